@@ -1,0 +1,38 @@
+//! The overview of `git msd -h`, which groups the commands by who uses them.
+
+pub const OVERVIEW: &str = "\
+{about}
+
+{usage-heading} {usage}
+
+Workers, in a worktree:
+  check     Verify the worktree        git msd check --fresh
+  align     Fast-forward to the base   git msd align main
+  explain   Show your role, and why    git msd explain --command 'git stash'
+
+Owners:
+  dispatch  Make a worktree            git msd dispatch api-client
+  adopt     Take over a host's one     git msd adopt ../agent-7 --repair
+  repair    Put one on its base        git msd repair api-client
+  land      Verify and merge work      git msd land --all --reap
+  reap      Remove what has landed     git msd reap
+  restore   Bring one back             git msd restore api-client
+  status    See all work in flight     git msd status
+  doctor    Find shared damage         git msd doctor --fix
+
+Reviewers and CI:
+  triage    Judge a proposal or diff   git msd triage proposal.md
+  records   List, read, scaffold       git msd records new decision 'Use TOML'
+  lint      Validate the policy        git msd lint --strict
+
+Setting up:
+  init      Write a starting policy    git msd init
+  install   Add man pages or hooks     git msd install claude
+  guard     A host's pre-tool hook     git-msd guard < payload.json
+  hook      The other installed hooks  git-msd hook pre-commit
+
+Options:
+{options}
+
+`git msd COMMAND -h` explains a command.
+";

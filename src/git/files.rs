@@ -1,0 +1,250 @@
+//! One way to read files, whether they are on disk, in a commit, staged or built in.
+
+use std::collections::{BTreeMap, HashMap};
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex};
+
+use anyhow::{Context, Result, bail};
+
+use super::repo::locked;
+use super::{Change, Entry, Kind, Oid, Repo};
+use crate::limits::FOLDER_DEPTH;
+use crate::pattern::PathGlob;
+use crate::repo_path::RepoPath;
+use crate::report::{Code, Finding};
+use crate::{disk, text};
+
+#[derive(Clone, Debug)]
+pub struct Item {
+    pub path: RepoPath,
+    pub kind: Kind,
+    /// Its object, where git has one.
+    pub id: Option<Oid>,
+}
+
+/// Cheap to clone; clones share the folders listed so far.
+#[derive(Clone)]
+pub struct Files {
+    store: Arc<Store>,
+    listed: Arc<Mutex<HashMap<RepoPath, Arc<[Item]>>>>,
+}
+
+enum Store {
+    Disk(PathBuf),
+    /// A tree, with staged changes on top of it.
+    Tree {
+        repo: Repo,
+        tree: Option<Oid>,
+        staged: Vec<Change>,
+    },
+    Embedded(&'static [(&'static str, &'static str)]),
+}
+
+impl Files {
+    fn new(store: Store) -> Self {
+        Self { store: Arc::new(store), listed: Arc::default() }
+    }
+
+    pub fn on_disk(root: &Path) -> Self {
+        Self::new(Store::Disk(root.to_owned()))
+    }
+
+    pub fn of_commit(repo: &Repo, commit: Oid) -> Result<Self> {
+        Self::staged(repo, Some(commit), Vec::new())
+    }
+
+    pub fn staged(repo: &Repo, head: Option<Oid>, staged: Vec<Change>) -> Result<Self> {
+        let tree = head.map(|head| repo.commit(head)).transpose()?.map(|commit| commit.tree);
+        Ok(Self::new(Store::Tree { repo: repo.clone(), tree, staged }))
+    }
+
+    pub fn embedded(files: &'static [(&'static str, &'static str)]) -> Self {
+        Self::new(Store::Embedded(files))
+    }
+
+    /// The item at `path`, or else one whose path differs only in letter case.
+    pub fn find(&self, path: &RepoPath) -> Result<Option<Item>> {
+        self.descend(path, true)
+    }
+
+    fn descend(&self, path: &RepoPath, through_links: bool) -> Result<Option<Item>> {
+        let id = match &*self.store {
+            Store::Tree { tree, .. } => *tree,
+            _ => None,
+        };
+        let mut item = Item { path: RepoPath::default(), kind: Kind::Folder, id };
+        for part in path.parts() {
+            if item.kind == Kind::Link && !through_links {
+                return Ok(None);
+            }
+            let listed = self.list(&item)?;
+            let mut alike = listed.iter().filter(|item| {
+                item.path.parts().next_back().is_some_and(|name| name.eq_ignore_ascii_case(part))
+            });
+            let Some(first) = alike.next() else { return Ok(None) };
+            item = alike
+                .find(|other| other.path.parts().next_back() == Some(part))
+                .unwrap_or(first)
+                .clone();
+        }
+        Ok(Some(item))
+    }
+
+    /// What a folder holds, by name; nothing for a file.
+    pub fn list(&self, folder: &Item) -> Result<Arc<[Item]>> {
+        if let Some(known) = locked(&self.listed).get(&folder.path) {
+            return Ok(known.clone());
+        }
+        let listed: Arc<[Item]> = self.list_anew(folder)?.into();
+        locked(&self.listed).insert(folder.path.clone(), listed.clone());
+        Ok(listed)
+    }
+
+    fn list_anew(&self, folder: &Item) -> Result<Vec<Item>> {
+        let folder = self.follow(folder).with_context(|| format!("cannot list {}", folder.path))?;
+        if folder.kind != Kind::Folder {
+            return Ok(Vec::new());
+        }
+        let mut items = BTreeMap::new();
+        // An item deeper down stands for the folder that leads to it.
+        let mut put = |path: &RepoPath, item: Option<(Kind, Option<Oid>)>| {
+            let Some(child) = path.ancestors().find(|path| path.parent() == folder.path) else {
+                return;
+            };
+            match item {
+                Some(item) if child == *path => drop(items.insert(child, item)),
+                Some(_) => drop(items.entry(child).or_insert((Kind::Folder, None))),
+                None => drop(items.remove(path)),
+            }
+        };
+        match &*self.store {
+            Store::Disk(root) => return list_disk(root, &folder.path),
+            Store::Embedded(files) => {
+                files
+                    .iter()
+                    .for_each(|(path, _)| put(&RepoPath::new(path), Some((Kind::File, None))));
+            }
+            Store::Tree { repo, staged, .. } => {
+                let entries = folder.id.map(|tree| repo.tree_entries(tree)).transpose()?;
+                let entries = entries.into_iter().flatten();
+                let committed = entries.map(|(name, Entry { kind, id })| Item {
+                    path: folder.path.join(name),
+                    kind,
+                    id: Some(id),
+                });
+                if staged.is_empty() {
+                    return Ok(committed.collect());
+                }
+                committed.for_each(|item| put(&item.path, Some((item.kind, item.id))));
+                for change in staged {
+                    put(&change.path, change.new.map(|new| (new.kind, Some(new.id))));
+                }
+            }
+        }
+        Ok(items.into_iter().map(|(path, (kind, id))| Item { path, kind, id }).collect())
+    }
+
+    /// What a link leads to. One that leaves the root could show any file in a CI log.
+    fn follow(&self, item: &Item) -> Result<Item> {
+        let mut item = item.clone();
+        for _ in 0..8 {
+            let target = match (item.kind, &*self.store, item.id) {
+                (Kind::Link, Store::Disk(root), _) => RepoPath::inside(
+                    &disk::real_path(root),
+                    &disk::real_path(&item.path.on_disk(root)),
+                ),
+                (Kind::Link, Store::Tree { repo, .. }, Some(id)) => {
+                    let target = String::from_utf8_lossy(&repo.blob(id, 4096)?).into_owned();
+                    let path = RepoPath::normal(&format!("{}/{target}", item.path.parent()));
+                    path.filter(|_| !target.starts_with('/'))
+                }
+                _ => return Ok(item),
+            };
+            let target = target.context("it is a link that leads out of the repository")?;
+            // Not through further links to folders, which could lead back here without end.
+            item = self.descend(&target, false)?.context("it is a link to nothing")?;
+        }
+        bail!("it is a circle of links")
+    }
+
+    /// The files at any depth in the folder at `path`.
+    pub fn walk(&self, path: &RepoPath) -> Result<Vec<Item>> {
+        let Some(start) = self.find(path)? else { return Ok(Vec::new()) };
+        let (mut files, mut pending) = (Vec::new(), vec![(start, 0)]);
+        while let Some((folder, depth)) = pending.pop() {
+            anyhow::ensure!(
+                depth <= FOLDER_DEPTH,
+                "folders in {path} nest more than {FOLDER_DEPTH} deep"
+            );
+            for item in self.list(&folder)?.iter() {
+                match item.kind {
+                    Kind::Folder if item.path.name() == ".git" => {}
+                    Kind::Folder => pending.push((item.clone(), depth + 1)),
+                    Kind::Submodule => {}
+                    _ => files.push(item.clone()),
+                }
+            }
+        }
+        files.sort_by(|a, b| a.path.cmp(&b.path));
+        Ok(files)
+    }
+
+    pub fn matching(&self, glob: &PathGlob) -> Result<Vec<Item>> {
+        let mut files = self.walk(&glob.folder())?;
+        files.retain(|item| glob.matches_any_case(&item.path));
+        Ok(files)
+    }
+
+    pub fn bytes(&self, item: &Item, limit: u64) -> Result<Vec<u8>> {
+        let item = self.follow(item)?;
+        match (&*self.store, item.kind, item.id) {
+            (_, Kind::Folder | Kind::Submodule, _) => bail!("it is a folder"),
+            (Store::Disk(root), ..) => {
+                let path = item.path.on_disk(root);
+                anyhow::ensure!(path.is_file(), "it is no regular file");
+                text::read_bytes(std::fs::File::open(path)?, limit)
+            }
+            (Store::Tree { repo, .. }, _, id) => repo.blob(id.context("it has no content")?, limit),
+            (Store::Embedded(files), ..) => {
+                let found = files.iter().find(|(path, _)| *path == item.path.text());
+                Ok(found.context("it is not built in")?.1.into())
+            }
+        }
+    }
+
+    /// The decoded text. An error is an `unreadable` finding that names the file.
+    pub fn read(&self, item: &Item, limit: u64) -> Result<String> {
+        self.bytes(item, limit).and_then(|bytes| text::decode(&bytes)).map_err(|cause| {
+            let message = format!("cannot read {}: {cause:#}", item.path);
+            Finding::error(Code::Unreadable, message).in_file(&item.path).into()
+        })
+    }
+
+    /// As [`Self::read`], by path; `None` if there is no such file.
+    pub fn read_path(&self, path: &RepoPath, limit: u64) -> Result<Option<String>> {
+        self.find(path)?.map(|item| self.read(&item, limit)).transpose()
+    }
+}
+
+fn list_disk(root: &Path, folder: &RepoPath) -> Result<Vec<Item>> {
+    let path = folder.on_disk(root);
+    let context = || format!("cannot list {}", path.display());
+    let mut items = Vec::new();
+    for entry in
+        disk::unless_absent(std::fs::read_dir(&path)).with_context(context)?.into_iter().flatten()
+    {
+        let entry = entry.with_context(context)?;
+        let kind = match entry.file_type().with_context(context)? {
+            kind if kind.is_dir() => Kind::Folder,
+            kind if kind.is_symlink() => Kind::Link,
+            _ => Kind::File,
+        };
+        items.push(Item {
+            path: folder.join(entry.file_name().as_encoded_bytes()),
+            kind,
+            id: None,
+        });
+    }
+    items.sort_by(|a, b| a.path.cmp(&b.path));
+    Ok(items)
+}

@@ -1,0 +1,144 @@
+//! The one wrapper around git child processes.
+
+use std::ffi::OsStr;
+use std::io::{Read, Seek, Write};
+use std::path::Path;
+use std::process::{Command, Output, Stdio};
+
+use anyhow::{Context, Result, anyhow};
+
+/// Set, to this process's id, for each git that changes something, and so for its hooks.
+pub const OWNER_MARK: &str = "MSD_OWNER";
+
+/// What a hook or a calling git exports, and would aim our git at something else.
+const INHERITED: &[&str] = &[
+    "GIT_DIR",
+    "GIT_WORK_TREE",
+    "GIT_INDEX_FILE",
+    "GIT_COMMON_DIR",
+    "GIT_PREFIX",
+    "GIT_NAMESPACE",
+    "GIT_REFLOG_ACTION",
+    "GIT_DIFF_OPTS",
+    "GIT_LITERAL_PATHSPECS",
+    "GIT_GLOB_PATHSPECS",
+    "GIT_NOGLOB_PATHSPECS",
+    "GIT_ICASE_PATHSPECS",
+];
+
+pub(super) struct Git {
+    command: Command,
+    /// The subcommand, for messages.
+    name: String,
+    input: Option<Vec<u8>>,
+}
+
+impl Git {
+    pub fn new(folder: &Path) -> Self {
+        let mut command = Command::new("git");
+        command.current_dir(folder).stdin(Stdio::null());
+        for name in INHERITED {
+            command.env_remove(name);
+        }
+        Self { command, name: String::new(), input: None }
+    }
+
+    /// Adds a subcommand and its fixed options, separated by spaces.
+    pub fn run(mut self, words: &'static str) -> Self {
+        self.name = words.split(' ').next().unwrap_or_default().to_owned();
+        self.args(words.split(' '))
+    }
+
+    pub fn arg(self, arg: impl AsRef<OsStr>) -> Self {
+        self.args([arg])
+    }
+
+    pub fn args<T: AsRef<OsStr>>(mut self, args: impl IntoIterator<Item = T>) -> Self {
+        self.command.args(args);
+        self
+    }
+
+    pub fn env(mut self, name: &str, value: impl AsRef<OsStr>) -> Self {
+        self.command.env(name, value);
+        self
+    }
+
+    pub fn input(self, input: Vec<u8>) -> Self {
+        Self { input: Some(input), ..self }
+    }
+
+    /// What git printed, if it succeeded.
+    pub fn stdout(self) -> Result<Vec<u8>> {
+        Ok(self.exits(&[0])?.stdout)
+    }
+
+    /// What git printed, or `None` where it answered "no" with exit 1.
+    pub fn answer(self) -> Result<Option<Vec<u8>>> {
+        let output = self.exits(&[0, 1])?;
+        Ok(output.status.success().then_some(output.stdout))
+    }
+
+    /// The whole output, if git exited with one of `codes`.
+    pub fn exits(mut self, codes: &[i32]) -> Result<Output> {
+        self.attach_input()?;
+        let output = self.command.output().context("cannot start git")?;
+        match output.status.code() {
+            Some(code) if codes.contains(&code) => Ok(output),
+            _ => Err(self.failure(&output.stderr, output.status)),
+        }
+    }
+
+    /// Runs a command that changes something, and may run hooks.
+    pub fn change(mut self) -> Result<()> {
+        self.attach_input()?;
+        // Not a pipe: a hook's background job would hold it open, and git dies if we are killed.
+        let mut log = tempfile::tempfile().context("cannot create a temporary file")?;
+        self.command.stdout(log.try_clone()?).stderr(log.try_clone()?);
+        self.command.env(OWNER_MARK, std::process::id().to_string());
+        let status = self.command.status().context("cannot start git")?;
+        if status.success() {
+            return Ok(());
+        }
+        let mut said = Vec::new();
+        log.rewind()?;
+        log.take(1 << 20).read_to_end(&mut said)?;
+        Err(self.failure(&said, status))
+    }
+
+    fn attach_input(&mut self) -> Result<()> {
+        if let Some(input) = self.input.take() {
+            let mut file = tempfile::tempfile().context("cannot create a temporary file")?;
+            file.write_all(&input)?;
+            file.rewind()?;
+            self.command.stdin(file);
+        }
+        Ok(())
+    }
+
+    fn failure(&self, said: &[u8], status: std::process::ExitStatus) -> anyhow::Error {
+        let said = String::from_utf8_lossy(said);
+        // git's advice is about a state that the caller is going to undo.
+        let advice = |line: &&str| line.starts_with("hint:") || line.starts_with("Not committing");
+        let lines: Vec<_> = said.lines().filter(|line| !advice(line)).collect();
+        match crate::text::shorten(&lines.join(" "), 1000) {
+            said if said.is_empty() => anyhow!("`git {}` failed ({status})", self.name),
+            said => anyhow!("`git {}` failed: {said}", self.name),
+        }
+    }
+}
+
+/// The fields of output that `-z` asked for.
+pub(super) fn fields(output: &[u8]) -> impl Iterator<Item = &[u8]> {
+    output.split(|&byte| byte == 0).filter(|field| !field.is_empty())
+}
+
+pub(super) fn lines(output: &[u8]) -> impl Iterator<Item = &[u8]> {
+    output.split(|&byte| byte == b'\n').filter(|line| !line.is_empty())
+}
+
+/// Paths as input for `-z --stdin`.
+pub(super) fn joined<'a>(
+    paths: impl IntoIterator<Item = &'a crate::repo_path::RepoPath>,
+) -> Vec<u8> {
+    paths.into_iter().flat_map(|path| path.bytes().iter().copied().chain([0])).collect()
+}

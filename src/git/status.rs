@@ -1,0 +1,163 @@
+//! Uncommitted state. It comes from git, since gix fails on a sparse index and can miss edits.
+
+use std::collections::BTreeSet;
+use std::path::Path;
+
+use anyhow::{Context, Result};
+
+use super::merge::parse_raw_diff;
+use super::run::{fields, joined, lines};
+use super::{Change, Checkout, Kind, Oid, Repo};
+use crate::disk;
+use crate::repo_path::{RepoPath, os_string};
+
+/// How much to ask for.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Scope {
+    /// Edits, and untracked folders as one entry each.
+    Quick,
+    /// Each untracked file on its own.
+    EachFile,
+    /// Also ignored paths, and edits that `assume-unchanged` or `skip-worktree` hide.
+    Everything,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Dirt {
+    pub staged: Vec<RepoPath>,
+    pub edited: Vec<RepoPath>,
+    pub untracked: Vec<RepoPath>,
+    pub ignored: Vec<RepoPath>,
+    /// Those of the edited paths that hold a conflict.
+    pub conflicted: Vec<RepoPath>,
+}
+
+impl Dirt {
+    /// Everything uncommitted that is not ignored.
+    pub fn paths(&self) -> BTreeSet<&RepoPath> {
+        self.staged.iter().chain(&self.edited).chain(&self.untracked).collect()
+    }
+}
+
+impl Repo {
+    pub fn dirt(&self, checkout: &Checkout, scope: Scope) -> Result<Dirt> {
+        let options: &[_] = match scope {
+            Scope::Quick => &["--untracked-files=normal"],
+            Scope::EachFile => &["--untracked-files=all"],
+            Scope::Everything => &["--untracked-files=all", "--ignored=matching"],
+        };
+        let git = self
+            .read_in(checkout)
+            .run("status --porcelain -z --no-renames --ignore-submodules=none");
+        let mut dirt = Dirt::default();
+        for field in fields(&git.args(options).stdout()?) {
+            let [index, file, b' ', path @ ..] = field else {
+                anyhow::bail!("cannot read `git status`")
+            };
+            let path = RepoPath::new(path);
+            match (index, file) {
+                (b'?', _) => dirt.untracked.push(path),
+                (b'!', _) => dirt.ignored.push(path),
+                _ => {
+                    let conflicts = matches!(
+                        (index, file),
+                        (b'U', _) | (_, b'U') | (b'A', b'A') | (b'D', b'D')
+                    );
+                    dirt.conflicted.extend(conflicts.then(|| path.clone()));
+                    dirt.staged.extend((*index != b' ').then(|| path.clone()));
+                    dirt.edited.extend((*file != b' ').then_some(path));
+                }
+            }
+        }
+        if scope == Scope::Everything {
+            dirt.edited.extend(self.hidden_edits(checkout)?);
+        }
+        Ok(dirt)
+    }
+
+    fn hidden_edits(&self, checkout: &Checkout) -> Result<Vec<RepoPath>> {
+        let mut edits = Vec::new();
+        for field in fields(&self.read_in(checkout).run("ls-files -v --stage -z").stdout()?) {
+            if !matches!(field, [b'S' | b'a'..=b'z', ..]) {
+                continue;
+            }
+            let tab =
+                field.iter().position(|&byte| byte == b'\t').context("cannot read the index")?;
+            let (meta, path) =
+                (String::from_utf8_lossy(&field[..tab]), RepoPath::new(&field[tab + 1..]));
+            let id = Oid::parse(meta.split(' ').nth(2).unwrap_or_default())?;
+            let file = path.on_disk(&checkout.root);
+            if disk::exists(&file)
+                && !disk::is_folder(&file)
+                && !self.file_is(checkout, &path, &[id])?
+            {
+                edits.push(path);
+            }
+        }
+        Ok(edits)
+    }
+
+    /// Whether a file is one of these blobs, as it stands or after git's filters.
+    pub fn file_is(&self, checkout: &Checkout, path: &RepoPath, blobs: &[Oid]) -> Result<bool> {
+        let file = path.on_disk(&checkout.root);
+        let as_it_stands = blobs.contains(&self.hash_file(&file)?);
+        if as_it_stands || file.is_symlink() {
+            return Ok(as_it_stands);
+        }
+        let git = self.read_in(checkout).run("hash-object --").arg(os_string(path.bytes()));
+        Ok(blobs.contains(&Oid::parse(git.stdout()?)?))
+    }
+
+    /// What is staged on top of `head`, in the checkout's own index or in another.
+    pub fn staged(
+        &self,
+        checkout: &Checkout,
+        head: Option<Oid>,
+        index: Option<&Path>,
+    ) -> Result<Vec<Change>> {
+        let head = head.unwrap_or_else(|| Oid(self.gix().object_hash().empty_tree()));
+        let mut git =
+            self.read_in(checkout).run("diff-index --cached --raw -z --no-renames --no-abbrev");
+        if let Some(index) = index {
+            git = git.env("GIT_INDEX_FILE", index);
+        }
+        parse_raw_diff(&git.args(["--ignore-submodules=none", &head.to_string(), "--"]).stdout()?)
+    }
+
+    /// Whether git refuses the index itself, rather than failing for a passing cause.
+    pub fn is_index_damaged(&self, checkout: &Checkout, index: &Path) -> bool {
+        let git = self.read_in(checkout).env("GIT_INDEX_FILE", index).run("ls-files --unmerged");
+        git.exits(&[0, 128])
+            .is_ok_and(|output| String::from_utf8_lossy(&output.stderr).contains("index"))
+    }
+
+    /// A new tree that holds the blobs of `changes`, so that a ref can keep them.
+    pub fn bundle_blobs(&self, changes: &[Change]) -> Result<Option<Oid>> {
+        let blobs = changes.iter().filter_map(|change| change.new);
+        let blobs =
+            blobs.filter(|entry| entry.kind != Kind::Submodule && self.has_object(entry.id));
+        let listing: BTreeSet<_> =
+            blobs.map(|entry| format!("100644 blob {0}\t{0}\n", entry.id)).collect();
+        if listing.is_empty() {
+            return Ok(None);
+        }
+        let git = self.read().run("mktree").input(listing.into_iter().collect::<String>().into());
+        lines(&git.stdout()?).next().map(Oid::parse).transpose()
+    }
+
+    /// The untracked files that `patterns`, in gitignore syntax, name.
+    pub fn untracked_matching(&self, checkout: &Checkout, patterns: &str) -> Result<Vec<RepoPath>> {
+        let file = tempfile::NamedTempFile::new()?;
+        std::fs::write(&file, patterns)?;
+        let git = self.read_in(checkout).run("ls-files -z --others --ignored --exclude-from");
+        let output = git.arg(file.path()).stdout()?;
+        // An entry that ends in a slash is another repository.
+        Ok(fields(&output).filter(|path| !path.ends_with(b"/")).map(RepoPath::new).collect())
+    }
+
+    /// Those of `paths` that the checkout ignores.
+    pub fn ignored_among(&self, checkout: &Checkout, paths: &[RepoPath]) -> Result<Vec<RepoPath>> {
+        let git = self.read_in(checkout).run("check-ignore -z --stdin").input(joined(paths));
+        Ok(fields(&git.answer()?.unwrap_or_default()).map(RepoPath::new).collect())
+    }
+}

@@ -1,0 +1,36 @@
+//! The size and nesting past which an input is refused. `docs/limits.md` lists them for users.
+
+const MIB: u64 = 1 << 20;
+
+/// One policy file, sidecar, `msd` block or host settings file.
+pub const SETTINGS_BYTES: u64 = MIB;
+/// One record, task file or proposal.
+pub const DOCUMENT_BYTES: u64 = 4 * MIB;
+/// One file or stream of proposals.
+pub const BATCH_BYTES: u64 = 32 * MIB;
+/// One changed file that a rule has to read.
+pub const CHANGED_FILE_BYTES: u64 = 16 * MIB;
+/// One assignment, journal entry or trash entry.
+pub const STORED_BYTES: u64 = 32 * MIB;
+/// One payload from a host, which may carry a whole file.
+pub const PAYLOAD_BYTES: u64 = 16 * MIB;
+/// One shell line, heredocs included.
+pub const COMMAND_BYTES: usize = 256 << 10;
+/// Substitutions, subshells, wrappers and inline scripts inside one another.
+pub const COMMAND_DEPTH: usize = 32;
+/// One glob or regular expression.
+pub const PATTERN_BYTES: usize = 1024;
+/// Folders inside a folder of records or task files.
+pub const FOLDER_DEPTH: usize = 32;
+/// Folders inside a git tree.
+pub const TREE_DEPTH: usize = 512;
+
+/// A size as people say it.
+pub fn size_in_words(bytes: u64) -> String {
+    match bytes {
+        0..1024 => format!("{bytes} B"),
+        1024..MIB => format!("{} KiB", bytes.div_ceil(1024)),
+        _ if bytes.is_multiple_of(MIB) => format!("{} MiB", bytes / MIB),
+        _ => format!("{:.1} MiB", bytes as f64 / MIB as f64),
+    }
+}

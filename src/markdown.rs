@@ -1,0 +1,241 @@
+//! Markdown as a flat list of blocks of plain text, each with its line.
+
+use pulldown_cmark::{CodeBlockKind, Event, Options, Parser, Tag, TagEnd};
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Kind {
+    Heading(usize),
+    Paragraph,
+    /// A list item's own text; items nested in it are blocks of their own.
+    Item {
+        depth: usize,
+        checked: Option<bool>,
+    },
+    /// A table row, with ` | ` between its cells.
+    Row,
+    /// With the first word after its fence, in lower case.
+    Code(String),
+}
+
+#[derive(Clone, Debug)]
+pub struct Block {
+    pub kind: Kind,
+    /// Without markup, but with its line breaks, and with inline code still in backticks.
+    pub text: String,
+    /// The line of the text's first character.
+    pub line: usize,
+    pub is_quoted: bool,
+    /// The targets of its links.
+    pub links: Vec<String>,
+}
+
+impl Block {
+    pub fn is_code(&self) -> bool {
+        matches!(self.kind, Kind::Code(_))
+    }
+
+    /// Each line of the text with its number.
+    pub fn lines(&self) -> impl Iterator<Item = (usize, &str)> {
+        (self.line..).zip(self.text.lines())
+    }
+}
+
+/// The `key: value` lines that a file may open with, which need not be valid YAML.
+#[derive(Clone, Debug, Default)]
+pub struct FrontMatter {
+    /// Keys are in lower case.
+    pub fields: Vec<Field>,
+    /// How many lines of the file it takes.
+    pub lines: usize,
+}
+
+#[derive(Clone, Debug)]
+pub struct Field {
+    pub key: String,
+    pub value: String,
+    pub line: usize,
+}
+
+impl FrontMatter {
+    pub fn parse(text: &str) -> Self {
+        let mut lines = (1..).zip(text.lines()).filter(|(_, line)| !line.trim().is_empty());
+        if lines.next().is_none_or(|(_, line)| line.trim() != "---") {
+            return Self::default();
+        }
+        let mut fields: Vec<Field> = Vec::new();
+        for (number, line) in lines {
+            let item = line.trim_start().strip_prefix("- ");
+            match (line.split_once(':'), fields.last_mut()) {
+                _ if matches!(line.trim(), "---" | "...") => {
+                    return if fields.is_empty() {
+                        Self::default()
+                    } else {
+                        Self { fields, lines: number }
+                    };
+                }
+                _ if line.trim_start().starts_with('#') => {}
+                (_, Some(list)) if let Some(item) = item => {
+                    list.value += if list.value.is_empty() { "" } else { ", " };
+                    list.value += scalar(item);
+                }
+                // An indented key belongs to the one above, unless the whole block is indented.
+                (Some(_), Some(above))
+                    if line.starts_with([' ', '\t']) && above.value.is_empty() => {}
+                (Some((key, value)), _) => {
+                    let key = key.trim().trim_matches(['"', '\'']).to_lowercase();
+                    fields.push(Field { key, value: scalar(value).to_owned(), line: number });
+                }
+                _ => {}
+            }
+        }
+        Self::default()
+    }
+
+    pub fn field(&self, key: &str) -> Option<&Field> {
+        self.fields.iter().find(|field| field.key.eq_ignore_ascii_case(key))
+    }
+
+    /// The value, unless it is absent, empty or null.
+    pub fn get(&self, key: &str) -> Option<&str> {
+        self.field(key)
+            .map(|field| field.value.as_str())
+            .filter(|value| !matches!(*value, "" | "null" | "~"))
+    }
+
+    /// The text with the front matter blanked, so that lines keep their numbers.
+    pub fn body(&self, text: &str) -> String {
+        let rest: String = text.split_inclusive('\n').skip(self.lines).collect();
+        "\n".repeat(self.lines) + &rest
+    }
+}
+
+/// A value without its quotes or its trailing comment.
+fn scalar(value: &str) -> &str {
+    let value = value.trim();
+    let quote = value.chars().next().filter(|c| matches!(c, '"' | '\''));
+    if let Some((inner, _)) = quote.and_then(|quote| value[1..].split_once(quote)) {
+        return inner;
+    }
+    // `#12` is an issue, not a comment.
+    let comment = value.match_indices('#').map(|(at, _)| at).find(|&at| {
+        let opens = at == 0 || value[..at].ends_with([' ', '\t']);
+        opens && !value[at + 1..].starts_with(|c: char| c.is_ascii_digit())
+    });
+    value[..comment.unwrap_or(value.len())].trim_end()
+}
+
+pub fn blocks(text: &str) -> Vec<Block> {
+    let starts: Vec<_> = text.match_indices('\n').map(|(at, _)| at).collect();
+    let mut reader = Reader::default();
+    let options = Options::ENABLE_TABLES | Options::ENABLE_TASKLISTS;
+    for (event, range) in Parser::new_ext(text, options).into_offset_iter() {
+        reader.line = 1 + starts.partition_point(|&at| at < range.start);
+        reader.read(event);
+    }
+    reader.close();
+    reader.blocks
+}
+
+#[derive(Default)]
+struct Reader {
+    blocks: Vec<Block>,
+    open: Option<Block>,
+    /// What the next text starts, where that is no plain paragraph.
+    next: Option<Kind>,
+    line: usize,
+    lists: usize,
+    quotes: usize,
+    in_comment: bool,
+}
+
+impl Reader {
+    fn read(&mut self, event: Event<'_>) {
+        match event {
+            Event::Start(tag) => self.start(tag),
+            Event::End(TagEnd::List(_)) => self.lists -= 1,
+            Event::End(TagEnd::BlockQuote(_)) => self.quotes -= 1,
+            Event::End(TagEnd::TableCell) => self.push(" | "),
+            Event::End(
+                TagEnd::Paragraph
+                | TagEnd::Heading(_)
+                | TagEnd::Item
+                | TagEnd::CodeBlock
+                | TagEnd::TableRow
+                | TagEnd::TableHead
+                | TagEnd::HtmlBlock,
+            ) => {
+                self.close();
+                self.next = None;
+            }
+            Event::Text(text) => self.push(&text),
+            Event::Code(code) => self.push(&format!("`{code}`")),
+            Event::SoftBreak | Event::HardBreak => self.push("\n"),
+            Event::Html(html) => self.push_html(&html),
+            Event::InlineHtml(html) if !html.starts_with("<!--") => self.push(" "),
+            Event::TaskListMarker(done) => {
+                self.next = Some(Kind::Item { depth: self.lists, checked: Some(done) })
+            }
+            _ => {}
+        }
+    }
+
+    fn start(&mut self, tag: Tag<'_>) {
+        let kind = match tag {
+            Tag::Heading { level, .. } => Some(Kind::Heading(level as usize)),
+            Tag::Item => Some(Kind::Item { depth: self.lists, checked: None }),
+            Tag::TableRow | Tag::TableHead => Some(Kind::Row),
+            Tag::CodeBlock(CodeBlockKind::Fenced(info)) => {
+                Some(Kind::Code(info.split_whitespace().next().unwrap_or_default().to_lowercase()))
+            }
+            Tag::CodeBlock(CodeBlockKind::Indented) => Some(Kind::Code(String::new())),
+            Tag::List(_) => {
+                self.lists += 1;
+                None
+            }
+            Tag::BlockQuote(_) => {
+                self.quotes += 1;
+                None
+            }
+            Tag::Link { dest_url, .. } => {
+                self.push("");
+                self.open.iter_mut().for_each(|block| block.links.push(dest_url.to_string()));
+                return;
+            }
+            _ => return,
+        };
+        self.close();
+        self.next = kind;
+    }
+
+    fn push(&mut self, text: &str) {
+        let block = self.open.get_or_insert_with(|| Block {
+            kind: self.next.take().unwrap_or(Kind::Paragraph),
+            text: String::new(),
+            line: self.line,
+            is_quoted: self.quotes > 0,
+            links: Vec::new(),
+        });
+        block.text.push_str(text);
+    }
+
+    /// Keeps the text between tags, and drops comments.
+    fn push_html(&mut self, mut html: &str) {
+        while !html.is_empty() {
+            let (close, skipped) = match html.find('<') {
+                _ if self.in_comment => ("-->", html),
+                Some(at) => {
+                    self.push(&html[..at]);
+                    self.in_comment = html[at..].starts_with("<!--");
+                    (if self.in_comment { "-->" } else { ">" }, &html[at..])
+                }
+                None => return self.push(html),
+            };
+            let Some((_, rest)) = skipped.split_once(close) else { return self.push("\n") };
+            (html, self.in_comment) = (rest, false);
+        }
+    }
+
+    fn close(&mut self) {
+        self.blocks.extend(self.open.take().filter(|block| !block.text.trim().is_empty()));
+    }
+}

@@ -1,0 +1,193 @@
+//! What one caller may do, and the refusal for what it may not.
+
+use std::fmt;
+
+use anyhow::Result;
+
+use super::{Activity, File, Policy, RoleName};
+use crate::capability::{Capabilities, Capability};
+use crate::repo_path::RepoPath;
+use crate::report::{Citation, Code, Finding};
+
+/// What a caller says of itself. Each can only take capabilities away.
+#[derive(Clone, Debug, Default)]
+pub struct Narrowing {
+    pub flag: Option<RoleName>,
+    pub variable: Option<RoleName>,
+    pub agent_type: Option<String>,
+}
+
+impl Narrowing {
+    pub fn narrows(&self) -> bool {
+        self.flag.is_some() || self.variable.is_some() || self.agent_type.is_some()
+    }
+}
+
+/// Why a role applies.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Reason {
+    Assignment(String),
+    AgentBranch,
+    Detached,
+    Default,
+    Flag,
+    Variable,
+    AgentType(String),
+}
+
+impl fmt::Display for Reason {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Assignment(name) => write!(f, "this worktree is assigned as {name}"),
+            Self::AgentBranch => f.write_str("this is an unassigned worktree on an agent branch"),
+            Self::Detached => f.write_str("this is an unassigned, detached worktree"),
+            Self::Default => f.write_str("it is the policy's default role"),
+            Self::Flag => f.write_str("--role names it"),
+            Self::Variable => f.write_str("MSD_ROLE names it"),
+            Self::AgentType(agent) => write!(f, "the agent type is {agent}"),
+        }
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Authority {
+    /// The worktree's role, then each that narrows it.
+    pub roles: Vec<(RoleName, Reason)>,
+    /// The narrowest of them.
+    pub role: RoleName,
+    pub capabilities: Capabilities,
+}
+
+impl Policy {
+    pub fn authority(
+        &self,
+        role: &RoleName,
+        reason: Reason,
+        narrowing: &Narrowing,
+    ) -> Result<Authority> {
+        let mut roles = vec![(role.clone(), reason)];
+        roles.extend(narrowing.flag.clone().map(|role| (role, Reason::Flag)));
+        roles.extend(narrowing.variable.clone().map(|role| (role, Reason::Variable)));
+        if let Some(agent) = &narrowing.agent_type {
+            let fits = |glob: &crate::pattern::NameGlob| {
+                glob.matches(agent) || glob.matches(&agent.to_lowercase())
+            };
+            let matching = self.roles.all().iter().filter(|(_, role)| role.agents.iter().any(fits));
+            roles
+                .extend(matching.map(|(name, _)| (name.clone(), Reason::AgentType(agent.clone()))));
+        }
+        let (mut role, mut capabilities) = (role.clone(), Capabilities::ALL);
+        for (name, reason) in &roles {
+            if let Some(unknown) = self.unknown_role(name) {
+                return Err(Finding {
+                    message: format!("{}, though {reason}", unknown.message),
+                    ..unknown
+                }
+                .into());
+            }
+            let narrower = capabilities & self.roles.all()[name].capabilities;
+            if narrower != capabilities {
+                (role, capabilities) = (name.clone(), narrower);
+            }
+        }
+        Ok(Authority { roles, role, capabilities })
+    }
+
+    /// Whether nothing at all is kept from the caller.
+    pub fn is_unrestricted(&self, authority: &Authority) -> bool {
+        let mut roles = authority.roles.iter().filter_map(|(name, _)| self.roles.all().get(name));
+        authority.capabilities == Capabilities::ALL && roles.all(|role| role.deny_paths.is_empty())
+    }
+
+    /// The refusal for a capability that the caller lacks; `None` if it has it.
+    pub fn refusal(&self, authority: &Authority, capability: Capability) -> Option<Finding> {
+        let roles =
+            [&authority.role].into_iter().chain(authority.roles.iter().map(|(name, _)| name));
+        let mut roles = roles.filter_map(|name| self.roles.all().get_key_value(name));
+        let (name, _) = roles.find(|(_, role)| !role.capabilities.has(capability))?;
+        let finding = Finding::error(
+            Code::NotPermitted,
+            format!("{} may not {}", name.with_article(), capability.verb()),
+        );
+        let source = self.source(File::Roles, &["roles", name.as_str(), "capabilities"]);
+        Some(finding.at(source).citing(self.record_against(name, capability.into())))
+    }
+
+    /// The record that keeps these capabilities from a role, or else the one that defines the role.
+    pub fn record_against(&self, name: &RoleName, capabilities: Capabilities) -> Option<Citation> {
+        let built_in = self.roles.are_built_in();
+        self.record_behind(built_in, |rule| !rule.denies(name, capabilities).is_empty()).or_else(
+            || {
+                let id = self.roles.all().get(name)?.record.as_ref()?;
+                self.own_record(id).or_else(|| built_in.then(|| self.lesson(id)))
+            },
+        )
+    }
+
+    /// The refusal for a path among the `deny_paths` of the caller's roles.
+    pub fn deny_paths_refusal(&self, authority: &Authority, path: &RepoPath) -> Option<Finding> {
+        authority.roles.iter().find_map(|(name, _)| {
+            let glob = self
+                .roles
+                .all()
+                .get(name)?
+                .deny_paths
+                .iter()
+                .find(|glob| glob.covers(path) || glob.covers(&path.lowercase()))?;
+            let message = format!(
+                "{} may not change {path}, which `{glob}` in its deny_paths matches",
+                name.with_article()
+            );
+            let source = self.source(File::Roles, &["roles", name.as_str(), "deny_paths"]);
+            Some(
+                Finding::error(Code::DeniedPath, message)
+                    .at(source)
+                    .citing(self.record_against(name, Capabilities::NONE)),
+            )
+        })
+    }
+
+    /// The refusal for a path that the caller may not change; `None` if it may.
+    pub fn path_refusal(&self, authority: &Authority, path: &RepoPath) -> Result<Option<Finding>> {
+        if let Some(refusal) = self.deny_paths_refusal(authority, path) {
+            return Ok(Some(refusal));
+        }
+        if authority.capabilities.has(Capability::Policy) || !self.governs(path)? {
+            return Ok(None);
+        }
+        let message = format!(
+            "{} may not change {path}, which is part of the policy",
+            authority.role.with_article()
+        );
+        Ok(self.refusal(authority, Capability::Policy).map(|refusal| Finding {
+            code: Code::DeniedPath,
+            message,
+            ..refusal
+        }))
+    }
+
+    /// The refusal for an activity that may not be delegated; `None` if it may.
+    pub fn delegation_refusal(
+        &self,
+        activity: &Activity,
+        today: jiff::civil::Date,
+    ) -> Result<Option<Finding>> {
+        let fits = |rule: &super::sidecar::Forbid| rule.delegate.as_ref() == Some(activity);
+        let book = self.rulebook()?;
+        let forbidden = self.home.is_some()
+            && book.find(fits).any(|(_, rule)| book.waiver_for(rule, None, today).is_none());
+        if self.worktrees.is_delegable(activity) && !forbidden {
+            return Ok(None);
+        }
+        let is_stated = self.worktrees.activities.contains_key(activity);
+        let source = self.source(File::Worktrees, &["activities", activity.as_str(), "delegable"]);
+        let finding = Finding::error(
+            Code::NotDelegable,
+            format!("the activity {activity} may not be delegated to a worktree"),
+        )
+        .at(source.filter(|_| is_stated))
+        .citing(self.record_behind(true, fits))
+        .hint("do it in your own checkout, commit the result, and delegate what follows from it");
+        Ok(Some(finding))
+    }
+}

@@ -1,0 +1,153 @@
+//! Holding the policy files against each other, and against the rules of the records.
+
+use anyhow::Result;
+use jiff::civil::Date;
+
+use super::sidecar::Forbid;
+use super::{File, Policy, RoleName, Rulebook, Rules, StateKind, suggestion};
+use crate::capability::Capabilities;
+use crate::records::Kind;
+use crate::repo_path::RepoPath;
+use crate::report::{Code, Finding, refuse_on_error};
+
+/// A setting that a rule forbids.
+pub struct Contradiction<'a> {
+    pub rules: &'a Rules,
+    pub rule: &'a Forbid,
+    /// What the role is given; empty for a rule about an activity.
+    pub granted: Capabilities,
+}
+
+impl Policy {
+    pub(super) fn marker_faults(&self) -> Vec<Finding> {
+        let Some(document) = self.document(File::Marker) else { return Vec::new() };
+        let mut faults = Vec::from_iter(
+            self.marker.version.and_then(|version| document.too_new(version.into())),
+        );
+        if self.marker.version == Some(0) {
+            faults.push(document.error(&["version"], "versions start at 1"));
+        }
+        for (kind, key) in [(Kind::Decision, "decisions"), (Kind::OutOfScope, "out_of_scope")] {
+            for path in self.named_folders(kind).unwrap_or_default() {
+                if RepoPath::normal(path).is_none_or(|path| path.bytes().is_empty())
+                    || std::path::Path::new(path).is_absolute()
+                {
+                    faults.push(document.error(
+                        &["records", key],
+                        format!("`{path}` is no folder inside the repository"),
+                    ));
+                }
+            }
+        }
+        faults
+    }
+
+    /// Names that lead nowhere.
+    pub(super) fn faults(&self) -> Vec<Finding> {
+        let mut faults = Vec::new();
+        let named = [
+            (File::Roles, "default", Some(self.roles.default_role())),
+            (File::Worktrees, "agent_role", self.worktrees.agent_role.as_ref()),
+        ];
+        for (file, key, name) in named.into_iter().filter(|_| !self.lost.contains(&File::Roles)) {
+            let unknown = name.and_then(|name| self.unknown_role(name));
+            faults.extend(unknown.map(|finding| finding.at(self.source(file, &[key]))));
+        }
+        if self.worktrees.path.as_ref().is_some_and(|path| !path.contains("{name}")) {
+            let finding = Finding::error(
+                Code::BadPolicy,
+                "`path` lacks {name}, so all worktrees would share one folder",
+            );
+            faults.push(finding.at(self.source(File::Worktrees, &["path"])));
+        }
+        for kind in StateKind::ALL {
+            let Some(transitions) = self.state.own_transitions(kind) else { continue };
+            for (from, to) in
+                transitions.iter().flat_map(|(from, all)| all.iter().map(move |to| (from, to)))
+            {
+                if !transitions.contains_key(to) {
+                    let finding = Finding::error(
+                        Code::BadPolicy,
+                        format!("the status `{to}` is no key of this table"),
+                    );
+                    faults.push(
+                        finding
+                            .at(self
+                                .source(File::State, &[kind.key(), "transitions", from.as_str()])),
+                    );
+                }
+            }
+        }
+        faults
+    }
+
+    pub fn unknown_role(&self, name: &RoleName) -> Option<Finding> {
+        let roles = self.roles.all();
+        (!roles.contains_key(name)).then(|| {
+            let hint = suggestion(name.as_str(), roles.keys().map(RoleName::as_str));
+            Finding::error(Code::UnknownRole, format!("the policy has no role `{name}`")).hint(
+                hint.unwrap_or_else(|| {
+                    format!("its roles are {}", crate::text::list(roles.keys()))
+                }),
+            )
+        })
+    }
+
+    /// Refuses a policy that has a broken sidecar, or allows what its own records forbid.
+    pub fn verify(&self, today: Date) -> Result<()> {
+        if self.home.is_some() {
+            refuse_on_error(
+                [self.rulebook()?.problems.clone(), self.forbidden_grants(today)?].concat(),
+            )?;
+        }
+        Ok(())
+    }
+
+    pub fn forbidden_grants(&self, today: Date) -> Result<Vec<Finding>> {
+        let book = self.rulebook()?;
+        let standing = self
+            .contradictions(book)
+            .into_iter()
+            .filter(|found| book.waiver_for(found.rule, None, today).is_none());
+        Ok(standing.map(|found| self.describe(&found, Code::ForbiddenGrant)).collect())
+    }
+
+    /// What this policy allows that the rules of `book` forbid.
+    pub fn contradictions<'a>(&'a self, book: &'a Rulebook) -> Vec<Contradiction<'a>> {
+        let granted = |rule: &Forbid| {
+            let held =
+                rule.role.as_ref().and_then(|name| Some((name, self.roles.all().get(name)?)));
+            held.map_or(Capabilities::NONE, |(name, role)| rule.denies(name, role.capabilities))
+        };
+        let delegated = |rule: &Forbid| {
+            rule.delegate.as_ref().is_some_and(|activity| {
+                // An activity that the policy does not mention is refused by the rule itself.
+                self.worktrees
+                    .activities
+                    .get(activity)
+                    .is_some_and(|rules| rules.delegable == Some(true))
+            })
+        };
+        let broken = book.find(move |rule| !granted(rule).is_empty() || delegated(rule));
+        broken.map(|(rules, rule)| Contradiction { rules, rule, granted: granted(rule) }).collect()
+    }
+
+    pub fn describe(&self, found: &Contradiction<'_>, code: Code) -> Finding {
+        let rule = found.rule;
+        let (what, source) = match (&rule.role, &rule.delegate) {
+            (Some(role), _) => {
+                let source = self.source(File::Roles, &["roles", role.as_str(), "capabilities"]);
+                (format!("the role {role} is given {}", found.granted), source)
+            }
+            (_, activity) => {
+                let activity = activity.as_ref().map_or("", |activity| activity.as_str());
+                let source = self.source(File::Worktrees, &["activities", activity, "delegable"]);
+                (format!("the activity {activity} may be delegated"), source)
+            }
+        };
+        Finding::error(code, format!("{what}, which the rule `{}` forbids", rule.id))
+            .at(source.unwrap_or_else(|| found.rules.source_of(rule)))
+            .citing(found.rules.citation.clone())
+            .hint("take it back, or re-open the decision")
+    }
+}

@@ -1,0 +1,272 @@
+//! A repository's policy: its four files, its sidecars, and the built-in defaults.
+
+mod authority;
+pub mod builtin;
+mod consistency;
+mod document;
+mod name;
+mod rulebook;
+pub mod schema;
+mod settings;
+pub mod sidecar;
+
+use std::sync::OnceLock;
+
+use anyhow::Result;
+use serde::de::DeserializeOwned;
+
+use crate::git::{Files, Item};
+use crate::limits::SETTINGS_BYTES;
+use crate::records::{self, Folder, Kind};
+use crate::repo_path::RepoPath;
+use crate::report::{Citation, Code, Finding, Source, refuse_on_error};
+
+pub use authority::{Authority, Narrowing, Reason};
+
+pub use document::{Document, suggestion};
+pub use name::{Activity, RoleName, Stage};
+pub use rulebook::{Rulebook, Rules};
+pub use schema::File;
+use settings::Marker;
+pub use settings::{Roles, StateKind, StateLayout, Worktrees};
+
+/// The folders in which `msd.toml` marks a policy.
+pub const HOMES: [&str; 2] = ["policy", ".msd"];
+
+pub struct Policy {
+    /// The repository's files, whether or not they hold a policy.
+    pub files: Files,
+    /// The folder of `msd.toml`; `None` where the built-in policy applies.
+    pub home: Option<Item>,
+    pub roles: Roles,
+    pub worktrees: Worktrees,
+    pub state: StateLayout,
+    pub documents: Vec<(File, Document)>,
+    /// The files that could not be read even in part, so that defaults stand in for them.
+    pub lost: Vec<File>,
+    marker: Marker,
+    folders: OnceLock<Vec<Folder>>,
+    rulebook: OnceLock<Rulebook>,
+}
+
+impl Policy {
+    /// Reads the policy files, and refuses if one is broken. [`Self::verify`] does the sidecars.
+    pub fn load(files: Files) -> Result<Self> {
+        let (policy, problems) = Self::read(files)?;
+        refuse_on_error(problems)?;
+        Ok(policy)
+    }
+
+    /// Reads as much as it can. With any problem, the policy is fit only for finding more.
+    pub fn read(files: Files) -> Result<(Self, Vec<Finding>)> {
+        let mut policy = Self::defaults(files);
+        let mut problems = Vec::new();
+        policy.home = find_home(&policy.files)?;
+        if policy.home.is_some() {
+            policy.marker = policy.file(File::Marker, &mut problems);
+            problems.extend(policy.marker_faults());
+            if problems.iter().any(|problem| problem.code == Code::NewerFormat) {
+                return Err(crate::report::Refusal(problems).into());
+            }
+            policy.roles = policy.file(File::Roles, &mut problems);
+            policy.worktrees = policy.file(File::Worktrees, &mut problems);
+            policy.state = policy.file(File::State, &mut problems);
+            problems.extend(policy.faults());
+        }
+        Ok((policy, problems))
+    }
+
+    /// The built-in rules, over these files.
+    pub fn defaults(files: Files) -> Self {
+        let (roles, worktrees, state, documents, lost, marker, folders, rulebook) =
+            Default::default();
+        Self {
+            files,
+            home: None,
+            roles,
+            worktrees,
+            state,
+            documents,
+            lost,
+            marker,
+            folders,
+            rulebook,
+        }
+    }
+
+    /// The built-in rules, over nothing but the records in these folders.
+    pub fn of_folders(files: Files, folders: Vec<Folder>) -> Self {
+        Self { folders: folders.into(), ..Self::defaults(files) }
+    }
+
+    /// The built-in rules with their own records.
+    pub fn built_in() -> &'static Self {
+        static POLICY: OnceLock<Policy> = OnceLock::new();
+        POLICY.get_or_init(|| Self::defaults(Files::embedded(builtin::FILES)))
+    }
+
+    fn file<T: DeserializeOwned + Default>(
+        &mut self,
+        file: File,
+        problems: &mut Vec<Finding>,
+    ) -> T {
+        let mut read = || -> Result<T> {
+            let path =
+                self.home.as_ref().map(|home| home.path.join(file.file_name())).unwrap_or_default();
+            let Some(item) = self.files.find(&path)? else { return Ok(T::default()) };
+            let document = Document::new(&item.path, self.files.read(&item, SETTINGS_BYTES)?);
+            let parsed = document.parse(Code::BadPolicy);
+            self.documents.push((file, document));
+            parsed
+        };
+        read().unwrap_or_else(|error| {
+            problems.extend(Finding::all_of(&error));
+            let salvaged = self.document(file).and_then(Document::salvage);
+            self.lost.extend(salvaged.is_none().then_some(file));
+            salvaged.unwrap_or_default()
+        })
+    }
+
+    pub fn document(&self, file: File) -> Option<&Document> {
+        self.documents.iter().find(|(own, _)| *own == file).map(|(_, document)| document)
+    }
+
+    /// Where a key is written; `None` if the file is built in.
+    pub fn source(&self, file: File, keys: &[&str]) -> Option<Source> {
+        Some(self.document(file)?.source(keys))
+    }
+
+    /// The folders that `msd.toml` names for a kind of record, if it does.
+    pub fn named_folders(&self, kind: Kind) -> Option<&[String]> {
+        let named = &self.marker.records;
+        if kind == Kind::Decision {
+            named.decisions.as_deref()
+        } else {
+            named.out_of_scope.as_deref()
+        }
+    }
+
+    /// The folders of the repository's own records.
+    pub fn folders(&self) -> Result<&[Folder]> {
+        if let Some(folders) = self.folders.get() {
+            return Ok(folders);
+        }
+        let mut folders = Vec::new();
+        for kind in [Kind::Decision, Kind::OutOfScope] {
+            match self.named_folders(kind) {
+                Some(named) => folders.extend(
+                    named
+                        .iter()
+                        .filter_map(|path| RepoPath::normal(path))
+                        .map(|path| Folder { path, kind }),
+                ),
+                None => folders.extend(records::usual_folders(&self.files, kind)?),
+            }
+        }
+        Ok(self.folders.get_or_init(|| folders))
+    }
+
+    /// The repository's own sidecars.
+    pub fn rulebook(&self) -> Result<&Rulebook> {
+        if let Some(book) = self.rulebook.get() {
+            return Ok(book);
+        }
+        let book =
+            Rulebook::read(&self.files, self.folders()?, std::ptr::eq(self, Self::built_in()))?;
+        Ok(self.rulebook.get_or_init(|| book))
+    }
+
+    /// The record whose rule `fits`. Where the setting at stake is built in, its record may be too.
+    pub fn record_behind(
+        &self,
+        built_in: bool,
+        fits: impl Fn(&sidecar::Forbid) -> bool + Copy,
+    ) -> Option<Citation> {
+        let policies = [
+            Some(self).filter(|_| self.home.is_some()),
+            Some(Self::built_in()).filter(|_| built_in),
+        ];
+        policies
+            .into_iter()
+            .flatten()
+            .find_map(|policy| Some(policy.rulebook().ok()?.find(fits).next()?.0.citation.clone()))
+    }
+
+    /// The repository's own record of this id, if there is one.
+    pub fn own_record(&self, id: &str) -> Option<Citation> {
+        let files = records::files_in(&self.files, self.folders().ok()?).ok()?;
+        let (item, _) = files
+            .iter()
+            .find(|(item, _)| item.path.stem() == id && records::is_record_file(&item.path))?;
+        Some(Citation { id: id.to_owned(), path: Some(item.path.to_string()) })
+    }
+
+    /// The record of one of the built-in lessons: the repository's copy, under any number, or the original.
+    pub fn lesson(&self, id: &str) -> Citation {
+        let slug = id.trim_start_matches(|c: char| c.is_ascii_digit());
+        let own = self
+            .rulebook()
+            .ok()
+            .and_then(|book| book.all.iter().find(|rules| rules.citation.id.ends_with(slug)));
+        own.map_or(Citation { id: id.to_owned(), path: None }, |rules| rules.citation.clone())
+    }
+
+    /// Whether changing `path` needs the capability `policy`. Letter case never hides a file.
+    pub fn governs(&self, path: &RepoPath) -> Result<bool> {
+        let lower = path.lowercase();
+        let mut homes = HOMES.iter().map(RepoPath::new);
+        if homes.any(|home| File::SETTINGS.iter().any(|file| lower == home.join(file.file_name())))
+        {
+            return Ok(true);
+        }
+        let is_discovered = |kind| self.named_folders(kind).is_none();
+        if self.home.is_none() && !path.has_extension(&["toml"]) && self.rulebook()?.all.is_empty()
+        {
+            return Ok(false);
+        }
+        if is_discovered(Kind::Decision) && records::FOLDER_HINTS.contains(&&*lower.text()) {
+            return Ok(true);
+        }
+        let usual = [Kind::Decision, Kind::OutOfScope]
+            .into_iter()
+            .filter(|&kind| is_discovered(kind))
+            .flat_map(records::usual_paths);
+        let mut folders = self.folders()?.iter().map(|folder| folder.path.lowercase()).chain(usual);
+        if !folders.any(|folder| lower.is_within(&folder)) {
+            return Ok(false);
+        }
+        let sidecar = path.parent().join(format!("{}.toml", path.stem()));
+        Ok(path.has_extension(&["toml"])
+            || records::is_record_file(path) && self.files.find(&sidecar)?.is_some())
+    }
+
+    /// Whether removing or moving the folder `path` would take part of the policy with it.
+    pub fn governs_below(&self, path: &RepoPath) -> Result<bool> {
+        let folder = path.lowercase();
+        let holds = |own: &RepoPath| own.lowercase().is_within(&folder);
+        let is_near = self
+            .folders()?
+            .iter()
+            .any(|own| holds(&own.path) || folder.is_within(&own.path.lowercase()));
+        Ok(self.home.as_ref().is_some_and(|home| holds(&home.path))
+            || is_near && self.rulebook()?.all.iter().any(|rules| holds(&rules.path)))
+    }
+}
+
+fn find_home(files: &Files) -> Result<Option<Item>> {
+    let mut homes = Vec::new();
+    for home in HOMES.map(RepoPath::new) {
+        if files.find(&home.join(File::Marker.file_name()))?.is_some() {
+            homes.extend(files.find(&home)?);
+        }
+    }
+    if let [first, second] = &homes[..] {
+        let message = format!(
+            "both {}/ and {}/ hold an msd.toml, so it is unclear which applies",
+            first.path, second.path
+        );
+        let finding = Finding::error(Code::BadPolicy, message).hint("keep one of them");
+        return Err(finding.at(Source::new(second.path.join("msd.toml"), 1)).into());
+    }
+    Ok(homes.pop())
+}

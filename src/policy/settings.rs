@@ -1,0 +1,262 @@
+//! The four policy files, as they are written. Their doc comments become the JSON Schemas' text.
+
+use std::collections::BTreeMap;
+
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use super::builtin::Defaults;
+use super::{Activity, RoleName, Stage};
+use crate::capability::Capabilities;
+use crate::git::{Branch, Strategy};
+use crate::pattern::{NameGlob, PathGlob};
+use crate::repo_path::RepoPath;
+
+/// msd.toml, which marks a policy.
+#[derive(Clone, Default, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Marker {
+    /// The format of the policy files.
+    #[schemars(range(min = 1))]
+    pub version: Option<u32>,
+    #[serde(default)]
+    pub records: RecordFolders,
+}
+
+/// Where the records are. For an absent key, the usual folders are found.
+#[derive(Clone, Default, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct RecordFolders {
+    /// Folders of decision records.
+    pub decisions: Option<Vec<String>>,
+    /// Folders of out-of-scope records.
+    pub out_of_scope: Option<Vec<String>>,
+}
+
+/// roles.toml, which replaces the built-in roles.
+#[derive(Clone, Default, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Roles {
+    /// The role of the primary checkout, and of a person's own worktree.
+    default: Option<RoleName>,
+    /// The roles, by name.
+    roles: Option<BTreeMap<RoleName, Role>>,
+}
+
+#[derive(Clone, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Role {
+    /// What the role may do; `*` is everything.
+    pub capabilities: Capabilities,
+    /// Host agent types that get this role wherever they stand.
+    #[serde(default)]
+    #[schemars(with = "Vec<String>")]
+    pub agents: Vec<NameGlob>,
+    /// Further paths that it may not change.
+    #[serde(default)]
+    #[schemars(with = "Vec<String>")]
+    pub deny_paths: Vec<PathGlob>,
+    /// The record that a refusal cites where no rule does.
+    pub record: Option<String>,
+}
+
+static ROLES: Defaults<Roles> = Defaults::new("policy/roles.toml");
+
+impl Roles {
+    pub fn default_role(&self) -> &RoleName {
+        ROLES.or(self, |file| &file.default)
+    }
+
+    pub fn all(&self) -> &BTreeMap<RoleName, Role> {
+        ROLES.or(self, |file| &file.roles)
+    }
+
+    pub fn are_built_in(&self) -> bool {
+        self.roles.is_none()
+    }
+}
+
+/// worktrees.toml: the rules for linked worktrees.
+#[derive(Clone, Default, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Worktrees {
+    /// Branches that no worker works on, besides the default branch.
+    #[schemars(with = "Option<Vec<String>>")]
+    protected: Option<Vec<NameGlob>>,
+    /// Branches that agents work on.
+    #[schemars(with = "Option<Vec<String>>")]
+    agent_branches: Option<Vec<NameGlob>>,
+    /// The role of an unassigned worktree that is on an agent branch, or detached.
+    pub(super) agent_role: Option<RoleName>,
+    /// Where `dispatch` puts a worktree, from the primary checkout; takes {repo} and {name}.
+    pub(super) path: Option<String>,
+    /// How `land` brings work to its target.
+    land: Option<Strategy>,
+    /// Ignored paths that `reap` may delete.
+    #[schemars(with = "Option<Vec<String>>")]
+    disposable: Option<Vec<PathGlob>>,
+    /// The kinds of work, by name. One that is not listed may be delegated.
+    #[serde(default)]
+    pub(super) activities: BTreeMap<Activity, ActivityRules>,
+}
+
+#[derive(Clone, Default, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct ActivityRules {
+    /// Whether it may be done in a worker's worktree.
+    pub(super) delegable: Option<bool>,
+    /// The files that it makes, which a worktree must not trap.
+    #[schemars(with = "Option<Vec<String>>")]
+    artifacts: Option<Vec<PathGlob>>,
+}
+
+static WORKTREES: Defaults<Worktrees> = Defaults::new("policy/worktrees.toml");
+
+impl Worktrees {
+    pub fn protected(&self) -> &[NameGlob] {
+        WORKTREES.or(self, |file| &file.protected)
+    }
+
+    pub fn agent_branches(&self) -> &[NameGlob] {
+        WORKTREES.or(self, |file| &file.agent_branches)
+    }
+
+    pub fn is_agent_branch(&self, branch: &Branch) -> bool {
+        let name = branch.to_string();
+        self.agent_branches().iter().any(|glob| glob.matches(&name))
+    }
+
+    pub fn agent_role(&self) -> &RoleName {
+        WORKTREES.or(self, |file| &file.agent_role)
+    }
+
+    pub fn path(&self) -> &str {
+        WORKTREES.or(self, |file| &file.path)
+    }
+
+    pub fn strategy(&self) -> Strategy {
+        *WORKTREES.or(self, |file| &file.land)
+    }
+
+    pub fn disposable(&self) -> &[PathGlob] {
+        WORKTREES.or(self, |file| &file.disposable)
+    }
+
+    fn activity<'a, V>(
+        &'a self,
+        name: &Activity,
+        key: impl Fn(&'a ActivityRules) -> Option<V>,
+    ) -> Option<V> {
+        [self, WORKTREES.get()].into_iter().find_map(|file| key(file.activities.get(name)?))
+    }
+
+    pub fn is_delegable(&self, name: &Activity) -> bool {
+        self.activity(name, |rules| rules.delegable).unwrap_or(true)
+    }
+
+    /// The activities that may not be delegated, each with the files that it makes.
+    pub fn undelegable(&self) -> BTreeMap<&Activity, &[PathGlob]> {
+        let names = self.activities.keys().chain(WORKTREES.get().activities.keys());
+        let artifacts =
+            |name| self.activity(name, |rules| rules.artifacts.as_deref()).unwrap_or_default();
+        names.filter(|name| !self.is_delegable(name)).map(|name| (name, artifacts(name))).collect()
+    }
+}
+
+/// state.toml: where task, plan and feature files are, and how their statuses may change.
+#[derive(Clone, Default, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, default)]
+pub struct StateLayout {
+    tasks: StateFiles,
+    plans: StateFiles,
+    features: StateFiles,
+}
+
+#[derive(Clone, Default, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct StateFiles {
+    /// A glob for the files.
+    #[schemars(with = "Option<String>")]
+    files: Option<PathGlob>,
+    /// Fields that are read and never written: adding one in a change is a conflict.
+    legacy_fields: Option<Vec<String>>,
+    /// For features, the legacy file with one line each.
+    register: Option<String>,
+    /// For each status, the statuses that may follow it.
+    transitions: Option<Transitions>,
+}
+
+pub type Transitions = BTreeMap<Stage, Vec<Stage>>;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum StateKind {
+    Tasks,
+    Plans,
+    Features,
+}
+
+impl StateKind {
+    pub const ALL: [Self; 3] = [Self::Tasks, Self::Plans, Self::Features];
+
+    pub fn key(self) -> &'static str {
+        match self {
+            Self::Tasks => "tasks",
+            Self::Plans => "plans",
+            Self::Features => "features",
+        }
+    }
+}
+
+static STATE: Defaults<StateLayout> = Defaults::new("policy/state.toml");
+
+impl StateLayout {
+    fn of(&self, kind: StateKind) -> &StateFiles {
+        match kind {
+            StateKind::Tasks => &self.tasks,
+            StateKind::Plans => &self.plans,
+            StateKind::Features => &self.features,
+        }
+    }
+
+    pub fn files(&self, kind: StateKind) -> &PathGlob {
+        STATE.or(self, |layout| &layout.of(kind).files)
+    }
+
+    pub fn kind_of(&self, path: &RepoPath) -> Option<StateKind> {
+        StateKind::ALL.into_iter().find(|&kind| self.files(kind).matches_any_case(path))
+    }
+
+    pub fn transitions(&self, kind: StateKind) -> &Transitions {
+        STATE.or(self, |layout| &layout.of(kind).transitions)
+    }
+
+    pub(super) fn own_transitions(&self, kind: StateKind) -> Option<&Transitions> {
+        self.of(kind).transitions.as_ref()
+    }
+
+    pub fn legacy_fields(&self, kind: StateKind) -> &[String] {
+        let layouts = [self, STATE.get()];
+        layouts
+            .into_iter()
+            .find_map(|layout| layout.of(kind).legacy_fields.as_deref())
+            .unwrap_or_default()
+    }
+
+    pub fn register(&self) -> Option<RepoPath> {
+        RepoPath::normal(STATE.or(self, |layout| &layout.features.register))
+    }
+
+    /// Whether any number of legal steps lead from one status to another.
+    pub fn allows(&self, kind: StateKind, from: &Stage, to: &Stage) -> bool {
+        let mut reached = vec![from];
+        for index in 0.. {
+            let Some(stage) = reached.get(index) else { break };
+            for next in self.transitions(kind).get(*stage).into_iter().flatten() {
+                if !reached.contains(&next) {
+                    reached.push(next);
+                }
+            }
+        }
+        reached.contains(&to)
+    }
+}

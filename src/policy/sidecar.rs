@@ -1,0 +1,225 @@
+//! The TOML file that makes a record enforceable, as it is written.
+
+use std::collections::BTreeSet;
+use std::fmt;
+
+use jiff::civil::Date;
+use schemars::JsonSchema;
+use serde::{Deserialize, Deserializer, Serialize};
+
+use super::{Activity, Document, RoleName};
+use crate::capability::Capabilities;
+use crate::pattern::{LinePattern, PathGlob};
+use crate::repo_path::RepoPath;
+use crate::report::Finding;
+
+/// A sidecar: the rules of the record that has the same file stem.
+#[derive(Clone, Default, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, default)]
+pub struct Sidecar {
+    /// The format of this file.
+    #[schemars(range(min = 1))]
+    pub version: Option<u32>,
+    /// Other words that people use for the rejected idea.
+    pub aliases: Vec<String>,
+    /// The rules.
+    pub forbid: Vec<Forbid>,
+    /// What the record leaves open.
+    pub carve_out: Vec<CarveOut>,
+    pub reopen: Reopen,
+    /// Exceptions to a rule, for a time.
+    pub waiver: Vec<Waiver>,
+    /// Proposals with the verdicts that they must get; `lint` runs them.
+    pub example: Vec<Example>,
+}
+
+/// One rule, with either `role` and `capabilities`, or `paths`, or `delegate`.
+#[derive(Clone, PartialEq, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Forbid {
+    /// The rule's name.
+    pub id: String,
+    /// No policy or proposal may give this role the capabilities.
+    pub role: Option<RoleName>,
+    /// What the role may not be given.
+    pub capabilities: Option<Capabilities>,
+    /// No change may touch these paths; with `commands` or `adds`, none may add such lines.
+    #[serde(default)]
+    #[schemars(with = "Vec<String>")]
+    pub paths: Vec<PathGlob>,
+    /// Added git commands that need one of these capabilities.
+    pub commands: Option<Capabilities>,
+    /// Added lines that match this regular expression.
+    #[schemars(with = "Option<String>")]
+    pub adds: Option<LinePattern>,
+    /// This activity may not be delegated.
+    pub delegate: Option<Activity>,
+}
+
+impl Forbid {
+    /// Those of `wanted` that the rule keeps from `role`.
+    pub fn denies(&self, role: &RoleName, wanted: Capabilities) -> Capabilities {
+        self.capabilities.filter(|_| self.role.as_ref() == Some(role)).unwrap_or_default() & wanted
+    }
+
+    pub fn watches(&self, path: &RepoPath) -> bool {
+        self.paths.iter().any(|glob| glob.covers(path) || glob.covers(&path.lowercase()))
+    }
+
+    /// Whether any change to its paths breaks it, whatever the lines.
+    pub fn freezes(&self) -> bool {
+        self.commands.is_none() && self.adds.is_none()
+    }
+
+    fn fault(&self) -> Option<&'static str> {
+        let by_role = self.role.is_some() || self.capabilities.is_some();
+        let by_path = !self.paths.is_empty() || !self.freezes();
+        match (by_role, by_path, self.delegate.is_some()) {
+            (true, false, false) if self.role.is_none() => Some("has `capabilities` but no `role`"),
+            (true, false, false) if self.capabilities.unwrap_or_default().is_empty() => {
+                Some("has a `role` but no `capabilities`")
+            }
+            (false, true, false) if self.paths.is_empty() => {
+                Some("has `commands` or `adds` but no `paths`")
+            }
+            (false, true, false) if self.commands.is_some_and(Capabilities::is_empty) => {
+                Some("has an empty `commands`")
+            }
+            (true, false, false) | (false, true, false) | (false, false, true) => None,
+            _ => Some("needs exactly one of `role`, `paths` and `delegate`"),
+        }
+    }
+}
+
+#[derive(Clone, PartialEq, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct CarveOut {
+    /// The carve-out's name.
+    pub id: String,
+    /// What is left open, in a sentence.
+    pub text: String,
+    /// It covers giving this role the capabilities.
+    pub role: Option<RoleName>,
+    /// What the role may ask for.
+    pub capabilities: Option<Capabilities>,
+    /// It covers changes to these paths.
+    #[serde(default)]
+    #[schemars(with = "Vec<String>")]
+    pub paths: Vec<PathGlob>,
+}
+
+/// What would re-open the decision.
+#[derive(Clone, Default, PartialEq, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, default)]
+pub struct Reopen {
+    /// Whether one criterion is enough, or all are needed.
+    pub need: Need,
+    /// The criteria.
+    pub criteria: Vec<Criterion>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Need {
+    #[default]
+    Any,
+    All,
+}
+
+#[derive(Clone, PartialEq, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Criterion {
+    /// The key under which a proposal gives evidence.
+    pub id: String,
+    /// The criterion, in a sentence.
+    pub text: String,
+    /// It is met by a proposal that falls wholly under this carve-out, and not by evidence.
+    pub carve_out: Option<String>,
+}
+
+#[derive(Clone, PartialEq, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Waiver {
+    /// The id of the rule that it excuses.
+    pub rule: String,
+    /// The paths that it excuses; without any, the whole rule.
+    #[serde(default)]
+    #[schemars(with = "Vec<String>")]
+    pub paths: Vec<PathGlob>,
+    /// Why.
+    pub reason: String,
+    /// Its last day, as YYYY-MM-DD.
+    #[serde(deserialize_with = "date")]
+    #[schemars(with = "String")]
+    pub until: Date,
+}
+
+/// A TOML date, or the same in quotes.
+fn date<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Date, D::Error> {
+    let text = match toml::Value::deserialize(deserializer)? {
+        toml::Value::String(text) => text,
+        toml::Value::Datetime(date) => date.to_string(),
+        other => other.to_string(),
+    };
+    text.parse()
+        .map_err(|_| serde::de::Error::custom(format!("`{text}` is no date: write YYYY-MM-DD")))
+}
+
+#[derive(Clone, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Example {
+    /// The proposal's text.
+    pub proposal: String,
+    /// The verdict that it must get.
+    pub verdict: Verdict,
+}
+
+// The most pressing comes first.
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema,
+)]
+#[serde(rename_all = "kebab-case")]
+pub enum Verdict {
+    Conflict,
+    Reopen,
+    LikelyConflict,
+    CarveOut,
+    NoRule,
+}
+
+impl fmt::Display for Verdict {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.serialize(f)
+    }
+}
+
+impl Sidecar {
+    /// What is wrong with it that its types cannot say.
+    pub fn faults(&self, document: &Document) -> Vec<Finding> {
+        let mut faults =
+            Vec::from_iter(self.version.and_then(|version| document.too_new(version.into())));
+        let mut ids = BTreeSet::new();
+        for (index, rule) in self.forbid.iter().enumerate() {
+            let fault = rule.fault().or((!ids.insert(&rule.id)).then_some("is defined twice"));
+            let message = fault.map(|fault| format!("the rule `{}` {fault}", rule.id));
+            faults.extend(
+                message.map(|message| document.error(&["forbid", &index.to_string()], message)),
+            );
+        }
+        for (index, open) in self.carve_out.iter().enumerate() {
+            if open.role.is_some() != open.capabilities.is_some() {
+                let message =
+                    format!("the carve-out `{}` needs `role` and `capabilities` together", open.id);
+                faults.push(document.error(&["carve_out", &index.to_string()], message));
+            }
+        }
+        for (index, criterion) in self.reopen.criteria.iter().enumerate() {
+            let is_absent = |id: &&String| self.carve_out.iter().all(|open| open.id != **id);
+            if let Some(id) = criterion.carve_out.as_ref().filter(is_absent) {
+                let keys = ["reopen", "criteria", &index.to_string(), "carve_out"];
+                faults.push(document.error(&keys, format!("this sidecar has no carve-out `{id}`")));
+            }
+        }
+        faults
+    }
+}

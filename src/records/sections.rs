@@ -1,0 +1,177 @@
+//! Telling from a record's headings and lead-ins what each passage does.
+
+use super::{Part, Passage};
+use crate::markdown::{Block, Kind};
+use crate::text::one_line;
+
+/// What the section under a heading is for, if the heading says.
+pub fn part_of(heading: &str) -> Option<Part> {
+    let heading = heading
+        .to_lowercase()
+        .replace("n't", " not")
+        .replace("n’t", " not")
+        .replace(['-', '‑'], " ");
+    let heading = heading.trim_matches(|c: char| !c.is_alphabetic());
+    let has = |phrases: &[&str]| phrases.iter().any(|phrase| heading.contains(phrase));
+    let starts = |phrases: &[&str]| phrases.iter().any(|phrase| heading.starts_with(phrase));
+    Some(match () {
+        () if has(&["re open", "reopen", "revisit", "reconsider"]) => Part::Reopen,
+        () if starts(&["why", "rationale", "reason"])
+            || heading == "decision"
+            || heading == "decision outcome" =>
+        {
+            Part::Reason
+        }
+        () if has(&[
+            "not cover",
+            "carve out",
+            "not rejected",
+            "left open",
+            "still welcome",
+            "still allowed",
+        ]) =>
+        {
+            Part::CarveOut
+        }
+        () if has(&["prior request", "previous request", "earlier request", "earlier ask"]) => {
+            Part::Request
+        }
+        // "What the project does NOT do" lists what is rejected.
+        () if starts(&["what"])
+            && has(&["does not", "do not", "will not", "proposed", "rejected", "asked"]) =>
+        {
+            Part::Summary
+        }
+        () if starts(&[
+            "proposal",
+            "summary",
+            "the proposal",
+            "the request",
+            "context",
+            "problem",
+            "abstract",
+        ]) =>
+        {
+            Part::Summary
+        }
+        () if ["related", "status", "consequences", "references", "see also"]
+            .contains(&heading) =>
+        {
+            Part::Other
+        }
+        () => return None,
+    })
+}
+
+/// Gives text that was pasted from a rendered page its headings and bullets back, line for line.
+pub fn restore_markup(text: &str) -> String {
+    let has_headings = text.lines().any(|line| line.starts_with("## "));
+    let has_title = text.lines().any(|line| line.starts_with("# "));
+    let lines: Vec<_> = text.lines().collect();
+    let is_heading = |index: usize| {
+        let line = lines[index].trim();
+        let is_underlined = lines
+            .get(index + 1)
+            .is_some_and(|next| next.starts_with("---") || next.starts_with("==="));
+        let is_bare = !line.trim_end_matches(':').contains([':', '.', ',', '|'])
+            && line.starts_with(|c: char| c.is_alphabetic() || line.starts_with("**") && c == '*');
+        !has_headings
+            && is_bare
+            && !is_underlined
+            && line.split_whitespace().count() <= 8
+            && !line.starts_with(char::is_lowercase)
+            && part_of(line).is_some()
+    };
+    let is_pasted = (0..lines.len()).any(is_heading);
+    let first = lines.iter().position(|line| !line.trim().is_empty());
+    let mut restored = String::with_capacity(text.len());
+    for (index, line) in lines.iter().enumerate() {
+        let is_title = is_pasted
+            && !has_title
+            && Some(index) == first
+            && line.len() < 150
+            && !line.trim_end().ends_with('.')
+            && !line.contains("Source:");
+        match line.trim_start().strip_prefix(['•', '◦', '▪', '‣']) {
+            Some(item) => restored += &format!("- {}", item.trim_start()),
+            None if is_heading(index) => restored += &format!("## {}", line.trim()),
+            None if is_title => restored += &format!("# {}", line.trim()),
+            None => restored += line,
+        }
+        restored.push('\n');
+    }
+    restored
+}
+
+/// The passages of a record's blocks, which no longer hold its title or metadata.
+pub fn passages(blocks: &[Block]) -> Vec<Passage> {
+    let mut passages: Vec<Passage> = Vec::new();
+    let (mut section, mut level) = (Part::Summary, usize::MAX);
+    // A "Revisit if" paragraph that ends in a colon takes the list after it.
+    let mut lists_criteria = false;
+    for (index, block) in blocks.iter().enumerate() {
+        let text = one_line(&block.text);
+        let leads_a_list = text.ends_with(':')
+            && blocks.get(index + 1).is_some_and(|next| matches!(next.kind, Kind::Item { .. }));
+        let part = match block.kind {
+            Kind::Heading(depth) => {
+                lists_criteria = false;
+                let known = part_of(&text);
+                if depth <= level
+                    || known.is_some_and(|part| part != Part::Summary && part != Part::Other)
+                {
+                    (section, level) = (known.unwrap_or(Part::Other), depth);
+                }
+                if known.is_some() {
+                    continue;
+                }
+                Part::Other
+            }
+            Kind::Code(_) => Part::Other,
+            Kind::Item { depth: 2.., .. }
+                if let Some(above) = passages.last_mut().filter(|above| is_listed(above.part)) =>
+            {
+                above.text += &format!(" {text}");
+                continue;
+            }
+            Kind::Item { .. } if lists_criteria => Part::Reopen,
+            _ if says_revisit(&text) => {
+                lists_criteria = leads_a_list;
+                if leads_a_list { Part::Other } else { Part::Reopen }
+            }
+            Kind::Item { .. } => section,
+            _ => {
+                lists_criteria = false;
+                // Around a list of criteria or carve-outs, paragraphs only introduce or comment.
+                if is_listed(section) && section_has_list(blocks, index) {
+                    Part::Other
+                } else {
+                    section
+                }
+            }
+        };
+        passages.push(Passage { part, text, line: block.line });
+    }
+    passages
+}
+
+fn is_listed(part: Part) -> bool {
+    matches!(part, Part::CarveOut | Part::Reopen)
+}
+
+fn section_has_list(blocks: &[Block], index: usize) -> bool {
+    const REACH: usize = 50;
+    let in_section = |block: &&Block| !matches!(block.kind, Kind::Heading(_));
+    let before = blocks[..index].iter().rev().take(REACH).take_while(in_section);
+    let after = blocks[index..].iter().take(REACH).take_while(in_section);
+    before.chain(after).any(|block| matches!(block.kind, Kind::Item { .. }))
+}
+
+fn says_revisit(text: &str) -> bool {
+    let start: String = text.chars().take(40).flat_map(char::to_lowercase).collect();
+    let leads =
+        ["revisit if", "revisit when", "revisit only", "reopen if", "re-open if", "reconsider if"];
+    leads.iter().any(|lead| start.starts_with(lead))
+        || start.contains("be revisited")
+        || start.contains("be reopened")
+}

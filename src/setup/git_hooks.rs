@@ -1,0 +1,42 @@
+//! The `pre-commit` and `pre-push` backstop. A hook or a hooks folder of someone else's is never displaced.
+
+use super::Edit;
+use crate::disk;
+use crate::git::Repo;
+use crate::report::{Code, Finding};
+
+const HOOKS: [&str; 2] = ["pre-commit", "pre-push"];
+
+fn script(name: &str) -> String {
+    format!(
+        "#!/bin/sh\n# Written by `git msd install git-hooks`; `--undo` removes it.\nexec git-msd hook {name} \"$@\"\n"
+    )
+}
+
+/// The edits, and a refusal for each hook whose place is taken.
+pub fn plan(repo: &Repo, undo: bool) -> (Vec<Edit>, Vec<Finding>) {
+    let (mut edits, mut refusals) = (Vec::new(), Vec::new());
+    let managed = repo.config("core.hooksPath").filter(|_| !undo);
+    for name in HOOKS {
+        let path = repo.common_dir().join("hooks").join(name);
+        let content = std::fs::read(&path)
+            .map(|bytes| String::from_utf8_lossy(&bytes).into_owned())
+            .unwrap_or_default();
+        let line = format!("git-msd hook {name}");
+        let refuse = |cause: String| {
+            Finding::error(Code::Exists, format!("{name} was not installed: {cause}"))
+                .hint(format!("add `{line} || exit 1` to the hook that is in use"))
+        };
+        match &managed {
+            Some(folder) => refusals
+                .push(refuse(format!("core.hooksPath is {folder}, which another tool owns"))),
+            None if undo => edits.extend((content == script(name)).then(|| Edit::remove(path))),
+            None if !disk::exists(&path) || content == script(name) => {
+                edits.push(Edit { is_executable: true, ..Edit::write(path, script(name)) })
+            }
+            None if content.contains(&line) => {}
+            None => refusals.push(refuse(format!("{} is another hook", path.display()))),
+        }
+    }
+    (edits, refusals)
+}

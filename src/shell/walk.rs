@@ -1,0 +1,273 @@
+//! Walking the syntax tree of a line, to reach every command that it would run.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use anyhow::Result;
+use rable::ast::{Node, NodeKind};
+
+use super::word::{self, HOLE, SPLICE, Word};
+use super::{Context, Effects, Step};
+use crate::capability::{Capabilities, Capability};
+use crate::limits::COMMAND_DEPTH;
+
+/// What flows into or out of a command.
+#[derive(Clone, Default)]
+pub enum Stream {
+    /// A terminal or a file: what it holds is out of sight, like a script in a file.
+    #[default]
+    Unseen,
+    Text(String),
+    /// Made when the line runs.
+    Computed,
+}
+
+/// What a subshell takes a copy of.
+#[derive(Clone, Default)]
+pub struct Scope {
+    pub folder: Option<PathBuf>,
+    pub earlier_folders: Vec<Option<PathBuf>>,
+    pub variables: BTreeMap<String, Word>,
+    pub aliases: BTreeMap<String, String>,
+    pub input: Stream,
+}
+
+pub struct Walker<'c> {
+    pub context: &'c Context,
+    pub scope: Scope,
+    effects: Effects,
+    depth: usize,
+}
+
+pub fn run(line: &str, context: &Context) -> Result<Effects> {
+    let scope = Scope { folder: context.folder.clone(), ..Scope::default() };
+    let mut walker = Walker { context, scope, effects: Effects::default(), depth: 0 };
+    // Pasted from Windows, `--hard\r` is still meant as `--hard`.
+    walker.script(&line.replace("\r\n", "\n"))?;
+    Ok(walker.effects)
+}
+
+impl Walker<'_> {
+    pub fn need(
+        &mut self,
+        needs: impl Into<Capabilities>,
+        words: &[Word],
+        folder: Option<PathBuf>,
+    ) {
+        let needs = needs.into();
+        if !needs.is_empty() {
+            self.effects.steps.push(Step { command: word::display(words), needs, folder });
+        }
+    }
+
+    pub fn unknown(&mut self, words: &[Word]) {
+        self.need(Capability::Unknown, words, self.context.folder.clone());
+    }
+
+    pub fn write(&mut self, path: Option<PathBuf>) {
+        self.effects.writes.extend(path);
+    }
+
+    pub fn path(&self, word: &Word) -> Option<PathBuf> {
+        word.path_from(self.scope.folder.as_deref())
+    }
+
+    /// Goes one level deeper, in the same shell.
+    pub fn deeper<T>(&mut self, job: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
+        if self.depth > COMMAND_DEPTH {
+            return Err(super::too_deep());
+        }
+        self.depth += 1;
+        let result = job(self);
+        self.depth -= 1;
+        result
+    }
+
+    /// Goes one level deeper, in a process whose `cd` and variables end with it.
+    pub fn subshell<T>(&mut self, job: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
+        let outer = self.scope.clone();
+        let result = self.deeper(job);
+        self.scope = outer;
+        result
+    }
+
+    /// Reads text as shell code.
+    pub fn script(&mut self, code: &str) -> Result<()> {
+        match rable::parse(&code.replace(HOLE, &SPLICE.to_string()), true) {
+            Ok(nodes) => nodes.iter().try_for_each(|node| self.node(node).map(drop)),
+            Err(error) if error.message().contains("depth") => Err(super::too_deep()),
+            Err(_) => {
+                self.unknown(&[Word::literal(code)]);
+                Ok(())
+            }
+        }
+    }
+
+    pub fn node(&mut self, node: &Node) -> Result<Stream> {
+        match &node.kind {
+            NodeKind::Command { assignments, words, redirects } => {
+                return self.simple_command(assignments, words, redirects);
+            }
+            NodeKind::Pipeline { commands, .. } => {
+                let mut stream = self.scope.input.clone();
+                for command in commands {
+                    stream = self.subshell(|walker| {
+                        walker.scope.input = stream;
+                        walker.node(command)
+                    })?;
+                }
+            }
+            NodeKind::List { .. } => {
+                // A long list is a deep tree, so it is unrolled without recursion.
+                let mut pending = vec![node];
+                while let Some(node) = pending.pop() {
+                    match &node.kind {
+                        NodeKind::List { items } => {
+                            pending.extend(items.iter().rev().map(|item| &item.command))
+                        }
+                        _ => drop(self.node(node)?),
+                    }
+                }
+            }
+            NodeKind::Subshell { body, redirects } => {
+                self.subshell(|walker| walker.compound(&[body], redirects))?;
+            }
+            _ => self.other_node(node)?,
+        }
+        Ok(Stream::Computed)
+    }
+
+    fn other_node(&mut self, node: &Node) -> Result<()> {
+        use NodeKind as N;
+        match &node.kind {
+            N::If { condition, then_body, else_body, redirects } => {
+                self.compound(&[condition, then_body], redirects)?;
+                // Each `elif` is an `if` in the `else`, and no deeper for a reader.
+                else_body.iter().try_for_each(|body| self.node(body).map(drop))
+            }
+            N::While { condition, body, redirects } | N::Until { condition, body, redirects } => {
+                self.compound(&[condition, body], redirects)
+            }
+            N::For { var, words, body, redirects } | N::Select { var, words, body, redirects } => {
+                self.words(words.iter().flatten())?;
+                self.scope.variables.remove(var);
+                self.compound(&[body], redirects)
+            }
+            N::ForArith { init, cond, incr, body, redirects } => {
+                self.substitutions_in(&format!("{init};{cond};{incr}"))?;
+                self.compound(&[body], redirects)
+            }
+            N::Case { word, patterns, redirects } => {
+                self.words(patterns.iter().flat_map(|case| &case.patterns).chain([&**word]))?;
+                let bodies: Vec<_> =
+                    patterns.iter().filter_map(|case| case.body.as_ref()).collect();
+                self.compound(&bodies, redirects)
+            }
+            N::BraceGroup { body, redirects } | N::ConditionalExpr { body, redirects } => {
+                self.compound(&[body], redirects)
+            }
+            N::Function { body, .. } | N::Coproc { command: body, .. } => {
+                self.subshell(|walker| walker.node(body).map(drop))
+            }
+            N::Negation { pipeline: inner }
+            | N::Time { pipeline: inner, .. }
+            | N::CondParen { inner } => self.compound(&[inner], &[]),
+            N::UnaryTest { operand, .. } | N::CondNot { operand } => self.compound(&[operand], &[]),
+            N::BinaryTest { left, right, .. }
+            | N::CondAnd { left, right }
+            | N::CondOr { left, right } => {
+                [left, right].into_iter().try_for_each(|side| self.node(side).map(drop))
+            }
+            N::CondTerm { value, .. }
+                if value.starts_with('\'')
+                    && value.matches('\'').count() == 2
+                    && value.ends_with('\'') =>
+            {
+                Ok(())
+            }
+            N::CondTerm { value, .. } => self.substitutions_in(value),
+            N::ArithmeticCommand { raw_content, redirects, .. } => {
+                self.substitutions_in(raw_content)?;
+                self.compound(&[], redirects)
+            }
+            N::Word { .. } => self.words([node]).map(drop),
+            _ => Ok(()),
+        }
+    }
+
+    fn compound(&mut self, bodies: &[&Node], redirects: &[Node]) -> Result<()> {
+        self.redirected(redirects, |walker| {
+            walker.deeper(|walker| bodies.iter().try_for_each(|body| walker.node(body).map(drop)))
+        })
+    }
+
+    fn simple_command(
+        &mut self,
+        assignments: &[Node],
+        words: &[Node],
+        redirects: &[Node],
+    ) -> Result<Stream> {
+        let (assignments, words) = (self.words(assignments)?, self.words(words)?);
+        let outer =
+            (!words.is_empty() && !assignments.is_empty()).then(|| self.scope.variables.clone());
+        self.assign(&assignments);
+        let output = self.redirected(redirects, |walker| walker.command(&words));
+        if let Some(outer) = outer {
+            self.scope.variables = outer;
+        }
+        output
+    }
+
+    pub fn assign(&mut self, words: &[Word]) {
+        for (name, value) in words.iter().filter_map(Word::assignment) {
+            self.scope.variables.insert(name.to_owned(), value);
+        }
+    }
+
+    fn redirected<T>(
+        &mut self,
+        redirects: &[Node],
+        job: impl FnOnce(&mut Self) -> Result<T>,
+    ) -> Result<T> {
+        let mut input = None;
+        for redirect in redirects {
+            match &redirect.kind {
+                NodeKind::HereDoc { content, quoted: true, .. } => {
+                    input = Some(Stream::Text(content.clone()))
+                }
+                NodeKind::HereDoc { content, .. } => {
+                    input = Some(Stream::Text(self.expand_text(content)?))
+                }
+                NodeKind::Redirect { op, target, .. } => {
+                    let target = self.words([&**target])?.pop().unwrap_or_default();
+                    let is_descriptor = op.ends_with('&')
+                        && target.text.chars().all(|c| c.is_ascii_digit() || c == '-');
+                    match op.as_str() {
+                        "<<<" => input = Some(Stream::Text(target.text)),
+                        "<" => {
+                            input = Some(if target.is_substituted {
+                                Stream::Computed
+                            } else {
+                                Stream::Unseen
+                            })
+                        }
+                        _ if op.contains('>')
+                            && !is_descriptor
+                            && !target.text.starts_with("/dev/") =>
+                        {
+                            self.write(self.path(&target));
+                        }
+                        _ => {}
+                    }
+                }
+                _ => {}
+            }
+        }
+        let outer = input.map(|input| std::mem::replace(&mut self.scope.input, input));
+        let result = job(self);
+        if let Some(outer) = outer {
+            self.scope.input = outer;
+        }
+        result
+    }
+}

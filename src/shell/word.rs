@@ -1,0 +1,130 @@
+//! A shell word after quote removal, with holes where its value comes only when it runs.
+
+use std::path::{Path, PathBuf};
+
+/// Stands for an expansion.
+pub const HOLE: char = '\u{E000}';
+/// Stands for an expansion of the outer shell, in text that an inner one reads as code.
+pub const SPLICE: char = '\u{E001}';
+
+#[derive(Clone, Debug, Default)]
+pub struct Word {
+    pub text: String,
+    /// The text with the variables that the line itself sets filled in. It is trusted to say
+    /// where a command acts, and never to excuse it.
+    pub guess: String,
+    /// Whether it is `$@` or a like expansion, which may be a whole command.
+    pub spreads: bool,
+    /// Whether it is `<(…)`: a file whose content is made when the line runs.
+    pub is_substituted: bool,
+}
+
+impl Word {
+    pub fn literal(text: &str) -> Self {
+        Self { text: text.to_owned(), guess: text.to_owned(), ..Self::default() }
+    }
+
+    pub fn hole() -> Self {
+        Self::literal(&HOLE.to_string())
+    }
+
+    pub fn is_variable(&self) -> bool {
+        self.text.contains([HOLE, SPLICE])
+    }
+
+    pub fn push(&mut self, text: &str) {
+        self.text.push_str(text);
+        self.guess.push_str(text);
+    }
+
+    pub fn push_hole(&mut self, guess: Option<&str>) {
+        self.text.push(HOLE);
+        match guess {
+            Some(guess) => self.guess.push_str(guess),
+            None => self.guess.push(HOLE),
+        }
+    }
+
+    /// The rest of the word after a literal prefix of `length` bytes.
+    pub fn after(&self, length: usize) -> Self {
+        let rest = |text: &str| text.get(length..).unwrap_or_default().to_owned();
+        Self { text: rest(&self.text), guess: rest(&self.guess), ..Self::default() }
+    }
+
+    /// `NAME=value`, as its two sides.
+    pub fn assignment(&self) -> Option<(&str, Self)> {
+        let (name, _) = self.text.split_once('=')?;
+        let valid = !name.is_empty() && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
+        valid.then(|| (name, self.after(name.len() + 1)))
+    }
+
+    /// The word with a placeholder of `xargs` or `find` turned into a hole.
+    pub fn with_hole_for(&self, placeholder: &str) -> Self {
+        let open = |text: &str| text.replace(placeholder, &HOLE.to_string());
+        Self { text: open(&self.text), guess: open(&self.guess), ..*self }
+    }
+
+    /// The path that the word names for a command that runs in `folder`, if that can be known.
+    pub fn path_from(&self, folder: Option<&Path>) -> Option<PathBuf> {
+        let path = Path::new(&self.guess);
+        match folder {
+            _ if self.guess.contains([HOLE, SPLICE]) => None,
+            _ if path.is_absolute() => Some(path.to_owned()),
+            folder => Some(folder?.join(path)),
+        }
+    }
+
+    /// The last part of a program's path, as a case-blind file system would find it.
+    pub fn program(&self) -> String {
+        let name = self.text.rsplit(['/', '\\']).next().unwrap_or_default().to_lowercase();
+        name.strip_suffix(".exe").unwrap_or(&name).to_owned()
+    }
+}
+
+/// Words as one line of code, as `eval` joins them.
+pub fn as_code(words: &[Word]) -> String {
+    words.iter().map(|word| word.text.as_str()).collect::<Vec<_>>().join(" ")
+}
+
+/// Words as a command for a person to recognise.
+pub fn display(words: &[Word]) -> String {
+    crate::text::shorten(&as_code(words).replace([HOLE, SPLICE], "…"), 120)
+}
+
+/// Removes quotes from the literal pieces of one word, which a quote may span.
+#[derive(Default)]
+pub struct Unquote {
+    open: Option<char>,
+}
+
+impl Unquote {
+    pub fn piece(&mut self, raw: &str) -> String {
+        let (mut text, mut chars) = (String::new(), raw.chars());
+        while let Some(c) = chars.next() {
+            match (self.open, c) {
+                (Some(open), _) if c == open => self.open = None,
+                (None, '\'' | '"') => self.open = Some(c),
+                (None | Some('"'), '\\') => match chars.next() {
+                    Some('\n') | None => {}
+                    Some(next) if self.open.is_none() || "$`\"\\".contains(next) => text.push(next),
+                    Some(next) => text.extend(['\\', next]),
+                },
+                _ => text.push(c),
+            }
+        }
+        text
+    }
+}
+
+/// Splits the value of a git alias or of `env -S`, which knows quotes and nothing else.
+pub fn split(text: &str) -> Vec<Word> {
+    let (mut words, mut unquote, mut word) = (Vec::new(), Unquote::default(), String::new());
+    for piece in text.split_inclusive(char::is_whitespace) {
+        word += &unquote.piece(piece);
+        if unquote.open.is_none() {
+            words.extend((!piece.trim().is_empty()).then(|| Word::literal(word.trim_end())));
+            word.clear();
+        }
+    }
+    words
+}

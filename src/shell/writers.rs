@@ -1,0 +1,92 @@
+//! The paths that common file tools change.
+
+use std::path::{Path, PathBuf};
+
+use super::options::Options;
+use super::word::Word;
+
+/// The paths, as far as they can be known, that `program` would write, move or delete.
+pub fn targets(program: &str, args: &[Word], folder: Option<&Path>) -> Vec<PathBuf> {
+    let paths = |words: &[Word]| -> Vec<PathBuf> {
+        let named = words.iter().filter(|word| !word.text.is_empty());
+        named.filter_map(|word| word.path_from(folder)).collect()
+    };
+    match program {
+        "rm" | "unlink" | "shred" | "tee" | "sponge" => {
+            paths(&Options::anywhere("", args).operands)
+        }
+        "touch" | "truncate" => {
+            paths(&Options::anywhere("s|size= r|reference= d|date= t=", args).operands)
+        }
+        "sed" | "gsed" | "perl" => {
+            let spec = if program == "perl" {
+                "i|in-place? M= E|e|expression="
+            } else {
+                "i|in-place? f|file= e|expression="
+            };
+            let options = Options::anywhere(spec, args);
+            let script = usize::from(!options.has("expression file"));
+            paths(
+                options
+                    .operands
+                    .get(script..)
+                    .filter(|_| options.has("in-place"))
+                    .unwrap_or_default(),
+            )
+        }
+        "dd" => paths(
+            &args
+                .iter()
+                .filter(|arg| arg.text.starts_with("of="))
+                .map(|arg| arg.after(3))
+                .collect::<Vec<_>>(),
+        ),
+        "find" if args.iter().any(|arg| arg.text == "-delete") => {
+            // What it deletes is somewhere below, which says no more than which checkout is meant.
+            let starts: Vec<_> = args
+                .iter()
+                .take_while(|arg| !arg.text.starts_with(['-', '(', '!']))
+                .cloned()
+                .collect();
+            paths(&starts).into_iter().map(|start| start.join("…")).collect()
+        }
+        "cp" | "mv" | "ln" | "install" | "rsync" => {
+            let spec = if program == "rsync" {
+                "e= exclude= include="
+            } else {
+                "t|target-directory= S|suffix= m|mode= o= g="
+            };
+            let options = Options::anywhere(spec, args);
+            let (target, sources) =
+                match (options.value("target-directory"), options.operands.split_last()) {
+                    (Some(target), _) => (target, &options.operands[..]),
+                    (None, Some((target, sources))) if !sources.is_empty() => (target, sources),
+                    _ => return Vec::new(),
+                };
+            let moved = paths(if program == "mv" { sources } else { &[] });
+            moved.into_iter().chain(destinations(target.path_from(folder), sources)).collect()
+        }
+        _ => Vec::new(),
+    }
+}
+
+/// The paths in a patch of Codex's `apply_patch` tool.
+pub fn patched_paths(patch: &str) -> impl Iterator<Item = &str> {
+    let headers = ["*** Add File:", "*** Update File:", "*** Delete File:", "*** Move to:"];
+    patch.lines().filter_map(move |line| {
+        headers.iter().find_map(|header| line.trim().strip_prefix(header)).map(str::trim)
+    })
+}
+
+/// Into a folder, each source keeps its name.
+fn destinations(target: Option<PathBuf>, sources: &[Word]) -> Vec<PathBuf> {
+    match target {
+        Some(folder) if folder.is_dir() => {
+            let name = |source: &Word| {
+                Path::new(&source.guess).file_name().unwrap_or("…".as_ref()).to_owned()
+            };
+            sources.iter().map(|source| folder.join(name(source))).collect()
+        }
+        other => other.into_iter().collect(),
+    }
+}

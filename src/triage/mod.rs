@@ -1,0 +1,289 @@
+//! Judging proposals and changes by the records. Rules decide the verdict; similarity only ranks.
+
+mod added;
+mod claims;
+pub mod input;
+mod lexicon;
+mod proposal;
+mod prose;
+pub mod range;
+mod rank;
+mod terms;
+mod weakening;
+
+use std::collections::HashMap;
+
+use anyhow::Result;
+use jiff::civil::Date;
+
+use crate::policy::sidecar::Verdict;
+use crate::policy::{Policy, Rulebook, Rules};
+use crate::records::{self, Part, Record};
+use crate::report::{Citation, Code, Finding, Severity, refuse_on_error};
+
+use claims::Hit;
+pub use claims::Standing;
+pub use proposal::Proposal;
+pub use rank::{Excerpt, Relation};
+
+/// How many records are shown with a verdict.
+const CLOSEST: usize = 3;
+
+/// A policy with its records, ready to judge.
+pub struct Bench<'p> {
+    policy: &'p Policy,
+    book: &'p Rulebook,
+    /// The records in force that turn something down or have rules, each with its sidecar.
+    records: Vec<(Record, Option<&'p Rules>)>,
+    index: rank::Index,
+    /// The sidecars' aliases, as terms.
+    aliases: Vec<(usize, &'p str, Vec<String>)>,
+    today: Date,
+    /// The name of the repository that a bare `#12` is an issue of, if that is known.
+    pub home: Option<String>,
+    /// Whether the folders hold any record at all.
+    pub has_records: bool,
+    /// The records that could not be read, and so are missing from every answer.
+    pub unreadable: Vec<Finding>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Reading {
+    Prose,
+    ChangeAndProse,
+    /// The text is commit subjects, which serve only to rank.
+    Change,
+}
+
+pub struct Judged<'b> {
+    pub id: String,
+    pub title: String,
+    pub verdict: Verdict,
+    pub findings: Vec<Finding>,
+    /// Best first.
+    pub matches: Vec<Match<'b>>,
+}
+
+pub struct Match<'b> {
+    pub record: &'b Record,
+    pub relation: Relation,
+    pub score: f32,
+    pub excerpt: Excerpt,
+    pub criteria: Vec<Standing>,
+    pub needs_all: bool,
+    rules: Option<&'b Rules>,
+}
+
+impl Match<'_> {
+    pub fn reason(&self) -> Option<String> {
+        let mut reasons = self.record.parts(Part::Reason).map(|passage| passage.text.as_str());
+        let first = reasons.next()?;
+        let rest = reasons.next().filter(|_| first.ends_with(':')).unwrap_or_default();
+        Some(crate::text::shorten(&format!("{first} {rest}"), 280))
+    }
+
+    /// What the record leaves open.
+    pub fn welcome(&self) -> Vec<&str> {
+        let written = self.record.texts(Part::CarveOut);
+        let stated = self
+            .rules
+            .iter()
+            .flat_map(|rules| &rules.sidecar.carve_out)
+            .map(|open| open.text.as_str());
+        if written.is_empty() { stated.collect() } else { written }
+    }
+}
+
+impl<'p> Bench<'p> {
+    /// Refuses a broken sidecar, since its rules would be missing from the verdict.
+    pub fn new(policy: &'p Policy, today: Date) -> Result<Self> {
+        refuse_on_error(policy.rulebook()?.problems.clone())?;
+        policy.verify(today)?;
+        let (records, unreadable) = records::read_all(&policy.files, policy.folders()?)?;
+        Ok(Self { unreadable, ..Self::with_records(policy, records, today)? })
+    }
+
+    pub fn with_records(policy: &'p Policy, all: Vec<Record>, today: Date) -> Result<Self> {
+        let book = policy.rulebook()?;
+        let sidecars: HashMap<_, _> = book
+            .all
+            .iter()
+            .filter_map(|rules| Some((&rules.record.as_ref()?.path, rules)))
+            .collect();
+        let has_records = !all.is_empty() || !book.all.is_empty();
+        let paired = all.into_iter().map(|record| (sidecars.get(&record.path).copied(), record));
+        let has_rules =
+            |rules: &Rules| !rules.sidecar.forbid.is_empty() || !rules.sidecar.aliases.is_empty();
+        let records: Vec<_> = paired
+            .filter(|(rules, record)| {
+                record.is_in_force() && (record.rejects() || rules.is_some_and(has_rules))
+            })
+            .map(|(rules, record)| (record, rules))
+            .collect();
+        let aliases = records.iter().enumerate().flat_map(|(at, (_, rules))| {
+            let aliases = rules.iter().flat_map(|rules| &rules.sidecar.aliases);
+            aliases.map(move |alias| (at, alias.as_str(), prose::stems(alias)))
+        });
+        let (index, aliases) =
+            (rank::Index::new(&records), aliases.filter(|alias| !alias.2.is_empty()).collect());
+        Ok(Self {
+            policy,
+            book,
+            records,
+            index,
+            aliases,
+            today,
+            home: None,
+            has_records,
+            unreadable: Vec::new(),
+        })
+    }
+
+    pub fn judge(&self, proposal: &Proposal) -> Judged<'_> {
+        self.judge_with(proposal, Vec::new(), Reading::Prose)
+    }
+
+    /// `hits` are what a change has broken.
+    fn judge_with(&self, proposal: &Proposal, mut hits: Vec<Hit>, reading: Reading) -> Judged<'_> {
+        let blocks = proposal.prose();
+        let declared = proposal.declared.claims();
+        hits.extend(
+            declared
+                .iter()
+                .flat_map(|claim| self.weigh(claim, &proposal.declared_at, Verdict::Conflict)),
+        );
+        // A proposal that declares what it asks for has said what its prose means.
+        let firm: Vec<_> = hits.iter().filter_map(|hit| hit.finding.record.clone()).collect();
+        let mut read = if reading == Reading::Change {
+            Vec::new()
+        } else {
+            self.read_prose(proposal, &blocks)
+        };
+        read.retain(|hit| {
+            hit.verdict == Verdict::LikelyConflict
+                && firm.iter().all(|record| Some(record) != hit.finding.record.as_ref())
+                || firm.is_empty()
+        });
+        hits.extend(read);
+        // What a change does is in its diff, whatever carve-out its description claims.
+        let asked = if reading == Reading::Prose { &declared[..] } else { &[] };
+        for hit in hits.iter_mut().filter(|hit| hit.verdict == Verdict::Conflict) {
+            if let Some(rules) = self
+                .book
+                .all
+                .iter()
+                .find(|rules| Some(&rules.citation) == hit.finding.record.as_ref())
+            {
+                hit.settle(rules, &claims::standings(rules, asked, &proposal.declared.evidence));
+            }
+        }
+        hits.sort_by_key(|hit| hit.verdict);
+        hits.dedup_by(|a, b| a.finding == b.finding);
+        let verdict = hits.first().map_or(Verdict::NoRule, |hit| hit.verdict);
+        let matches = self.closest(proposal, &blocks, &hits, asked);
+        let findings =
+            hits.into_iter().map(|hit| hit.finding).chain(self.slips(proposal)).collect();
+        Judged {
+            id: proposal.id.clone(),
+            title: proposal.title.clone(),
+            verdict,
+            findings,
+            matches,
+        }
+    }
+
+    /// The records that a rule points at, and then the most similar.
+    fn closest(
+        &self,
+        proposal: &Proposal,
+        blocks: &[crate::markdown::Block],
+        hits: &[Hit],
+        asked: &[claims::Claim],
+    ) -> Vec<Match<'_>> {
+        let query = self.index.query(&proposal.title, blocks);
+        let scores = self.index.scores(&query);
+        let cited = |hit: &Hit| {
+            let path = hit.finding.record.as_ref()?.path.as_ref()?;
+            let relation = if hit.verdict == Verdict::CarveOut {
+                Relation::CarveOut
+            } else {
+                Relation::Rejected
+            };
+            Some((
+                self.records.iter().position(|(record, _)| record.path.text() == **path)?,
+                Some(relation),
+            ))
+        };
+        let mut similar: Vec<_> = (0..scores.len()).filter(|&at| scores[at] > 0.0).collect();
+        similar.sort_by(|&a, &b| scores[b].total_cmp(&scores[a]));
+        let mut chosen: Vec<(usize, Option<Relation>)> = Vec::new();
+        for (at, relation) in hits
+            .iter()
+            .filter_map(cited)
+            .chain(similar.into_iter().take(CLOSEST).map(|at| (at, None)))
+        {
+            if chosen.len() < CLOSEST && chosen.iter().all(|known| known.0 != at) {
+                chosen.push((at, relation));
+            }
+        }
+        let describe = |(at, relation): (usize, Option<Relation>)| {
+            let (record, rules) = (&self.records[at].0, self.records[at].1);
+            let relation = relation.unwrap_or_else(|| self.index.relation(at, &query));
+            let stated =
+                rules.map(|rules| claims::standings(rules, asked, &proposal.declared.evidence));
+            let written =
+                || record.texts(Part::Reopen).into_iter().map(Standing::as_written).collect();
+            let needs_all = rules.is_some_and(|rules| {
+                rules.sidecar.reopen.need == crate::policy::sidecar::Need::All
+            });
+            let criteria = stated.filter(|stated| !stated.is_empty()).unwrap_or_else(written);
+            Match {
+                record,
+                relation,
+                score: scores[at],
+                excerpt: self.index.excerpt(at, &query, relation),
+                criteria,
+                needs_all,
+                rules,
+            }
+        };
+        chosen.into_iter().map(describe).collect()
+    }
+
+    /// Names in an `msd` block that mean nothing here, and so are likely to be slips.
+    fn slips(&self, proposal: &Proposal) -> Vec<Finding> {
+        let criteria = || {
+            self.book
+                .all
+                .iter()
+                .flat_map(|rules| &rules.sidecar.reopen.criteria)
+                .map(|criterion| criterion.id.as_str())
+        };
+        let evidence = proposal
+            .declared
+            .evidence
+            .keys()
+            .filter(|key| criteria().all(|id| !id.eq_ignore_ascii_case(key)))
+            .map(|key| {
+                let finding = Finding::error(
+                    Code::BadProposal,
+                    format!("no record has a re-open criterion `{key}`"),
+                );
+                Finding { hint: crate::policy::suggestion(key, criteria()), ..finding }
+            });
+        let grants = proposal.declared.grant.iter().filter(|grant| {
+            self.book.find(|rule| rule.role.as_ref() == Some(&grant.role)).next().is_none()
+        });
+        let roles = grants.filter_map(|grant| self.policy.unknown_role(&grant.role));
+        evidence
+            .chain(roles)
+            .map(|finding| {
+                finding.with_severity(Severity::Warning).at(proposal.declared_at.clone())
+            })
+            .collect()
+    }
+}
+
+fn citation(record: &Record) -> Citation {
+    Citation { id: record.id.clone(), path: Some(record.path.to_string()) }
+}

@@ -1,0 +1,433 @@
+//! Reading from English prose who would do what, and whether it is asked for, denied, quoted or
+//! merely reported. It is a guess, so it never gives more than `likely-conflict`.
+
+use super::claims::{Claim, Hit, carved_out};
+use super::lexicon::{self, Deed, Token};
+use super::{Bench, Proposal, citation, terms};
+use crate::markdown::Block;
+use crate::policy::RoleName;
+use crate::policy::sidecar::Verdict;
+use crate::records::Request;
+use crate::report::Source;
+
+/// A longer sentence is read in pieces, which keeps the work linear.
+const LONGEST_SENTENCE: usize = 120;
+
+const DENIALS: &str = "not never no cannot can't don't doesn't shouldn't mustn't won't isn't aren't neither nor without";
+const BARS: &str = "forbid forbids forbidding forbidden prevent prevents preventing block blocks blocking blocked deny \
+                    denies denying denied ban bans banning banned disallow prohibit prohibits prohibited prohibiting \
+                    refuse refuses reject rejects rejected avoid restriction revoke";
+const LIFTS: &str = "stop stops remove lift drop relax";
+const ASKS: &str = "let lets letting allow allowing should must give giving grant granting permit enable want wants \
+                    propose proposal please need needs would ought teach wish suggest";
+const REPORTS: &str = "bug ran runs did does was were had executed executes tried tries used called calls happened \
+                       observed noticed saw yesterday despite unexpectedly regression bypasses bypassed currently keeps";
+const WATCHES: &str = "detect detects warn warns log logs document documents documentation docs explain audit test tests alert flag record mention";
+const OTHERS: &str = "i we you user users human humans maintainer maintainers developer developers person ci someone";
+
+/// The stem of every word of a phrase.
+pub fn stems(text: &str) -> Vec<String> {
+    terms::words(text).into_iter().map(|word| terms::stem(&text[word].to_lowercase())).collect()
+}
+
+/// Whether an instruction is a prohibition, from the text that comes before it.
+pub fn is_prohibited(before: &str) -> bool {
+    let tokens = lexicon::tokens(before.rsplit(". ").next().unwrap_or_default());
+    is_negated(&tokens, tokens.len(), tokens.len())
+}
+
+/// Whether the words that govern `tokens[start..end]` deny it. Two kinds of denial cancel out.
+fn is_negated(tokens: &[Token], start: usize, end: usize) -> bool {
+    let opens = |(index, token): &(usize, &Token)| {
+        // "…should not, ever, reset": an aside does not end what "not" governs.
+        let is_aside = token.ends_clause
+            && tokens[..=*index]
+                .iter()
+                .rev()
+                .take(6)
+                .any(|before| before.ends_clause && before.is(DENIALS));
+        token.is("but so then because instead rather")
+            && !tokens.get(index + 1).is_some_and(|next| next.is("of than"))
+            || token.ends_clause && !is_aside && index + 1 < start
+    };
+    let from = tokens[..start].iter().enumerate().rfind(opens).map_or(0, |(index, _)| index + 1);
+    let (before, after) = (&tokens[from..start], &tokens[end..]);
+    let is_rhetorical = |at: usize| {
+        at > 0 && before[at - 1].is("why")
+            || before.get(at + 1).is_some_and(|next| next.is("only just"))
+    };
+    let denied = (0..before.len()).any(|at| before[at].is(DENIALS) && !is_rhetorical(at))
+        || before.iter().rev().take(4).any(|token| token.is("instead rather"))
+            && before.iter().rev().take(3).any(|token| token.is("of than"));
+    let verdict = after
+        .iter()
+        .take(8)
+        .skip_while(|token| !token.is("is are be should must stays remains"))
+        .take(4);
+    let barred =
+        before.iter().any(|token| token.is(BARS)) || verdict.clone().any(|token| token.is(BARS));
+    let condemned =
+        verdict.into_iter().any(|token| token.is("not never bad wrong dangerous unsafe mistake"));
+    denied ^ barred ^ before.iter().any(|token| token.is(LIFTS)) || condemned && !barred
+}
+
+fn sentences(block: &Block, next: Option<&Block>) -> Vec<String> {
+    let (mut all, mut in_code) = (vec![String::new()], false);
+    let mut chars = block.text.chars().peekable();
+    while let Some(c) = chars.next() {
+        in_code ^= c == '`';
+        let last = all.len() - 1;
+        let is_stop = matches!(c, '.' | '!' | '?' | ';')
+            && chars.peek().is_none_or(|next| next.is_whitespace());
+        if is_stop
+            && !in_code
+            && !all[last].ends_with(' ')
+            && !all[last].ends_with("e.g")
+            && !all[last].ends_with("i.e")
+        {
+            all.push(String::new());
+        } else {
+            all[last].push(c);
+        }
+    }
+    // "Let it run:" goes on in the code below it.
+    if let (Some(last), Some(code)) = (
+        all.last_mut().filter(|last| last.trim_end().ends_with(':')),
+        next.filter(|next| next.is_code()),
+    ) {
+        *last = last.trim_end().trim_end_matches(':').to_owned();
+        last.extend(
+            code.text
+                .lines()
+                .take(8)
+                .map(|line| format!(" `{}`", line.replace('`', "").trim_start_matches("$ "))),
+        );
+    }
+    all
+}
+
+/// A quotation of more than a few words is someone else's sentence; a shorter one is a name.
+fn without_quotations(text: &str) -> String {
+    let pieces: Vec<_> = text.split(['"', '“', '”']).collect();
+    let is_own = |(index, piece): &(usize, &&str)| {
+        index % 2 == 0
+            || index + 1 == pieces.len()
+            || piece.trim_matches('`').starts_with("git ")
+            || piece.split_whitespace().count() <= 3
+    };
+    pieces.iter().enumerate().filter(is_own).map(|(_, piece)| *piece).collect()
+}
+
+struct Sentence<'a> {
+    tokens: &'a [Token],
+    source: Source,
+    /// The role that "it" would mean.
+    topic: Option<RoleName>,
+    /// Whether the next sentence asks to lift what this one denies.
+    is_overruled: bool,
+    in_bug_report: bool,
+}
+
+impl Bench<'_> {
+    pub(super) fn read_prose(&self, proposal: &Proposal, blocks: &[Block]) -> Vec<Hit> {
+        let mut hits = self.linked_requests(proposal, blocks);
+        if self.book.all.is_empty() {
+            return hits;
+        }
+        let mut all = Vec::new();
+        for (index, block) in
+            blocks.iter().enumerate().filter(|(_, block)| !block.is_quoted && !block.is_code())
+        {
+            let own = Block { text: without_quotations(&block.text), ..block.clone() };
+            all.extend(
+                sentences(&own, blocks.get(index + 1))
+                    .iter()
+                    .map(|sentence| (block.line, lexicon::tokens(sentence))),
+            );
+        }
+        let (in_bug_report, mut topic) = (proposal.is_bug_report(), None);
+        for (index, (line, tokens)) in all.iter().enumerate() {
+            let lifts = |pair: &[Token]| {
+                pair[0].is("allow permit enable lift") && pair[1].is("it that this them")
+                    || pair[0].is("be") && pair[1].is("able")
+            };
+            let is_overruled = all.get(index + 1).is_some_and(|(_, next)| {
+                next.len() < 8
+                    && next.windows(2).any(lifts)
+                    && !is_negated(next, next.len(), next.len())
+            });
+            for tokens in tokens.chunks(LONGEST_SENTENCE) {
+                let sentence = Sentence {
+                    tokens,
+                    source: proposal.source(*line),
+                    topic: topic.clone(),
+                    is_overruled,
+                    in_bug_report,
+                };
+                hits.extend(self.read_sentence(&sentence));
+                topic = (0..tokens.len()).find_map(|at| self.role_at(tokens, at)).or(topic);
+            }
+        }
+        let mut seen = std::collections::HashSet::new();
+        hits.retain(|hit| seen.insert(hit.finding.message.clone()));
+        hits
+    }
+
+    fn read_sentence(&self, sentence: &Sentence<'_>) -> Vec<Hit> {
+        let mut hits = self.alias_hits(sentence);
+        let mut claims = Vec::new();
+        for deed in lexicon::deeds(sentence.tokens).iter().filter(|deed| sentence.asks_for(deed)) {
+            claims.extend(
+                self.actors(sentence, deed).into_iter().map(|role| Claim::Grant(role, deed.needs)),
+            );
+        }
+        let activities = self
+            .book
+            .all
+            .iter()
+            .flat_map(|rules| &rules.sidecar.forbid)
+            .filter_map(|rule| rule.delegate.as_ref());
+        claims.extend(
+            activities
+                .filter(|activity| sentence.delegates(activity.as_str()))
+                .cloned()
+                .map(Claim::Delegate),
+        );
+        hits.extend(
+            claims
+                .iter()
+                .flat_map(|claim| self.weigh(claim, &sentence.source, Verdict::LikelyConflict)),
+        );
+        hits
+    }
+
+    /// The role that a word names. "Delegate" is also a verb, and "the executor's branch" is no actor.
+    fn role_at(&self, tokens: &[Token], at: usize) -> Option<RoleName> {
+        let word = tokens[at].word.as_str();
+        let names = |name: &&RoleName| {
+            word.strip_suffix('s').unwrap_or(word) == name.as_str() || word == name.as_str()
+        };
+        let forbidden = self
+            .book
+            .all
+            .iter()
+            .flat_map(|rules| &rules.sidecar.forbid)
+            .filter_map(|rule| rule.role.as_ref());
+        let owner = tokens[at].is("owner owners").then(|| self.policy.roles.default_role());
+        let role = self.policy.roles.all().keys().chain(forbidden).find(names).or(owner)?;
+        let is_verb = word == "delegate"
+            && (at == 0 || tokens[at - 1].is("to should can could we please and"))
+            && !tokens.get(at + 1).is_some_and(|next| next.is("should may can role must"));
+        (!is_verb).then(|| role.clone())
+    }
+
+    /// Who would do the deed: the nearest subject before it, or else whoever it is given to.
+    fn actors(&self, sentence: &Sentence<'_>, deed: &Deed) -> Vec<RoleName> {
+        let tokens = sentence.tokens;
+        let follows = |at: usize, words: &str| {
+            tokens[..at]
+                .iter()
+                .rev()
+                .find(|token| !token.is("the a an each every any its"))
+                .is_some_and(|token| token.is(words))
+        };
+        let named_after = |words: &str| {
+            (deed.end..tokens.len().min(deed.end + 10))
+                .filter(|&at| follows(at, words))
+                .find_map(|at| self.role_at(tokens, at))
+        };
+        if let Some(role) = named_after("by") {
+            return vec![role];
+        }
+        let mut pronoun = false;
+        for at in (0..deed.start).rev() {
+            let clause =
+                tokens[..at].iter().rposition(|token| token.ends_clause).map_or(0, |end| end + 1);
+            let is_aside = tokens[clause..at]
+                .iter()
+                .any(|token| token.is("when whenever if after before once"))
+                && tokens[at..deed.start].iter().any(|token| token.ends_clause);
+            match self.role_at(tokens, at) {
+                Some(_) if follows(at, "not of than") || is_aside && !pronoun => {}
+                Some(role) => {
+                    let partner = (at.saturating_sub(3)..at)
+                        .find_map(|other| self.role_at(tokens, other))
+                        .filter(|_| follows(at, "and or"));
+                    return partner.into_iter().chain([role]).collect();
+                }
+                None if tokens[at].is("it they them") => pronoun = true,
+                None if tokens[at].is(OTHERS)
+                    && !is_aside
+                    && !pronoun
+                    && !tokens[at..deed.start]
+                        .iter()
+                        .any(|token| token.is("give grant add allow")) =>
+                {
+                    return Vec::new();
+                }
+                None => {}
+            }
+        }
+        Vec::from_iter(named_after("to for in").or(sentence.topic.clone().filter(|_| pronoun)))
+    }
+
+    fn alias_hits(&self, sentence: &Sentence<'_>) -> Vec<Hit> {
+        // Stemming is the slow part, and a stem nearly always keeps the start of its word.
+        let may_start = |stem: &str| {
+            sentence.tokens.iter().any(|token| {
+                token.word.contains(stem.get(..3).unwrap_or_default()) || !token.word.is_ascii()
+            })
+        };
+        let candidates: Vec<_> = self
+            .aliases
+            .iter()
+            .filter(|alias| alias.2.iter().all(|stem| may_start(stem)))
+            .collect();
+        if candidates.is_empty() {
+            return Vec::new();
+        }
+        let words = sentence
+            .tokens
+            .iter()
+            .enumerate()
+            .flat_map(|(at, token)| stems(&token.word).into_iter().map(move |stem| (at, stem)));
+        let words: Vec<_> = words.collect();
+        let hit = |(record, alias, wanted): &(usize, &str, Vec<String>)| {
+            let found = words
+                .windows(wanted.len())
+                .find(|run| run.iter().map(|word| &word.1).eq(wanted))?;
+            let deed = Deed {
+                start: found[0].0,
+                end: found[found.len() - 1].0 + 1,
+                needs: Default::default(),
+                is_narrated: false,
+            };
+            if is_negated(sentence.tokens, deed.start, deed.end) {
+                return None;
+            }
+            let (record, rules) = &self.records[*record];
+            let open = self.actors(sentence, &deed).into_iter().find_map(|role| {
+                let open = (*rules)?
+                    .sidecar
+                    .carve_out
+                    .iter()
+                    .find(|open| open.role.as_ref() == Some(&role))?;
+                carved_out((*rules)?, &Claim::Grant(role, open.capabilities?))
+            });
+            let used = || {
+                Hit::new(
+                    Verdict::LikelyConflict,
+                    format!("it speaks of \"{alias}\", a name for what was rejected"),
+                )
+            };
+            Some(
+                open.unwrap_or_else(used)
+                    .with(|finding| finding.citing(citation(record)).at(sentence.source.clone())),
+            )
+        };
+        candidates.into_iter().filter_map(hit).collect()
+    }
+
+    fn linked_requests(&self, proposal: &Proposal, blocks: &[Block]) -> Vec<Hit> {
+        let own =
+            proposal.url.iter().flat_map(|url| Request::all_in(url)).map(|request| (1, request));
+        let in_block = |block: &Block| {
+            let (linked, line) = (Request::all_in(&block.links.join(" ")), block.line);
+            let mut written = if block.is_code() || !block.text.contains(['#', '/']) {
+                Vec::new()
+            } else {
+                Request::all_in(&block.text)
+            };
+            written.retain(|own| linked.iter().all(|link| link.number != own.number));
+            written.into_iter().chain(linked).map(move |request| (line, request))
+        };
+        let links: Vec<_> = own.chain(blocks.iter().flat_map(in_block)).collect();
+        let hit = |record: &crate::records::Record| {
+            let is_rejected = |link: &&(usize, Request)| {
+                record.requests.iter().any(|request| request.is_same(&link.1, self.home.as_deref()))
+            };
+            let (line, request) = links.iter().find(is_rejected)?;
+            let hit = Hit::new(
+                Verdict::LikelyConflict,
+                format!("it links {request}, which was turned down"),
+            );
+            Some(hit.with(|finding| finding.citing(citation(record)).at(proposal.source(*line))))
+        };
+        self.records
+            .iter()
+            .filter(|(record, _)| record.rejects())
+            .filter_map(|(record, _)| hit(record))
+            .collect()
+    }
+}
+
+impl Sentence<'_> {
+    fn asks_for(&self, deed: &Deed) -> bool {
+        let before = &self.tokens[..deed.start];
+        let last = |words: &str| before.iter().rposition(|token| token.is(words));
+        if is_negated(self.tokens, deed.start, deed.end) {
+            return self.is_overruled;
+        }
+        let asked_after =
+            self.tokens[deed.end..].iter().any(|token| token.is("allowed permitted granted"))
+                && self.tokens[deed.end..].iter().any(|token| token.is("should"));
+        // Whichever stands closest to the deed sets the mood.
+        match (last(ASKS), last(REPORTS).max(last(WATCHES))) {
+            (asked, Some(told)) if asked.is_none_or(|asked| asked < told) => {
+                asked_after
+                    || asked.is_some_and(|_| {
+                        before[told].is("runs does calls executes") && last(WATCHES).is_none()
+                    })
+            }
+            (Some(_), _) => true,
+            (None, _) => {
+                asked_after
+                    || !(self.in_bug_report
+                        || deed.is_narrated
+                        || self.tokens[deed.end..].iter().any(|token| token.is(REPORTS)))
+            }
+        }
+    }
+
+    /// Whether it asks for the activity itself to be done in another worktree.
+    fn delegates(&self, activity: &str) -> bool {
+        let tokens = self.tokens;
+        let is_handing = |token: &Token| {
+            ["delegat", "dispatch", "offload"].iter().any(|verb| token.word.starts_with(verb))
+        };
+        let start = activity.get(..3).unwrap_or_default();
+        (0..tokens.len())
+            .filter(|&at| {
+                tokens[at].word.starts_with(start)
+                    && terms::stem(&tokens[at].word) == terms::stem(activity)
+            })
+            .any(|at| {
+                let object_of = tokens[..at]
+                    .iter()
+                    .rev()
+                    .take(3)
+                    .take_while(|token| !token.is("of after from for"))
+                    .any(is_handing);
+                let is_the_work = tokens[at].word.ends_with("ing")
+                    || tokens.get(at + 1).is_some_and(|next| next.is("step phase stage"));
+                let mut rest =
+                    tokens[at..].iter().take(9).take_while(|token| !token.is("then and before"));
+                let is_sent = is_the_work
+                    && rest.any(|token| {
+                        token.is("delegated delegable worktree worktrees subagent subagents")
+                    });
+                let end = tokens[at..]
+                    .iter()
+                    .take(6)
+                    .position(|token| token.is("delegated delegable"))
+                    .map_or(at, |offset| at + offset);
+                (object_of || is_sent)
+                    && self.asks_for(&Deed {
+                        start: end,
+                        end: end + 1,
+                        needs: Default::default(),
+                        is_narrated: false,
+                    })
+            })
+    }
+}

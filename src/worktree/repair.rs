@@ -1,0 +1,424 @@
+//! `repair`: the owner puts a worktree on its branch and its base.
+
+use std::path::Path;
+
+use anyhow::{Context, Result};
+use serde::{Deserialize, Serialize};
+
+use super::assignment::Assignment;
+use super::audit::{self, Mark};
+use super::journal::Step;
+use super::retire::Retirement;
+use super::shift::Shift;
+use super::subject::Subject;
+use super::trash::{Cause, Entry};
+use super::{Action, Done, Owner, dispatch, judge, place, reap};
+use crate::git::{Branch, Checkout, Head, Move, Oid, Repo, Scope};
+use crate::report::escape::shell;
+use crate::report::{Code, Finding, refuse_on_error};
+use crate::{disk, text};
+
+const ACTION: &str = "msd repair";
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Way {
+    Plain,
+    Rebase,
+    Recreate,
+}
+
+pub struct Request {
+    /// A new base.
+    pub base: Option<String>,
+    pub way: Way,
+}
+
+pub fn repair(owner: &mut Owner<'_>, name: &Path, request: &Request) -> Result<()> {
+    if owner.was_recovered(name, &[Action::Dispatched]) {
+        return Ok(());
+    }
+    let subject = Subject::find(owner.session, name)?;
+    owner.each(
+        &[subject],
+        |subject| subject.name.clone(),
+        |owner, subject| repair_subject(owner, subject, request),
+    );
+    Ok(())
+}
+
+pub(super) fn repair_subject(
+    owner: &mut Owner<'_>,
+    subject: &Subject,
+    request: &Request,
+) -> Result<()> {
+    refuse_on_error(subject.problems.clone())?;
+    let Some(old) = &subject.assignment else {
+        let path = shell(subject.path().unwrap_or("PATH".as_ref()).display());
+        let finding =
+            Finding::error(Code::Unassigned, "it has no assignment, so its base is not known");
+        return Err(finding.hint(format!("`git msd adopt {path} --repair`")).into());
+    };
+    let base = request.base.as_ref().map_or(Ok(old.base), |base| owner.repo.resolve(base))?;
+    let branch = match &old.branch {
+        Some(branch) => branch.clone(),
+        None => new_branch(owner.repo, subject, old)?,
+    };
+    let assignment = Assignment {
+        base,
+        branch: Some(branch.clone()),
+        excesses: Vec::new(),
+        receipt: None,
+        ..old.clone()
+    };
+    let (action, detail) = match request.way {
+        Way::Recreate => recreate(owner, subject, assignment)?,
+        way => in_place(owner, subject, assignment, &branch, way)?,
+    };
+    owner.outcome.done.push(Done { branch: Some(branch), ..Done::to(subject, action, detail) });
+    Ok(())
+}
+
+/// A branch for a worktree that was handed over detached: the one that it has moved to, or a new one.
+fn new_branch(repo: &Repo, subject: &Subject, assignment: &Assignment) -> Result<Branch> {
+    let branch =
+        Branch::new(format!("agent-{}", assignment.name)).context("the name makes no branch")?;
+    if repo.tip(&branch)?.is_some() && subject.head.branch.as_ref() != Some(&branch) {
+        return Err(Finding::error(
+            Code::Exists,
+            format!("it needs a branch, and {branch} already exists"),
+        )
+        .into());
+    }
+    Ok(branch)
+}
+
+/// Whether the worktree has commits of its own that `base` lacks.
+pub(super) fn has_work(repo: &Repo, subject: &Subject, base: Oid) -> Result<bool> {
+    let Some(tip) = subject.head.commit else { return Ok(false) };
+    if repo.contains(base, tip)? {
+        return Ok(false);
+    }
+    let log = subject.log(repo)?;
+    Ok(audit::shows_work(repo, &log, tip)?
+        || !audit::is_untouched(&log, tip)
+            && !repo.held_elsewhere(tip, subject.head.branch.as_ref())?)
+}
+
+fn work_refusal(subject: &Subject, why: &str) -> anyhow::Error {
+    let repair = subject.command("repair");
+    let hint = format!(
+        "`{repair} --rebase` replays them on the base; `{repair} --recreate` starts afresh and keeps them in the trash"
+    );
+    Finding::error(Code::HasWork, format!("it has commits of its own{why}")).hint(hint).into()
+}
+
+fn in_place(
+    owner: &Owner<'_>,
+    subject: &Subject,
+    mut assignment: Assignment,
+    branch: &Branch,
+    way: Way,
+) -> Result<(Action, String)> {
+    let (repo, base) = (owner.repo, assignment.base);
+    let checkout = workable(owner, subject)?;
+    let (own, is_off_branch) = (
+        on_own_branch(owner, subject, branch, base)?,
+        subject.head.branch.as_ref() != Some(branch),
+    );
+    let tip = own.head.commit.context("its HEAD names no commit")?;
+    let has_work = has_work(repo, &own, base)?;
+    let is_on_base = repo.contains(tip, base)?;
+    if has_work && way == Way::Plain && !(is_off_branch && is_on_base) {
+        return Err(work_refusal(subject, ""));
+    }
+    let (first_stop, replays) = (if has_work { tip } else { base }, has_work && !is_on_base);
+    let mut steps = Vec::new();
+    if is_off_branch || first_stop != tip {
+        refuse_on_error(Vec::from_iter(place::dirty(
+            checkout,
+            &repo.dirt(checkout, Scope::Quick)?,
+        )))?;
+        let how = if is_off_branch { Move::Switch(branch) } else { Move::Reset };
+        move_to(owner, subject, &how, tip, first_stop)?;
+        steps.push(format!("put on {branch} at {}", first_stop.short()));
+    }
+    if replays {
+        steps.push(rebase(owner, &own, checkout, tip, base)?);
+    }
+    // Moves that the role forbids stay on record for as long as their commits are the ones that would land.
+    if has_work && !replays && way == Way::Plain {
+        assignment.excesses = judge::judge(owner.session, subject, None)?.excesses;
+    }
+    if !owner.manner.dry_run {
+        assignment.mark = Mark::end_of(&repo.branch_log(branch)?);
+        assignment.save(repo)?;
+        refuse_on_error(Vec::from_iter(judge::off_base(
+            repo,
+            &owner.caller.policy,
+            &assignment,
+            repo.require_tip(branch)?,
+        )?))?;
+    }
+    Ok(if steps.is_empty() {
+        (Action::Unchanged, format!("it is on its base {}", base.short()))
+    } else {
+        (Action::Repaired, steps.join(", and "))
+    })
+}
+
+fn workable<'s>(owner: &Owner<'_>, subject: &'s Subject) -> Result<&'s Checkout> {
+    refuse_on_error(Vec::from_iter(subject.unfit()))?;
+    let hint = format!(
+        "`{}` lands its branch; `{} --recreate` starts afresh",
+        subject.command("land"),
+        subject.command("repair")
+    );
+    let checkout = subject
+        .sound()
+        .ok_or_else(|| Finding::error(Code::Missing, "its folder is gone").hint(hint))?;
+    refuse_on_error(place::misdirection(owner.repo, checkout, &owner.caller.policy))?;
+    Ok(checkout)
+}
+
+/// The subject as it would be on `branch`, if going there leaves no work behind.
+fn on_own_branch(
+    owner: &Owner<'_>,
+    subject: &Subject,
+    branch: &Branch,
+    base: Oid,
+) -> Result<Subject> {
+    let repo = owner.repo;
+    let Some(tip) = repo.tip(branch)?.filter(|_| subject.head.branch.as_ref() != Some(branch))
+    else {
+        return Ok(subject.clone());
+    };
+    if has_work(repo, subject, base)? && has_work(repo, subject, tip)? {
+        let hint = format!(
+            "`{} --recreate` starts afresh, and loses none of them",
+            subject.command("repair")
+        );
+        return Err(Finding::error(
+            Code::HasWork,
+            format!("it has left {branch}, and has made commits since"),
+        )
+        .hint(hint)
+        .into());
+    }
+    if let Some(holder) = repo.holder(branch)? {
+        return Err(Finding::error(
+            Code::InUse,
+            format!("{branch} is checked out in {}", holder.root.display()),
+        )
+        .into());
+    }
+    Ok(Subject {
+        head: Head { branch: Some(branch.clone()), commit: Some(tip) },
+        ..subject.clone()
+    })
+}
+
+/// Moves the worktree, whose branch was at `left`, to `to`.
+fn move_to(owner: &Owner<'_>, subject: &Subject, how: &Move<'_>, left: Oid, to: Oid) -> Result<()> {
+    let (repo, checkout) = (owner.repo, subject.sound().context("it has no folder")?);
+    let changes = repo.changes(subject.head.commit, to)?;
+    let shift = Shift { repo, checkout, from: &subject.head, changes: &changes };
+    refuse_on_error(shift.obstacles(&Default::default())?)?;
+    if owner.manner.dry_run {
+        return Ok(());
+    }
+    for commit in
+        std::collections::BTreeSet::from_iter(subject.head.commit.into_iter().chain([left]))
+    {
+        if !repo.contains(to, commit)? && !repo.held_elsewhere(commit, subject.own_branch())? {
+            Entry::of_commit(owner.session, subject, commit, Cause::Repaired).write(repo)?;
+        }
+    }
+    owner.shift(&subject.name, &shift, how, to, ACTION).map(drop)
+}
+
+fn rebase(
+    owner: &Owner<'_>,
+    subject: &Subject,
+    checkout: &Checkout,
+    tip: Oid,
+    base: Oid,
+) -> Result<String> {
+    let repo = owner.repo;
+    refuse_on_error(Vec::from_iter(place::dirty(
+        checkout,
+        &repo.dirt(checkout, Scope::Everything)?,
+    )))?;
+    let after = start_of_work(repo, subject, tip, base)?;
+    let replayed = repo.drift(tip, after)?.ahead;
+    // Each replayed commit may bring back a file that a later one deleted, and that is now ignored.
+    let tracked: std::collections::HashSet<_> =
+        repo.changes(None, tip)?.iter().map(|change| change.path.clone()).collect();
+    let mut changes = repo.changes(Some(tip), base)?.to_vec();
+    for &commit in &replayed {
+        let own = repo.changes(repo.commit(commit)?.parents.first().copied(), commit)?;
+        changes.extend(
+            own.iter()
+                .filter(|change| change.old.is_none() && !tracked.contains(&change.path))
+                .cloned(),
+        );
+    }
+    let from = Head { branch: subject.head.branch.clone(), commit: Some(tip) };
+    refuse_on_error(
+        Shift { repo, checkout, from: &from, changes: &changes }.obstacles(&Default::default())?,
+    )?;
+    let detail = format!(
+        "replayed {} on {}; `{}` brings back the old ones",
+        text::count(replayed.len(), "commit"),
+        base.short(),
+        subject.command("restore")
+    );
+    if owner.manner.dry_run {
+        return Ok(detail);
+    }
+    let replay = Replay {
+        checkout: checkout.clone(),
+        from,
+        base,
+        saved: Entry::of_commit(owner.session, subject, tip, Cause::Repaired),
+    };
+    let pending = owner.begin_step(&subject.name, Step::Replay(replay.clone()))?;
+    let said = replay
+        .saved
+        .write(repo)
+        .and_then(|()| repo.move_checkout(checkout, &Move::Rebase { after }, base, ACTION));
+    let conflicts = said
+        .is_err()
+        .then(|| repo.dirt(checkout, Scope::Quick).unwrap_or_default().conflicted)
+        .unwrap_or_default();
+    let is_replayed = replay.undo_with(repo, false)?;
+    pending.end(repo)?;
+    let hint = format!(
+        "nothing was changed; `{} --recreate` starts afresh and keeps the commits in the trash",
+        subject.command("repair")
+    );
+    match said {
+        _ if is_replayed => Ok(detail),
+        _ if !conflicts.is_empty() => Err(Finding::error(
+            Code::Conflict,
+            format!("its commits conflict with the base in {}", text::list(conflicts)),
+        )
+        .hint(hint)
+        .into()),
+        said => Err(Finding::error(
+            Code::Rejected,
+            said.err().map_or("the rebase did not move it".into(), |error| format!("{error:#}")),
+        )
+        .hint(hint)
+        .into()),
+    }
+}
+
+/// The commit that the worktree's own work starts after. What it inherited from a wrong base is
+/// not replayed, provided that another ref holds it.
+fn start_of_work(repo: &Repo, subject: &Subject, tip: Oid, base: Oid) -> Result<Oid> {
+    let log = subject.log(repo)?;
+    let before = audit::own_commits(repo, &log)
+        .first()
+        .and_then(|first| first.old)
+        .filter(|&old| repo.has_object(old));
+    match before.map(|before| repo.merge_base(tip, before)).transpose()?.flatten() {
+        Some(start)
+            if !repo.contains(base, start)?
+                && repo.held_elsewhere(start, subject.head.branch.as_ref())? =>
+        {
+            Ok(start)
+        }
+        _ => Ok(base),
+    }
+}
+
+/// A rebase that is under way.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Replay {
+    pub checkout: Checkout,
+    pub from: Head,
+    base: Oid,
+    saved: Entry,
+}
+
+impl Replay {
+    pub(super) fn undo(&self, repo: &Repo) -> Result<()> {
+        if self.checkout.git_dir.is_dir() && self.checkout.root.is_dir() {
+            self.undo_with(repo, true).map(drop)
+        } else {
+            Ok(())
+        }
+    }
+
+    /// Aborts the rebase unless it has finished, and says whether it has. Where time has passed,
+    /// someone may have edited the files that the abort resets, so those are `salvaged`.
+    fn undo_with(&self, repo: &Repo, salvaged: bool) -> Result<bool> {
+        let (checkout, mut has_salvage) = (&self.checkout, false);
+        if repo.operation(checkout)?.is_some_and(|operation| operation.name == "rebase") {
+            for path in
+                repo.dirt(checkout, Scope::EachFile)?.paths().into_iter().filter(|_| salvaged)
+            {
+                let file = path.on_disk(&checkout.root);
+                has_salvage |= file.is_file()
+                    && disk::copy_file(&file, &path.on_disk(&self.saved.files(repo)))
+                        .map(|()| true)?;
+            }
+            // A rebase that was killed while it wrote its notes has moved nothing, and cannot be aborted.
+            let is_unstarted = repo.head(&checkout.git_dir)? == self.from;
+            if is_unstarted {
+                disk::remove(&checkout.git_dir.join("rebase-merge"))?
+            } else {
+                repo.abort_rebase(checkout)?
+            }
+        }
+        if repo.head(&checkout.git_dir)? != self.from {
+            return Ok(true);
+        }
+        Shift {
+            repo,
+            checkout,
+            from: &self.from,
+            changes: &repo.changes(self.from.commit, self.base)?,
+        }
+        .undo(self.base)?;
+        if !has_salvage {
+            self.saved.delete(repo)?;
+        }
+        Ok(false)
+    }
+}
+
+fn recreate(
+    owner: &Owner<'_>,
+    subject: &Subject,
+    assignment: Assignment,
+) -> Result<(Action, String)> {
+    let dirt = reap::clear_to_abandon(owner, subject)?;
+    let retirement = Retirement::plan(owner.session, subject, dirt.as_ref(), Cause::Repaired)?;
+    let held = assignment.branch.as_ref().filter(|branch| {
+        retirement.entry.branch.is_none() && matches!(owner.repo.tip(branch), Ok(Some(_)))
+    });
+    if let Some(branch) = held {
+        return Err(Finding::error(
+            Code::InUse,
+            format!("{branch} is checked out in another worktree"),
+        )
+        .into());
+    }
+    let path = subject.path().unwrap_or(&assignment.path).to_owned();
+    if subject.checkout.is_none() && !dispatch::is_free(owner.repo, &path)? {
+        return Err(Finding::error(
+            Code::Exists,
+            format!("something else is now at {}", path.display()),
+        )
+        .into());
+    }
+    let (base, kept) = (assignment.base, owner.retire(subject, retirement)?);
+    let time = owner.session.around.now.as_second();
+    dispatch::make(
+        owner,
+        Assignment { path, time, mark: None, seen: owner.seen()?, ..assignment },
+        true,
+    )?;
+    Ok((Action::Repaired, format!("made afresh at {}; {kept}", base.short())))
+}

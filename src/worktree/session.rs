@@ -1,0 +1,314 @@
+//! One command's view of a repository: which policy applies, and who the caller is.
+
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+
+use anyhow::Result;
+use jiff::Timestamp;
+use jiff::civil::Date;
+
+use super::assignment::Assignment;
+use super::store;
+use crate::capability::Capability;
+use crate::disk;
+use crate::git::{Branch, Environment, Files, Head, Location, Oid, Repo};
+use crate::policy::{Authority, Narrowing, Policy, Reason, RoleName};
+use crate::report::{Code, Finding, Refusal};
+
+/// Digests of the committed policies that an owner's command has verified in full.
+const VERIFIED: &str = "verified";
+
+/// All that a command takes from its process.
+#[derive(Clone)]
+pub struct Surroundings {
+    pub folder: PathBuf,
+    pub home: Option<PathBuf>,
+    pub git: Environment,
+    pub narrowing: Narrowing,
+    pub now: Timestamp,
+}
+
+impl Surroundings {
+    /// The date in UTC, so that a waiver ends at one moment for everyone.
+    pub fn today(&self) -> Date {
+        jiff::tz::Offset::UTC.to_datetime(self.now).date()
+    }
+
+    pub fn real_path(&self, path: &Path) -> PathBuf {
+        disk::real_path(&self.folder.join(path))
+    }
+}
+
+/// A policy, and where it was read.
+pub struct Governing {
+    policy: Policy,
+    /// The branch that it is committed on; `None` for the files of the primary checkout.
+    pub branch: Option<Branch>,
+    verified: OnceLock<()>,
+}
+
+impl std::ops::Deref for Governing {
+    type Target = Policy;
+    fn deref(&self) -> &Policy {
+        &self.policy
+    }
+}
+
+pub struct Caller {
+    pub assignment: Option<Assignment>,
+    /// During a rebase or bisect, with the branch that it will return to.
+    pub head: Head,
+    pub policy: Arc<Governing>,
+    pub authority: Authority,
+}
+
+impl Caller {
+    /// The refusal for a capability that the caller lacks, with what to do instead.
+    pub fn refusal(&self, capability: Capability) -> Option<Finding> {
+        use Capability::{
+            Align, Commit, Discard, Merge, Outside, Reset, Rewrite, SkipHooks, Stash, Switch,
+            Unknown, Worktree,
+        };
+        let repair = self
+            .assignment
+            .as_ref()
+            .map_or("git msd adopt --repair PATH".into(), Assignment::repair_command);
+        let hint = match capability {
+            Reset | Merge if self.authority.capabilities.has(Align) => {
+                format!(
+                    "`git msd align` fast-forwards; if that is not enough, stop and report it: the owner runs `{repair}`"
+                )
+            }
+            Align | Reset | Merge => format!("stop and report it; the owner runs `{repair}`"),
+            Switch => "stay on this branch; `git show REV:PATH` reads a file of another".into(),
+            Discard => {
+                "edit the files back by hand, or leave them and say so in your report".into()
+            }
+            Rewrite => "make a new commit on top; `git revert` undoes an earlier one".into(),
+            Stash => "commit the unfinished work on this branch instead".into(),
+            SkipHooks => "fix what the hook reports, and run the command with its hooks".into(),
+            Unknown => {
+                "write the command out in full, with no variable for the program or subcommand"
+                    .into()
+            }
+            Outside => "work only in your own worktree, and name its paths in full".into(),
+            Worktree => "the owner runs this, from outside any worker's worktree".into(),
+            Commit => "leave the changes as they are, and report them".into(),
+            _ => "commit your work and report what is needed; the owner does the rest".into(),
+        };
+        Some(self.policy.refusal(&self.authority, capability)?.hint(hint))
+    }
+
+    pub fn require(&self, capability: Capability) -> Result<()> {
+        self.refusal(capability).map_or(Ok(()), |refusal| Err(refusal.into()))
+    }
+}
+
+pub struct Session {
+    pub repo: Repo,
+    pub around: Surroundings,
+    default_branch: OnceLock<Option<Branch>>,
+    committed: Mutex<HashMap<Oid, Arc<Governing>>>,
+}
+
+impl Session {
+    pub fn open(around: &Surroundings) -> Result<Self> {
+        Self::at(Location::require(&around.folder, &around.git.ceilings)?, around)
+    }
+
+    pub fn at(location: Location, around: &Surroundings) -> Result<Self> {
+        let (repo, around) = (Repo::open(location, &around.git)?, around.clone());
+        Ok(Self { repo, around, default_branch: OnceLock::new(), committed: Mutex::default() })
+    }
+
+    /// Lets git fetch what a partial clone lacks, as it would for the same change by hand.
+    pub fn fetching(self, may_fetch: bool) -> Self {
+        Self { repo: self.repo.fetching(may_fetch), ..self }
+    }
+
+    pub fn default_branch(&self) -> Result<Option<&Branch>> {
+        if self.default_branch.get().is_none() {
+            let found = self.repo.default_branch()?;
+            self.default_branch.get_or_init(|| found);
+        }
+        Ok(self.default_branch.get().and_then(Option::as_ref))
+    }
+
+    pub fn require_default_branch(&self) -> Result<&Branch> {
+        self.default_branch()?.ok_or_else(|| {
+            Finding::error(
+                Code::NoDefaultBranch,
+                "no local branch is origin's default, or is named main, master or trunk",
+            )
+            .hint("name the default branch with `git config msd.defaultBranch BRANCH`")
+            .into()
+        })
+    }
+
+    pub fn is_protected(&self, policy: &Policy, branch: &Branch) -> Result<bool> {
+        let name = branch.to_string();
+        Ok(policy.worktrees.protected().iter().any(|glob| glob.matches(&name))
+            || self.default_branch()? == Some(branch))
+    }
+
+    /// The policy committed on `target`, or on the default branch if that is gone.
+    pub fn policy_on(&self, target: Option<&Branch>) -> Result<Arc<Governing>> {
+        let policy = self.load_committed(target)?;
+        self.verify(&policy)?;
+        Ok(policy)
+    }
+
+    fn load_committed(&self, target: Option<&Branch>) -> Result<Arc<Governing>> {
+        let on = |branch: Option<&Branch>| -> Result<Option<Head>> {
+            let tip = branch.map(|branch| self.repo.tip(branch)).transpose()?.flatten();
+            Ok(tip.map(|tip| Head { branch: branch.cloned(), commit: Some(tip) }))
+        };
+        let source = match on(target)? {
+            Some(source) => source,
+            None => on(self.default_branch()?)?
+                .map_or_else(|| self.repo.head(self.repo.common_dir()), Ok)?,
+        };
+        let Some(commit) = source.commit else {
+            let policy = Policy::defaults(Files::embedded(&[]));
+            return Ok(Arc::new(Governing {
+                policy,
+                branch: source.branch,
+                verified: OnceLock::new(),
+            }));
+        };
+        let mut known = self.committed.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(policy) = known.get(&commit) {
+            return Ok(policy.clone());
+        }
+        let policy = Policy::load(Files::of_commit(&self.repo, commit)?)
+            .map_err(|error| as_committed(error, source.branch.as_ref()))?;
+        let policy =
+            Arc::new(Governing { policy, branch: source.branch, verified: OnceLock::new() });
+        known.insert(commit, policy.clone());
+        Ok(policy)
+    }
+
+    fn load_primary(&self, root: &Path, head: &Head) -> Result<Arc<Governing>> {
+        let policy = Policy::load(Files::on_disk(root))?;
+        // A sparse checkout may just leave the policy out.
+        if policy.home.is_none() && self.repo.config_flag("core.sparseCheckout") == Some(true) {
+            return self.load_committed(head.branch.as_ref());
+        }
+        Ok(Arc::new(Governing { policy, branch: None, verified: OnceLock::new() }))
+    }
+
+    /// Holds a policy against its sidecars, unless an owner's command has done so for these very files.
+    pub fn verify(&self, policy: &Governing) -> Result<()> {
+        if policy.verified.get().is_none() && policy.home.is_some() {
+            let noted =
+                std::fs::read_to_string(store::path(&self.repo, VERIFIED)).unwrap_or_default();
+            if noted.is_empty() || !digest(policy)?.is_some_and(|digest| noted.contains(&digest)) {
+                policy
+                    .verify(self.around.today())
+                    .map_err(|error| as_committed(error, policy.branch.as_ref()))?;
+            }
+        }
+        policy.verified.get_or_init(|| ());
+        Ok(())
+    }
+
+    /// Notes the policies verified so far, which spares `check` and `guard` their sidecars.
+    pub(super) fn note_verified(&self) -> Result<()> {
+        const KEPT: usize = 32;
+        let file = store::path(&self.repo, VERIFIED);
+        let noted = std::fs::read_to_string(&file).unwrap_or_default();
+        let mut new = Vec::new();
+        for policy in self.committed.lock().unwrap_or_else(PoisonError::into_inner).values() {
+            let digest = digest(policy)?
+                .filter(|digest| policy.verified.get().is_some() && !noted.contains(digest));
+            // A policy that a waiver holds together is sound only until the waiver ends.
+            if digest.is_some() && policy.contradictions(policy.rulebook()?).is_empty() {
+                new.extend(digest);
+            }
+        }
+        if new.is_empty() {
+            return Ok(());
+        }
+        let lines = new.iter().map(String::as_str).chain(noted.lines()).take(KEPT);
+        disk::write_atomically(
+            &file,
+            lines.flat_map(|line| [line, "\n"]).collect::<String>().as_bytes(),
+        )
+    }
+
+    pub fn caller(&self) -> Result<Caller> {
+        let caller = self.unverified_caller()?;
+        self.verify(&caller.policy)?;
+        Ok(caller)
+    }
+
+    /// The caller, by a policy whose sidecars have not been read.
+    pub fn unverified_caller(&self) -> Result<Caller> {
+        let here = &self.repo.here;
+        let mut head = self.repo.head(&here.git_dir)?;
+        if let (None, Some(checkout)) = (&head.branch, here.checkout()) {
+            head.branch = self.repo.operation(&checkout)?.and_then(|operation| operation.branch);
+        }
+        let assignment = if here.is_linked() {
+            Assignment::of_worktree(&self.repo, &here.git_dir)?
+        } else {
+            None
+        };
+        let policy = match (!here.is_linked()).then(|| self.repo.primary()).flatten() {
+            Some(primary) => self.load_primary(&primary.root, &head)?,
+            None => {
+                self.load_committed(assignment.as_ref().map(|assignment| &assignment.target))?
+            }
+        };
+        let (role, reason) = match here.is_linked() {
+            true => role_of(&policy, assignment.as_ref(), head.branch.as_ref()),
+            false => (policy.roles.default_role(), Reason::Default),
+        };
+        let authority = policy.authority(role, reason, &self.around.narrowing)?;
+        Ok(Caller { assignment, head, policy, authority })
+    }
+}
+
+/// The role of a linked worktree.
+pub(super) fn role_of<'a>(
+    policy: &'a Policy,
+    assignment: Option<&'a Assignment>,
+    branch: Option<&Branch>,
+) -> (&'a RoleName, Reason) {
+    match (assignment, branch) {
+        (Some(assignment), _) => {
+            (&assignment.role, Reason::Assignment(assignment.name.to_string()))
+        }
+        (None, None) => (policy.worktrees.agent_role(), Reason::Detached),
+        (None, Some(branch)) if policy.worktrees.is_agent_branch(branch) => {
+            (policy.worktrees.agent_role(), Reason::AgentBranch)
+        }
+        (None, Some(_)) => (policy.roles.default_role(), Reason::Default),
+    }
+}
+
+/// A digest of this release and of the trees of a committed policy and its records.
+fn digest(policy: &Policy) -> Result<Option<String>> {
+    let Some(home) = &policy.home else { return Ok(None) };
+    let mut trees = String::from(env!("CARGO_PKG_VERSION"));
+    for path in [&home.path].into_iter().chain(policy.folders()?.iter().map(|folder| &folder.path))
+    {
+        match policy.files.find(path)?.map(|item| (item.kind, item.id)) {
+            Some((crate::git::Kind::Folder, Some(id))) => trees += &format!(" {path} {id}"),
+            Some(_) => return Ok(None),
+            None => {}
+        }
+    }
+    Ok(Some(Oid::digest(trees.as_bytes())?.to_string()))
+}
+
+/// Says that the fault is in a commit, since the same file on disk may look fine.
+fn as_committed(error: anyhow::Error, branch: Option<&Branch>) -> anyhow::Error {
+    let Some(branch) = branch else { return error };
+    let place = |finding: Finding| Finding {
+        message: format!("{} (in the policy committed on {branch})", finding.message),
+        ..finding
+    };
+    Refusal(Finding::all_of(&error).into_iter().map(place).collect()).into()
+}
