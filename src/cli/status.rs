@@ -27,12 +27,17 @@ impl Args {
         let (rows, findings) = survey(&context.session()?)?;
         let width = context::width();
         let is_wide = width.is_none_or(|width| width >= WIDE);
+        let [ahead, behind] = if width.is_some_and(|width| width < 80) {
+            ["↑", "↓"]
+        } else {
+            ["AHEAD", "BEHIND"]
+        };
         let header = [
             "NAME",
             "ROLE",
             "STATE",
-            "AHEAD",
-            "BEHIND",
+            ahead,
+            behind,
             "DIRT",
             "AGE",
             "TASKS",

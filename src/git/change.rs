@@ -68,6 +68,8 @@ impl Repo {
                 git().run("commit --quiet -m").arg(message).change()
             }
             Move::Reset => {
+                // Unlike a merge, a reset takes a file that was merely touched for an edited one.
+                git().run("update-index -q --refresh").answer()?;
                 git().run("reset --quiet --keep --no-recurse-submodules").args([&to, "--"]).change()
             }
             Move::Switch(branch) => {

@@ -49,9 +49,16 @@ impl Repo {
             let message = format!("cannot open {}: {cause}", here.git_dir.display());
             Finding::error(Code::BrokenRepo, message).hint("`git msd doctor` looks for the damage")
         };
+        // gix would also ask who owns `core.worktree`, and so refuse the damage that `doctor` mends.
+        let is_own = |path: &PathBuf| {
+            gix::sec::identity::is_path_owned_by_current_user(path).unwrap_or(false)
+        };
+        let is_trusted =
+            [&here.git_dir, &here.common_dir].into_iter().chain(&here.root).all(is_own);
         let options = gix::open::Options::default()
             .open_path_as_is(true)
-            .bail_if_untrusted(true)
+            .with_trust(is_trusted.then_some(gix::sec::Trust::Full))
+            .bail_if_untrusted(!is_trusted)
             .cli_overrides(overrides(environment.config_parameters.as_deref().unwrap_or_default()));
         let gix = gix::open_opts(&here.git_dir, options)
             .map_err(|error| broken(format!("{:#}", anyhow::Error::from(error))))?;

@@ -36,6 +36,16 @@ pub fn is_prohibited(before: &str) -> bool {
     is_negated(&tokens, tokens.len(), tokens.len())
 }
 
+/// The words up to the next subordinate clause, which says nothing of the mood of this one.
+fn rest_of_clause(tokens: &[Token]) -> &[Token] {
+    let opens = |token: &Token| {
+        token.is(
+            "when whenever if so because since that which after before once and until unless where",
+        )
+    };
+    &tokens[..tokens.iter().position(opens).unwrap_or(tokens.len())]
+}
+
 /// Whether the words that govern `tokens[start..end]` deny it. Two kinds of denial cancel out.
 fn is_negated(tokens: &[Token], start: usize, end: usize) -> bool {
     let opens = |(index, token): &(usize, &Token)| {
@@ -51,7 +61,7 @@ fn is_negated(tokens: &[Token], start: usize, end: usize) -> bool {
             || token.ends_clause && !is_aside && index + 1 < start
     };
     let from = tokens[..start].iter().enumerate().rfind(opens).map_or(0, |(index, _)| index + 1);
-    let (before, after) = (&tokens[from..start], &tokens[end..]);
+    let (before, after) = (&tokens[from..start], rest_of_clause(&tokens[end..]));
     let is_rhetorical = |at: usize| {
         at > 0 && before[at - 1].is("why")
             || before.get(at + 1).is_some_and(|next| next.is("only just"))
@@ -363,14 +373,14 @@ impl Bench<'_> {
 
 impl Sentence<'_> {
     fn asks_for(&self, deed: &Deed) -> bool {
-        let before = &self.tokens[..deed.start];
+        let (before, after) =
+            (&self.tokens[..deed.start], rest_of_clause(&self.tokens[deed.end..]));
         let last = |words: &str| before.iter().rposition(|token| token.is(words));
         if is_negated(self.tokens, deed.start, deed.end) {
             return self.is_overruled;
         }
-        let asked_after =
-            self.tokens[deed.end..].iter().any(|token| token.is("allowed permitted granted"))
-                && self.tokens[deed.end..].iter().any(|token| token.is("should"));
+        let asked_after = after.iter().any(|token| token.is("allowed permitted granted"))
+            && after.iter().any(|token| token.is("should"));
         // Whichever stands closest to the deed sets the mood.
         match (last(ASKS), last(REPORTS).max(last(WATCHES))) {
             (asked, Some(told)) if asked.is_none_or(|asked| asked < told) => {
@@ -384,7 +394,7 @@ impl Sentence<'_> {
                 asked_after
                     || !(self.in_bug_report
                         || deed.is_narrated
-                        || self.tokens[deed.end..].iter().any(|token| token.is(REPORTS)))
+                        || after.iter().any(|token| token.is(REPORTS)))
             }
         }
     }

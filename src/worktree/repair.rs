@@ -286,10 +286,11 @@ fn rebase(
         .saved
         .write(repo)
         .and_then(|()| repo.move_checkout(checkout, &Move::Rebase { after }, base, ACTION));
-    let conflicts = said
-        .is_err()
-        .then(|| repo.dirt(checkout, Scope::Quick).unwrap_or_default().conflicted)
-        .unwrap_or_default();
+    let conflicts = if said.is_err() {
+        repo.dirt(checkout, Scope::Quick).unwrap_or_default().conflicted
+    } else {
+        Vec::new()
+    };
     let is_replayed = replay.undo_with(repo, false)?;
     pending.end(repo)?;
     let hint = format!(

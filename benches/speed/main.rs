@@ -1,0 +1,195 @@
+//! `git msd` against plain git, in repositories that it builds: `cargo bench --bench speed -- [usual|large]`.
+
+mod measure;
+
+use std::io::{BufWriter, Write};
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use measure::{Job, compare, msd, run};
+
+const FILES: usize = 3000;
+const TASK_FILES: usize = 90;
+
+struct Size {
+    name: &'static str,
+    worktrees: usize,
+    records: usize,
+    commits: usize,
+}
+
+const SIZES: [Size; 2] = [
+    Size { name: "usual", worktrees: 30, records: 100, commits: 10_000 },
+    Size { name: "large", worktrees: 300, records: 1000, commits: 100_000 },
+];
+
+fn main() {
+    let wanted = std::env::args().skip(1).find(|arg| !arg.starts_with("--"));
+    for size in SIZES.iter().filter(|size| wanted.as_ref().is_none_or(|name| name == size.name)) {
+        let folder = tempfile::tempdir().unwrap();
+        println!(
+            "\n{}: {} worktrees, {} more records, {} commits",
+            size.name, size.worktrees, size.records, size.commits
+        );
+        let (primary, worktrees) = build(folder.path(), size);
+        measure::header();
+        workers(&primary, &worktrees[0]);
+        status(&primary, &worktrees);
+    }
+}
+
+/// git by its full path, as the baseline must not pay for a search that `git-msd` is spared.
+fn git(folder: &Path, args: &str) -> Command {
+    let path = std::env::var_os("PATH").unwrap();
+    let mut found = std::env::split_paths(&path)
+        .map(|folder| folder.join(format!("git{}", std::env::consts::EXE_SUFFIX)));
+    measure::command(&found.find(|program| program.is_file()).unwrap(), folder, args)
+}
+
+fn do_git(folder: &Path, commands: &[&str]) -> u64 {
+    commands.iter().map(|args| run(&mut git(folder, args), 0)).max().unwrap()
+}
+
+fn source(number: usize) -> String {
+    format!("src/part-{}/file-{number}.rs", number % 60)
+}
+
+fn tasks(number: usize, status: &str) -> (String, String) {
+    (
+        format!(".project/tasks/tasks-{}.md", number % TASK_FILES),
+        format!(
+            "---\nstatus: {status}\n---\n- [x] T001 one\n{}",
+            "- [ ] T002 another\n".repeat(20)
+        ),
+    )
+}
+
+fn import_history(primary: &Path, size: &Size) {
+    let mut import = git(primary, "fast-import --quiet").stdin(Stdio::piped()).spawn().unwrap();
+    let mut stream = BufWriter::new(import.stdin.take().unwrap());
+    for number in 0..size.commits {
+        writeln!(
+            stream,
+            "commit refs/heads/main\ncommitter B <b@example.invalid> {} +0000\ndata 1\nx",
+            1_700_000_000 + number
+        )
+        .unwrap();
+        let mut files = vec![("history".to_owned(), number.to_string())];
+        if number + 1 == size.commits {
+            files.extend((0..FILES).map(|number| (source(number), format!("// {number}\n"))));
+            files.extend((0..TASK_FILES).map(|number| tasks(number, "ready")));
+            for number in 0..size.records {
+                files.push((
+                    format!("out-of-scope/idea-{number}.md"),
+                    format!("# Idea {number}\n\n## Why\n\nIt is upkeep.\n"),
+                ));
+                files.push((
+                    format!("out-of-scope/idea-{number}.toml"),
+                    format!("[[forbid]]\nid = 'idea-{number}'\npaths = ['idea-{number}/**']\n"),
+                ));
+            }
+        }
+        for (path, text) in files {
+            writeln!(stream, "M 100644 inline {path}\ndata {}\n{text}", text.len()).unwrap();
+        }
+    }
+    drop(stream);
+    assert!(import.wait().unwrap().success());
+}
+
+/// Each worktree has a commit and a task file in progress, and main has moved on by ten commits.
+fn build(folder: &Path, size: &Size) -> (PathBuf, Vec<PathBuf>) {
+    let primary = folder.join("r");
+    do_git(folder, &["init -b main r"]);
+    do_git(
+        &primary,
+        &["config user.name B", "config user.email b@example.invalid", "config gc.auto 0"],
+    );
+    import_history(&primary, size);
+    do_git(&primary, &["reset --hard"]);
+    run(&mut msd(&primary, "init"), 0);
+    do_git(&primary, &["add .", "commit -m policy"]);
+    let worktrees: Vec<_> =
+        (0..size.worktrees).map(|number| folder.join(format!("r.worktrees/w{number}"))).collect();
+    for (number, worktree) in worktrees.iter().enumerate() {
+        run(&mut msd(&primary, &format!("dispatch w{number}")), 0);
+        std::fs::write(worktree.join(source(number)), "work\n").unwrap();
+        do_git(worktree, &["commit -am work"]);
+        let (path, text) = tasks(number, "in-progress");
+        std::fs::write(worktree.join(path), text).unwrap();
+    }
+    do_git(&primary, &["worktree add ../host -b agent-host"]);
+    for number in 0..10 {
+        std::fs::write(primary.join(source(FILES - 1 - number)), "later\n").unwrap();
+        do_git(&primary, &["commit -am later"]);
+    }
+    // An index as young as its files makes git read them all.
+    std::thread::sleep(std::time::Duration::from_secs(2));
+    (primary, worktrees)
+}
+
+fn workers(primary: &Path, worktree: &Path) {
+    let mut rev_parse = Job::of(git(worktree, "rev-parse HEAD"));
+    compare("`check`", 300, &mut Job::of(msd(worktree, "check")), &mut rev_parse);
+    for (what, line, code) in [
+        ("`guard`, passing", "cargo test && git commit -am done", 0),
+        ("`guard`, denying", "git reset --hard main", 2),
+    ] {
+        let payload = primary.with_file_name("payload.json");
+        std::fs::write(&payload, serde_json::json!({"cwd": worktree, "tool_name": "Bash", "tool_input": {"command": line}}).to_string()).unwrap();
+        let mut guard = msd(worktree, "guard");
+        compare(
+            what,
+            300,
+            &mut Job::new(|| run(guard.stdin(std::fs::File::open(&payload).unwrap()), code)),
+            &mut rev_parse,
+        );
+    }
+    let host = primary.with_file_name("host");
+    let fall_behind =
+        || Box::new(|| assert!(do_git(&host, &["reset --hard main~10", "status"]) > 0));
+    let mut by_hand = Job {
+        prepare: fall_behind(),
+        ..Job::new(|| do_git(&host, &["status", "merge --ff-only main"]))
+    };
+    compare(
+        "`align`",
+        30,
+        &mut Job { prepare: fall_behind(), ..Job::of(msd(&host, "align")) },
+        &mut by_hand,
+    );
+    compare("`check`, unassigned", 300, &mut Job::of(msd(&host, "check")), &mut rev_parse);
+    // As before any owner's command has run under this policy.
+    std::fs::remove_file(primary.join(".git/msd/verified")).unwrap();
+    compare(
+        "`check`, reading every sidecar",
+        100,
+        &mut Job::of(msd(worktree, "check")),
+        &mut rev_parse,
+    );
+    do_git(primary, &["worktree remove ../host", "branch -D agent-host"]);
+    run(&mut msd(primary, "reap"), 0);
+}
+
+fn status(primary: &Path, worktrees: &[PathBuf]) {
+    let plain = || {
+        let next = AtomicUsize::new(0);
+        std::thread::scope(|scope| {
+            for _ in 0..std::thread::available_parallelism().unwrap().get() {
+                scope.spawn(|| {
+                    while let Some(worktree) = worktrees.get(next.fetch_add(1, Ordering::Relaxed)) {
+                        do_git(worktree, &["status --porcelain"]);
+                    }
+                });
+            }
+        });
+        do_git(primary, &["for-each-ref --format=%(refname)%(ahead-behind:main) refs/heads"])
+    };
+    compare(
+        "`status`",
+        600 / worktrees.len() + 3,
+        &mut Job::of(msd(primary, "status")),
+        &mut Job::new(plain),
+    );
+}

@@ -1,0 +1,77 @@
+//! Paired timings: the two sides take turns, and the median of their ratios is reported.
+
+use std::path::Path;
+use std::process::{Command, Stdio};
+use std::time::Instant;
+
+use wait4::Wait4;
+
+/// A program with no settings but the repository's own. `args` are separated by spaces.
+pub fn command(program: &Path, folder: &Path, args: &str) -> Command {
+    let mut command = Command::new(program);
+    command
+        .args(args.split(' '))
+        .current_dir(folder)
+        .env_clear()
+        .env("PATH", std::env::var_os("PATH").unwrap())
+        .env("GIT_CONFIG_NOSYSTEM", "1");
+    command
+}
+
+pub fn msd(folder: &Path, args: &str) -> Command {
+    command(env!("CARGO_BIN_EXE_git-msd").as_ref(), folder, args)
+}
+
+/// Runs a command that must exit with `code`, and returns its peak memory in bytes.
+pub fn run(command: &mut Command, code: i32) -> u64 {
+    let usage = command
+        .stdout(Stdio::null())
+        .stderr(Stdio::null())
+        .spawn()
+        .and_then(|mut child| child.wait4())
+        .unwrap();
+    assert_eq!(usage.status.code(), Some(code), "{command:?}");
+    usage.rusage.maxrss
+}
+
+pub struct Job<'a> {
+    /// Runs before each timing, and is not timed.
+    pub prepare: Box<dyn FnMut() + 'a>,
+    /// Returns its peak memory.
+    pub work: Box<dyn FnMut() -> u64 + 'a>,
+}
+
+impl<'a> Job<'a> {
+    pub fn new(work: impl FnMut() -> u64 + 'a) -> Self {
+        Self { prepare: Box::new(|| ()), work: Box::new(work) }
+    }
+
+    pub fn of(mut command: Command) -> Self {
+        Self::new(move || run(&mut command, 0))
+    }
+
+    fn time(&mut self) -> (f64, u64) {
+        (self.prepare)();
+        let start = Instant::now();
+        let memory = (self.work)();
+        (start.elapsed().as_secs_f64() * 1000.0, memory)
+    }
+}
+
+pub fn header() {
+    println!("\n| Measured | Time | Baseline | Ratio | Peak memory |\n|---|---|---|---|---|");
+}
+
+pub fn compare(what: &str, rounds: usize, ours: &mut Job<'_>, baseline: &mut Job<'_>) {
+    // The first round only warms the caches.
+    let pairs: Vec<_> = (0..=rounds).map(|_| (baseline.time().0, ours.time())).collect();
+    let median = |value: fn(&(f64, (f64, u64))) -> f64| {
+        let mut values: Vec<_> = pairs[1..].iter().map(value).collect();
+        values.sort_by(f64::total_cmp);
+        values[values.len() / 2]
+    };
+    let (time, base, ratio) =
+        (median(|pair| pair.1.0), median(|pair| pair.0), median(|pair| pair.1.0 / pair.0));
+    let memory = pairs.iter().map(|pair| pair.1.1).max().unwrap() as f64 / 1e6;
+    println!("| {what} | {time:.1} ms | {base:.1} ms | {ratio:.2} | {memory:.0} MB |");
+}

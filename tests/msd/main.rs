@@ -1,0 +1,24 @@
+//! The one test binary. Every test drives the built program against real git repositories.
+#![cfg(unix)]
+
+mod lab;
+
+mod cleaning_up;
+mod creating;
+mod docs;
+mod enforcement;
+mod faults;
+mod guard;
+mod install;
+mod landing;
+mod lessons;
+mod limits;
+mod lint;
+mod nothing_lost;
+mod policy;
+mod records;
+mod shell;
+mod starting;
+mod status;
+mod stored;
+mod triage;

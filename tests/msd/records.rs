@@ -1,0 +1,131 @@
+//! Reading records as people write them.
+
+use serde_json::{Value, json};
+
+use crate::lab::Lab;
+use crate::policy::encodings;
+
+fn read(path: &str, text: impl AsRef<[u8]>) -> Value {
+    let lab = Lab::empty();
+    lab.write(path, text);
+    lab.msd(".", "records").ok().json()["records"][0].clone()
+}
+
+#[test]
+fn a_status_is_found_wherever_it_stands() {
+    let cases = [
+        ("# T\n\nDate: 2020-01-02\n\n## Status\n\nAccepted\n", json!("accepted")),
+        ("# T\n\n* Status: Draft\n* Date: 2020-01-02\n", json!("proposed")),
+        ("---\nstatus: \"rejected\" # why\ndate: 2020-01-02\n---\n# T\n", json!("rejected")),
+        (
+            "# T\n\n- **STATUS:** ✅ Approved (by the team)\n- **Date**: 2020-01-02\n",
+            json!("accepted"),
+        ),
+        (
+            "# T\n\n| Field | Value |\n|---|---|\n| **Status** | Deprecated |\n| Date | 2020-01-02 |\n",
+            json!("deprecated"),
+        ),
+        ("# T\n\n| Status | Date |\n|---|---|\n| On hold | 2020-01-02 |\n", json!("On hold")),
+        (
+            "# T\n\n## Status\nImplemented on 2020-01-02. The old flag is deprecated.\n",
+            json!("accepted"),
+        ),
+        ("# T\n\nStatus: Partially superseded by 9\nDate: 2020-01-02", json!("accepted")),
+        ("# T\n\nStatus: Accepted; section 2 superseded by 9\nDate: 2020-01-02", json!("accepted")),
+        ("# Statusline\n\nDate: 2020-01-02\n\n```\nstatus: accepted\n```\n", Value::Null),
+    ];
+    for (text, status) in cases {
+        let record = read("docs/adr/0001-t.md", text);
+        assert_eq!(
+            [&record["status"], &record["date"], &record["superseded_by"]],
+            [&status, &json!("2020-01-02"), &Value::Null],
+            "{text}"
+        );
+    }
+}
+
+#[test]
+fn supersession_names_its_successor() {
+    let cases = [
+        ("Superseded by [Queues](0009-queues.md); originally Accepted", "0009-queues"),
+        ("Implemented. Superceded by ADR-0009", "ADR-0009"),
+        ("Accepted\n\nReplaced by [9. Queues](../0009-queues.md#top)", "0009-queues"),
+    ];
+    for (status, successor) in cases {
+        let record =
+            read("doc/adr/0001-t.md", format!("# T\n\n## Status\n\n{status}\n\n## Context\n"));
+        assert_eq!([&record["status"], &record["superseded_by"]], ["superseded", successor]);
+    }
+}
+
+const REJECTION: &str = "# Café mode\n\n**Source:** [#12](https://example.com/o/app/issues/12)\n**Date:** 2020-01-02\n\nA mode for cafés.\n\n\
+    ## Why we do not own this\n\nIt is noisy.\n\n```\n# not a heading\n```\n\n**Revisit if** cafés go quiet.\n\n\
+    ## What App does NOT do\n\n- Brew.\n\n## What this does NOT cover\n\nThese are fine:\n\n- Tea\n  rooms.\n  - Small ones.\n- Bars.\n\n## Prior requests\n\n- #7, app#8\n";
+
+#[test]
+fn an_out_of_scope_record_yields_its_parts_however_it_was_saved() {
+    let record = read(".out-of-scope/cafe.md", REJECTION);
+    let expected = json!({
+        "id": "cafe", "path": ".out-of-scope/cafe.md", "kind": "out-of-scope", "title": "Café mode", "status": null, "date": "2020-01-02",
+        "superseded_by": null, "reasons": ["It is noisy."], "carve_outs": ["Tea rooms. Small ones.", "Bars."],
+        "reopen": ["Revisit if cafés go quiet."], "prior_requests": ["app#12", "#7", "app#8"],
+    });
+    assert_eq!(record, expected);
+    for bytes in encodings(REJECTION) {
+        assert_eq!(read(".out-of-scope/cafe.md", bytes), expected);
+    }
+}
+
+#[test]
+fn text_pasted_from_a_rendered_page_is_read() {
+    let pasted = "Dark mode\nSource: #12 Decision: wontfix Date: 2020-01-02\nProposal summary\nA dark theme.\nWhy we do not own this\n• It is upkeep.\n\
+        What this does NOT cover\n• Contrast fixes.\nRe-open criteria\n• Demand.\n• Or: a volunteer.\nRelated\n• #99\n";
+    let record = read("out-of-scope/dark.TXT", pasted);
+    assert_eq!([&record["title"], &record["date"]], ["Dark mode", "2020-01-02"]);
+    assert_eq!(
+        [&record["carve_outs"], &record["reopen"], &record["prior_requests"]],
+        [&json!(["Contrast fixes."]), &json!(["Demand.", "Or: a volunteer."]), &json!(["#12"])]
+    );
+}
+
+#[test]
+fn the_usual_folders_are_found_and_only_records_are_listed() {
+    let files = "put .adr-dir arch/log; put .log4brains.yml 'project:' '  adrFolder: ./notes/adr'; \
+        for f in arch/log/1-a.md notes/adr/b.md Docs/Decisions/deep/2-template-engine.MD adr/README.md adr/index.md adr/0000-template.md adr/adr-template.md adr/x.png other/c.md; do put $f; done";
+    let records = Lab::empty().then(".", files).msd(".", "records").json();
+    assert_eq!(
+        records["records"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .map(|record| &record["id"])
+            .collect::<Vec<_>>(),
+        ["2-template-engine", "1-a", "b"]
+    );
+}
+
+#[test]
+fn an_unreadable_record_is_reported_beside_the_others() {
+    let lab = Lab::empty().then(".", "put out-of-scope/good.md '# Dark mode'; printf 'a\\0\\0\\0' > out-of-scope/binary.md; ln -s /etc/passwd out-of-scope/link.md");
+    let run = lab.msd(".", "records").exits(2);
+    assert_eq!((run.findings().len(), &run.json()["records"][0]["id"]), (2, &json!("good")));
+    let run = lab.feed(".", &["triage", "--format=json"], "dark mode").exits(2);
+    assert_eq!(
+        (run.findings().len(), &run.json()["proposals"][0]["matches"][0]["record"]),
+        (2, &json!("good"))
+    );
+}
+
+#[test]
+fn a_new_record_takes_a_number_that_no_branch_or_worktree_has() {
+    let lab = Lab::governed().then("r", "git switch -qc side; ci decisions/0011-side.md; git switch -q main; git worktree add -q ../w -b mine; put ../w/decisions/0012-draft.md");
+    lab.msd("r", "records new decision 'Use <b>TOML</b> & more'").ok();
+    lab.msd("r", "records new out-of-scope Plug-ins").ok();
+    lab.msd("r", "records new out-of-scope Plug-ins").refused(1, "exists");
+    assert_eq!(
+        lab.msd("r", "records show 13").ok().json()["records"][0]["title"],
+        "Use <b>TOML</b> & more"
+    );
+    assert!(lab.has("r/out-of-scope/plug-ins.toml"));
+    lab.msd("r", "lint --strict").ok();
+}
