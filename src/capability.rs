@@ -127,9 +127,15 @@ impl Serialize for Capabilities {
 }
 
 /// One item of a list, so that an error points at the item.
-#[derive(Deserialize)]
-#[serde(try_from = "String")]
 struct Named(Capabilities);
+
+impl<'de> Deserialize<'de> for Named {
+ fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+ crate::text::checked_string(deserializer)
+ }
+}
+
+
 
 impl TryFrom<String> for Named {
     type Error = String;

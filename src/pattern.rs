@@ -16,8 +16,7 @@ pub type PathGlob = Glob<true>;
 /// A glob for branches and agent types: `*` also matches `/`.
 pub type NameGlob = Glob<false>;
 
-#[derive(Clone, Debug, Deserialize)]
-#[serde(try_from = "String")]
+#[derive(Clone, Debug)]
 pub struct Glob<const PATH: bool> {
     source: String,
     matcher: OnceLock<Option<GlobMatcher>>,
@@ -101,6 +100,12 @@ impl<const PATH: bool> TryFrom<String> for Glob<PATH> {
         }
         Ok(Self { source, matcher: OnceLock::new() })
     }
+}
+
+impl<'de, const PATH: bool> Deserialize<'de> for Glob<PATH> {
+ fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+ crate::text::checked_string(deserializer)
+ }
 }
 
 impl<const PATH: bool> PartialEq for Glob<PATH> {

@@ -107,3 +107,18 @@ pub fn nearest<'a>(word: &str, known: impl IntoIterator<Item = &'a str>) -> Opti
     let scored = known.into_iter().map(|known| (strsim::jaro_winkler(&word, known), known));
     scored.filter(|(score, _)| *score > 0.8).max_by(|a, b| a.0.total_cmp(&b.0)).map(|best| best.1)
 }
+
+/// Deserializes a string and checks it while the parser is still at it, so that an error names its line.
+pub fn checked_string<'de, D: serde::Deserializer<'de>, T: TryFrom<String, Error = String>>(deserializer: D) -> Result<T, D::Error> {
+    struct Checker<T>(std::marker::PhantomData<T>);
+    impl<T: TryFrom<String, Error = String>> serde::de::Visitor<'_> for Checker<T> {
+        type Value = T;
+        fn expecting(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+            f.write_str("a string")
+        }
+        fn visit_str<E: serde::de::Error>(self, text: &str) -> Result<T, E> {
+            text.to_owned().try_into().map_err(E::custom)
+        }
+    }
+    deserializer.deserialize_str(Checker(std::marker::PhantomData))
+}

@@ -28,7 +28,7 @@ pub fn run(command: &mut Command, code: i32) -> u64 {
         .stdout(Stdio::null())
         .stderr(Stdio::null())
         .spawn()
-        .and_then(|mut child| child.wait4())
+        .and_then(|child| child.wait4())
         .unwrap();
     assert_eq!(usage.status.code(), Some(code), "{command:?}");
     usage.rusage.maxrss

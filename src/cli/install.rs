@@ -17,7 +17,7 @@ const BASH_SHIM: &str = r#"
 _git_msd() {
     local skip="${__git_cmd_idx:-1}"
     local COMP_WORDS=(git-msd "${COMP_WORDS[@]:skip+1}") COMP_CWORD=$((COMP_CWORD - skip))
-    FUNCTION git-msd "${COMP_WORDS[COMP_CWORD]}" "${COMP_WORDS[COMP_CWORD-1]}"
+    _git_msd_words git-msd "${COMP_WORDS[COMP_CWORD]}" "${COMP_WORDS[COMP_CWORD-1]}"
 }
 "#;
 
@@ -126,31 +126,27 @@ impl Args {
             "zsh needs `fpath+=({})` before compinit\n",
             crate::report::escape::shell(zsh.display())
         );
-        let script = |shell| {
+        let script = |shell, name| {
             let mut script = Vec::new();
-            clap_complete::generate(shell, &mut Cli::command(), "git-msd", &mut script);
+            clap_complete::generate(shell, &mut Cli::command(), name, &mut script);
             String::from_utf8_lossy(&script).into_owned()
         };
-        // The generated function is renamed, so that its name cannot be the shim's.
-        let bash = script(Shell::Bash);
-        let function = bash.split('(').next().unwrap_or_default().trim().to_owned();
-        let bash = bash
-            .replace(&format!("{function}()"), "_git_msd_words()")
-            .replace(&format!("-F {function} "), "-F _git_msd_words ");
+        // clap_complete's bash script loses its subcommands under a name that has a hyphen.
+        let bash = script(Shell::Bash, "git_msd_words").replace(" git_msd_words\n", " git-msd\n");
         let files = [
             (
                 share.join("bash-completion/completions/git-msd"),
-                bash + &BASH_SHIM.replace("FUNCTION", "_git_msd_words"),
+                bash + BASH_SHIM,
             ),
             (
                 zsh.join("_git-msd"),
-                script(Shell::Zsh).replacen(
+                script(Shell::Zsh, "git-msd").replacen(
                     '\n',
                     "\n#description keep worktrees safe and past decisions in force\n",
                     1,
                 ),
             ),
-            (share.join("fish/vendor_completions.d/git-msd.fish"), script(Shell::Fish)),
+            (share.join("fish/vendor_completions.d/git-msd.fish"), script(Shell::Fish, "git-msd")),
         ];
         Ok(files.into_iter().map(|(path, text)| self.file(path, text.into())).collect())
     }

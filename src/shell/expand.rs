@@ -58,7 +58,11 @@ impl Walker<'_> {
             };
             words.iter_mut().for_each(|word| word.push(&literal));
         }
-        if let Some(home) =
+        if unquote.has_missed_one {
+self.substitutions_in(raw)?;
+words.iter_mut().for_each(|word| word.push_hole(None));
+}
+if let Some(home) =
             self.context.home.as_ref().filter(|_| raw == "~" || raw.starts_with("~/"))
         {
             words

@@ -95,6 +95,8 @@ pub fn display(words: &[Word]) -> String {
 #[derive(Default)]
 pub struct Unquote {
     open: Option<char>,
+/// Whether a piece held a substitution that the parser gave up on.
+pub has_missed_one: bool,
 }
 
 impl Unquote {
@@ -109,7 +111,11 @@ impl Unquote {
                     Some(next) if self.open.is_none() || "$`\"\\".contains(next) => text.push(next),
                     Some(next) => text.extend(['\\', next]),
                 },
-                _ => text.push(c),
+                _ => {
+let opens = c == '`' || c == '$' && chars.as_str().starts_with('(');
+self.has_missed_one |= opens && self.open != Some('\'');
+text.push(c);
+}
             }
         }
         text

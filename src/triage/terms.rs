@@ -71,11 +71,12 @@ pub fn stem(word: &str) -> String {
         Some('\u{0600}'..='\u{06FF}') => Algorithm::Arabic,
         _ => Algorithm::English,
     };
-    if word.is_ascii() {
-        return Stemmer::create(language).stem(word).into_owned();
+    let stem = |word: &str| Stemmer::create(language).stem(word).into_owned();
+    let plain = |word: &str| word.nfkd().filter(|c| !matches!(c, '\u{0300}'..='\u{036F}')).collect::<String>();
+    match language {
+        _ if word.is_ascii() => stem(word),
+        Algorithm::English => stem(&plain(word)),
+        // These stemmers know their own language's marks.
+        _ => plain(&stem(&word.nfkc().collect::<String>())),
     }
-    let composed: String = word.nfkc().collect();
-    let stem = Stemmer::create(language).stem(&composed).into_owned();
-    let plain: String = stem.nfd().filter(|c| !matches!(c, '\u{0300}'..='\u{036F}')).collect();
-    if plain.is_ascii() { self::stem(&plain) } else { plain }
 }

@@ -51,7 +51,7 @@ fn lint_reports_everything_in_one_run() {
             "policy/roles.toml",
             "colour = 1\n[roles.orchestrator]\ncapabilities = ['*']\n[roles.delegate]\ncapabilities = []\n[roles.executor]\ncapabilities = ['reset']",
         ),
-        ("decisions/0010-a.md", "# A\n\nStatus: superseded by 11"),
+        ("decisions/0010-a.md", "# A\n\nStatus: superseded by 0011-b"),
         ("decisions/0011-b.md", "# B\n\nStatus: superseded by 10"),
         ("decisions/0011-c.md", "Status: superseded by 99"),
         (

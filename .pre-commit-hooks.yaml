@@ -1,0 +1,26 @@
+- id: msd-lint
+  name: git msd lint
+  description: Validate the policy, the records and the task state.
+  entry: git-msd lint
+  language: rust
+  pass_filenames: false
+  always_run: true
+  stages: [pre-commit]
+
+- id: msd-triage
+  name: git msd triage --staged
+  description: Judge the staged change by the policy of HEAD.
+  entry: git-msd triage --staged
+  language: rust
+  pass_filenames: false
+  always_run: true
+  stages: [pre-commit]
+
+- id: msd-role
+  name: git msd hook pre-commit
+  description: Refuse a commit that the worktree's role forbids.
+  entry: git-msd hook pre-commit
+  language: rust
+  pass_filenames: false
+  always_run: true
+  stages: [pre-commit]
