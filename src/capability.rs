@@ -130,12 +130,10 @@ impl Serialize for Capabilities {
 struct Named(Capabilities);
 
 impl<'de> Deserialize<'de> for Named {
- fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
- crate::text::checked_string(deserializer)
- }
+    fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        crate::text::checked_string(deserializer)
+    }
 }
-
-
 
 impl TryFrom<String> for Named {
     type Error = String;

@@ -103,9 +103,9 @@ impl<const PATH: bool> TryFrom<String> for Glob<PATH> {
 }
 
 impl<'de, const PATH: bool> Deserialize<'de> for Glob<PATH> {
- fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
- crate::text::checked_string(deserializer)
- }
+    fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        crate::text::checked_string(deserializer)
+    }
 }
 
 impl<const PATH: bool> PartialEq for Glob<PATH> {

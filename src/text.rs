@@ -109,7 +109,9 @@ pub fn nearest<'a>(word: &str, known: impl IntoIterator<Item = &'a str>) -> Opti
 }
 
 /// Deserializes a string and checks it while the parser is still at it, so that an error names its line.
-pub fn checked_string<'de, D: serde::Deserializer<'de>, T: TryFrom<String, Error = String>>(deserializer: D) -> Result<T, D::Error> {
+pub fn checked_string<'de, D: serde::Deserializer<'de>, T: TryFrom<String, Error = String>>(
+    deserializer: D,
+) -> Result<T, D::Error> {
     struct Checker<T>(std::marker::PhantomData<T>);
     impl<T: TryFrom<String, Error = String>> serde::de::Visitor<'_> for Checker<T> {
         type Value = T;

@@ -161,7 +161,7 @@ fn workers(primary: &Path, worktree: &Path) {
     );
     compare("`check`, unassigned", 300, &mut Job::of(msd(&host, "check")), &mut rev_parse);
     // As before any owner's command has run under this policy.
-    std::fs::remove_file(primary.join(".git/msd/verified")).unwrap();
+    std::fs::remove_dir_all(primary.join(".git/msd/verified")).unwrap();
     compare(
         "`check`, reading every sidecar",
         100,

@@ -7,7 +7,7 @@ use super::owner::Flags;
 use super::{Context, Output};
 use crate::git::Location;
 use crate::report::{Answer, Code, Finding};
-use crate::worktree::{Outcome, Session, doctor};
+use crate::worktree::{Outcome, Session, doctor, mend};
 
 /// Find damage that all worktrees share, and show where they really fork from
 ///
@@ -28,7 +28,7 @@ impl Args {
         {
             Ok(location) => match Session::at(location.clone(), &context.around) {
                 Ok(session) if self.fix => {
-                    self.flags.with_manner(context, |manner| doctor::fix(&session, manner))?
+                    self.flags.with_manner(context, |manner| mend::fix(&session, manner))?
                 }
                 Ok(session) => {
                     Outcome { findings: doctor::examine(&session), ..Outcome::default() }

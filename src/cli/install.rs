@@ -134,10 +134,7 @@ impl Args {
         // clap_complete's bash script loses its subcommands under a name that has a hyphen.
         let bash = script(Shell::Bash, "git_msd_words").replace(" git_msd_words\n", " git-msd\n");
         let files = [
-            (
-                share.join("bash-completion/completions/git-msd"),
-                bash + BASH_SHIM,
-            ),
+            (share.join("bash-completion/completions/git-msd"), bash + BASH_SHIM),
             (
                 zsh.join("_git-msd"),
                 script(Shell::Zsh, "git-msd").replacen(

@@ -24,7 +24,6 @@ mod status;
 mod triage;
 mod verdicts;
 
-use std::panic::{self, AssertUnwindSafe};
 use std::process::ExitCode;
 
 use anyhow::Result;
@@ -58,7 +57,9 @@ struct Global {
     role: Option<String>,
 }
 
+// Deferred, only the command that was typed has its arguments built.
 #[derive(Subcommand)]
+#[command(defer = true)]
 enum Command {
     Check(check::Args),
     Align(align::Args),
@@ -120,12 +121,17 @@ pub fn run() -> ExitCode {
         Ok(cli) => cli,
         Err(error) => return usage(&error),
     };
+    let (manner, format, color) = (cli.command.manner(), cli.global.format, cli.global.color);
     // A panic must end like any other failure: a host lets a command run if its hook just crashes.
-    let run = || cli.command.run(&Context::new(&cli.global)?);
-    let result = panic::catch_unwind(AssertUnwindSafe(run))
-        .unwrap_or_else(|_| Err(anyhow::anyhow!("git msd has a bug, shown above")));
-    let output = result.unwrap_or_else(|error| Output::of(Finding::all_of(&error)));
-    output.print(cli.command.manner(), cli.global.format, cli.global.color)
+    std::panic::set_hook(Box::new(move |panic| {
+        let bug = Finding::error(Code::Failure, format!("git msd has a bug: it {panic}"));
+        std::process::exit(Output::of(vec![bug]).print(manner, format, color).into());
+    }));
+    let result = Context::new(&cli.global).and_then(|context| cli.command.run(&context));
+    result
+        .unwrap_or_else(|error| Output::of(Finding::all_of(&error)))
+        .print(manner, format, color)
+        .into()
 }
 
 fn usage(error: &clap::Error) -> ExitCode {
@@ -137,11 +143,9 @@ fn usage(error: &clap::Error) -> ExitCode {
         let message = crate::text::one_line(
             message.trim_start_matches("error: ").split("\nUsage:").next().unwrap_or_default(),
         );
-        return Output::of(vec![Finding::error(Code::Usage, message)]).print(
-            Manner::Usual,
-            Format::Json,
-            ColorChoice::Never,
-        );
+        return Output::of(vec![Finding::error(Code::Usage, message)])
+            .print(Manner::Usual, Format::Json, ColorChoice::Never)
+            .into();
     }
     // Help that nobody reads to the end is no failure.
     let _ = error.print();

@@ -2,7 +2,6 @@
 
 use std::io::{IsTerminal, Write};
 use std::path::PathBuf;
-use std::process::ExitCode;
 
 use anstream::AutoStream;
 use clap::ColorChoice;
@@ -53,6 +52,8 @@ pub struct Output {
     pub commentary: String,
     /// What the command adds to the JSON object.
     pub fields: Value,
+    /// A further field: a list that may be long, and so is rendered item by item.
+    pub list: Option<(&'static str, Vec<String>)>,
     pub markdown: String,
     /// Where the findings alone do not decide it.
     pub answer: Option<Answer>,
@@ -63,7 +64,12 @@ impl Output {
         Self { findings, ..Self::default() }
     }
 
-    pub fn print(mut self, manner: Manner, format: Format, color: ColorChoice) -> ExitCode {
+    /// Returns the exit code.
+    pub fn print(mut self, manner: Manner, format: Format, color: ColorChoice) -> u8 {
+        // The cause of a refusal comes before the remarks around it.
+        if self.placement == Placement::Stderr {
+            self.findings[self.shown..].sort_by_key(|finding| !finding.is_error());
+        }
         let answer = self.answer.unwrap_or_else(|| Answer::of(&self.findings));
         if let Some(first) = self.findings.iter().find(|finding| finding.is_error()) {
             match manner {
@@ -86,12 +92,12 @@ impl Output {
             }
             _ => answer,
         };
-        ExitCode::from(match (answer, manner) {
+        match (answer, manner) {
             (Answer::Yes, _) => 0,
             (_, Manner::Check) => 42,
             (Answer::No, Manner::Usual) | (_, Manner::Align) => 1,
             (Answer::CouldNotTell, _) | (_, Manner::Guard) => 2,
-        })
+        }
     }
 
     fn write(self, answer: Answer, format: Format, color: ColorChoice) -> std::io::Result<()> {
@@ -106,9 +112,10 @@ impl Output {
                 (self.text.clone() + &rest(), self.commentary.clone())
             }
             Format::Human => (self.text.clone(), self.commentary.clone() + &rest()),
-            Format::Json => {
-                (json::render(answer == Answer::Yes, &self.findings, self.fields), self.commentary)
-            }
+            Format::Json => (
+                json::render(answer == Answer::Yes, &self.findings, self.fields, self.list),
+                self.commentary,
+            ),
             Format::Sarif => (sarif::render(&self.findings), self.commentary),
             Format::Markdown => (self.page(), self.commentary),
             Format::Github => {
@@ -119,18 +126,15 @@ impl Output {
         let emit = |stream: &mut dyn Write, text: &str| {
             stream.write_all(text.as_bytes()).and_then(|()| stream.flush())
         };
-        let plain = |text: &str| anstream::adapter::strip_str(text).to_string();
-        let wants_colour = |choice| !matches!(choice, anstream::ColorChoice::Never);
-        let mut written = Ok(());
-        if !stdout.is_empty() {
-            let mut stream = AutoStream::new(std::io::stdout().lock(), color);
+        let mut stream = AutoStream::new(std::io::stdout().lock(), color);
+        let mut written = match stream.current_choice() {
             // Stripped in one piece, the text takes one write and not one for each line.
-            written = if wants_colour(stream.current_choice()) {
-                emit(&mut stream, &stdout)
-            } else {
-                emit(&mut stream.into_inner(), &plain(&stdout))
-            };
-        }
+            anstream::ColorChoice::Never if stdout.contains('\u{1b}') => {
+                emit(&mut stream.into_inner(), &anstream::adapter::strip_str(&stdout).to_string())
+            }
+            anstream::ColorChoice::Never => emit(&mut stream.into_inner(), &stdout),
+            _ => emit(&mut stream, &stdout),
+        };
         if let Some(path) = self.path.as_ref().filter(|_| format == Format::Human) {
             let mut stream = std::io::stdout();
             let line = if stream.is_terminal() {

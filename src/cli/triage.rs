@@ -3,14 +3,13 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
-use serde_json::json;
 
 use super::output::Placement;
 use super::{Context, Format, Output, context, verdicts};
 use crate::limits::BATCH_BYTES;
 use crate::policy::Policy;
 use crate::records::Kind;
-use crate::report::{Answer, Code, Finding, Severity};
+use crate::report::{Answer, Code, Finding, Severity, json};
 use crate::triage::range::Range;
 use crate::triage::{Bench, Judged, Proposal, input};
 use crate::{parallel, text};
@@ -129,8 +128,10 @@ impl Args {
         output.findings.extend(problems);
         match context.format {
             Format::Json => {
-                output.fields =
-                    json!({"proposals": judged.iter().map(verdicts::json).collect::<Vec<_>>()})
+                output.list = Some((
+                    "proposals",
+                    parallel::map(&judged, |one| json::item(&verdicts::json(one))),
+                ))
             }
             Format::Human => output.text = verdicts::human(&judged, context::width()),
             Format::Markdown | Format::Github => output.markdown = verdicts::markdown(&judged),

@@ -7,7 +7,7 @@ use anyhow::Result;
 use super::{Activity, File, Policy, RoleName};
 use crate::capability::{Capabilities, Capability};
 use crate::repo_path::RepoPath;
-use crate::report::{Citation, Code, Finding};
+use crate::report::{Code, Finding};
 
 /// What a caller says of itself. Each can only take capabilities away.
 #[derive(Clone, Debug, Default)]
@@ -113,17 +113,6 @@ impl Policy {
         Some(finding.at(source).citing(self.record_against(name, capability.into())))
     }
 
-    /// The record that keeps these capabilities from a role, or else the one that defines the role.
-    pub fn record_against(&self, name: &RoleName, capabilities: Capabilities) -> Option<Citation> {
-        let built_in = self.roles.are_built_in();
-        self.record_behind(built_in, |rule| !rule.denies(name, capabilities).is_empty()).or_else(
-            || {
-                let id = self.roles.all().get(name)?.record.as_ref()?;
-                self.own_record(id).or_else(|| built_in.then(|| self.lesson(id)))
-            },
-        )
-    }
-
     /// The refusal for a path among the `deny_paths` of the caller's roles.
     pub fn deny_paths_refusal(&self, authority: &Authority, path: &RepoPath) -> Option<Finding> {
         authority.roles.iter().find_map(|(name, _)| {
@@ -186,7 +175,7 @@ impl Policy {
             format!("the activity {activity} may not be delegated to a worktree"),
         )
         .at(source.filter(|_| is_stated))
-        .citing(self.record_behind(true, fits))
+        .citing(self.record_against_delegating(activity))
         .hint("do it in your own checkout, commit the result, and delegate what follows from it");
         Ok(Some(finding))
     }

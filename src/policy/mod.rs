@@ -5,6 +5,7 @@ pub mod builtin;
 mod consistency;
 mod document;
 mod name;
+mod precedents;
 mod rulebook;
 pub mod schema;
 mod settings;
@@ -19,7 +20,7 @@ use crate::git::{Files, Item};
 use crate::limits::SETTINGS_BYTES;
 use crate::records::{self, Folder, Kind};
 use crate::repo_path::RepoPath;
-use crate::report::{Citation, Code, Finding, Source, refuse_on_error};
+use crate::report::{Code, Finding, Source, refuse_on_error};
 
 pub use authority::{Authority, Narrowing, Reason};
 
@@ -47,6 +48,7 @@ pub struct Policy {
     marker: Marker,
     folders: OnceLock<Vec<Folder>>,
     rulebook: OnceLock<Rulebook>,
+    precedents: OnceLock<precedents::Precedents>,
 }
 
 impl Policy {
@@ -78,7 +80,7 @@ impl Policy {
 
     /// The built-in rules, over these files.
     pub fn defaults(files: Files) -> Self {
-        let (roles, worktrees, state, documents, lost, marker, folders, rulebook) =
+        let (roles, worktrees, state, documents, lost, marker, folders, rulebook, precedents) =
             Default::default();
         Self {
             files,
@@ -91,6 +93,7 @@ impl Policy {
             marker,
             folders,
             rulebook,
+            precedents,
         }
     }
 
@@ -176,41 +179,6 @@ impl Policy {
         Ok(self.rulebook.get_or_init(|| book))
     }
 
-    /// The record whose rule `fits`. Where the setting at stake is built in, its record may be too.
-    pub fn record_behind(
-        &self,
-        built_in: bool,
-        fits: impl Fn(&sidecar::Forbid) -> bool + Copy,
-    ) -> Option<Citation> {
-        let policies = [
-            Some(self).filter(|_| self.home.is_some()),
-            Some(Self::built_in()).filter(|_| built_in),
-        ];
-        policies
-            .into_iter()
-            .flatten()
-            .find_map(|policy| Some(policy.rulebook().ok()?.find(fits).next()?.0.citation.clone()))
-    }
-
-    /// The repository's own record of this id, if there is one.
-    pub fn own_record(&self, id: &str) -> Option<Citation> {
-        let files = records::files_in(&self.files, self.folders().ok()?).ok()?;
-        let (item, _) = files
-            .iter()
-            .find(|(item, _)| item.path.stem() == id && records::is_record_file(&item.path))?;
-        Some(Citation { id: id.to_owned(), path: Some(item.path.to_string()) })
-    }
-
-    /// The record of one of the built-in lessons: the repository's copy, under any number, or the original.
-    pub fn lesson(&self, id: &str) -> Citation {
-        let slug = id.trim_start_matches(|c: char| c.is_ascii_digit());
-        let own = self
-            .rulebook()
-            .ok()
-            .and_then(|book| book.all.iter().find(|rules| rules.citation.id.ends_with(slug)));
-        own.map_or(Citation { id: id.to_owned(), path: None }, |rules| rules.citation.clone())
-    }
-
     /// Whether changing `path` needs the capability `policy`. Letter case never hides a file.
     pub fn governs(&self, path: &RepoPath) -> Result<bool> {
         let lower = path.lowercase();
@@ -220,11 +188,10 @@ impl Policy {
             return Ok(true);
         }
         let is_discovered = |kind| self.named_folders(kind).is_none();
-        if self.home.is_none() && !path.has_extension(&["toml"]) && self.rulebook()?.all.is_empty()
+        if self.home.is_some()
+            && is_discovered(Kind::Decision)
+            && records::FOLDER_HINTS.contains(&&*lower.text())
         {
-            return Ok(false);
-        }
-        if is_discovered(Kind::Decision) && records::FOLDER_HINTS.contains(&&*lower.text()) {
             return Ok(true);
         }
         let usual = [Kind::Decision, Kind::OutOfScope]

@@ -4,27 +4,48 @@ use serde_json::{Value, json};
 
 use super::Finding;
 
-/// `fields` is an object with what the command adds.
-pub fn render(ok: bool, findings: &[Finding], fields: Value) -> String {
+/// `fields` is an object with what the command adds; `list` is one more field, of rendered items.
+pub fn render(
+    ok: bool,
+    findings: &[Finding],
+    fields: Value,
+    list: Option<(&str, Vec<String>)>,
+) -> String {
     let findings: Vec<_> = findings.iter().map(finding).collect();
     let mut object = json!({"version": 1, "ok": ok, "findings": findings});
     if let (Value::Object(object), Value::Object(fields)) = (&mut object, fields) {
         object.extend(fields);
     }
-    print(&object)
-}
-
-/// JSON whose strings are also inert in a terminal and in a CI log.
-pub(super) fn print(value: &Value) -> String {
-    let mut text = String::new();
-    for c in format!("{value:#}\n").chars() {
-        match c {
-            '\u{7F}'..='\u{9F}' => text += &format!("\\u{:04x}", u32::from(c)),
-            '[' if text.ends_with("##") => text += "\\u005b",
-            _ => text.push(c),
+    let mut text = print(&object);
+    if let Some((name, items)) = list {
+        text.truncate(text.len() - "\n}\n".len());
+        text += &format!(",\n  \"{name}\": [");
+        for (index, item) in items.into_iter().enumerate() {
+            text.extend([if index == 0 { "\n    " } else { ",\n    " }, &item]);
         }
+        text += "\n  ]\n}\n";
     }
     text
+}
+
+/// One item of a long list.
+pub fn item(value: &Value) -> String {
+    inert(value.to_string())
+}
+
+pub(super) fn print(value: &Value) -> String {
+    inert(format!("{value:#}\n"))
+}
+
+/// Escapes what JSON allows in a string, but a terminal or a CI runner would obey.
+fn inert(json: String) -> String {
+    let is_control = |c: char| matches!(c, '\u{7F}'..='\u{9F}');
+    if !json.contains(is_control) && !json.contains("##[") {
+        return json;
+    }
+    let escape =
+        |c: char| if is_control(c) { format!("\\u{:04x}", u32::from(c)) } else { c.to_string() };
+    json.replace("##[", "##\\u005b").chars().map(escape).collect()
 }
 
 fn finding(finding: &Finding) -> Value {

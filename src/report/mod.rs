@@ -10,7 +10,7 @@ pub mod sarif;
 
 use std::fmt;
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 pub use code::Code;
 
@@ -33,7 +33,7 @@ impl Severity {
 }
 
 /// The record behind a finding.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Citation {
     pub id: String,
     /// `None` for a record that is built in.

@@ -59,10 +59,10 @@ impl Walker<'_> {
             words.iter_mut().for_each(|word| word.push(&literal));
         }
         if unquote.has_missed_one {
-self.substitutions_in(raw)?;
-words.iter_mut().for_each(|word| word.push_hole(None));
-}
-if let Some(home) =
+            self.substitutions_in(raw)?;
+            words.iter_mut().for_each(|word| word.push_hole(None));
+        }
+        if let Some(home) =
             self.context.home.as_ref().filter(|_| raw == "~" || raw.starts_with("~/"))
         {
             words

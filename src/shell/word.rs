@@ -95,8 +95,8 @@ pub fn display(words: &[Word]) -> String {
 #[derive(Default)]
 pub struct Unquote {
     open: Option<char>,
-/// Whether a piece held a substitution that the parser gave up on.
-pub has_missed_one: bool,
+    /// Whether a piece held a substitution that the parser gave up on.
+    pub has_missed_one: bool,
 }
 
 impl Unquote {
@@ -112,10 +112,10 @@ impl Unquote {
                     Some(next) => text.extend(['\\', next]),
                 },
                 _ => {
-let opens = c == '`' || c == '$' && chars.as_str().starts_with('(');
-self.has_missed_one |= opens && self.open != Some('\'');
-text.push(c);
-}
+                    let opens = c == '`' || c == '$' && chars.as_str().starts_with('(');
+                    self.has_missed_one |= opens && self.open != Some('\'');
+                    text.push(c);
+                }
             }
         }
         text

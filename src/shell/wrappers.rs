@@ -78,14 +78,15 @@ impl Walker<'_> {
         args: &[Word],
     ) -> Result<()> {
         let options = Options::leading(spec, args);
-// What follows `env -S STRING` belongs to the command in the string.
-if let Some(text) = options.value("split-string")
-&& let Some(at) = args.iter().position(|arg| arg.text.ends_with(&text.text)) {
-let spliced = [word::split(&text.text), args[at + 1..].to_vec()].concat();
-self.assign(&args[..at]);
-return self.deeper(|walker| walker.plain_wrapper(program, spec, own, &spliced));
-}
-if options.has("inspect") {
+        // What follows `env -S STRING` belongs to the command in the string.
+        if let Some(text) = options.value("split-string")
+            && let Some(at) = args.iter().position(|arg| arg.text.ends_with(&text.text))
+        {
+            let spliced = [word::split(&text.text), args[at + 1..].to_vec()].concat();
+            self.assign(&args[..at]);
+            return self.deeper(|walker| walker.plain_wrapper(program, spec, own, &spliced));
+        }
+        if options.has("inspect") {
             return Ok(());
         }
         if let Some(folder) = options.value("chdir") {
@@ -98,7 +99,7 @@ if options.has("inspect") {
         if let Some(code) = options.value("command").or(late.value("command")) {
             return self.script(&code.text);
         }
-let rest = options.operands.iter().skip(own).cloned();
+        let rest = options.operands.iter().skip(own).cloned();
         let rest: Vec<_> = rest.skip_while(|word| word.text == "-" || word.text == "--").collect();
         let assignments = rest.iter().take_while(|word| word.assignment().is_some()).count();
         self.assign(&rest[..assignments]);

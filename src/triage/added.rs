@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use super::prose::is_prohibited;
+use super::sentence::is_prohibited;
 use crate::capability::{Capabilities, Capability};
 use crate::markdown;
 use crate::shell::{self, Context};

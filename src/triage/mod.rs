@@ -8,6 +8,7 @@ mod proposal;
 mod prose;
 pub mod range;
 mod rank;
+mod sentence;
 mod terms;
 mod weakening;
 

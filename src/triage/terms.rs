@@ -72,7 +72,9 @@ pub fn stem(word: &str) -> String {
         _ => Algorithm::English,
     };
     let stem = |word: &str| Stemmer::create(language).stem(word).into_owned();
-    let plain = |word: &str| word.nfkd().filter(|c| !matches!(c, '\u{0300}'..='\u{036F}')).collect::<String>();
+    let plain = |word: &str| {
+        word.nfkd().filter(|c| !matches!(c, '\u{0300}'..='\u{036F}')).collect::<String>()
+    };
     match language {
         _ if word.is_ascii() => stem(word),
         Algorithm::English => stem(&plain(word)),

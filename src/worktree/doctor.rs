@@ -1,29 +1,20 @@
 //! `doctor`: damage that all worktrees share, and where worktrees really fork from.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::time::Duration;
 
 use anyhow::Result;
 
 use super::subject::Subject;
-use super::{
-    Action, Done, Manner, Outcome, Owner, Session, State, journal, judge, lock, owner, place, reap,
-};
-use crate::capability::Capability;
-use crate::git::{self, Checkout, Link, Oid, Scope};
+use super::{Session, State, journal, judge, lock, owner, place, reap};
+use crate::git::{self, Link, Scope};
 use crate::policy::Policy;
 use crate::report::escape::shell;
-use crate::report::{Code, Finding, Severity};
+use crate::report::{Code, Finding};
 use crate::{disk, parallel, text};
 
 /// A lock that is younger than this, while a git runs in the repository, is probably in use.
 const YOUNG_LOCK: Duration = Duration::from_secs(600);
-
-/// A repair that is certain.
-enum Fix {
-    Set { file: PathBuf, key: &'static str, value: Option<&'static str> },
-    Relink(Checkout),
-}
 
 /// Every check runs, whichever others fail.
 pub fn examine(session: &Session) -> Vec<Finding> {
@@ -64,99 +55,14 @@ pub fn unopenable(location: &git::Location, error: &anyhow::Error) -> Vec<Findin
     vec![Finding::error(Code::BrokenRepo, format!("{error}{cause}")).hint(hint)]
 }
 
-/// Mends what is certain, and then examines again.
-pub fn fix(session: &Session, manner: &Manner<'_>) -> Result<Outcome> {
-    // Damage can hide the policy. Then the primary checkout is trusted to be the owner's.
-    match session.caller() {
-        Ok(caller) => caller.require(Capability::Worktree)?,
-        Err(error) if session.repo.here.is_linked() || session.around.narrowing.narrows() => {
-            return Err(error);
-        }
-        Err(_) => {}
-    }
-    let mut outcome = Outcome::default();
-    for fix in certain_fixes(session)? {
-        let (name, detail) = match &fix {
-            Fix::Set { file, key, value } => (
-                key.to_string(),
-                format!(
-                    "{} in {}",
-                    value.map_or("unset".into(), |value| format!("set to {value}")),
-                    file.display()
-                ),
-            ),
-            Fix::Relink(checkout) => {
-                (checkout.root.display().to_string(), "wrote its .git file again".to_owned())
-            }
-        };
-        let applied = match fix {
-            _ if manner.dry_run => Ok(()),
-            Fix::Set { file, key, value } => git::set_in_file(&file, key, value.map(AsRef::as_ref)),
-            Fix::Relink(checkout) => checkout.write_link(),
-        };
-        match applied {
-            Ok(()) => outcome.done.push(Done {
-                action: Action::Fixed,
-                name,
-                path: None,
-                branch: None,
-                detail,
-            }),
-            Err(error) => outcome.findings.extend(Finding::all_of(&error)),
-        }
-    }
-    let session = Session::at(session.repo.here.clone(), &session.around)?;
-    if !manner.dry_run && !journal::interrupted(&session.repo).is_empty() {
-        let recovered = Owner::begin(&session, manner).map(|owner| owner.run(|_| Ok(())).findings);
-        outcome.findings.extend(recovered.unwrap_or_else(|error| Finding::all_of(&error)));
-    }
-    outcome.findings.extend(examine(&session));
-    Ok(outcome)
-}
-
-fn certain_fixes(session: &Session) -> Result<Vec<Fix>> {
-    let (repo, mut fixes) = (&session.repo, Vec::new());
-    if let Some(primary) = repo.primary() {
-        fixes.extend(repo.bare_setting(&primary.git_dir).map(|file| Fix::Set {
-            file,
-            key: "core.bare",
-            value: Some("false"),
-        }));
-        let checkouts = repo.checkouts()?;
-        let misleads =
-            checkouts.iter().any(|checkout| place::core_worktree(repo, checkout).is_some());
-        // Beside a `.git` folder the setting is needless, if it names a checkout of this repository or nothing.
-        if let Some((value, file)) = repo
-            .layout_setting(&primary.git_dir, "core.worktree")
-            .filter(|_| misleads && primary.git_dir.ends_with(".git"))
-        {
-            let folder = disk::real_path(&primary.git_dir.join(value));
-            if repo.holds_files(&primary)
-                && (!folder.exists() || checkouts.iter().any(|checkout| checkout.root == folder))
-            {
-                fixes.push(Fix::Set { file, key: "core.worktree", value: None });
-            }
-        }
-    }
-    for checkout in repo.linked()? {
-        let is_cut = checkout
-            .pointed_at()
-            .map_or(!disk::exists(&checkout.root.join(".git")), |other| !other.exists());
-        if is_cut && checkout.root.is_dir() && repo.holds_files(&checkout) {
-            fixes.push(Fix::Relink(checkout));
-        }
-    }
-    Ok(fixes)
-}
-
-struct Doctor<'a> {
-    session: &'a Session,
-    policy: &'a Policy,
+pub(super) struct Doctor<'a> {
+    pub session: &'a Session,
+    pub policy: &'a Policy,
     subjects: &'a [Subject],
 }
 
 impl Doctor<'_> {
-    fn workers(&self) -> impl Iterator<Item = &Subject> {
+    pub fn workers(&self) -> impl Iterator<Item = &Subject> {
         self.subjects.iter().filter(|subject| !reap::is_personal(subject, self.policy))
     }
 
@@ -365,79 +271,5 @@ impl Doctor<'_> {
             })
         };
         Ok(self.subjects.iter().filter_map(leak).collect())
-    }
-
-    /// Where the owner stands, which is where a worktree is meant to start.
-    fn local_head(&self) -> Result<Option<Oid>> {
-        Ok(self.session.repo.head(self.session.repo.common_dir())?.commit)
-    }
-
-    /// Where each worktree that a host made really forked: the first line of its own reflog.
-    fn forks(&self) -> Result<Vec<Finding>> {
-        let (repo, mut findings) = (&self.session.repo, Vec::new());
-        let (Some(local), remote) = (self.local_head()?, repo.remote_default()?) else {
-            return Ok(findings);
-        };
-        for subject in self.workers() {
-            let Some(checkout) = &subject.checkout else { continue };
-            let first = repo
-                .head_log(checkout)?
-                .first()
-                .filter(|first| first.old.is_none())
-                .map(|first| first.new);
-            let is_ours =
-                subject.log(repo)?.first().is_some_and(|first| first.message.starts_with("msd "));
-            let Some(fork) = first.filter(|&fork| !is_ours && repo.has_object(fork)) else {
-                continue;
-            };
-            let place = match &remote {
-                _ if fork == local => "where the local HEAD is".to_owned(),
-                Some((branch, tip)) if *tip == fork => format!(
-                    "where origin/{branch} is; against the local HEAD, that {}",
-                    judge::relation(repo, fork, local)?
-                ),
-                _ => format!(
-                    "which, against the local HEAD, {}",
-                    judge::relation(repo, fork, local)?
-                ),
-            };
-            let finding = Finding::note(
-                Code::ForkBase,
-                format!("it was forked at {}, {place}", fork.short()),
-            )
-            .about(&subject.name);
-            let is_stuck = subject.assignment.is_none()
-                && subject.head.commit == Some(fork)
-                && !repo.contains(fork, local)?;
-            let hint = format!("`git msd adopt {} --repair`", shell(checkout.root.display()));
-            findings.push(if is_stuck {
-                finding.with_severity(Severity::Warning).hint(hint)
-            } else {
-                finding
-            });
-        }
-        Ok(findings)
-    }
-
-    /// What a worktree that a host forks from the remote would lack.
-    fn next_fork(&self) -> Result<Vec<Finding>> {
-        let repo = &self.session.repo;
-        let (Some(local), Some((branch, remote))) = (self.local_head()?, repo.remote_default()?)
-        else {
-            return Ok(Vec::new());
-        };
-        let lacking = repo.drift(local, remote)?.ahead;
-        let Some(&newest) = lacking.first() else { return Ok(Vec::new()) };
-        let message = format!(
-            "a worktree that a host forks from origin/{branch} would lack {} of the local HEAD, up to \"{}\"",
-            text::count(lacking.len(), "commit"),
-            repo.subject(newest)?
-        );
-        let finding = Finding::warning(Code::ForkBase, message)
-            .citing(self.policy.lesson("0004-align-before-work"));
-        Ok(vec![
-            finding
-                .hint(format!("have each delegate start with `git msd align {}`", local.short())),
-        ])
     }
 }

@@ -6,8 +6,8 @@ use std::path::PathBuf;
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
-use super::dispatch::Creation;
-use super::repair::Replay;
+use super::creation::Creation;
+use super::replay::Replay;
 use super::restore::Restoration;
 use super::retire::Retirement;
 use super::shift::Shift;

@@ -192,7 +192,7 @@ impl<'a> Owner<'a> {
         }
         if !self.manner.dry_run {
             // Only a saving of time is lost if this fails.
-            let _ = self.session.note_verified();
+            let _ = self.session.policy_on(None).and_then(|_| self.session.note_verified());
         }
         self.outcome
     }

@@ -1,7 +1,6 @@
 //! Taking a worktree away. The whole folder is renamed into the trash in one step, and only there
 //! is what git can write again deleted; so a file that appears at the last moment is kept too.
 
-use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result};
@@ -11,7 +10,7 @@ use super::assignment::{Assignment, Name};
 use super::journal::Step;
 use super::sift::Sieve;
 use super::subject::Subject;
-use super::trash::{Cause, Entry};
+use super::trash::{Cause, Entry, endangered};
 use super::{Action, Done, Owner, Session};
 use crate::git::{Branch, Checkout, Dirt, Head, Link, Oid, Repo};
 use crate::repo_path::RepoPath;
@@ -97,6 +96,27 @@ impl Retirement {
             sieve: Sieve::new(Some(base), None, &[]),
             damaged: None,
         })
+    }
+
+    /// Content that only the index holds would go at the next `git gc`.
+    fn keep_staged(&mut self, repo: &Repo) -> Result<()> {
+        let Some(checkout) =
+            self.checkout.as_ref().filter(|checkout| checkout.git_dir.join("index").exists())
+        else {
+            return Ok(());
+        };
+        let staged = match repo.staged(checkout, self.entry.head.commit, None) {
+            // An index that is damaged goes to the trash as it is.
+            Err(_)
+                if self.entry.cause != Cause::Reaped
+                    && repo.is_index_damaged(checkout, &checkout.git_dir.join("index")) =>
+            {
+                Vec::new()
+            }
+            staged => staged?,
+        };
+        self.entry.objects.extend(repo.bundle_blobs(&staged)?);
+        Ok(())
     }
 
     /// Where the folder goes first if the trash is on another file system.
@@ -250,69 +270,6 @@ impl Owner<'_> {
         pending.end(repo)?;
         result
     }
-}
-
-impl Retirement {
-    /// Content that only the index holds would go at the next `git gc`.
-    fn keep_staged(&mut self, repo: &Repo) -> Result<()> {
-        let Some(checkout) =
-            self.checkout.as_ref().filter(|checkout| checkout.git_dir.join("index").exists())
-        else {
-            return Ok(());
-        };
-        let staged = match repo.staged(checkout, self.entry.head.commit, None) {
-            // An index that is damaged goes to the trash as it is.
-            Err(_)
-                if self.entry.cause != Cause::Reaped
-                    && repo.is_index_damaged(checkout, &checkout.git_dir.join("index")) =>
-            {
-                Vec::new()
-            }
-            staged => staged?,
-        };
-        self.entry.objects.extend(repo.bundle_blobs(&staged)?);
-        Ok(())
-    }
-}
-
-/// The commits that only the worktree, its branch or their reflogs may hold.
-fn endangered(session: &Session, subject: &Subject, entry: &Entry) -> Result<Vec<Oid>> {
-    let repo = &session.repo;
-    let mut log =
-        entry.branch.as_ref().map_or(Ok(Vec::new()), |(branch, _)| repo.branch_log(branch))?;
-    let mut commits = Vec::from_iter(
-        entry.head.commit.into_iter().chain(entry.branch.as_ref().map(|(_, tip)| *tip)),
-    );
-    if let Some(checkout) = &subject.checkout {
-        log.extend(repo.head_log(checkout)?);
-        commits.extend(checkout.noted_commits());
-        // git cannot list the refs of a worktree whose HEAD is damaged.
-        commits.extend(if entry.head.commit.is_some() {
-            repo.private_refs(checkout)?
-        } else {
-            Vec::new()
-        });
-    }
-    commits.extend(log.iter().rev().flat_map(|entry| entry.old.into_iter().chain([entry.new])));
-    let target = subject
-        .assignment
-        .as_ref()
-        .map(|own| &own.target)
-        .into_iter()
-        .chain(session.default_branch()?);
-    let mut holders =
-        target.filter_map(|branch| repo.tip(branch).transpose()).collect::<Result<Vec<_>>>()?;
-    let (mut seen, mut endangered) = (BTreeSet::new(), Vec::new());
-    for commit in
-        commits.into_iter().filter(|commit| seen.insert(*commit) && repo.has_object(*commit))
-    {
-        let is_held = |holder: &Oid| repo.contains(*holder, commit).unwrap_or(false);
-        if !holders.iter().any(is_held) {
-            holders.push(commit);
-            endangered.push(commit);
-        }
-    }
-    Ok(endangered)
 }
 
 fn describe(entry: &Entry, files: &[RepoPath], has_modules: bool) -> String {

@@ -9,15 +9,13 @@ use jiff::Timestamp;
 use jiff::civil::Date;
 
 use super::assignment::Assignment;
-use super::store;
+use super::verified;
 use crate::capability::Capability;
 use crate::disk;
 use crate::git::{Branch, Environment, Files, Head, Location, Oid, Repo};
 use crate::policy::{Authority, Narrowing, Policy, Reason, RoleName};
+use crate::report::escape::shell;
 use crate::report::{Code, Finding, Refusal};
-
-/// Digests of the committed policies that an owner's command has verified in full.
-const VERIFIED: &str = "verified";
 
 /// All that a command takes from its process.
 #[derive(Clone)]
@@ -56,6 +54,8 @@ impl std::ops::Deref for Governing {
 }
 
 pub struct Caller {
+    /// Its worktree; `None` in the primary checkout.
+    worktree: Option<PathBuf>,
     pub assignment: Option<Assignment>,
     /// During a rebase or bisect, with the branch that it will return to.
     pub head: Head,
@@ -70,10 +70,11 @@ impl Caller {
             Align, Commit, Discard, Merge, Outside, Reset, Rewrite, SkipHooks, Stash, Switch,
             Unknown, Worktree,
         };
+        let path = self.worktree.as_ref().map_or("PATH".into(), |root| shell(root.display()));
         let repair = self
             .assignment
             .as_ref()
-            .map_or("git msd adopt --repair PATH".into(), Assignment::repair_command);
+            .map_or(format!("git msd adopt {path} --repair"), Assignment::repair_command);
         let hint = match capability {
             Reset | Merge if self.authority.capabilities.has(Align) => {
                 format!(
@@ -200,41 +201,19 @@ impl Session {
 
     /// Holds a policy against its sidecars, unless an owner's command has done so for these very files.
     pub fn verify(&self, policy: &Governing) -> Result<()> {
-        if policy.verified.get().is_none() && policy.home.is_some() {
-            let noted =
-                std::fs::read_to_string(store::path(&self.repo, VERIFIED)).unwrap_or_default();
-            if noted.is_empty() || !digest(policy)?.is_some_and(|digest| noted.contains(&digest)) {
-                policy
-                    .verify(self.around.today())
-                    .map_err(|error| as_committed(error, policy.branch.as_ref()))?;
-            }
+        if policy.verified.get().is_none() && !verified::recall(&self.repo, policy)? {
+            policy
+                .verify(self.around.today())
+                .map_err(|error| as_committed(error, policy.branch.as_ref()))?;
         }
         policy.verified.get_or_init(|| ());
         Ok(())
     }
 
-    /// Notes the policies verified so far, which spares `check` and `guard` their sidecars.
     pub(super) fn note_verified(&self) -> Result<()> {
-        const KEPT: usize = 32;
-        let file = store::path(&self.repo, VERIFIED);
-        let noted = std::fs::read_to_string(&file).unwrap_or_default();
-        let mut new = Vec::new();
-        for policy in self.committed.lock().unwrap_or_else(PoisonError::into_inner).values() {
-            let digest = digest(policy)?
-                .filter(|digest| policy.verified.get().is_some() && !noted.contains(digest));
-            // A policy that a waiver holds together is sound only until the waiver ends.
-            if digest.is_some() && policy.contradictions(policy.rulebook()?).is_empty() {
-                new.extend(digest);
-            }
-        }
-        if new.is_empty() {
-            return Ok(());
-        }
-        let lines = new.iter().map(String::as_str).chain(noted.lines()).take(KEPT);
-        disk::write_atomically(
-            &file,
-            lines.flat_map(|line| [line, "\n"]).collect::<String>().as_bytes(),
-        )
+        let known = self.committed.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut sound = known.values().filter(|policy| policy.verified.get().is_some());
+        sound.try_for_each(|policy| verified::note(&self.repo, policy))
     }
 
     pub fn caller(&self) -> Result<Caller> {
@@ -266,7 +245,13 @@ impl Session {
             false => (policy.roles.default_role(), Reason::Default),
         };
         let authority = policy.authority(role, reason, &self.around.narrowing)?;
-        Ok(Caller { assignment, head, policy, authority })
+        Ok(Caller {
+            worktree: here.root.clone().filter(|_| here.is_linked()),
+            assignment,
+            head,
+            policy,
+            authority,
+        })
     }
 }
 
@@ -286,21 +271,6 @@ pub(super) fn role_of<'a>(
         }
         (None, Some(_)) => (policy.roles.default_role(), Reason::Default),
     }
-}
-
-/// A digest of this release and of the trees of a committed policy and its records.
-fn digest(policy: &Policy) -> Result<Option<String>> {
-    let Some(home) = &policy.home else { return Ok(None) };
-    let mut trees = String::from(env!("CARGO_PKG_VERSION"));
-    for path in [&home.path].into_iter().chain(policy.folders()?.iter().map(|folder| &folder.path))
-    {
-        match policy.files.find(path)?.map(|item| (item.kind, item.id)) {
-            Some((crate::git::Kind::Folder, Some(id))) => trees += &format!(" {path} {id}"),
-            Some(_) => return Ok(None),
-            None => {}
-        }
-    }
-    Ok(Some(Oid::digest(trees.as_bytes())?.to_string()))
 }
 
 /// Says that the fault is in a commit, since the same file on disk may look fine.

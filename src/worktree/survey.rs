@@ -203,11 +203,7 @@ impl Row {
                             format!("{path} exists only here, where the next step cannot read it"),
                         )
                         .in_file(path)
-                        .citing(
-                            judged.policy.record_behind(true, |rule| {
-                                rule.delegate.as_ref() == Some(activity)
-                            }),
-                        )
+                        .citing(judged.policy.record_against_delegating(activity))
                         .hint(format!("commit it there, then `{}`", subject.command("land")))
                     },
                 ));

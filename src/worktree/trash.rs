@@ -1,5 +1,6 @@
 //! The private trash: what removal would have destroyed, until it is restored or expired.
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -146,8 +147,7 @@ impl Entry {
         disk::set_mode(&store::path(repo, FOLDER), 0o700)?;
         store::write(&self.folder(repo).join(MANIFEST), self)?;
         let tips = self.head.commit.into_iter().chain(self.branch.as_ref().map(|(_, tip)| *tip));
-        let objects: std::collections::BTreeSet<_> =
-            self.objects.iter().copied().chain(tips).collect();
+        let objects: BTreeSet<_> = self.objects.iter().copied().chain(tips).collect();
         repo.set_refs(
             &objects
                 .iter()
@@ -223,4 +223,44 @@ pub fn expire(owner: &mut Owner<'_>, age: Duration) -> Result<()> {
         },
     );
     Ok(())
+}
+
+/// The commits that only the worktree, its branch or their reflogs may hold.
+pub(super) fn endangered(session: &Session, subject: &Subject, entry: &Entry) -> Result<Vec<Oid>> {
+    let repo = &session.repo;
+    let mut log =
+        entry.branch.as_ref().map_or(Ok(Vec::new()), |(branch, _)| repo.branch_log(branch))?;
+    let mut commits = Vec::from_iter(
+        entry.head.commit.into_iter().chain(entry.branch.as_ref().map(|(_, tip)| *tip)),
+    );
+    if let Some(checkout) = &subject.checkout {
+        log.extend(repo.head_log(checkout)?);
+        commits.extend(checkout.noted_commits());
+        // git cannot list the refs of a worktree whose HEAD is damaged.
+        commits.extend(if entry.head.commit.is_some() {
+            repo.private_refs(checkout)?
+        } else {
+            Vec::new()
+        });
+    }
+    commits.extend(log.iter().rev().flat_map(|entry| entry.old.into_iter().chain([entry.new])));
+    let target = subject
+        .assignment
+        .as_ref()
+        .map(|own| &own.target)
+        .into_iter()
+        .chain(session.default_branch()?);
+    let mut holders =
+        target.filter_map(|branch| repo.tip(branch).transpose()).collect::<Result<Vec<_>>>()?;
+    let (mut seen, mut endangered) = (BTreeSet::new(), Vec::new());
+    for commit in
+        commits.into_iter().filter(|commit| seen.insert(*commit) && repo.has_object(*commit))
+    {
+        let is_held = |holder: &Oid| repo.contains(*holder, commit).unwrap_or(false);
+        if !holders.iter().any(is_held) {
+            holders.push(commit);
+            endangered.push(commit);
+        }
+    }
+    Ok(endangered)
 }

@@ -56,7 +56,7 @@ impl<'s> Footing<'s> {
     }
 
     pub fn check_branch(&mut self) -> Result<()> {
-        let Caller { assignment, head, policy, authority } = &self.caller;
+        let Caller { assignment, head, policy, authority, .. } = &self.caller;
         if let Some(branch) = &head.branch {
             let is_worker =
                 authority.roles.len() > 1 && !authority.capabilities.has(Capability::Worktree);
