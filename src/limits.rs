@@ -10,6 +10,8 @@ pub const DOCUMENT_BYTES: u64 = 4 * MIB;
 pub const BATCH_BYTES: u64 = 32 * MIB;
 /// One changed file that a rule has to read.
 pub const CHANGED_FILE_BYTES: u64 = 16 * MIB;
+/// Any one git object that is read into memory.
+pub const OBJECT_BYTES: u64 = 128 * MIB;
 /// One assignment, journal entry or trash entry.
 pub const STORED_BYTES: u64 = 32 * MIB;
 /// One payload from a host, which may carry a whole file.

@@ -123,11 +123,16 @@ impl<const PATH: bool> fmt::Display for Glob<PATH> {
 /// A regular expression that is matched against one line.
 #[derive(Clone, Debug, Deserialize)]
 #[serde(try_from = "String")]
-pub struct LinePattern(regex::Regex);
+pub struct LinePattern {
+    source: String,
+    regex: OnceLock<Result<regex::Regex, regex::Error>>,
+}
 
 impl LinePattern {
-    pub fn matches(&self, line: &str) -> bool {
-        self.0.is_match(line)
+    /// Fails for an expression that is too large to compile.
+    pub fn compiled(&self) -> anyhow::Result<&regex::Regex> {
+        let regex = self.regex.get_or_init(|| regex::Regex::new(&self.source));
+        regex.as_ref().map_err(|error| anyhow::anyhow!("cannot use `{}`: {error}", self.source))
     }
 }
 
@@ -135,17 +140,18 @@ impl TryFrom<String> for LinePattern {
     type Error = String;
     fn try_from(source: String) -> Result<Self, String> {
         check_length(&source)?;
-        regex::Regex::new(&source).map(Self).map_err(|error| {
+        regex_syntax::parse(&source).map_err(|error| {
             let error = error.to_string();
             let cause = error.lines().last().unwrap_or_default().trim_start_matches("error: ");
             format!("`{source}` is no regular expression: {cause}")
-        })
+        })?;
+        Ok(Self { source, regex: OnceLock::new() })
     }
 }
 
 impl PartialEq for LinePattern {
     fn eq(&self, other: &Self) -> bool {
-        self.0.as_str() == other.0.as_str()
+        self.source == other.source
     }
 }
 

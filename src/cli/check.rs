@@ -34,7 +34,7 @@ impl Args {
             bases: self.base.clone(),
             worktree: self.worktree.clone(),
         };
-        let session = context.session()?;
+        let session = context.session()?.for_worker();
         let (footing, base) = verify::check(&session, &request)?;
         let (head, role) = (&footing.caller.head, &footing.caller.authority.role);
         let branch = head.branch.as_ref().map(ToString::to_string).unwrap_or_default();

@@ -18,7 +18,18 @@ _git_msd() {
     local skip="${__git_cmd_idx:-1}"
     local COMP_WORDS=(git-msd "${COMP_WORDS[@]:skip+1}") COMP_CWORD=$((COMP_CWORD - skip))
     _git_msd_words git-msd "${COMP_WORDS[COMP_CWORD]}" "${COMP_WORDS[COMP_CWORD-1]}"
+    # git completes with `-o nospace`.
+    if [[ ${#COMPREPLY[@]} -eq 1 && ! -d ${COMPREPLY[0]} ]]; then COMPREPLY[0]+=' '; fi
 }
+"#;
+
+/// Not every fish hands `git msd` on to the completion of `git-msd`.
+const FISH_SHIM: &str = r#"function __git_msd_complete
+    set -l words (commandline -opc)
+    set -e words[1..(contains -i msd $words)]
+    complete -C "git-msd $words "(commandline -ct)
+end
+complete -c git -f -n '__fish_seen_subcommand_from msd' -a '(__git_msd_complete)'
 "#;
 
 /// Install man pages, shell completion, a host's guard hook, or git hooks
@@ -143,6 +154,7 @@ impl Args {
                     1,
                 ),
             ),
+            (share.join("fish/vendor_conf.d/git-msd.fish"), FISH_SHIM.to_owned()),
             (share.join("fish/vendor_completions.d/git-msd.fish"), script(Shell::Fish, "git-msd")),
         ];
         Ok(files.into_iter().map(|(path, text)| self.file(path, text.into())).collect())

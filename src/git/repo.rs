@@ -9,6 +9,7 @@ use anyhow::{Context, Result};
 use super::graph::{Commit, Grafts};
 use super::run::Git;
 use super::{Change, Checkout, Environment, Location, Oid};
+use crate::limits::OBJECT_BYTES;
 use crate::report::{Code, Finding};
 
 const KNOWN_EXTENSIONS: &[&str] = &[
@@ -57,6 +58,7 @@ impl Repo {
             [&here.git_dir, &here.common_dir].into_iter().chain(&here.root).all(is_own);
         let options = gix::open::Options::default()
             .open_path_as_is(true)
+            .config_overrides([format!("gitoxide.objects.allocLimit={OBJECT_BYTES}")])
             .with_trust(is_trusted.then_some(gix::sec::Trust::Full))
             .bail_if_untrusted(!is_trusted)
             .cli_overrides(overrides(environment.config_parameters.as_deref().unwrap_or_default()));
@@ -157,14 +159,17 @@ impl Repo {
 
     /// The content of a blob, unless it is larger than `limit`.
     pub fn blob(&self, id: Oid, limit: u64) -> Result<Vec<u8>> {
-        let header = self.gix().try_find_header(id.0)?;
-        let Some(header) = header else {
-            let bytes = self.read_missing("blob", id)?;
-            crate::text::within(bytes.len() as u64, limit)?;
-            return Ok(bytes);
+        let found = self.gix().try_find_object(id.0).map(|found| Some(found?.detach().data));
+        let bytes = match found {
+            Ok(Some(bytes)) => bytes,
+            Ok(None) => self.read_missing("blob", id)?,
+            Err(error) => {
+                crate::text::within(self.gix().find_header(id.0)?.size(), limit)?;
+                return Err(error.into());
+            }
         };
-        crate::text::within(header.size(), limit)?;
-        Ok(self.gix().find_object(id.0)?.detach().data)
+        crate::text::within(bytes.len() as u64, limit)?;
+        Ok(bytes)
     }
 
     /// An object that gix did not find, which git may fetch in a partial clone.

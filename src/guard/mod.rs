@@ -55,7 +55,9 @@ fn locate(folder: &Path) -> Result<Option<Location>> {
 
 fn guard_at(around: &Surroundings, start: &Path, tool: &Tool) -> Result<()> {
     let session = match locate(&around.folder).transpose() {
-        Some(location) => location.and_then(|location| Session::at(location, around)),
+        Some(location) => {
+            location.and_then(|location| Session::at(location, around)).map(Session::for_worker)
+        }
         None => return Ok(()),
     };
     let effects = effects(session.as_ref().ok(), around, start, tool);

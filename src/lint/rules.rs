@@ -21,6 +21,10 @@ pub fn check(policy: &Policy, records: Vec<Record>, today: Date) -> Result<Vec<F
     let mut ids = HashMap::new();
     for rules in &book.all {
         for (index, rule) in rules.sidecar.forbid.iter().enumerate() {
+            let unusable = rule.adds.as_ref().and_then(|pattern| pattern.compiled().err());
+            findings.extend(unusable.map(|error| {
+                rules.document.error(&["forbid", &index.to_string(), "adds"], error.to_string())
+            }));
             let twice = ids.insert(&rule.id, &rules.path).map(|other| {
                 format!("{other} has a rule `{}` too, and a waiver would excuse both", rule.id)
             });

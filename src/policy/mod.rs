@@ -54,27 +54,45 @@ pub struct Policy {
 impl Policy {
     /// Reads the policy files, and refuses if one is broken. [`Self::verify`] does the sidecars.
     pub fn load(files: Files) -> Result<Self> {
-        let (policy, problems) = Self::read(files)?;
+        Self::load_skipping(files, |_| Ok(false))
+    }
+
+    /// As [`Self::load`]. `skips_state` may say that `state.toml` is known to be sound, and that
+    /// the caller will not ask about it.
+    pub fn load_skipping(
+        files: Files,
+        skips_state: impl FnOnce(&Self) -> Result<bool>,
+    ) -> Result<Self> {
+        let (policy, problems) = Self::read_skipping(files, skips_state)?;
         refuse_on_error(problems)?;
         Ok(policy)
     }
 
     /// Reads as much as it can. With any problem, the policy is fit only for finding more.
     pub fn read(files: Files) -> Result<(Self, Vec<Finding>)> {
-        let mut policy = Self::defaults(files);
-        let mut problems = Vec::new();
+        Self::read_skipping(files, |_| Ok(false))
+    }
+
+    fn read_skipping(
+        files: Files,
+        skips_state: impl FnOnce(&Self) -> Result<bool>,
+    ) -> Result<(Self, Vec<Finding>)> {
+        let (mut policy, mut problems) = (Self::defaults(files), Vec::new());
         policy.home = find_home(&policy.files)?;
-        if policy.home.is_some() {
-            policy.marker = policy.file(File::Marker, &mut problems);
-            problems.extend(policy.marker_faults());
-            if problems.iter().any(|problem| problem.code == Code::NewerFormat) {
-                return Err(crate::report::Refusal(problems).into());
-            }
-            policy.roles = policy.file(File::Roles, &mut problems);
-            policy.worktrees = policy.file(File::Worktrees, &mut problems);
-            policy.state = policy.file(File::State, &mut problems);
-            problems.extend(policy.faults());
+        if policy.home.is_none() {
+            return Ok((policy, problems));
         }
+        policy.marker = policy.file(File::Marker, &mut problems);
+        problems.extend(policy.marker_faults());
+        if problems.iter().any(|problem| problem.code == Code::NewerFormat) {
+            return Err(crate::report::Refusal(problems).into());
+        }
+        policy.roles = policy.file(File::Roles, &mut problems);
+        policy.worktrees = policy.file(File::Worktrees, &mut problems);
+        if !skips_state(&policy)? {
+            policy.state = policy.file(File::State, &mut problems);
+        }
+        problems.extend(policy.faults());
         Ok((policy, problems))
     }
 

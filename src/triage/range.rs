@@ -302,7 +302,8 @@ fn broken_lines(
     let (old, new) = (range.text(path, change.old)?, range.text(path, change.new)?);
     let mut broken = Vec::new();
     if let Some(pattern) = &rule.adds {
-        let lines = added::lines(&old, &new).into_iter().filter(|(_, line)| pattern.matches(line));
+        let pattern = pattern.compiled()?;
+        let lines = added::lines(&old, &new).into_iter().filter(|(_, line)| pattern.is_match(line));
         broken.extend(lines.map(|(number, line)| {
             (
                 Verdict::Conflict,

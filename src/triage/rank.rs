@@ -15,13 +15,17 @@ const LENGTH_EFFECT: f32 = 0.75;
 const TITLE_WEIGHT: f32 = 4.0;
 /// What two words in a row count for, beside each on its own.
 const PHRASE_WEIGHT: f32 = 0.5;
+/// A welcome proposal also uses the words of the rejected one, so its carve-out need only come close.
+const CARVE_OUT_MARGIN: f32 = 0.8;
 /// The length of a passage as it is shown, in bytes.
 const EXCERPT: usize = 240;
 
 fn weight(part: Part) -> f32 {
     match part {
         Part::Summary | Part::Request => 2.0,
-        Part::Reason | Part::CarveOut | Part::Reopen | Part::Other => 1.0,
+        Part::Reason => 1.0,
+        // These speak of things beside what was rejected.
+        Part::CarveOut | Part::Reopen | Part::Other => 0.5,
     }
 }
 
@@ -239,7 +243,11 @@ impl Index {
             .best(at, query, |passage| passage.part == Part::Summary)
             .map_or(0.0, |best| best.0);
         let shared = passage.bag.0.iter().filter(|item| query.has(item.0)).count();
-        if open > rejected && shared >= 2 { Relation::CarveOut } else { Relation::Rejected }
+        if open > CARVE_OUT_MARGIN * rejected && shared >= 2 {
+            Relation::CarveOut
+        } else {
+            Relation::Rejected
+        }
     }
 
     pub fn excerpt(&self, at: usize, query: &Bag, relation: Relation) -> Excerpt {

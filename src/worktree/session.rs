@@ -109,6 +109,7 @@ impl Caller {
 pub struct Session {
     pub repo: Repo,
     pub around: Surroundings,
+    is_workers: bool,
     default_branch: OnceLock<Option<Branch>>,
     committed: Mutex<HashMap<Oid, Arc<Governing>>>,
 }
@@ -120,12 +121,23 @@ impl Session {
 
     pub fn at(location: Location, around: &Surroundings) -> Result<Self> {
         let (repo, around) = (Repo::open(location, &around.git)?, around.clone());
-        Ok(Self { repo, around, default_branch: OnceLock::new(), committed: Mutex::default() })
+        Ok(Self {
+            repo,
+            around,
+            is_workers: false,
+            default_branch: OnceLock::new(),
+            committed: Mutex::default(),
+        })
     }
 
     /// Lets git fetch what a partial clone lacks, as it would for the same change by hand.
     pub fn fetching(self, may_fetch: bool) -> Self {
         Self { repo: self.repo.fetching(may_fetch), ..self }
+    }
+
+    /// For `check` and `guard`, which run at every step of a worker and never ask about task state.
+    pub fn for_worker(self) -> Self {
+        Self { is_workers: true, ..self }
     }
 
     pub fn default_branch(&self) -> Result<Option<&Branch>> {
@@ -182,10 +194,15 @@ impl Session {
         if let Some(policy) = known.get(&commit) {
             return Ok(policy.clone());
         }
-        let policy = Policy::load(Files::of_commit(&self.repo, commit)?)
+        let verified = OnceLock::new();
+        let skips_state = |policy: &Policy| {
+            let is_noted = verified::recall(&self.repo, policy)?;
+            is_noted.then(|| verified.get_or_init(|| ()));
+            Ok(is_noted && self.is_workers)
+        };
+        let policy = Policy::load_skipping(Files::of_commit(&self.repo, commit)?, skips_state)
             .map_err(|error| as_committed(error, source.branch.as_ref()))?;
-        let policy =
-            Arc::new(Governing { policy, branch: source.branch, verified: OnceLock::new() });
+        let policy = Arc::new(Governing { policy, branch: source.branch, verified });
         known.insert(commit, policy.clone());
         Ok(policy)
     }
@@ -201,7 +218,7 @@ impl Session {
 
     /// Holds a policy against its sidecars, unless an owner's command has done so for these very files.
     pub fn verify(&self, policy: &Governing) -> Result<()> {
-        if policy.verified.get().is_none() && !verified::recall(&self.repo, policy)? {
+        if policy.verified.get().is_none() {
             policy
                 .verify(self.around.today())
                 .map_err(|error| as_committed(error, policy.branch.as_ref()))?;
