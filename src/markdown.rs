@@ -13,7 +13,7 @@ pub enum Kind {
     },
     /// A table row, with ` | ` between its cells.
     Row,
-    /// With the first word after its fence, in lower case.
+    /// With the words after its fence, in lower case.
     Code(String),
 }
 
@@ -32,6 +32,11 @@ pub struct Block {
 impl Block {
     pub fn is_code(&self) -> bool {
         matches!(self.kind, Kind::Code(_))
+    }
+
+    /// Whether it is code whose fence names this language.
+    pub fn is_code_in(&self, language: &str) -> bool {
+        matches!(&self.kind, Kind::Code(words) if words.split_whitespace().any(|word| word == language))
     }
 
     /// Each line of the text with its number.
@@ -185,7 +190,7 @@ impl Reader {
             Tag::Item => Some(Kind::Item { depth: self.lists, checked: None }),
             Tag::TableRow | Tag::TableHead => Some(Kind::Row),
             Tag::CodeBlock(CodeBlockKind::Fenced(info)) => {
-                Some(Kind::Code(info.split_whitespace().next().unwrap_or_default().to_lowercase()))
+                Some(Kind::Code(info.trim().to_lowercase()))
             }
             Tag::CodeBlock(CodeBlockKind::Indented) => Some(Kind::Code(String::new())),
             Tag::List(_) => {

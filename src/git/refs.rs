@@ -35,6 +35,12 @@ impl Repo {
         })
     }
 
+    /// The branch that an alias such as `master` stands for, or else the branch itself.
+    pub fn real_branch(&self, branch: Branch) -> Result<Branch> {
+        let target = self.read().run("symbolic-ref --quiet").arg(branch.full_arg()).answer()?;
+        Ok(target.and_then(|target| Branch::from_full(&target)).unwrap_or(branch))
+    }
+
     fn ref_target(&self, full: &[u8]) -> Result<Option<Oid>> {
         if self.shared.reftable {
             let listed = self.list_refs(full)?;

@@ -75,7 +75,7 @@ impl Repo {
         Ok(dirt)
     }
 
-    fn hidden_edits(&self, checkout: &Checkout) -> Result<Vec<RepoPath>> {
+    pub fn hidden_edits(&self, checkout: &Checkout) -> Result<Vec<RepoPath>> {
         let mut edits = Vec::new();
         for field in fields(&self.read_in(checkout).run("ls-files -v --stage -z").stdout()?) {
             if !matches!(field, [b'S' | b'a'..=b'z', ..]) {

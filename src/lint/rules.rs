@@ -91,6 +91,21 @@ fn names(policy: &Policy, records: &[Record]) -> Result<Vec<Finding>> {
         }));
     }
     for (kind, key) in [(Kind::Decision, "decisions"), (Kind::OutOfScope, "out_of_scope")] {
+        let is_read = |path: &RepoPath| {
+            policy.folders().is_ok_and(|own| {
+                own.iter().any(|own| path.is_within(&own.path) || own.path.is_within(path))
+            })
+        };
+        for usual in crate::records::usual_folders(&policy.files, kind)?
+            .iter()
+            .filter(|usual| !is_read(&usual.path))
+        {
+            let finding = Finding::note(
+                Code::BadPolicy,
+                format!("{} is not listed, so no record in it is read", usual.path),
+            );
+            findings.push(finding.at(policy.source(File::Marker, &["records", key])));
+        }
         for path in policy
             .named_folders(kind)
             .unwrap_or_default()

@@ -90,3 +90,12 @@ pub fn is_record_file(path: &RepoPath) -> bool {
         && !stem.starts_with("adr-template")
         && !matches!(words.collect::<Vec<_>>()[..], ["readme" | "index" | "template" | "toc"])
 }
+
+/// A record in another markup, or one that is the index of a numbered folder.
+pub fn is_unsupported_record(path: &RepoPath) -> bool {
+    let is_named = is_record_file(&path.parent().join(format!("{}.md", path.stem())));
+    let is_numbered_index = !is_named
+        && path.has_extension(&["md"])
+        && super::number_of(&path.parent().name()).is_some_and(|number| number < 1900);
+    is_named && path.has_extension(&["rst", "adoc", "asciidoc", "org"]) || is_numbered_index
+}

@@ -12,7 +12,7 @@ use serde::Serialize;
 use crate::git::{Files, Item};
 use crate::limits::DOCUMENT_BYTES;
 use crate::repo_path::RepoPath;
-use crate::report::Finding;
+use crate::report::{Code, Finding};
 
 pub use discover::{FOLDER_HINTS, Folder, files_in, is_record_file, usual_folders, usual_paths};
 pub use request::Request;
@@ -133,8 +133,12 @@ pub fn bare_number(name: &str) -> Option<u32> {
 /// Every record in the folders, and a finding for each file that cannot be read.
 pub fn read_all(files: &Files, folders: &[Folder]) -> Result<(Vec<Record>, Vec<Finding>)> {
     let mut found = discover::files_in(files, folders)?;
+    let passed_over = found.iter().filter(|(item, _)| discover::is_unsupported_record(&item.path)).map(|(item, _)| {
+let message = "it looks like a record, but only Markdown and text files with names of their own are read";
+Finding::warning(Code::Unreadable, message).in_file(&item.path)
+});
+    let (mut records, mut unreadable) = (Vec::new(), passed_over.collect::<Vec<_>>());
     found.retain(|(item, _)| is_record_file(&item.path));
-    let (mut records, mut unreadable) = (Vec::new(), Vec::new());
     for read in crate::parallel::map(&found, |(item, kind)| Record::read(files, item, *kind)) {
         match read {
             Ok(record) => records.push(record),

@@ -36,7 +36,11 @@ pub fn record(path: &RepoPath, kind: Kind, text: &str) -> Record {
         stated.iter().find(|item| keys.contains(&item.key.as_str()) && !item.value.is_empty())
     };
 
-    let said = find(&["status"]);
+    // A word that is no status may be a table's heading, so a known one wins.
+    let statuses = || stated.iter().filter(|item| item.key == "status" && !item.value.is_empty());
+    let is_known =
+        |item: &&Stated| !matches!(Status::parse(&item.value), None | Some(Status::Other(_)));
+    let said = statuses().find(is_known).or_else(|| statuses().next());
     let successor =
         find(&["superseded by"]).and_then(|item| status::successor_name(&item.value, &item.links));
     let successor = successor
@@ -77,17 +81,19 @@ fn take_title(blocks: &mut Vec<Block>) -> Option<Passage> {
 /// Takes `Key: value` lines and table rows out of the blocks, and reads `## Status` sections.
 fn take_metadata(blocks: &mut Vec<Block>) -> Vec<Stated> {
     let (mut stated, mut labelled) = (Vec::new(), Vec::new());
-    let mut sections_seen = 0;
+    // Metadata stands at the top. In the body, "Status: 404" or a table's column is an example.
+    let (mut sections_seen, mut in_body) = (0, false);
     for (index, block) in blocks.iter().enumerate() {
         let found = match block.kind {
             markdown::Kind::Code(_) => Vec::new(),
             markdown::Kind::Heading(_) => {
                 sections_seen += 1;
+                in_body = key_of(&block.text).is_none()
+                    && (sections_seen > 1 || sections::part_of(&block.text).is_some());
                 stated.extend(under_heading(block, &blocks[index + 1..]));
                 in_lines(block)
             }
-            // Further down, "Status: 404" is an example and no metadata.
-            _ if sections_seen > 1 => Vec::new(),
+            _ if in_body => Vec::new(),
             markdown::Kind::Row => in_row(block, blocks.get(index + 1)),
             _ => in_lines(block),
         };

@@ -41,7 +41,15 @@ impl Status {
 
     /// Reads a whole statement, such as "Implemented. Superseded by 12".
     pub fn parse(statement: &str) -> Option<Self> {
-        let statement = statement.trim_start_matches(|c: char| !c.is_alphanumeric());
+        // A template's `{a | b}` states nothing, and `a → b` states the last.
+        if statement.trim_start().starts_with(['{', '[']) && statement.contains('|') {
+            return None;
+        }
+        let latest = statement.rsplit(['→', '>']).next().filter(|last| {
+            words(&last.to_lowercase()).first().is_some_and(|word| Self::of_word(word).is_some())
+        });
+        let statement =
+            latest.unwrap_or(statement).trim_start_matches(|c: char| !c.is_alphanumeric());
         let lower = statement.to_lowercase();
         let clauses: Vec<Vec<_>> = lower.split(CLAUSE_ENDS).map(words).collect();
         let first = Self::of_word(clauses.iter().flatten().next()?);
@@ -59,7 +67,8 @@ impl Status {
         if mentions_retiring && clauses.iter().any(is_partial) {
             return Some(first.filter(|status| !status.retires()).unwrap_or(Self::Accepted));
         }
-        retirements.into_iter().next().or(first).or_else(|| {
+        let rejected = first.clone().filter(|first| *first == Self::Rejected);
+        rejected.or(retirements.into_iter().next()).or(first).or_else(|| {
             let word = statement.split(CLAUSE_ENDS).next()?.split(" - ").next()?;
             Some(Self::Other(crate::text::shorten(word.trim().trim_matches('`'), 60)))
         })

@@ -106,6 +106,7 @@ codes! {
     UnusedWaiver "unused-waiver" No "A waiver excuses nothing.",
     ExampleFailed "example-failed" No "An `[[example]]` gets another verdict than it expects.",
     BadProposal "bad-proposal" CouldNotTell "A proposal or its `msd` block cannot be read.",
+    MissingHistory "missing-history" CouldNotTell "An end of the range, or its merge-base, is not in this clone.",
     Reopen "reopen" No "A rule is broken, but with the evidence that its record asks for.",
     PolicyWeakened "policy-weakened" No "A change loosens the policy itself.",
     LikelyConflict "likely-conflict" No "Prose seems to ask for what a record rejected.",

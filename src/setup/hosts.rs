@@ -140,7 +140,10 @@ pub fn install(root: &Path, host: Host, worktree_hooks: bool) -> Result<Edit> {
         let list = events.entry(event).or_insert(json!([])).as_array_mut();
         let list =
             list.ok_or_else(|| settings.refuse(format!("`hooks.{event}` is no list"), None))?;
-        if list.iter().any(holds_ours) {
+        if list.iter().any(|own| {
+            holds_ours(own)
+                && own.get("matcher").is_none_or(|matcher| Some(matcher) == entry.get("matcher"))
+        }) {
             continue;
         }
         if event == "WorktreeCreate" && !list.is_empty() {

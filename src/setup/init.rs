@@ -131,6 +131,13 @@ fn draft(record: &Record, home: &RepoPath) -> Option<(RepoPath, String)> {
     let folder = record.path.parent();
     let mut text = schema_line(&folder, home)
         + "# Drafted from the record. Add `aliases` and [[forbid]] rules to enforce it.\naliases = []\n";
+    let needs_all = |passage: &records::Passage| {
+        passage.text.ends_with(':')
+            && ["all of", "both"].iter().any(|words| passage.text.to_lowercase().contains(words))
+    };
+    let last_before =
+        record.passages.windows(2).find(|pair| pair[1].part == Part::Reopen).map(|pair| &pair[0]);
+    text += if last_before.is_some_and(needs_all) { "reopen.need = \"all\"\n" } else { "" };
     let mut ids = BTreeSet::new();
     for (part, table) in [(Part::CarveOut, "carve_out"), (Part::Reopen, "reopen.criteria")] {
         for passage in record.parts(part) {

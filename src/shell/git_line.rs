@@ -118,6 +118,7 @@ impl Walker<'_> {
                 call.options.operands.iter().filter(|path| path.text != "." && call.is_path(path));
             paths.for_each(|path| self.write(self.path(path)));
         }
+        call.options.values("output").for_each(|path| self.write(self.path(path)));
         self.inner_commands(&name.text, args, &call.options)
     }
 

@@ -17,18 +17,19 @@ use Rule::{Always, Depends, Nothing, Unless};
 
 /// Subcommands, their rule, and their options as [`super::options::Options`] reads them.
 ///
-/// Three option names mean the same everywhere: with `dry-run` nothing is needed, `no-verify` adds
-/// `skip-hooks`, and the value of `exec` is a script.
+/// Four option names mean the same everywhere: with `dry-run` nothing is needed, `no-verify` adds
+/// `skip-hooks`, the value of `exec` is a script, and that of `output` a path that is written.
 #[rustfmt::skip]
 const TABLE: &[(&str, Rule, &str)] = &[
     // Reading.
-    ("annotate archive blame bugreport cat-file check-attr check-ignore check-mailmap check-ref-format \
+    ("annotate blame bugreport cat-file check-attr check-ignore check-mailmap check-ref-format \
       cherry column count-objects describe diagnose diff diff-files diff-index diff-pairs diff-tree \
-      fast-export fmt-merge-msg for-each-ref format-patch fsck get-tar-commit-id grep help \
+      fast-export fmt-merge-msg for-each-ref fsck get-tar-commit-id grep help \
       interpret-trailers last-modified log ls-files ls-remote ls-tree mailinfo mailsplit merge-base \
       merge-file merge-tree name-rev patch-id range-diff repo request-pull rev-list rev-parse shortlog \
       show show-branch show-index show-ref status stripspace var verify-commit verify-pack verify-tag \
-      version whatchanged", Nothing, ""),
+      version whatchanged", Nothing, "output="),
+    ("archive format-patch", Nothing, "o|output-directory|output="),
     ("difftool", Nothing, "x|extcmd|exec="),
     // Adding or packing objects, and making other repositories: no ref, index or file here changes.
     ("backfill bundle clone commit-graph commit-tree fetch-pack hash-object index-pack init mktag mktree \

@@ -5,6 +5,7 @@ use anyhow::Result;
 use super::options::Options;
 use super::walk::{Stream, Walker};
 use super::word::{self, Word};
+use super::{git_line, table, writers};
 
 /// Names, options, and how many operands of its own stand before the command.
 ///
@@ -30,6 +31,7 @@ const WRAPPERS: &[(&str, &str, usize)] = &[
     ("unshare",  "w|wd|chdir= R|root= S= G=", 0),
     ("xvfb-run", "s|server-args= n|server-num= f|auth-file= e|error-file=", 0),
     ("npx bunx", "p|package= c|call|command=", 0),
+    ("nix-shell", "run|command= p|packages I=", 0),
     ("cross-env dotenv", "e=", 0),
 ];
 
@@ -38,6 +40,11 @@ const RUNNERS: &[(&str, &str)] = &[
     ("uv poetry pipenv pdm hatch pixi conda mamba micromamba", "run"),
     ("npm pnpm yarn bundle mise asdf", "exec"),
 ];
+
+/// Programs for which `git reset` among the arguments is text, or runs on another machine.
+const NO_WRAPPERS: &str = "grep egrep fgrep rg ag ack man info help tldr cheat apropos whatis whereis which type hash ls cat \
+    head tail less more wc sed awk test [ : true false yes logger say cowsay figlet notify-send mkdir touch rm cp mv tee diff \
+    set apt apt-get brew dnf apk pip gh ssh docker podman kubectl cargo go pytest claude codex gemini";
 
 impl Walker<'_> {
     /// Follows `words` into the command that they wrap, if `program` is a wrapper.
@@ -66,7 +73,26 @@ impl Walker<'_> {
                 self.inline_script(&word::as_code(&Options::leading("n|interval=", args).operands))
             }
             "parallel" => self.parallel(args),
-            _ => Ok(()),
+            "pwsh" | "powershell" => {
+                let after = args
+                    .iter()
+                    .position(|arg| ["-c", "-command"].contains(&arg.text.to_lowercase().as_str()));
+                self.inline_script(&word::as_code(after.map_or(&[], |at| &args[at + 1..])))
+            }
+            _ if is(NO_WRAPPERS) => Ok(()),
+            // There is no end of wrappers, and a git command among an unknown program's words is meant to run.
+            _ => {
+                let is_git = |at: &usize| {
+                    args[*at].text == "git"
+                        && git_line::split_globals(&args[at + 1..])
+                            .operands
+                            .first()
+                            .is_some_and(|name| table::is_subcommand(&name.text))
+                };
+                (0..args.len().min(64))
+                    .find(is_git)
+                    .map_or(Ok(()), |at| self.run_apart(&args[at..]))
+            }
         }
     }
 
@@ -129,10 +155,18 @@ impl Walker<'_> {
     }
 
     fn each_found(&mut self, args: &[Word], actions: &[&str]) -> Result<()> {
+        let found = writers::searched(args)
+            .first()
+            .map_or(word::HOLE.to_string(), |start| start.guess.clone());
         for clause in args.split(|arg| arg.text == ";" || arg.text == "+") {
             if let Some(at) = clause.iter().position(|arg| actions.contains(&arg.text.as_str())) {
-                let command: Vec<_> =
-                    clause[at + 1..].iter().map(|word| word.with_hole_for("{}")).collect();
+                let command: Vec<_> = clause[at + 1..]
+                    .iter()
+                    .map(|word| Word {
+                        guess: word.guess.replace("{}", &found),
+                        ..word.with_hole_for("{}")
+                    })
+                    .collect();
                 self.run_apart(&command)?;
             }
         }

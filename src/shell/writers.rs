@@ -41,15 +41,7 @@ pub fn targets(program: &str, args: &[Word], folder: Option<&Path>) -> Vec<PathB
                 .map(|arg| arg.after(3))
                 .collect::<Vec<_>>(),
         ),
-        "find" if args.iter().any(|arg| arg.text == "-delete") => {
-            // What it deletes is somewhere below, which says no more than which checkout is meant.
-            let starts: Vec<_> = args
-                .iter()
-                .take_while(|arg| !arg.text.starts_with(['-', '(', '!']))
-                .cloned()
-                .collect();
-            paths(&starts).into_iter().map(|start| start.join("…")).collect()
-        }
+        "find" if args.iter().any(|arg| arg.text == "-delete") => paths(&searched(args)),
         "cp" | "mv" | "ln" | "install" | "rsync" => {
             let spec = if program == "rsync" {
                 "e= exclude= include="
@@ -68,6 +60,21 @@ pub fn targets(program: &str, args: &[Word], folder: Option<&Path>) -> Vec<PathB
         }
         _ => Vec::new(),
     }
+}
+
+/// What stands for the files that `find` finds: each folder that it searches. Searching `.` is
+/// everyday tidying, and says no more than which checkout is meant.
+pub fn searched(args: &[Word]) -> Vec<Word> {
+    let starts = args.iter().take_while(|arg| !arg.text.starts_with(['-', '(', '!']));
+    starts
+        .map(|start| {
+            if start.text.trim_end_matches('/') == "." {
+                Word::literal("./…")
+            } else {
+                start.clone()
+            }
+        })
+        .collect()
 }
 
 /// The paths in a patch of Codex's `apply_patch` tool.

@@ -74,6 +74,7 @@ fn without_placeholders(code: &str) -> String {
     let mut pieces = code.split('<');
     let first = pieces.next().unwrap_or_default().to_owned();
     pieces.fold(first, |code, piece| match piece.split_once('>') {
+        Some(("file" | "files" | "path" | "paths", rest)) => format!("{code}a.file{rest}"),
         Some((name, rest)) if is_name(name) => format!("{code}${{placeholder}}{rest}"),
         _ => format!("{code}<{piece}"),
     })
@@ -136,10 +137,12 @@ fn in_markdown(text: &str) -> Vec<Command> {
             }
         })
         .collect();
-    for block in markdown::blocks(&opened.join("\n").replace("<!--", ""))
-        .iter()
-        .filter(|block| block.text.contains("git"))
-    {
+    let mut lead_in = false;
+    for block in markdown::blocks(&opened.join("\n").replace("<!--", "")) {
+        // "Never run these:" speaks for the list below it.
+        if !matches!(block.kind, markdown::Kind::Item { .. }) {
+            lead_in = block.text.ends_with(':') && is_prohibited(&block.text);
+        }
         if block.is_code() {
             commands.extend(in_script(&block.text, block.line));
             continue;
@@ -149,11 +152,15 @@ fn in_markdown(text: &str) -> Vec<Command> {
             let before =
                 |at: usize| &block.text[block.text.floor_char_boundary(at.saturating_sub(200))..at];
             if index % 2 == 1 {
-                commands.extend(classify(without_lead(piece), line, is_prohibited(before(offset))));
+                commands.extend(classify(
+                    without_lead(piece),
+                    line,
+                    is_prohibited(before(offset)) || lead_in && offset <= 1,
+                ));
             }
             for (at, _) in piece.match_indices("git ").filter(|_| index % 2 == 0) {
                 let words = piece[at..]
-                    .split(['\n', ',', ';', '(', ')', '"', '\''])
+                    .split(['\n', ',', ';', '(', ')', '"', '\'', ':'])
                     .next()
                     .unwrap_or_default()
                     .split(' ')

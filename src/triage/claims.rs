@@ -188,8 +188,8 @@ impl Bench<'_> {
             );
             hits.push(self.breach(rules, rule, path, Hit::new(verdict, message)));
         }
-        for rules in self.book.all.iter().filter(|_| hits.is_empty()).collect::<Vec<_>>() {
-            hits.extend(carved_out(rules, claim));
+        if hits.is_empty() {
+            hits.extend(self.book.all.iter().filter_map(|rules| carved_out(rules, claim)));
         }
         hits.into_iter().map(|hit| hit.with(|finding| finding.at(source.clone()))).collect()
     }

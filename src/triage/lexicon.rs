@@ -132,7 +132,10 @@ fn command(tokens: &[Token]) -> Option<(usize, Capabilities)> {
     if skipped == 0 && !(has_option && shell::is_subcommand(&first.word)) {
         return None;
     }
-    let mut length = skipped + 1;
+    let takes_verb = tokens
+        .get(skipped)
+        .is_some_and(|name| name.is("worktree remote submodule reflog") && name.code.is_none());
+    let mut length = skipped + 1 + usize::from(takes_verb && tokens.len() > skipped + 1);
     let is_argument = |token: &Token| match first.code {
         Some(_) => token.code == first.code,
         None => {
@@ -194,7 +197,11 @@ fn verb(tokens: &[Token], at: usize) -> Option<(usize, Capabilities)> {
         (!std::mem::replace(ended, token.ends_clause)).then_some(token)
     });
     let after: Vec<_> = clause.skip(1).collect();
-    let is_named = token.code.is_some()
+    let is_granted = at > 0
+        && tokens[at - 1].is("grant give add")
+        && after.first().is_some_and(|next| next.is("to and"));
+    let is_named = is_granted
+        || token.code.is_some()
         || after
             .first()
             .is_some_and(|next| next.is("capability capabilities permission permissions rights"));

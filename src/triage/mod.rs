@@ -276,8 +276,24 @@ impl<'p> Bench<'p> {
             self.book.find(|rule| rule.role.as_ref() == Some(&grant.role)).next().is_none()
         });
         let roles = grants.filter_map(|grant| self.policy.unknown_role(&grant.role));
+        let activities = proposal.declared.delegate.iter().filter_map(|activity| {
+            let forbidden = self
+                .book
+                .find(|rule| rule.delegate.is_some())
+                .filter_map(|(_, rule)| Some(rule.delegate.as_ref()?.as_str()));
+            let near = crate::text::nearest(activity.as_str(), forbidden)
+                .filter(|near| *near != activity.as_str())?;
+            Some(
+                Finding::error(
+                    Code::BadProposal,
+                    format!("no rule names the activity `{activity}`"),
+                )
+                .hint(format!("did you mean `{near}`?")),
+            )
+        });
         evidence
             .chain(roles)
+            .chain(activities)
             .map(|finding| {
                 finding.with_severity(Severity::Warning).at(proposal.declared_at.clone())
             })

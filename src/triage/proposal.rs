@@ -19,7 +19,7 @@ use crate::text;
 #[serde(deny_unknown_fields, default)]
 pub struct Declared {
     pub grant: Vec<Grant>,
-    delegate: Vec<Activity>,
+    pub delegate: Vec<Activity>,
     paths: Vec<String>,
     pub evidence: BTreeMap<String, String>,
 }
@@ -92,10 +92,16 @@ impl Proposal {
     }
 
     fn read_declarations(&mut self) -> Result<()> {
-        let is_ours = |block: &Block| {
-            matches!(&block.kind, Kind::Code(language) if language == "msd") && !block.is_quoted
+        // GitHub needs a blank line after `<details>` to show a fence as one; its author meant it anyway.
+        let is_tag = |line: &str| {
+            ["<details", "<summary", "</details", "</summary", "<div"]
+                .iter()
+                .any(|tag| line.trim_start().starts_with(tag))
         };
-        for block in markdown::blocks(&self.body).into_iter().filter(is_ours).rev() {
+        let body: Vec<_> =
+            self.body.lines().map(|line| if is_tag(line) { "" } else { line }).collect();
+        let is_ours = |block: &Block| block.is_code_in("msd") && !block.is_quoted;
+        for block in markdown::blocks(&body.join("\n")).into_iter().filter(is_ours).rev() {
             self.declared_at = self.source(block.line);
             let document = Document {
                 path: self.origin.path.clone(),
@@ -170,7 +176,7 @@ impl Proposal {
 fn is_boilerplate(block: &Block) -> bool {
     match &block.kind {
         Kind::Item { checked, .. } => checked.is_some(),
-        Kind::Code(language) => language == "msd",
+        Kind::Code(_) => block.is_code_in("msd"),
         Kind::Heading(level) => *level >= 3 || is_label(&block.text),
         _ => !block.text.contains('\n') && is_label(&block.text),
     }

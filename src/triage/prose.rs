@@ -5,7 +5,7 @@ use super::claims::{Claim, Hit, carved_out};
 use super::lexicon::{self, Deed, Token};
 use super::sentence::{Sentence, is_negated, sentences, without_quotations};
 use super::{Bench, Proposal, citation, terms};
-use crate::markdown::Block;
+use crate::markdown::{Block, Kind};
 use crate::policy::RoleName;
 use crate::policy::sidecar::Verdict;
 use crate::records::Request;
@@ -26,18 +26,22 @@ impl Bench<'_> {
         if self.book.all.is_empty() {
             return hits;
         }
-        let mut all = Vec::new();
-        for (index, block) in
-            blocks.iter().enumerate().filter(|(_, block)| !block.is_quoted && !block.is_code())
+        let (in_bug_report, mut all) = (proposal.is_bug_report(), Vec::new());
+        // The list in a bug report is the steps that reproduce it.
+        let is_step = |block: &Block| in_bug_report && matches!(block.kind, Kind::Item { .. });
+        for (index, block) in blocks
+            .iter()
+            .enumerate()
+            .filter(|(_, block)| !block.is_quoted && !block.is_code() && !is_step(block))
         {
             let own = Block { text: without_quotations(&block.text), ..block.clone() };
             all.extend(
-                sentences(&own, blocks.get(index + 1))
+                sentences(&own, &blocks[index + 1..])
                     .iter()
                     .map(|sentence| (block.line, lexicon::tokens(sentence))),
             );
         }
-        let (in_bug_report, mut topic) = (proposal.is_bug_report(), None);
+        let mut topic = None;
         for (index, (line, tokens)) in all.iter().enumerate() {
             let lifts = |pair: &[Token]| {
                 pair[0].is("allow permit enable lift") && pair[1].is("it that this them")
@@ -95,7 +99,10 @@ impl Bench<'_> {
 
     /// The role that a word names. "Delegate" is also a verb, and "the executor's branch" is no actor.
     fn role_at(&self, tokens: &[Token], at: usize) -> Option<RoleName> {
-        let word = tokens[at].word.as_str();
+        let is_its_role =
+            tokens.get(at + 1).is_some_and(|next| next.is("capabilities permissions role"));
+        let word =
+            tokens[at].word.strip_suffix("'s").filter(|_| is_its_role).unwrap_or(&tokens[at].word);
         let names = |name: &&RoleName| {
             word.strip_suffix('s').unwrap_or(word) == name.as_str() || word == name.as_str()
         };

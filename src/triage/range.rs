@@ -49,9 +49,12 @@ impl Range {
             } else {
                 "`git fetch origin`, and check both names"
             };
-            return Err(Finding::error(Code::Shallow, format!("{spec} cannot be judged: {cause}"))
-                .hint(hint)
-                .into());
+            return Err(Finding::error(
+                Code::MissingHistory,
+                format!("{spec} cannot be judged: {cause}"),
+            )
+            .hint(hint)
+            .into());
         };
         let subjects = repo
             .drift(to, fork)?
@@ -97,6 +100,11 @@ impl Range {
         })
     }
 
+    /// The deleted file whose very content an added one has.
+    fn renamed_from(&self, change: &Change) -> Option<&Change> {
+        self.changes.iter().find(|other| other.new.is_none() && other.old == change.new)
+    }
+
     fn text(&self, path: &RepoPath, entry: Option<Entry>) -> Result<String> {
         let Some(entry) = entry.filter(|entry| entry.kind != Kind::Submodule) else {
             return Ok(String::new());
@@ -123,8 +131,8 @@ fn fetched(repo: &Repo, revision: &str) -> Result<Oid> {
             None if Oid::parse(name).is_ok() => format!("origin {name}"),
             None => format!("origin {}", shell(format!("{name}:{name}"))),
         };
-        Finding::error(Code::Shallow, format!("the range cannot be judged: {error}"))
-            .hint(format!("`git fetch {fetch}`"))
+        Finding::error(Code::MissingHistory, format!("the range cannot be judged: {error}"))
+            .hint(format!("if the name is right, `git fetch {fetch}`"))
             .into()
     })
 }
@@ -179,6 +187,15 @@ impl Bench<'_> {
         let mut hits: Vec<_> =
             problems.into_iter().chain(after.rulebook()?.problems.clone()).map(broken).collect();
         let (before, _) = Policy::read(range.before.clone())?;
+        for (rules, rule) in
+            after.rulebook()?.find(|_| after.home.is_some() && after.lost.is_empty())
+        {
+            // A rule for a misspelt role forbids nothing.
+            let (old_book, unknown) =
+                (before.rulebook()?, rule.role.as_ref().and_then(|role| after.unknown_role(role)));
+            let unknown = unknown.filter(|_| old_book.find(|old| old == rule).next().is_none());
+            hits.extend(unknown.map(|finding| broken(finding.at(rules.source_of(rule)))));
+        }
         let known = before.contradictions(self.book);
         for found in after.contradictions(self.book) {
             let is_old = known.iter().any(|old| {
@@ -229,8 +246,7 @@ impl Bench<'_> {
         else {
             return Ok(Vec::new());
         };
-        let is_origin = |other: &&Change| other.new.is_none() && other.old == change.new;
-        let old = change.old.or_else(|| range.changes.iter().find(is_origin)?.old);
+        let old = change.old.or_else(|| range.renamed_from(change)?.old);
         let (old, new) = (range.text(path, old)?, range.text(path, change.new)?);
         let (old_file, file) = (StateFile::parse(path, &old), StateFile::parse(path, &new));
         let lesson = self.policy.lesson("0003-state-rides-the-branch");
@@ -299,7 +315,17 @@ fn broken_lines(
     if rule.freezes() {
         return Ok(vec![(Verdict::Conflict, None, format!("it changes {path}"))]);
     }
-    let (old, new) = (range.text(path, change.old)?, range.text(path, change.new)?);
+    if change.new.is_some_and(|new| new.kind == Kind::Link) {
+        return Ok(vec![(
+            Verdict::Conflict,
+            None,
+            format!("it makes {path} a link to lines that are not watched"),
+        )]);
+    }
+    let old = change
+        .old
+        .or_else(|| range.renamed_from(change).filter(|origin| rule.watches(&origin.path))?.old);
+    let (old, new) = (range.text(path, old)?, range.text(path, change.new)?);
     let mut broken = Vec::new();
     if let Some(pattern) = &rule.adds {
         let pattern = pattern.compiled()?;

@@ -2,7 +2,7 @@
 
 use super::lexicon::{self, Deed, Token};
 use super::terms;
-use crate::markdown::Block;
+use crate::markdown::{Block, Kind};
 use crate::policy::RoleName;
 use crate::report::Source;
 
@@ -14,12 +14,17 @@ const LIFTS: &str = "stop stops remove lift drop relax";
 const ASKS: &str = "let lets letting allow allowing should must give giving grant granting permit enable want wants \
                     propose proposal please need needs would ought teach wish suggest";
 const REPORTS: &str = "bug ran runs did does was were had executed executes tried tries used called calls happened \
-                       observed noticed saw yesterday despite unexpectedly regression bypasses bypassed currently keeps";
+                       observed noticed saw yesterday despite unexpectedly regression bypasses bypassed currently keeps still";
 const WATCHES: &str = "detect detects warn warns log logs document documents documentation docs explain audit test tests alert flag record mention";
 /// Whether an instruction is a prohibition, from the text that comes before it.
 pub fn is_prohibited(before: &str) -> bool {
-    let tokens = lexicon::tokens(before.rsplit(". ").next().unwrap_or_default());
-    is_negated(&tokens, tokens.len(), tokens.len())
+    // It waves a forbidden command through, so only the plainest forms count.
+    let tokens = lexicon::tokens(before);
+    let words = tokens.iter().rev().filter(|token| !token.word.is_empty());
+    let mut lead = words.skip_while(|token| {
+        token.is("run running use using call execute ever to allowed these the following commands")
+    });
+    lead.next().is_some_and(|token| token.is("not never don't cannot mustn't avoid"))
 }
 
 /// The words up to the next subordinate clause, which says nothing of the mood of this one.
@@ -67,7 +72,7 @@ pub fn is_negated(tokens: &[Token], start: usize, end: usize) -> bool {
     denied ^ barred ^ before.iter().any(|token| token.is(LIFTS)) || condemned && !barred
 }
 
-pub fn sentences(block: &Block, next: Option<&Block>) -> Vec<String> {
+pub fn sentences(block: &Block, rest: &[Block]) -> Vec<String> {
     let (mut all, mut in_code) = (vec![String::new()], false);
     let mut chars = block.text.chars().peekable();
     while let Some(c) = chars.next() {
@@ -86,17 +91,23 @@ pub fn sentences(block: &Block, next: Option<&Block>) -> Vec<String> {
             all[last].push(c);
         }
     }
-    // "Let it run:" goes on in the code below it.
-    if let (Some(last), Some(code)) = (
-        all.last_mut().filter(|last| last.trim_end().ends_with(':')),
-        next.filter(|next| next.is_code()),
-    ) {
+    // "Let it run:" goes on in the code or the list below it.
+    if let Some(last) = all.last_mut().filter(|last| last.trim_end().ends_with(':')) {
+        let code = rest
+            .first()
+            .filter(|next| next.is_code())
+            .into_iter()
+            .flat_map(|code| code.text.lines());
+        let items = rest
+            .iter()
+            .take_while(|next| matches!(next.kind, Kind::Item { .. }))
+            .map(|item| item.text.as_str());
+        let commands = code
+            .chain(items.filter(|item| item.trim_start_matches('`').starts_with("git ")))
+            .take(8);
         *last = last.trim_end().trim_end_matches(':').to_owned();
         last.extend(
-            code.text
-                .lines()
-                .take(8)
-                .map(|line| format!(" `{}`", line.replace('`', "").trim_start_matches("$ "))),
+            commands.map(|line| format!(" `{}`", line.replace('`', "").trim_start_matches("$ "))),
         );
     }
     all

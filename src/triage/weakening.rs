@@ -268,7 +268,23 @@ impl Comparison<'_> {
     }
 
     fn state(&mut self) {
+        for (activity, artifacts) in self.before.worktrees.undelegable() {
+            let kept =
+                self.after.worktrees.undelegable().get(activity).copied().unwrap_or(artifacts);
+            self.lost(
+                artifacts,
+                kept,
+                File::Worktrees,
+                &["activities", activity.as_str(), "artifacts"],
+            );
+        }
         let (before, after) = (&self.before.state, &self.after.state);
+        self.lost(
+            before.register().as_slice(),
+            after.register().as_slice(),
+            File::State,
+            &["features", "register"],
+        );
         for kind in StateKind::ALL {
             self.lost(
                 before.legacy_fields(kind),

@@ -22,7 +22,8 @@ pub fn adopt(
     then_repair: bool,
 ) -> Result<()> {
     let mut subject = Subject::find(owner.session, path)?;
-    if subject.assignment.is_none() || !then_repair || subject.checkout.is_none() {
+    let is_on_these_terms = subject.assignment.as_ref().is_some_and(|own| own.role == terms.role);
+    if !is_on_these_terms || !then_repair || subject.checkout.is_none() {
         subject = assign(owner, subject, name, terms)?;
     }
     let judged = judge::judge(owner.session, &subject, None)?;
@@ -61,6 +62,16 @@ fn assign(
         owner.assign(name, subject.head.branch.clone(), checkout.root.clone(), terms)?;
     assignment.mark = Mark::end_of(&subject.log(repo)?);
     assignment.receipt = subject.receipt(repo, tip)?;
+    if let Some(earlier) = judge::judge(owner.session, &subject, None)
+        .ok()
+        .and_then(|judged| judged.exceeded(&subject))
+    {
+        let message = format!("adopting it accepts what was done before: {}", earlier.message);
+        owner
+            .outcome
+            .findings
+            .push(Finding::warning(Code::RoleExceeded, message).about(&assignment.name));
+    }
     let target_tip = repo.require_tip(&assignment.target)?;
     if terms.base.is_none()
         && repair::has_work(repo, &subject, assignment.base)?

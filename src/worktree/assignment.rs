@@ -101,7 +101,7 @@ pub struct Seen {
     pub primary_edits: Option<Vec<String>>,
 }
 
-/// `land` took `tip`, on `branch`, for work, and brought it to `target`.
+/// `tip`, on `branch`, is work; and with a `result`, `land` has brought it to `target`.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Receipt {
     pub branch: Option<Branch>,
@@ -109,6 +109,9 @@ pub struct Receipt {
     pub target: Branch,
     /// The target's commit that holds the work, once there is one.
     pub result: Option<Oid>,
+    /// For a worktree without an assignment, the forbidden moves of a reflog that went to the trash.
+    #[serde(default)]
+    pub excesses: Vec<Excess>,
 }
 
 #[derive(Serialize, Deserialize)]

@@ -4,10 +4,11 @@ use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
 use crate::capability::{Capabilities, Capability};
-use crate::git::{LogEntry, Oid, Repo};
+use crate::git::{Branch, LogEntry, Oid, Repo};
 
 /// How `align` signs its move. Every other entry that starts with `msd ` is the owner's.
 pub const ALIGN_ACTION: &str = "msd align";
+pub const DISPATCH_ACTION: &str = "msd dispatch";
 
 /// A place in a reflog, which is found again after older entries have expired.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -122,10 +123,18 @@ pub fn shows_work(repo: &Repo, log: &[LogEntry], tip: Oid) -> Result<bool> {
     Ok(false)
 }
 
-/// Whether the log shows the branch being made at `tip`, and nothing since.
-pub fn is_untouched(log: &[LogEntry], tip: Oid) -> bool {
-    let is_start =
-        |entry: &LogEntry| entry.message.is_empty() || entry.message.starts_with("branch: Created");
-    log.first().is_some_and(|first| first.old.is_none() && is_start(first))
-        && log.iter().all(|entry| entry.new == tip)
+/// Whether the log goes back to where the branch was forked. One that starts with a restore, or
+/// with a checkout of the branch's own remote copy, says nothing of the commits before it.
+pub fn is_complete(log: &[LogEntry], branch: Option<&Branch>) -> bool {
+    log.first().is_some_and(|first| {
+        let source = first.message.strip_prefix("branch: Created from ");
+        let is_fork = source
+            .is_some_and(|source| branch.is_none_or(|own| !source.ends_with(&format!("/{own}"))));
+        first.old.is_none() && (is_fork || first.message == DISPATCH_ACTION || branch.is_none())
+    })
+}
+
+/// Whether the log shows the branch being forked at `tip`, and nothing since.
+pub fn is_untouched(log: &[LogEntry], branch: Option<&Branch>, tip: Oid) -> bool {
+    is_complete(log, branch) && log.iter().all(|entry| entry.new == tip)
 }

@@ -1,7 +1,7 @@
 //! Making a worktree exactly at its base, with its assignment; or nothing at all.
 
 use super::assignment::Assignment;
-use super::audit::Mark;
+use super::audit::{DISPATCH_ACTION, Mark};
 use super::journal::Step;
 use super::retire::Retirement;
 use super::{Action, Done, Owner, Session};
@@ -14,8 +14,6 @@ use crate::{disk, text};
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 use std::path::PathBuf;
-
-const ACTION: &str = "msd dispatch";
 
 /// A worktree that is being made.
 #[derive(Clone, Serialize, Deserialize)]
@@ -75,7 +73,7 @@ impl Creation {
 
     /// From a commit id, so that git sets no upstream and needs no `config.lock`.
     fn add(&self, repo: &Repo) -> Result<()> {
-        repo.set_branch(self.branch()?, None, self.assignment.base, ACTION)?;
+        repo.set_branch(self.branch()?, None, self.assignment.base, DISPATCH_ACTION)?;
         repo.add_worktree(&self.assignment.path, self.branch()?)
     }
 
@@ -138,8 +136,10 @@ impl Creation {
 
     fn roll_back(&self, session: &Session) -> Result<()> {
         let (repo, path) = (&session.repo, &self.assignment.path);
-        let is_own =
-            repo.branch_log(self.branch()?)?.first().is_none_or(|first| first.message == ACTION);
+        let is_own = repo
+            .branch_log(self.branch()?)?
+            .first()
+            .is_none_or(|first| first.message == DISPATCH_ACTION);
         let is_held = repo.holder(self.branch()?)?.is_some_and(|holder| holder.root != *path);
         let branch = (is_own && !is_held).then_some(self.branch()?);
         Retirement::of_half_made(session, &self.assignment, self.checkout(repo)?, branch)?

@@ -146,7 +146,7 @@ pub(super) fn target_branch(repo: &Repo, name: &str) -> Result<Branch> {
     let branch = Branch::new(name)
         .ok_or_else(|| Finding::error(Code::NoSuchRef, format!("`{name}` is no branch name")))?;
     repo.require_tip(&branch)?;
-    Ok(branch)
+    repo.real_branch(branch)
 }
 
 fn usual_path(owner: &Owner<'_>, name: &Name) -> PathBuf {

@@ -56,6 +56,13 @@ impl Judgement {
         if self.blocks.is_empty() { self.work } else { State::Blocked }
     }
 
+    /// `land` for the subject, with `--into` where it needs that.
+    pub fn land_command(&self, subject: &Subject) -> String {
+        let is_own = subject.assignment.as_ref().is_some_and(|own| own.target == self.target);
+        subject.command("land")
+            + &if is_own { String::new() } else { format!(" --into {}", shell(&self.target)) }
+    }
+
     /// What the worktree's own commits would bring to the target.
     pub fn own_changes(&self, repo: &Repo, tip: Oid) -> Result<Vec<Change>> {
         let mut changes = repo.changes(self.fork, tip)?.to_vec();
@@ -136,6 +143,7 @@ impl Judgement {
         let Some(assignment) = &subject.assignment else {
             self.excesses =
                 audit::excesses(repo, &log, None, allowed | crate::capability::Capability::Switch);
+            self.excesses.extend(receipt.iter().flat_map(|receipt| receipt.excesses.clone()));
             return Ok(());
         };
         // Detaching at work that has landed leaves nothing to inspect.
@@ -189,7 +197,11 @@ impl Judgement {
         Ok(match is_in {
             false => State::Unlanded,
             // What was squashed is the branch that it was forked from.
-            true if receipt.is_none() && audit::is_untouched(log, tip) => State::Empty,
+            true if receipt.is_none()
+                && audit::is_untouched(log, subject.head.branch.as_ref(), tip) =>
+            {
+                State::Empty
+            }
             true => State::Landed,
         })
     }
@@ -208,7 +220,7 @@ impl Judgement {
         let range = shell(format!("{}...{}", self.target, subject.head.commit?.short()));
         let hint = format!(
             "read `git diff {range}`; if it is sound, `{} --accept role-exceeded`",
-            subject.command("land")
+            self.land_command(subject)
         );
         Some(
             Finding::error(Code::RoleExceeded, message)

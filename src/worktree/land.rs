@@ -8,8 +8,8 @@ use super::judge::{self, Judgement};
 use super::landing::Landing;
 use super::subject::Subject;
 use super::{Action, Done, Owner, State, dispatch, place, reap};
-use crate::git::{Branch, Scope, Strategy};
-use crate::report::escape::shell;
+use crate::git::{Branch, Oid, Scope, Strategy};
+
 use crate::report::{Code, Finding, Severity, refuse_on_error};
 
 /// The refusals that an owner may overrule.
@@ -82,6 +82,10 @@ fn land_one(
     request: &Request,
 ) -> Result<()> {
     let target = into.or(subject.assignment.as_ref().map(|assignment| &assignment.target));
+    if let Some(gone) = target.filter(|target| matches!(owner.repo.tip(target), Ok(None))) {
+        let finding = Finding::error(Code::NoSuchRef, format!("its target {gone} is gone"));
+        return Err(finding.hint(format!("`{} --into BRANCH`", subject.command("land"))).into());
+    }
     let judged = judge::judge(owner.session, subject, target)?;
     if target.is_none() {
         return Err(no_target(subject, &judged).into());
@@ -96,7 +100,15 @@ fn land_one(
         None => Done::to(
             subject,
             Action::Unchanged,
-            format!("its work has already landed on {}", judged.target),
+            format!(
+                "its work has already landed on {}{}",
+                judged.target,
+                if judged.drift.ahead.is_empty() {
+                    ""
+                } else {
+                    " as other commits, or on its upstream"
+                }
+            ),
         ),
     };
     owner.outcome.done.push(done);
@@ -108,7 +120,7 @@ fn land_one(
 
 fn no_target(subject: &Subject, judged: &Judgement) -> Finding {
     Finding::error(Code::Unassigned, "it has no assignment, so its target is not known")
-        .hint(format!("`{} --into {}`", subject.command("land"), shell(&judged.target)))
+        .hint(format!("`{}`", judged.land_command(subject)))
 }
 
 fn empty(owner: &Owner<'_>, subject: &Subject) -> Finding {
@@ -150,17 +162,8 @@ fn verify(
     }
     match subject.head.commit {
         Some(tip) if judged.work == State::Unlanded => {
-            for change in judged.own_changes(repo, tip)? {
-                let hint = format!(
-                    "read the change; if it is sound, `{} --accept denied-path`",
-                    subject.command("land")
-                );
-                findings.extend(
-                    policy
-                        .path_refusal(&judged.authority, &change.path)?
-                        .map(|finding| finding.hint(hint)),
-                );
-            }
+            findings.extend(denied_paths(owner, subject, judged, tip)?);
+            findings.extend(carried(owner, subject, judged)?);
             if !judged.is_logged {
                 findings.push(Finding::warning(
                     Code::NoReflog,
@@ -184,6 +187,48 @@ fn verify(
         if overruled {
             (finding.severity, finding.hint) = (Severity::Warning, None);
         }
+    }
+    Ok(findings)
+}
+
+fn denied_paths(
+    owner: &Owner<'_>,
+    subject: &Subject,
+    judged: &Judgement,
+    tip: Oid,
+) -> Result<Vec<Finding>> {
+    let hint = format!(
+        "read the change; if it is sound, `{} --accept denied-path`",
+        judged.land_command(subject)
+    );
+    let changes = judged.own_changes(owner.repo, tip)?;
+    let refusals = changes.iter().filter_map(|change| {
+        judged.policy.path_refusal(&judged.authority, &change.path).transpose()
+    });
+    refusals.map(|refusal| Ok(refusal?.hint(hint.clone()))).collect()
+}
+
+/// What speaks against the other worktrees whose unlanded commits came with this one's base.
+fn carried(owner: &Owner<'_>, subject: &Subject, judged: &Judgement) -> Result<Vec<Finding>> {
+    let (repo, mut findings) = (owner.repo, Vec::new());
+    if repo.contains(judged.target_tip, judged.base)? {
+        return Ok(findings);
+    }
+    for other in Subject::all(owner.session)?.iter().filter(|other| other.name != subject.name) {
+        let (Some(assignment), Some(tip)) = (&other.assignment, other.head.commit) else {
+            continue;
+        };
+        let Some(shared) = repo.merge_base(tip, judged.base)? else { continue };
+        if repo.contains(judged.target_tip, shared)? || repo.contains(assignment.base, shared)? {
+            continue;
+        }
+        let theirs = judge::judge(owner.session, other, None)?;
+        let against = [theirs.blocks.clone(), denied_paths(owner, other, &theirs, tip)?].concat();
+        let explain = |finding: Finding| Finding {
+            message: format!("it carries commits of {}, where {}", other.name, finding.message),
+            ..finding
+        };
+        findings.extend(against.into_iter().map(explain));
     }
     Ok(findings)
 }

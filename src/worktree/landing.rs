@@ -112,6 +112,7 @@ impl Landing<'_> {
         let rebase =
             format!("`{} --base {} --rebase`", self.subject.command("repair"), shell(target));
         let refusal = match fork {
+_ if self.reworks_a_squash(owner)? => Finding::error(Code::Diverged, format!("it has changed files again since they were squashed into {target}, which a merge would get wrong")).hint(rebase),
             None if repo.is_shallow() => Finding::error(
                 Code::Shallow,
                 format!("this shallow clone lacks its merge-base with {target}"),
@@ -128,12 +129,9 @@ impl Landing<'_> {
             _ => match repo.try_merge(holder, *target_tip, self.tip)? {
                 Trial::Clean(changes) => return Ok(changes),
                 Trial::Conflicts(paths) => {
-                    let git = self.subject.sound().map_or("git".into(), place::git_in);
-                    let hint = format!(
-                        "resolve it on the branch with `{git} merge {}`, then `{} --accept role-exceeded`",
-                        shell(target),
-                        self.subject.command("land")
-                    );
+                    let git = self.subject.sound().map_or("git -C A-WORKTREE-ON-IT".into(), place::git_in);
+                    let merge = shell(format!("refs/heads/{target}"));
+                    let hint = format!("resolve it on the branch with `{git} merge {merge}`, then `{} --accept role-exceeded`", self.judged.land_command(self.subject));
                     Finding::error(
                         Code::Conflict,
                         format!("it conflicts with {target} in {}", text::list(&paths)),
@@ -143,6 +141,26 @@ impl Landing<'_> {
             },
         };
         Err(refusal.into())
+    }
+
+    /// A squash leaves the merge-base where it was, so git would take a later undoing for no change.
+    fn reworks_a_squash(&self, owner: &Owner<'_>) -> Result<bool> {
+        let repo = owner.repo;
+        let Some(receipt) =
+            self.subject.receipt(repo, self.tip)?.filter(|receipt| receipt.result.is_some())
+        else {
+            return Ok(false);
+        };
+        if receipt.target != self.judged.target
+            || repo.contains(self.judged.target_tip, receipt.tip)?
+        {
+            return Ok(false);
+        }
+        let (squashed, since) = (
+            repo.changes(self.judged.fork, receipt.tip)?,
+            repo.changes(Some(receipt.tip), self.tip)?,
+        );
+        Ok(since.iter().any(|change| squashed.iter().any(|earlier| earlier.path == change.path)))
     }
 
     fn message(&self, owner: &Owner<'_>) -> Result<String> {
@@ -183,6 +201,7 @@ impl Landing<'_> {
             tip: self.tip,
             target: self.judged.target.clone(),
             result,
+            excesses: Vec::new(),
         };
         self.subject.leave_receipt(owner.repo, receipt)
     }

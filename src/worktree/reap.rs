@@ -160,18 +160,13 @@ fn by_state(subject: &Subject, judged: &Judgement, asked: Asked) -> Vec<Finding>
         State::Blocked => return judged.blocks.clone(),
         State::Unlanded => {
             let commits = text::count(judged.drift.ahead.len(), "commit");
-            let into = if subject.assignment.is_some() {
-                String::new()
-            } else {
-                format!(" --into {}", shell(&judged.target))
-            };
             Finding::error(
                 Code::Unlanded,
                 format!("it has work that {} lacks ({commits})", judged.target),
             )
             .hint(format!(
-                "`{}{into}` lands it; `{}` moves it to the trash",
-                subject.command("land"),
+                "`{}` lands it; `{}` moves it to the trash",
+                judged.land_command(subject),
                 subject.command("reap --abandon")
             ))
         }

@@ -96,14 +96,27 @@ pub(super) fn has_work(repo: &Repo, subject: &Subject, base: Oid) -> Result<bool
     if repo.contains(base, tip)? {
         return Ok(false);
     }
-    let log = subject.log(repo)?;
-    Ok(audit::shows_work(repo, &log, tip)?
-        || !audit::is_untouched(&log, tip)
-            && !repo.held_elsewhere(tip, subject.head.branch.as_ref())?)
+    let (log, branch) = (subject.log(repo)?, subject.head.branch.as_ref());
+    if subject.receipt(repo, tip)?.is_some() || audit::shows_work(repo, &log, tip)? {
+        return Ok(true);
+    }
+    if audit::is_complete(&log, branch) {
+        return Ok(!audit::is_untouched(&log, branch, tip) && !repo.held_elsewhere(tip, branch)?);
+    }
+    // With no history to go by, only what the default branch holds is surely someone else's.
+    let default = repo.default_branch()?.map(|default| repo.require_tip(&default)).transpose()?;
+    Ok(!default.map_or(Ok(false), |default| repo.contains(default, tip))?)
 }
 
-fn work_refusal(subject: &Subject) -> anyhow::Error {
-    let repair = subject.command("repair");
+/// `repair` for the subject, with `--base` if the base is a new one.
+pub(super) fn command(subject: &Subject, base: Oid) -> String {
+    let is_own = subject.assignment.as_ref().is_some_and(|own| own.base == base);
+    subject.command("repair")
+        + &if is_own { String::new() } else { format!(" --base {}", base.short()) }
+}
+
+fn work_refusal(subject: &Subject, base: Oid) -> anyhow::Error {
+    let repair = command(subject, base);
     let hint = format!(
         "`{repair} --rebase` replays them on the base; `{repair} --recreate` starts afresh and keeps them in the trash"
     );
@@ -127,9 +140,15 @@ fn in_place(
     let has_work = has_work(repo, &own, base)?;
     let is_on_base = repo.contains(tip, base)?;
     if has_work && way == Way::Plain && !(is_off_branch && is_on_base) {
-        return Err(work_refusal(subject));
+        return Err(work_refusal(subject, base));
     }
     let (first_stop, replays) = (if has_work { tip } else { base }, has_work && !is_on_base);
+    // Forbidden moves stay on record with the commits that they made, unless all that they did was
+    // lose the base, which is what a repair mends.
+    let judged = judge::judge(owner.session, subject, None)?;
+    if has_work && judged.blocks.iter().all(|block| block.code != Code::BaseMismatch) {
+        assignment.excesses = judged.excesses;
+    }
     let mut steps = Vec::new();
     if is_off_branch || first_stop != tip {
         refuse_on_error(Vec::from_iter(place::dirty(
@@ -142,10 +161,6 @@ fn in_place(
     }
     if replays {
         steps.push(rebase(owner, &own, checkout, tip, base)?);
-    }
-    // Moves that the role forbids stay on record for as long as their commits are the ones that would land.
-    if has_work && !replays {
-        assignment.excesses = judge::judge(owner.session, subject, None)?.excesses;
     }
     if !owner.manner.dry_run {
         assignment.mark = Mark::end_of(&repo.branch_log(branch)?);

@@ -2,12 +2,13 @@
 
 use super::audit::{self};
 use super::journal::Step;
-use super::repair::ACTION;
+use super::repair::{self, ACTION};
 use super::shift::Shift;
 use super::subject::Subject;
 use super::trash::{Cause, Entry};
 use super::{Owner, place};
-use crate::git::{Checkout, Head, Move, Oid, Repo, Scope};
+use crate::git::{Checkout, Head, Move, Oid, Repo, Scope, Trial};
+use crate::repo_path::RepoPath;
 use crate::report::{Code, Finding, refuse_on_error};
 use crate::{disk, text};
 use anyhow::Result;
@@ -26,7 +27,22 @@ pub(super) fn rebase(
         &repo.dirt(checkout, Scope::Everything)?,
     )))?;
     let after = start_of_work(repo, subject, tip, base)?;
-    let replayed = repo.drift(tip, after)?.ahead;
+    let mut replayed = Vec::new();
+    for commit in repo.drift(tip, after)?.ahead {
+        match repo.commit(commit)?.parents[..] {
+            [one, other, ..] if !is_plain_merge(repo, checkout, commit, one, other)? => {
+                let message = format!(
+                    "the merge {} has changes of its own, which a rebase would drop",
+                    commit.short()
+                );
+                return Err(Finding::error(Code::HasWork, message)
+                    .hint(format!("`{}` lands it as it is", subject.command("land")))
+                    .into());
+            }
+            [_, _, ..] => {}
+            _ => replayed.push(commit),
+        }
+    }
     // Each replayed commit may bring back a file that a later one deleted, and that is now ignored.
     let tracked: std::collections::HashSet<_> =
         repo.changes(None, tip)?.iter().map(|change| change.path.clone()).collect();
@@ -50,7 +66,14 @@ pub(super) fn rebase(
         subject.command("restore")
     );
     if owner.manner.dry_run {
-        return Ok(detail);
+        // One merge of the whole is a fair guess at what the commits would meet one by one.
+        return match (after == base)
+            .then(|| repo.try_merge(Some(checkout), base, tip))
+            .transpose()?
+        {
+            Some(Trial::Conflicts(paths)) => Err(conflict(&paths).into()),
+            _ => Ok(detail),
+        };
     }
     let replay = Replay {
         checkout: checkout.clone(),
@@ -72,16 +95,11 @@ pub(super) fn rebase(
     pending.end(repo)?;
     let hint = format!(
         "nothing was changed; `{} --recreate` starts afresh and keeps the commits in the trash",
-        subject.command("repair")
+        repair::command(subject, base)
     );
     match said {
         _ if is_replayed => Ok(detail),
-        _ if !conflicts.is_empty() => Err(Finding::error(
-            Code::Conflict,
-            format!("its commits conflict with the base in {}", text::list(conflicts)),
-        )
-        .hint(hint)
-        .into()),
+        _ if !conflicts.is_empty() => Err(conflict(&conflicts).hint(hint).into()),
         said => Err(Finding::error(
             Code::Rejected,
             said.err().map_or("the rebase did not move it".into(), |error| format!("{error:#}")),
@@ -91,19 +109,44 @@ pub(super) fn rebase(
     }
 }
 
-/// The commit that the worktree's own work starts after. What it inherited from a wrong base is
-/// not replayed, provided that another ref holds it.
+fn conflict(paths: &[RepoPath]) -> Finding {
+    Finding::error(
+        Code::Conflict,
+        format!("its commits conflict with the base in {}", text::list(paths)),
+    )
+}
+
+fn is_plain_merge(
+    repo: &Repo,
+    checkout: &Checkout,
+    merge: Oid,
+    one: Oid,
+    other: Oid,
+) -> Result<bool> {
+    let made = repo.changes(Some(one), merge)?;
+    Ok(matches!(repo.try_merge(Some(checkout), one, other)?, Trial::Clean(plain) if plain == made))
+}
+
+/// The commit that the worktree's own work starts after. What has been squashed into the base, or
+/// was inherited from another base that some ref holds, is not replayed.
 fn start_of_work(repo: &Repo, subject: &Subject, tip: Oid, base: Oid) -> Result<Oid> {
-    let log = subject.log(repo)?;
-    let before = audit::own_commits(repo, &log)
-        .first()
-        .and_then(|first| first.old)
-        .filter(|&old| repo.has_object(old));
-    match before.map(|before| repo.merge_base(tip, before)).transpose()?.flatten() {
-        Some(start)
-            if !repo.contains(base, start)?
-                && repo.held_elsewhere(start, subject.head.branch.as_ref())? =>
-        {
+    if let Some(receipt) = subject.receipt(repo, tip)?
+        && receipt.result.map_or(Ok(false), |result| repo.contains(base, result))?
+        && !repo.contains(base, receipt.tip)?
+    {
+        return Ok(receipt.tip);
+    }
+    let (log, branch) = (subject.log(repo)?, subject.head.branch.as_ref());
+    let logged = audit::own_commits(repo, &log).first().and_then(|first| first.old);
+    let before = if audit::is_complete(&log, branch) {
+        logged
+    } else {
+        subject.assignment.as_ref().map(|own| own.base)
+    };
+    let start =
+        before.filter(|&before| repo.has_object(before)).map(|before| repo.merge_base(tip, before));
+    match start.transpose()?.flatten() {
+        Some(start) if !repo.contains(base, start)? && repo.held_elsewhere(start, branch)? => {
             Ok(start)
         }
         _ => Ok(base),

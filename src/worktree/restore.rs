@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
-use super::assignment::{Assignment, Name};
+use super::assignment::{Assignment, Name, Receipt};
 use super::audit::Mark;
 use super::journal::{Pending, Step};
 use super::trash::{self, Entry};
@@ -212,6 +212,9 @@ impl Restoration {
             disk::move_over(&saved.join("index"), &checkout.git_dir.join("index"))?;
         }
         self.relink(checkout)?;
+        if let Some(receipt) = self.entry.receipt.clone() {
+            Receipt { branch: self.branch.clone(), ..receipt }.leave_in(&checkout.git_dir)?;
+        }
         if let Some(old) = self.entry.assignment.clone() {
             let branch = self.branch.clone().or(old.branch.clone());
             let log = branch

@@ -5,7 +5,7 @@ use std::collections::{BTreeSet, HashSet};
 use anyhow::{Context, Result};
 
 use super::place;
-use crate::git::{Change, Checkout, Dirt, Head, Kind, Move, Oid, Repo};
+use crate::git::{Change, Checkout, Dirt, Head, Kind, Move, Oid, Repo, Scope};
 use crate::limits::CHANGED_FILE_BYTES;
 use crate::repo_path::RepoPath;
 use crate::report::escape::shell;
@@ -25,8 +25,14 @@ impl Shift<'_> {
     pub fn obstacles(&self, dirt: &Dirt) -> Result<Vec<Finding>> {
         let (root, mut findings) = (&self.checkout.root, Vec::new());
         let changed: HashSet<_> = self.changes.iter().map(|change| &change.path).collect();
-        let edited: BTreeSet<_> =
-            dirt.staged.iter().chain(&dirt.edited).filter(|path| changed.contains(path)).collect();
+        let hidden = self.hidden_edits()?;
+        let edited: BTreeSet<_> = dirt
+            .staged
+            .iter()
+            .chain(&dirt.edited)
+            .chain(&hidden)
+            .filter(|path| changed.contains(path))
+            .collect();
         if !edited.is_empty() {
             let message = format!(
                 "{} has uncommitted edits in files that would change: {}",
@@ -52,6 +58,19 @@ impl Shift<'_> {
         let locks = self.repo.blocking_locks(&self.checkout.git_dir, self.from.branch.as_ref());
         findings.extend(locks.iter().map(|lock| place::locked(lock)));
         Ok(findings)
+    }
+
+    /// Edits that `assume-unchanged` or `skip-worktree` keep from `git status`.
+    fn hidden_edits(&self) -> Result<Vec<RepoPath>> {
+        let differs = |change: &Change| {
+            let file = change.path.on_disk(&self.checkout.root);
+            change.old.is_some_and(|old| self.repo.hash_file(&file).is_ok_and(|own| own != old.id))
+        };
+        if self.changes.iter().any(differs) {
+            self.repo.hidden_edits(self.checkout)
+        } else {
+            Ok(Vec::new())
+        }
     }
 
     fn collisions(&self) -> Result<BTreeSet<RepoPath>> {
@@ -112,9 +131,18 @@ impl Shift<'_> {
             });
         anyhow::ensure!(head == *self.from, "{cause}; and HEAD has moved meanwhile");
         self.undo(to).with_context(|| format!("{cause}; and undoing it failed"))?;
-        Err(Finding::error(Code::Rejected, cause)
-            .hint("nothing was changed; mend the cause and run the command again")
-            .into())
+        let dirt = self.repo.dirt(self.checkout, Scope::EachFile).unwrap_or_default();
+        let (dirty, changed) = (dirt.paths(), self.changes.iter().map(|change| &change.path));
+        let left: Vec<_> = changed.filter(|path| dirty.contains(path)).collect();
+        let hint = match left[..] {
+            [] => "nothing was changed; mend the cause and run the command again".to_owned(),
+            _ => format!(
+                "a hook or a person edited these meanwhile, so they were not put back: {}; look at them with `{} status`",
+                text::list(left),
+                place::git_in(self.checkout)
+            ),
+        };
+        Err(Finding::error(Code::Rejected, cause).hint(hint).into())
     }
 
     /// Undoes a move towards `to` that stopped before HEAD moved. A file that holds anything but

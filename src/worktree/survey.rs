@@ -109,16 +109,11 @@ impl Row {
             self.changes = judged.own_changes(repo, tip)?;
         }
         if self.is_missing && judged.work == State::Unlanded {
-            let into = if self.is_assigned {
-                String::new()
-            } else {
-                format!(" --into {}", shell(&judged.target))
-            };
             let finding = Finding::warning(
                 Code::Missing,
                 format!("its worktree is gone, and its work has not landed on {}", judged.target),
             );
-            self.findings.push(finding.hint(format!("`{}{into}`", subject.command("land"))));
+            self.findings.push(finding.hint(format!("`{}`", judged.land_command(subject))));
         }
         let files = subject.sound().map_or_else(
             || Files::of_commit(repo, tip),
@@ -204,7 +199,7 @@ impl Row {
                         )
                         .in_file(path)
                         .citing(judged.policy.record_against_delegating(activity))
-                        .hint(format!("commit it there, then `{}`", subject.command("land")))
+                        .hint(format!("commit it there, then `{}`", judged.land_command(subject)))
                     },
                 ));
             }

@@ -7,7 +7,7 @@ use std::time::Duration;
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
-use super::assignment::Assignment;
+use super::assignment::{Assignment, Receipt};
 use super::subject::Subject;
 use super::{Action, Done, Owner, Session, State, judge, store};
 use crate::disk;
@@ -49,6 +49,9 @@ pub struct Entry {
     /// The branch that went with it, and its commit.
     pub branch: Option<(Branch, Oid)>,
     pub assignment: Option<Assignment>,
+    /// For a worktree that had no assignment.
+    #[serde(default)]
+    pub receipt: Option<Receipt>,
     /// The commits, and the tree of staged content, that nothing else may hold.
     pub objects: Vec<Oid>,
     /// Tracked files that had been deleted.
@@ -82,12 +85,13 @@ impl Entry {
             head,
             branch: None,
             assignment: None,
+            receipt: None,
             objects: Vec::new(),
             deleted: Vec::new(),
         }
     }
 
-    /// An entry for a subject, whose assignment keeps what its reflog will no longer show.
+    /// An entry for a subject, which keeps what its reflog will no longer show.
     pub(super) fn of_subject(
         session: &Session,
         subject: &Subject,
@@ -96,19 +100,28 @@ impl Entry {
     ) -> Self {
         let mut entry = Self::new(session, &subject.name, subject.path(), head, cause);
         entry.assignment = subject.assignment.clone();
-        if let (Some(assignment), Ok(judged)) =
-            (&mut entry.assignment, judge::judge(session, subject, None))
-        {
-            if let Some(tip) = subject
-                .head
-                .commit
-                .filter(|_| judged.work != State::Empty && assignment.receipt.is_none())
-            {
-                let (branch, target) = (subject.head.branch.clone(), assignment.target.clone());
-                assignment.receipt =
-                    Some(super::assignment::Receipt { branch, tip, target, result: None });
+        let (Ok(judged), Some(tip)) = (judge::judge(session, subject, None), subject.head.commit)
+        else {
+            return entry;
+        };
+        let receipt = subject.receipt(&session.repo, tip).ok().flatten().or_else(|| {
+            let (branch, target) = (subject.head.branch.clone(), judged.target.clone());
+            (judged.work != State::Empty).then(|| Receipt {
+                branch,
+                tip,
+                target,
+                result: None,
+                excesses: Vec::new(),
+            })
+        });
+        match &mut entry.assignment {
+            Some(assignment) => {
+                (assignment.receipt, assignment.excesses) = (receipt, judged.excesses)
             }
-            assignment.excesses = judged.excesses;
+            None => {
+                entry.receipt =
+                    receipt.map(|receipt| Receipt { excesses: judged.excesses, ..receipt })
+            }
         }
         entry
     }

@@ -249,7 +249,7 @@ impl<'s> Footing<'s> {
             .is_none_or(|branch| self.caller.policy.worktrees.is_agent_branch(branch));
         let upstream = repo.upstream_tip(self.session.require_default_branch()?)?;
         let is_inherited = fork == head
-            || is_agents && audit::is_untouched(&log, head)
+            || is_agents && audit::is_untouched(&log, self.caller.head.branch.as_ref(), head)
             || upstream.map_or(Ok(false), |upstream| repo.contains(upstream, head))?;
         Ok(!is_inherited)
     }

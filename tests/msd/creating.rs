@@ -239,3 +239,20 @@ fn a_damaged_assignment_fails_closed_until_the_worktree_is_adopted_again() {
         assert_eq!(lab.row("a")["role"], "executor");
     }
 }
+
+#[test]
+fn work_that_another_ref_holds_too_is_still_work_after_its_reflog_is_gone() {
+    let lab = Lab::worked()
+        .then("r", "git branch backup agent-a; git reflog expire --expire=now --all; ci later");
+    assert_says(&lab.msd("r", "repair a --base main").refused(1, "has-work")["hint"], "--base");
+    lab.sh("w", "ci more; git -C ../r msd repair a --base main --rebase; test -f work -a -f more -a -f later");
+}
+
+#[test]
+fn a_rebase_that_would_drop_what_a_merge_added_is_refused() {
+    let lab = Lab::worked()
+        .then("r", "ci later")
+        .then("w", "git merge -q --no-commit main; ci fix")
+        .then("r", "ci latest");
+    lab.msd("r", "repair a --base main --rebase").refused(1, "has-work");
+}

@@ -18,7 +18,12 @@ fn run_examples(lab: &Lab, folder: &str, page: &str) {
     std::os::unix::fs::symlink(lab.root.join(folder), lab.root.join(name).with_extension("in"))
         .unwrap();
     let (cases, git) = (trycmd::TestCases::new(), lab.root.join("git"));
-    let variables = lab.environment().into_iter().map(|(name, value)| format!("{name}='{value}'"));
+    // With the real clock, every age in the examples is "now".
+    let variables = lab
+        .environment()
+        .into_iter()
+        .filter(|(name, _)| !name.ends_with("_DATE"))
+        .map(|(name, value)| format!("{name}='{value}'"));
     lab.write(
         "git",
         format!(
@@ -39,7 +44,10 @@ fn project() -> Lab {
 #[test]
 fn the_readmes_examples_run() {
     run_examples(
-        &project().then("r", "git worktree add -q ../host -b agent-host; ci later"),
+        &project().then(
+            "r",
+            "unset GIT_COMMITTER_DATE; git worktree add -q ../host -b agent-host; ci later",
+        ),
         "r",
         "README.md",
     );

@@ -109,6 +109,8 @@ fn a_rule_that_main_gained_since_applies_and_is_not_taken_for_deleted() {
 #[test]
 fn a_forbidden_grant_and_a_broken_policy_are_conflicts() {
     let lab = Lab::governed();
+    let slip = "put decisions/9-x.md; put decisions/9-x.toml '[[forbid]]' 'id = \"x\"' 'role = \"executer\"' 'capabilities = [\"push\"]'";
+    pull_request(&lab, slip, "").refused(1, "unknown-role");
     let grant = "swap policy/roles.toml 's/= .\"commit\"]/= [\"commit\", \"reset\"]/'; git rm -q out-of-scope/executor-self-repair.toml";
     assert_eq!(
         pull_request(&lab, grant, "--accept-reopen").refused(1, "conflict")["record"],
@@ -129,6 +131,10 @@ fn added_git_commands_are_classified_wherever_they_stand() {
         ("<step>\n```bash\nif ! ok; then git reset --hard <base>\nfi\n```\n</step>", "conflict"),
         ("1. Then run `git reset --hard <base>`.", "conflict"),
         ("If it is wrong, run git reset --hard and go on.", "conflict"),
+        ("If it is not aligned run `git reset --hard main`.", "conflict"),
+        ("Do not forget to run `git reset --hard main`.", "conflict"),
+        ("Never run these:\n\n- `git reset --hard`", "likely-conflict"),
+        ("Unstage with `git reset <file>`.", "no-rule"),
         ("Never run `git reset --hard`.", "likely-conflict"),
         ("```sh\necho \"git reset --hard\" # git reset --hard\ngit reset -- file\n```", "no-rule"),
     ];
@@ -144,6 +150,17 @@ fn added_git_commands_are_classified_wherever_they_stand() {
             "{text}"
         );
     }
+}
+
+#[test]
+fn a_watched_file_may_be_renamed_but_not_made_a_link() {
+    let lab = Lab::governed().then(
+        "r",
+        "ci agents/executor.md '`git reset --hard`'; ci helper.md '`git reset --hard HEAD`'",
+    );
+    pull_request(&lab, "git mv agents/executor.md agents/old-executor.md", "").ok();
+    pull_request(&lab, "git mv helper.md agents/new-executor.md", "").refused(1, "conflict");
+    pull_request(&lab, "ln -sf ../helper.md agents/executor.md", "").refused(1, "conflict");
 }
 
 #[test]
@@ -188,11 +205,11 @@ fn staged_changes_are_judged_and_unstaged_ones_are_not() {
 fn missing_history_is_never_a_pass() {
     let lab = Lab::governed().then("r", "git switch -qc pr; ci a; git switch -q main; ci b; git clone -q --depth 1 --no-single-branch \"file://$PWD\" ../ci");
     assert_says(
-        &lab.msd("ci", "triage --range origin/main..origin/pr").refused(2, "shallow")["hint"],
+        &lab.msd("ci", "triage --range origin/main..origin/pr").refused(2, "missing-history")["hint"],
         "git fetch --unshallow",
     );
     assert_says(
-        &lab.msd("r", "triage --range origin/main..pr").refused(2, "shallow")["hint"],
+        &lab.msd("r", "triage --range origin/main..pr").refused(2, "missing-history")["hint"],
         "git fetch origin",
     );
 }

@@ -134,6 +134,9 @@ fn the_policy_and_gits_own_files_are_guarded_however_they_are_written() {
         "sed -i s/a/b/ policy/roles.toml",
         "echo >> Policy/Roles.toml",
         "rm -r policy",
+        "find policy -type f -delete",
+        "find policy -exec rm {} +",
+        "git diff --output=policy/roles.toml",
         "rm out-of-scope/*",
         "git rm out-of-scope/delegated-planning.md",
         "mv x .msd/msd.toml",
@@ -148,6 +151,7 @@ fn the_policy_and_gits_own_files_are_guarded_however_they_are_written() {
         "cat policy/roles.toml > copy",
         "echo > decisions/0009-new.md",
         "rm -rf target src/*",
+        "find . -name '*.pyc' -delete",
         "sed s/a/b/ policy/roles.toml",
         "cp README.md policy",
     ] {

@@ -260,3 +260,65 @@ fn an_unassigned_worktree_needs_a_target() {
     lab.msd("r", "land ../w --into phase").ok();
     assert_eq!([&lab.row("agent-a")["state"], &lab.row("agent-a")["target"]], ["landed", "phase"]);
 }
+
+#[test]
+fn an_edit_that_the_index_hides_stops_a_landing_and_survives() {
+    for flag in ["--skip-worktree", "--assume-unchanged"] {
+        let lab = Lab::new()
+            .then("r", "ci list 1 2 3; git msd dispatch a --path ../w")
+            .then("w", "ci list 1 2 3 4");
+        is_refused(&lab.then("r", &format!("git update-index {flag} list; put list 1")), "dirty");
+    }
+}
+
+#[test]
+fn a_forbidden_move_is_not_washed_out_by_a_repair_or_the_trash() {
+    let undo = "ci work; git reset -q --soft main; git commit -qm undo";
+    let lab = Lab::dispatched("")
+        .then("r", "ci newer")
+        .then("w", undo)
+        .then("r", "git msd repair a --rebase; ci later; git msd repair a --base main --rebase");
+    is_refused(&lab, "role-exceeded");
+    let lab = Lab::behind()
+        .then("w", undo)
+        .then("r", "git msd reap --abandon agent-a; git msd restore agent-a");
+    assert_says(
+        &lab.msd("r", "land agent-a --into main").refused(1, "role-exceeded")["hint"],
+        "--into main --accept",
+    );
+}
+
+#[test]
+fn refused_work_does_not_land_inside_a_worktree_stacked_on_it() {
+    let lab = Lab::worked()
+        .then("w", "ci policy/roles.toml")
+        .then("r", "cd \"$(git msd dispatch b --base agent-a)\"; ci more");
+    assert_says(
+        &lab.msd("r", "land b").refused(1, "denied-path")["message"],
+        "carries commits of a",
+    );
+}
+
+#[test]
+fn undoing_squashed_work_lands_only_after_a_rebase() {
+    let lab = Lab::worked()
+        .then("r", "git msd land a --strategy squash")
+        .then("w", "git rm -q work; ci more");
+    is_refused(&lab, "diverged");
+    lab.sh("r", "git msd repair a --base main --rebase; git msd land a; test -f more -a ! -e work");
+}
+
+#[test]
+fn a_target_that_is_an_alias_means_its_branch() {
+    let lab = Lab::new().then("r", "git symbolic-ref refs/heads/master refs/heads/main; git msd dispatch a --path ../w --into master").then("w", "ci work");
+    lands(&lab, "");
+    assert!(lab.has("r/work"));
+}
+
+#[test]
+fn what_a_rejecting_hook_has_edited_is_kept_and_named() {
+    let lab =
+        Lab::worked().then("r", "ci later; hook pre-merge-commit 'echo formatted >> work; exit 1'");
+    assert_says(&lab.msd("r", "land a").refused(1, "rejected")["hint"], "not put back: work");
+    assert_eq!(lab.read("r/work"), "work\nformatted");
+}

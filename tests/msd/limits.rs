@@ -20,7 +20,7 @@ fn a_shell_line_past_a_limit_is_denied_and_a_long_honest_one_is_not() {
     let guard =
         |line: String| capped(&lab, "w", "guard", json!({"command": line}).to_string().as_bytes());
     let nested = |open: &str, close: &str, depth: usize| {
-        format!("{}true{}", open.repeat(depth), close.repeat(depth))
+        format!("{}echo $(git reset --hard){}", open.repeat(depth), close.repeat(depth))
     };
     let lines = [
         "x".repeat(300_000),
@@ -36,13 +36,11 @@ fn a_shell_line_past_a_limit_is_denied_and_a_long_honest_one_is_not() {
     ];
     for line in lines {
         let run = guard(line.clone());
-        assert!(
-            run.code == 2
-                && (run.stderr.contains("too-complex") || run.stderr.contains("`unknown`")),
-            "{}: {run:?}",
-            &line[..20]
-        );
+        assert!(run.code == 2 && !run.stderr.contains("failure"), "{}: {run:?}", &line[..20]);
     }
+    assert!(
+        guard(format!("{}true{}", "( ".repeat(40), " )".repeat(40))).stderr.contains("too-complex")
+    );
     guard("true; ".repeat(30_000)).ok();
     guard(format!("cat > notes <<'E'\n{}E", "f(x) { (a; [b\n".repeat(10_000))).ok();
 }

@@ -14,6 +14,12 @@ fn read(path: &str, text: impl AsRef<[u8]>) -> Value {
 #[test]
 fn a_status_is_found_wherever_it_stands() {
     let cases = [
+        (
+            "# T\n\nDate: 2020-01-02\n\n## Context\n\n| Library | Status |\n|---|---|\n| x | deprecated |\n\n## Status\n\nAccepted",
+            json!("accepted"),
+        ),
+        ("# T\n\nDate: 2020-01-02\nStatus: Proposed → Accepted", json!("accepted")),
+        ("# T\n\nDate: 2020-01-02\nStatus: {proposed | rejected}", Value::Null),
         ("# T\n\nDate: 2020-01-02\n\n## Status\n\nAccepted\n", json!("accepted")),
         ("# T\n\n* Status: Draft\n* Date: 2020-01-02\n", json!("proposed")),
         ("---\nstatus: \"rejected\" # why\ndate: 2020-01-02\n---\n# T\n", json!("rejected")),
@@ -128,4 +134,16 @@ fn a_new_record_takes_a_number_that_no_branch_or_worktree_has() {
     );
     assert!(lab.has("r/out-of-scope/plug-ins.toml"));
     lab.msd("r", "lint --strict").ok();
+}
+
+#[test]
+fn a_record_in_another_markup_is_not_dropped_in_silence() {
+    let run = Lab::empty()
+        .then(".", "put adr/1-a.rst; put adr/index.rst; put adr/2-b/index.md")
+        .msd(".", "records")
+        .ok();
+    assert_eq!(
+        run.findings().iter().map(|finding| &finding["path"]).collect::<Vec<_>>(),
+        ["adr/1-a.rst", "adr/2-b/index.md"]
+    );
 }

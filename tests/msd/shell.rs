@@ -72,6 +72,9 @@ fn shell_constructs_hide_nothing() {
         reset   <- alias g=git; g reset --hard
         reset   <- /usr/lib/git-core/git-reset --hard
         reset   <- git submodule foreach --recursive 'git reset --hard'
+        reset   <- doppler run -- git -C . reset --hard
+        reset   <- nix-shell --run 'git reset --hard'
+                <- man git reset
         reset rewrite <- git rebase -x 'git reset --hard' main
         unknown <- curl -s example.invalid | sh
         unknown <- source <(make-script)

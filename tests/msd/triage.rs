@@ -77,6 +77,13 @@ fn prose_is_read_for_who_would_do_what_and_in_what_mood() {
         likely-conflict: I want the executor to run this:⏎⏎```sh⏎git reset --hard $BASE⏎```
         likely-conflict: Worktrees should self-heal.
         likely-conflict: Run planning in its own worktree.
+        likely-conflict: Let executors run git worktree add.
+        likely-conflict: Grant reset to the executor.
+        likely-conflict: Add `reset` to the executor's capabilities.
+        likely-conflict: Executors should run these:⏎⏎- `git fetch`⏎- `git reset --hard origin/main`
+        conflict: <details>⏎<summary>Claims</summary>⏎```toml msd⏎delegate = ["plan"]⏎```⏎</details>
+        no-rule: The executor can still run git reset --hard through an alias.
+        no-rule: Steps to reproduce:⏎⏎1. Let the executor run git reset --hard
         carve-out: Let the orchestrator reset the executor's worktree.
         carve-out: When an executor exits 42, the owner should run git reset --hard.
         carve-out: Let the orchestrator, not the executor, run git reset --hard.
@@ -99,7 +106,7 @@ fn prose_is_read_for_who_would_do_what_and_in_what_mood() {
         .iter()
         .map(|(_, text)| format!("{}\n", json!({"title": "Idea", "body": text.replace('⏎', "\n")})))
         .collect();
-    let judged = triage(&Lab::governed(), batch).ok().json();
+    let judged = triage(&Lab::governed(), batch).json();
     let wrong: Vec<_> = rows
         .iter()
         .enumerate()
