@@ -59,7 +59,7 @@ pub fn human(judged: &[Judged<'_>], width: Option<usize>) -> String {
     let mut text = format!(
         "{}: {}\n{}\n",
         one.verdict.style(style(one.verdict)),
-        terminal(shorten(&one.title, 100)),
+        terminal(shorten(if one.title.is_empty() { &one.id } else { &one.title }, 100)),
         meaning(one.verdict)
     );
     if !one.findings.is_empty() {

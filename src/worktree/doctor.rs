@@ -106,7 +106,7 @@ impl Doctor<'_> {
                         .hint(hint),
                     )
                 }
-                (Some(checkout), Link::Sound) => {
+                (Some(checkout), Link::Sound) if subject.head.commit.is_some() => {
                     self.session.repo.dirt(checkout, Scope::Quick).err().map(|error| {
                         let hint = format!(
                             "`{}` moves it to the trash, and restoring it writes a new index",
@@ -115,7 +115,7 @@ impl Doctor<'_> {
                         Finding::error(Code::BrokenWorktree, format!("{error:#}")).hint(hint)
                     })
                 }
-                (None, _) => None,
+                _ => None,
             };
             subject
                 .problems

@@ -39,9 +39,10 @@ impl Subject {
         };
         let mut problems = Vec::new();
         let (head, operation) = observe().unwrap_or_else(|error| {
-            problems.push(
-                Finding::error(Code::BrokenWorktree, format!("{error:#}")).hint("`git msd doctor`"),
-            );
+            let head = shell(checkout.git_dir.join("HEAD").display());
+            let hint =
+                format!("if it is HEAD that is damaged, `echo 'ref: refs/heads/BRANCH' > {head}`");
+            problems.push(Finding::error(Code::BrokenWorktree, format!("{error:#}")).hint(hint));
             Default::default()
         });
         let assignment = Assignment::of_worktree(repo, &checkout.git_dir).unwrap_or_else(|error| {
