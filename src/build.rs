@@ -1,5 +1,5 @@
-//! Links the binary at a fixed address on Linux. Relocating it costs `check` and `guard` about a
-//! fifth of their time, on every call.
+//! Links the binary at a fixed address on Linux. Otherwise every call of `check` and `guard` starts
+//! by applying some twenty thousand relocations.
 
 fn main() {
     let is = |name: &str, value: &str| std::env::var(name).is_ok_and(|own| own == value);

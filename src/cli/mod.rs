@@ -127,6 +127,8 @@ pub fn run() -> ExitCode {
         let bug = Finding::error(Code::Failure, format!("git msd has a bug: it {panic}"));
         std::process::exit(Output::of(vec![bug]).print(manner, format, color).into());
     }));
+    // Lets a test of a debug build see that.
+    debug_assert!(context::variable("MSD_PANIC").is_none());
     let result = Context::new(&cli.global).and_then(|context| cli.command.run(&context));
     result
         .unwrap_or_else(|error| Output::of(Finding::all_of(&error)))

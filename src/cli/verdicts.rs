@@ -76,7 +76,13 @@ pub fn human(judged: &[Judged<'_>], width: Option<usize>) -> String {
             if found.relation == Relation::CarveOut { "left open:" } else { "matches:" },
             marked(&found.excerpt),
         );
-        found.reason().into_iter().for_each(|reason| say("why not:", terminal(reason)));
+        let is_shown = |reason: &String| {
+            reason.starts_with(found.excerpt.text.trim_end_matches('…'))
+                && found.excerpt.text.len() > 100
+        };
+        if let Some(reason) = found.reason() {
+            say("why not:", if is_shown(&reason) { "as above".into() } else { terminal(reason) });
+        }
         let several = found.criteria.len() > 1;
         for (index, criterion) in found.criteria.iter().enumerate() {
             let joint = if found.needs_all || criterion.id.is_none() { "" } else { "or:" };

@@ -181,3 +181,16 @@ fn a_closed_pipe_changes_no_exit_code() {
 fn a_full_disk_is_no_success() {
     Lab::governed().try_sh("r", "git msd records > /dev/full").exits(2);
 }
+
+#[test]
+#[cfg(debug_assertions)]
+fn a_panic_is_a_denial_and_a_failed_check() {
+    let lab = Lab::dispatched("");
+    for (command, code) in [("guard", 2), ("check", 42)] {
+        let run = Run::of(
+            lab.command("w", BINARY).arg(command).env("MSD_PANIC", "1"),
+            br#"{"command": "ls"}"#,
+        );
+        assert!(run.exits(code).stderr.contains("git msd has a bug"));
+    }
+}
