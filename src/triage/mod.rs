@@ -9,6 +9,7 @@ mod prose;
 pub mod range;
 mod rank;
 mod sentence;
+mod steps;
 mod terms;
 mod weakening;
 

@@ -1,20 +1,20 @@
 //! Judging a change by the policy that it starts from, so that it cannot loosen its own judge.
 
-use std::collections::BTreeMap;
 use std::path::Path;
 
 use anyhow::Result;
 
 use super::claims::Hit;
+use super::steps::Steps;
 use super::{Bench, Judged, Proposal, added, weakening};
 use crate::git::{Change, Entry, Files, Kind, Oid, Repo};
 use crate::limits::CHANGED_FILE_BYTES;
+use crate::policy::Policy;
 use crate::policy::sidecar::{Forbid, Verdict};
-use crate::policy::{Policy, Stage, StateKind};
 use crate::repo_path::RepoPath;
 use crate::report::escape::shell;
 use crate::report::{Code, Finding, Source};
-use crate::state::{self, Feature, StateFile};
+
 use crate::text;
 
 /// A change, and the three states that it is judged with.
@@ -26,7 +26,7 @@ pub struct Range {
     /// The merge-base.
     before: Files,
     after: Files,
-    changes: Vec<Change>,
+    pub(super) changes: Vec<Change>,
     subjects: Vec<String>,
 }
 
@@ -101,11 +101,11 @@ impl Range {
     }
 
     /// The deleted file whose very content an added one has.
-    fn renamed_from(&self, change: &Change) -> Option<&Change> {
+    pub(super) fn renamed_from(&self, change: &Change) -> Option<&Change> {
         self.changes.iter().find(|other| other.new.is_none() && other.old == change.new)
     }
 
-    fn text(&self, path: &RepoPath, entry: Option<Entry>) -> Result<String> {
+    pub(super) fn text(&self, path: &RepoPath, entry: Option<Entry>) -> Result<String> {
         let Some(entry) = entry.filter(|entry| entry.kind != Kind::Submodule) else {
             return Ok(String::new());
         };
@@ -141,12 +141,13 @@ impl Bench<'_> {
     /// `proposals` are the files beside the range, which carry its evidence.
     pub fn judge_range(&self, range: &Range, proposals: Vec<Proposal>) -> Result<Judged<'_>> {
         let mut hits = self.policy_hits(range)?;
+        let steps = Steps::new(self.policy, range);
         for change in &range.changes {
             hits.extend(self.path_hits(range, change)?);
-            for hit in self.state_hits(range, change)? {
+            for finding in steps.faults(change)? {
                 // A rule of a record may have said the same of that line.
-                if hits.iter().all(|known| known.finding.source != hit.finding.source) {
-                    hits.push(hit);
+                if hits.iter().all(|known| known.finding.source != finding.source) {
+                    hits.push(Hit { verdict: Verdict::Conflict, finding });
                 }
             }
         }
@@ -232,74 +233,6 @@ impl Bench<'_> {
                     )
                 },
             ));
-        }
-        Ok(hits)
-    }
-
-    fn state_hits(&self, range: &Range, change: &Change) -> Result<Vec<Hit>> {
-        let (layout, path) = (&self.policy.state, &change.path);
-        let is_register = layout.register().as_ref() == Some(path);
-        let Some(kind) = layout
-            .kind_of(path)
-            .or(is_register.then_some(StateKind::Features))
-            .filter(|_| change.new.is_some())
-        else {
-            return Ok(Vec::new());
-        };
-        let old = change.old.or_else(|| range.renamed_from(change)?.old);
-        let (old, new) = (range.text(path, old)?, range.text(path, change.new)?);
-        let (old_file, file) = (StateFile::parse(path, &old), StateFile::parse(path, &new));
-        let lesson = self.policy.lesson("0003-state-rides-the-branch");
-        let conflict = |finding: Finding| Hit { verdict: Verdict::Conflict, finding };
-        let mut hits = Vec::new();
-        for field in layout.legacy_fields(kind) {
-            if file.front.field(field).is_some_and(|new| {
-                old_file.front.field(field).is_none_or(|old| old.value != new.value)
-            }) {
-                let finding = Finding::error(
-                    Code::LegacyField,
-                    format!("it writes `{field}:`, which is only read"),
-                );
-                hits.push(conflict(
-                    finding
-                        .at(file.source(field))
-                        .citing(lesson.clone())
-                        .hint("remove the line: git knows which branch holds the work"),
-                ));
-            }
-        }
-        let moves: Vec<(Option<Stage>, Option<Stage>, Source)> = if is_register {
-            let earlier: BTreeMap<_, _> = Feature::in_register(path, &old)
-                .into_iter()
-                .map(|feature| (feature.slug, feature.status))
-                .collect();
-            Feature::in_register(path, &new)
-                .into_iter()
-                .map(|feature| {
-                    (earlier.get(&feature.slug).cloned().flatten(), feature.status, feature.source)
-                })
-                .collect()
-        } else {
-            vec![(old_file.status(), file.status(), file.source("status"))]
-        };
-        for (from, to, source) in moves.into_iter().filter(|(from, to, _)| from != to) {
-            let unknown = state::unknown_status(layout, kind, to.as_ref(), source.clone());
-            let step = from.zip(to).filter(|(from, to)| {
-                layout.transitions(kind).contains_key(from) && !layout.allows(kind, from, to)
-            });
-            let illegal = step.map(|(from, to)| {
-                Finding::error(
-                    Code::IllegalTransition,
-                    format!("no legal steps lead from {from} to {to}"),
-                )
-                .at(source)
-            });
-            hits.extend(
-                unknown
-                    .map(|finding| Finding { code: Code::IllegalTransition, ..finding })
-                    .or(illegal)
-                    .map(conflict),
-            );
         }
         Ok(hits)
     }

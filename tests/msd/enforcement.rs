@@ -186,6 +186,12 @@ fn task_state_may_take_several_legal_steps_and_no_illegal_one() {
         "from tasked to backlogged",
     );
     pull_request(&lab, "tasks done", "").refused(1, "illegal-transition");
+    let renamed = "mv .project/features/demo.md .project/features/other.md";
+    pull_request(&lab, &format!("feature retired; {renamed}"), "").ok();
+    pull_request(&lab, &format!("feature backlogged; {renamed}"), "")
+        .refused(1, "illegal-transition");
+    let replaced = "git rm -q .project/features/demo.md; put .project/features/new.md --- 'slug: new' 'status: backlogged' ---";
+    pull_request(&lab, replaced, "").ok();
     assert_eq!(
         pull_request(&lab, "tasks ready 'worktree_branch: new'", "").refused(1, "legacy-field")["line"],
         5
