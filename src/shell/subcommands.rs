@@ -123,7 +123,8 @@ pub fn clean(call: &Call<'_>) -> Capabilities {
 }
 
 pub fn checkout_index(call: &Call<'_>) -> Capabilities {
-    when(call.options.has("force") && !call.options.has("prefix"), Discard)
+    let is_in_place = call.options.value("output").is_none_or(|to| ["", "./"].contains(&&*to.text));
+    when(call.options.has("force") && is_in_place, Discard)
 }
 
 pub fn gc(call: &Call<'_>) -> Capabilities {

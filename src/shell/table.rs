@@ -72,7 +72,7 @@ const TABLE: &[(&str, Rule, &str)] = &[
     ("symbolic-ref",       Depends(by::symbolic_ref), "d|delete m="),
     ("restore",            Depends(by::restore), "S|staged W|worktree s|source= conflict= pathspec-from-file="),
     ("clean",              Depends(by::clean), "n|dry-run f|force i|interactive e|exclude="),
-    ("checkout-index",     Depends(by::checkout_index), "f|force prefix="),
+    ("checkout-index",     Depends(by::checkout_index), "f|force prefix|output="),
     ("stash",              Unless("list|show|create", Stash), "m|message="),
     ("prune",              Always(Discard), "n|dry-run"),
     ("gc",                 Depends(by::gc), "prune?"),

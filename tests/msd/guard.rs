@@ -98,6 +98,7 @@ fn changes_aimed_at_another_checkout_need_outside() {
         "GIT_DIR=../r/.git git commit",
         "git --work-tree=../r add .",
         "echo x > ../r/f",
+        "git checkout-index -af --prefix=../r/",
         "rm -rf ..",
         "cd \"$X\" && git commit",
         "R=../r; cp f $R",
