@@ -32,7 +32,12 @@ pub fn align(session: &Session, revision: Option<&str>, dry_run: bool) -> Result
     let changes = repo.changes(from.commit, to)?;
     let shift = Shift { repo, checkout: &footing.checkout, from, changes: &changes };
     refuse_on_error(shift.obstacles(&Dirt::default())?)?;
-    let head = if dry_run { to } else { shift.run(&Move::FastForward, to, ALIGN_ACTION)? };
+    if dry_run {
+        return Ok(Aligned { head: to, moved: true, findings });
+    }
+    let head = shift.run(&Move::FastForward, to, ALIGN_ACTION)?;
+    // Where a host makes the worktrees, no owner's command may have run yet.
+    session.note_verified();
     Ok(Aligned { head, moved: true, findings })
 }
 

@@ -216,7 +216,7 @@ impl Session {
         Ok(Arc::new(Governing { policy, branch: None, verified: OnceLock::new() }))
     }
 
-    /// Holds a policy against its sidecars, unless an owner's command has done so for these very files.
+    /// Holds a policy against its sidecars, unless a note says that these very files have been.
     pub fn verify(&self, policy: &Governing) -> Result<()> {
         if policy.verified.get().is_none() {
             policy
@@ -227,10 +227,12 @@ impl Session {
         Ok(())
     }
 
-    pub(super) fn note_verified(&self) -> Result<()> {
+    pub(super) fn note_verified(&self) {
         let known = self.committed.lock().unwrap_or_else(PoisonError::into_inner);
-        let mut sound = known.values().filter(|policy| policy.verified.get().is_some());
-        sound.try_for_each(|policy| verified::note(&self.repo, policy))
+        for policy in known.values().filter(|policy| policy.verified.get().is_some()) {
+            // Only a saving of time is lost if this fails.
+            let _ = verified::note(&self.repo, policy);
+        }
     }
 
     pub fn caller(&self) -> Result<Caller> {

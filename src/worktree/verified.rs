@@ -1,5 +1,5 @@
-//! Notes that a committed policy has been verified in full. The owner's commands write them, and
-//! they spare `check` and `guard` the reading of every sidecar. They are safe to delete.
+//! Notes that a committed policy has been verified in full. `align` and the owner's commands write
+//! them, and they spare `check` and `guard` the reading of every sidecar. They are safe to delete.
 
 use std::path::PathBuf;
 

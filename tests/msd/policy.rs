@@ -130,6 +130,19 @@ fn a_policy_reads_the_same_however_it_was_saved() {
 }
 
 #[test]
+fn a_note_of_a_verified_policy_vouches_for_no_other() {
+    let lab = Lab::governed().then("r", "git worktree add -q ../w -b agent-a; ci later");
+    lab.msd("w", "align --dry-run").ok();
+    assert!(!lab.has("r/.git/msd/verified"));
+    lab.sh("w", "git msd align; ci work; git msd check; ls ../r/.git/msd/verified/*.json");
+
+    lab.sh("r", "ci out-of-scope/delegated-planning.toml '[[forbid'");
+    lab.msd("w", "check").refused(42, "bad-policy");
+    lab.sh("r", "git revert HEAD; for note in .git/msd/verified/*; do echo torn > $note; done");
+    lab.msd("w", "check").ok();
+}
+
+#[test]
 fn a_built_in_refusal_cites_a_record_that_can_be_read() {
     let lab = Lab::dispatched("");
     assert!(
