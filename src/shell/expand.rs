@@ -50,6 +50,7 @@ impl Walker<'_> {
                     for word in &mut words {
                         word.push_hole(guess.as_deref());
                         word.spreads |= spreads(other);
+                        word.splits |= !unquote.is_open();
                         word.is_substituted |=
                             matches!(other, NodeKind::ProcessSubstitution { .. });
                     }

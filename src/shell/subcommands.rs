@@ -1,7 +1,7 @@
 //! The subcommands of the table whose needs depend on their arguments.
 
 use super::git_line::Call;
-use super::word::Word;
+use super::word::{HOLE, Word};
 use crate::capability::Capabilities;
 use crate::capability::Capability::{self, *};
 
@@ -33,7 +33,8 @@ pub fn update_index(call: &Call<'_>) -> Capabilities {
 
 pub fn merge(call: &Call<'_>) -> Capabilities {
     if call.options.last_of("ff ff-only no-ff") == Some("ff-only") {
-        Align.into()
+        // Edits that do not fit the new HEAD are left in the stash that all worktrees share.
+        when(call.options.has("autostash"), Stash) | Align
     } else {
         Merge.into()
     }
@@ -168,7 +169,11 @@ pub fn config(call: &Call<'_>) -> Capabilities {
         }
         "get" | "list" => false,
         "edit" => true,
-        _ => options.operands.len() > 1 || options.operands.iter().any(|word| word.spreads),
+        _ => match &options.operands[..] {
+            // One word may become a key and its value; `branch.$NAME.remote` is plainly a key.
+            [only] => only.spreads || only.splits && only.text.ends_with(HOLE),
+            operands => !operands.is_empty(),
+        },
     };
     when(writes, Config)
 }

@@ -15,6 +15,8 @@ pub struct Word {
     pub guess: String,
     /// Whether it is `$@` or a like expansion, which may be a whole command.
     pub spreads: bool,
+    /// Whether it has an expansion outside quotes, which the shell may split into several words.
+    pub splits: bool,
     /// Whether it is `<(…)`: a file whose content is made when the line runs.
     pub is_substituted: bool,
 }
@@ -100,6 +102,10 @@ pub struct Unquote {
 }
 
 impl Unquote {
+    pub fn is_open(&self) -> bool {
+        self.open.is_some()
+    }
+
     pub fn piece(&mut self, raw: &str) -> String {
         let (mut text, mut chars) = (String::new(), raw.chars());
         while let Some(c) = chars.next() {

@@ -102,6 +102,13 @@ fn options_and_plumbing_are_read_as_git_reads_them() {
         merge        <- git merge --ff-only --no-ff main
         merge        <- git merge -m --ff-only main
         align        <- git merge --ff-o main
+        align stash  <- git merge --ff-only --autostash main
+        align stash  <- git pull --autostash --ff-only
+        align        <- git pull --autostash --no-autostash --ff-only
+        config       <- git config $ARGS
+        config       <- git config --global $(cat setting)
+                     <- git config "$KEY"
+                     <- git config branch.$(git branch --show-current).remote
         rewrite      <- git pull --rebase
         commit       <- git commit -m --amend
         commit       <- git commit -mn
