@@ -81,7 +81,8 @@ pub fn human(judged: &[Judged<'_>], width: Option<usize>) -> String {
                 && found.excerpt.text.len() > 100
         };
         if let Some(reason) = found.reason() {
-            say("why not:", if is_shown(&reason) { "as above".into() } else { terminal(reason) });
+            let is_repeat = is_shown(&reason);
+            say("why not:", if is_repeat { "the same passage".into() } else { terminal(reason) });
         }
         let several = found.criteria.len() > 1;
         for (index, criterion) in found.criteria.iter().enumerate() {

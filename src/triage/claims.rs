@@ -30,6 +30,15 @@ impl fmt::Display for Claim {
 }
 
 impl Claim {
+    /// What the claim adds to its proposal's words, for ranking.
+    pub fn keywords(&self) -> String {
+        match self {
+            Self::Grant(role, capabilities) => format!("{role} {capabilities}"),
+            Self::Delegate(activity) => format!("delegate {activity}"),
+            Self::Change(path) => path.to_string(),
+        }
+    }
+
     /// The part of the claim that a rule forbids.
     fn forbidden_by(&self, rule: &Forbid) -> Option<Self> {
         match self {

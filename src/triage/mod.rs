@@ -202,7 +202,10 @@ impl<'p> Bench<'p> {
         hits: &[Hit],
         asked: &[claims::Claim],
     ) -> Vec<Match<'_>> {
-        let query = self.index.query(&proposal.title, blocks);
+        let declared: Vec<_> = asked.iter().map(claims::Claim::keywords).collect();
+        // The blocks start with the title, so it counts twice.
+        let texts = blocks.iter().map(|block| &block.text).chain([&proposal.title]);
+        let query = self.index.query(texts.chain(&declared));
         let scores = self.index.scores(&query);
         let cited = |hit: &Hit| {
             let path = hit.finding.record.as_ref()?.path.as_ref()?;

@@ -6,7 +6,6 @@ use std::ops::Range;
 use serde::Serialize;
 
 use super::terms;
-use crate::markdown::Block;
 use crate::policy::Rules;
 use crate::records::{Part, Record};
 
@@ -178,10 +177,10 @@ impl Index {
         term
     }
 
-    /// The proposal's terms that any record has. Its title counts twice.
-    pub fn query(&self, title: &str, blocks: &[Block]) -> Bag {
+    /// The terms of a proposal's texts that any record has.
+    pub fn query<'t>(&self, texts: impl Iterator<Item = &'t String>) -> Bag {
         let mut weighted = Vec::new();
-        for text in blocks.iter().map(|block| block.text.as_str()).chain([title]) {
+        for text in texts {
             let mut previous = None;
             for word in terms::words(text).into_iter().map(|range| &text[range]) {
                 let known = self.spellings.get(word).map(|term| term.map(Some));

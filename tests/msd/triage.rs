@@ -46,6 +46,14 @@ fn a_declared_grant_is_a_conflict_a_reopen_or_a_carve_out() {
 }
 
 #[test]
+fn the_passage_for_a_declared_claim_speaks_of_that_claim() {
+    let proposal = declared("executor", "").replace("Repair the base", "Fix");
+    let judged = first(triage(&Lab::governed(), proposal).exits(1));
+    let passage = judged["matches"][0]["passage"].as_str().unwrap();
+    assert!(passage.contains("executor") && passage.contains("reset"), "{passage}");
+}
+
+#[test]
 fn a_record_that_needs_all_its_criteria_is_not_reopened_by_one() {
     let lab = Lab::new().then("r", "put out-of-scope/v.md '# Vendoring'");
     lab.write("r/out-of-scope/v.toml", "forbid = [{ id = 'v', paths = ['vendor/**'] }]\n[reopen]\nneed = 'all'\ncriteria = [{ id = 'a', text = 'A' }, { id = 'b', text = 'B' }]");
