@@ -76,12 +76,9 @@ pub fn human(judged: &[Judged<'_>], width: Option<usize>) -> String {
             if found.relation == Relation::CarveOut { "left open:" } else { "matches:" },
             marked(&found.excerpt),
         );
-        let is_shown = |reason: &String| {
-            reason.starts_with(found.excerpt.text.trim_end_matches('…'))
-                && found.excerpt.text.len() > 100
-        };
         if let Some(reason) = found.reason() {
-            let is_repeat = is_shown(&reason);
+            let shown = &found.excerpt.text;
+            let is_repeat = shown.len() > 100 && reason.starts_with(shown.trim_end_matches('…'));
             say("why not:", if is_repeat { "the same passage".into() } else { terminal(reason) });
         }
         let several = found.criteria.len() > 1;

@@ -26,6 +26,7 @@ pub use authority::{Authority, Narrowing, Reason};
 
 pub use document::{Document, suggestion};
 pub use name::{Activity, RoleName, Stage};
+pub use precedents::unnumbered;
 pub use rulebook::{Rulebook, Rules};
 pub use schema::File;
 use settings::Marker;

@@ -17,7 +17,7 @@ pub struct Precedents {
 }
 
 /// A record's id without its number, which `init` may have changed.
-fn slug(id: &str) -> &str {
+pub fn unnumbered(id: &str) -> &str {
     id.trim_start_matches(|c: char| c.is_ascii_digit() || c == '-')
 }
 
@@ -39,7 +39,7 @@ impl Policy {
         });
         let lessons = builtin::FILES
             .iter()
-            .filter_map(|(path, _)| Some(slug(path.strip_suffix(".md")?.split_once('/')?.1)));
+            .filter_map(|(path, _)| Some(unnumbered(path.strip_suffix(".md")?.split_once('/')?.1)));
         let wanted: Vec<_> = lessons
             .chain(self.roles.all().values().filter_map(|role| role.record.as_deref()))
             .collect();
@@ -54,10 +54,9 @@ impl Policy {
 
     /// The record of one of the built-in lessons: the repository's copy, or the original.
     pub fn lesson(&self, id: &str) -> Citation {
-        let own = self
-            .home
-            .as_ref()
-            .and_then(|_| self.precedents().named.iter().find(|own| own.id.ends_with(slug(id))));
+        let own = self.home.as_ref().and_then(|_| {
+            self.precedents().named.iter().find(|own| own.id.ends_with(unnumbered(id)))
+        });
         own.cloned().unwrap_or(Citation { id: id.to_owned(), path: None })
     }
 

@@ -77,7 +77,7 @@ fn starter(policy: &Policy, repo: Option<&Repo>, home: &RepoPath) -> Result<Text
             .filter_map(|(path, text)| Some((path.strip_prefix(built_in)?, text)))
         {
             let (stem, extension) = name.rsplit_once('.').unwrap_or_default();
-            let slug = stem.trim_start_matches(|c: char| c.is_ascii_digit() || c == '-');
+            let slug = crate::policy::unnumbered(stem);
             let own = existing
                 .iter()
                 .find(|(item, _)| item.path.stem().ends_with(slug))

@@ -16,8 +16,13 @@ const GLOBALS: &str = "C= c= git-dir= work-tree= namespace= config-env= super-pr
                        h|help v|version";
 
 /// The global options; the operands are the subcommand and its arguments.
-pub fn split_globals(args: &[Word]) -> Options {
+fn split_globals(args: &[Word]) -> Options {
     Options::leading(GLOBALS, args)
+}
+
+/// Whether the arguments are those of a git command: global options, and then a subcommand.
+pub fn names_subcommand(args: &[Word]) -> bool {
+    split_globals(args).operands.first().is_some_and(|name| table::is_subcommand(&name.text))
 }
 
 /// A subcommand with its arguments, and what can be asked about it.

@@ -72,12 +72,8 @@ impl Walker<'_> {
     /// `"$PYTHON" -m pytest` needs nothing; `"$GIT" reset` and `"$TOOL" "$@"` could be anything.
     fn variable_program(&mut self, words: &[Word]) -> Result<()> {
         let (program, args) = (&words[0], &words[1..]);
-        let like_git = git_line::split_globals(args)
-            .operands
-            .first()
-            .is_some_and(|name| table::is_subcommand(&name.text));
         let unknown = match args.first() {
-            _ if program.spreads || like_git => true,
+            _ if program.spreads || git_line::names_subcommand(args) => true,
             Some(first) => first.is_variable() && !first.text.starts_with('-'),
             None => program.text.contains(SPLICE),
         };

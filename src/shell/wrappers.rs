@@ -5,7 +5,7 @@ use anyhow::Result;
 use super::options::Options;
 use super::walk::{Stream, Walker};
 use super::word::{self, Word};
-use super::{git_line, table, writers};
+use super::{git_line, writers};
 
 /// Names, options, and how many operands of its own stand before the command.
 ///
@@ -82,12 +82,8 @@ impl Walker<'_> {
             _ if is(NO_WRAPPERS) => Ok(()),
             // There is no end of wrappers, and a git command among an unknown program's words is meant to run.
             _ => {
-                let is_git = |at: &usize| {
-                    args[*at].text == "git"
-                        && git_line::split_globals(&args[at + 1..])
-                            .operands
-                            .first()
-                            .is_some_and(|name| table::is_subcommand(&name.text))
+                let is_git = |&at: &usize| {
+                    args[at].text == "git" && git_line::names_subcommand(&args[at + 1..])
                 };
                 (0..args.len().min(64))
                     .find(is_git)

@@ -188,14 +188,15 @@ impl Bench<'_> {
         let mut hits: Vec<_> =
             problems.into_iter().chain(after.rulebook()?.problems.clone()).map(broken).collect();
         let (before, _) = Policy::read(range.before.clone())?;
-        for (rules, rule) in
-            after.rulebook()?.find(|_| after.home.is_some() && after.lost.is_empty())
-        {
+        if after.home.is_some() && after.lost.is_empty() {
             // A rule for a misspelt role forbids nothing.
-            let (old_book, unknown) =
-                (before.rulebook()?, rule.role.as_ref().and_then(|role| after.unknown_role(role)));
-            let unknown = unknown.filter(|_| old_book.find(|old| old == rule).next().is_none());
-            hits.extend(unknown.map(|finding| broken(finding.at(rules.source_of(rule)))));
+            for (rules, rule) in after.rulebook()?.find(|rule| rule.role.is_some()) {
+                if let Some(unknown) = rule.role.as_ref().and_then(|role| after.unknown_role(role))
+                    && before.rulebook()?.find(|old| old == rule).next().is_none()
+                {
+                    hits.push(broken(unknown.at(rules.source_of(rule))));
+                }
+            }
         }
         let known = before.contradictions(self.book);
         for found in after.contradictions(self.book) {

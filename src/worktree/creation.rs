@@ -1,5 +1,10 @@
 //! Making a worktree exactly at its base, with its assignment; or nothing at all.
 
+use std::path::PathBuf;
+
+use anyhow::{Context, Result};
+use serde::{Deserialize, Serialize};
+
 use super::assignment::Assignment;
 use super::audit::{DISPATCH_ACTION, Mark};
 use super::journal::Step;
@@ -11,9 +16,6 @@ use crate::repo_path::stored_path;
 use crate::report::escape::shell;
 use crate::report::{Code, Finding};
 use crate::{disk, text};
-use anyhow::{Context, Result};
-use serde::{Deserialize, Serialize};
-use std::path::PathBuf;
 
 /// A worktree that is being made.
 #[derive(Clone, Serialize, Deserialize)]

@@ -1,12 +1,13 @@
 //! Where host-made worktrees really fork from, whatever the host's setting says.
 
+use anyhow::Result;
+
 use super::doctor::Doctor;
 use super::judge;
 use crate::git::Oid;
 use crate::report::escape::shell;
 use crate::report::{Code, Finding, Severity};
 use crate::text;
-use anyhow::Result;
 
 impl Doctor<'_> {
     /// Where the owner stands, which is where a worktree is meant to start.

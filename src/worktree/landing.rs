@@ -1,16 +1,19 @@
 //! Bringing verified work to its target, and reading the result back.
 
+use std::sync::Arc;
+
+use anyhow::{Context, Result};
+
 use super::assignment::Receipt;
 use super::judge::Judgement;
 use super::shift::Shift;
 use super::subject::Subject;
 use super::{Action, Done, Owner, place};
 use crate::git::{Branch, Change, Checkout, Head, Link, Move, Oid, Scope, Strategy, Trial};
+use crate::repo_path::RepoPath;
 use crate::report::escape::shell;
 use crate::report::{Code, Finding, refuse_on_error};
 use crate::text;
-use anyhow::{Context, Result};
-use std::sync::Arc;
 
 const ACTION: &str = "msd land";
 
@@ -112,7 +115,12 @@ impl Landing<'_> {
         let rebase =
             format!("`{} --base {} --rebase`", self.subject.command("repair"), shell(target));
         let refusal = match fork {
-_ if self.reworks_a_squash(owner)? => Finding::error(Code::Diverged, format!("it has changed files again since they were squashed into {target}, which a merge would get wrong")).hint(rebase),
+            _ if self.reworks_a_squash(owner)? => {
+                let message = format!(
+                    "it has changed files again since they were squashed into {target}, which a merge would get wrong"
+                );
+                Finding::error(Code::Diverged, message).hint(rebase)
+            }
             None if repo.is_shallow() => Finding::error(
                 Code::Shallow,
                 format!("this shallow clone lacks its merge-base with {target}"),
@@ -128,19 +136,22 @@ _ if self.reworks_a_squash(owner)? => Finding::error(Code::Diverged, format!("it
             .hint(rebase),
             _ => match repo.try_merge(holder, *target_tip, self.tip)? {
                 Trial::Clean(changes) => return Ok(changes),
-                Trial::Conflicts(paths) => {
-                    let git = self.subject.sound().map_or("git -C A-WORKTREE-ON-IT".into(), place::git_in);
-                    let merge = shell(format!("refs/heads/{target}"));
-                    let hint = format!("resolve it on the branch with `{git} merge {merge}`, then `{} --accept role-exceeded`", self.judged.land_command(self.subject));
-                    Finding::error(
-                        Code::Conflict,
-                        format!("it conflicts with {target} in {}", text::list(&paths)),
-                    )
-                    .hint(hint)
-                }
+                Trial::Conflicts(paths) => self.conflict(&paths),
             },
         };
         Err(refusal.into())
+    }
+
+    fn conflict(&self, paths: &[RepoPath]) -> Finding {
+        let target = &self.judged.target;
+        let git = self.subject.sound().map_or("git -C A-WORKTREE-ON-IT".into(), place::git_in);
+        let hint = format!(
+            "resolve it on the branch with `{git} merge {}`, then `{} --accept role-exceeded`",
+            shell(format!("refs/heads/{target}")),
+            self.judged.land_command(self.subject)
+        );
+        let message = format!("it conflicts with {target} in {}", text::list(paths));
+        Finding::error(Code::Conflict, message).hint(hint)
     }
 
     /// A squash leaves the merge-base where it was, so git would take a later undoing for no change.

@@ -1,13 +1,15 @@
 //! `doctor --fix`: the few repairs that are certain.
 
+use std::path::PathBuf;
+
+use anyhow::Result;
+
 use super::doctor::examine;
 use super::{Action, Done, Manner, Outcome, Owner, Session, journal, place};
 use crate::capability::Capability;
 use crate::disk;
 use crate::git::{self, Checkout};
 use crate::report::Finding;
-use anyhow::Result;
-use std::path::PathBuf;
 
 /// A repair that is certain.
 enum Fix {

@@ -1,6 +1,9 @@
 //! `repair --rebase`: a worktree's own commits are replayed on its base, or nothing changes.
 
-use super::audit::{self};
+use anyhow::Result;
+use serde::{Deserialize, Serialize};
+
+use super::audit;
 use super::journal::Step;
 use super::repair::{self, ACTION};
 use super::shift::Shift;
@@ -11,8 +14,6 @@ use crate::git::{Checkout, Head, Move, Oid, Repo, Scope, Trial};
 use crate::repo_path::RepoPath;
 use crate::report::{Code, Finding, refuse_on_error};
 use crate::{disk, text};
-use anyhow::Result;
-use serde::{Deserialize, Serialize};
 
 pub(super) fn rebase(
     owner: &Owner<'_>,
@@ -171,19 +172,25 @@ impl Replay {
         }
     }
 
+    /// Copies the edited files to the trash, and says whether there were any.
+    fn salvage(&self, repo: &Repo) -> Result<bool> {
+        let mut has_any = false;
+        for path in repo.dirt(&self.checkout, Scope::EachFile)?.paths() {
+            let file = path.on_disk(&self.checkout.root);
+            if file.is_file() {
+                disk::copy_file(&file, &path.on_disk(&self.saved.files(repo)))?;
+                has_any = true;
+            }
+        }
+        Ok(has_any)
+    }
+
     /// Aborts the rebase unless it has finished, and says whether it has. Where time has passed,
     /// someone may have edited the files that the abort resets, so those are `salvaged`.
     fn undo_with(&self, repo: &Repo, salvaged: bool) -> Result<bool> {
         let (checkout, mut has_salvage) = (&self.checkout, false);
         if repo.operation(checkout)?.is_some_and(|operation| operation.name == "rebase") {
-            for path in
-                repo.dirt(checkout, Scope::EachFile)?.paths().into_iter().filter(|_| salvaged)
-            {
-                let file = path.on_disk(&checkout.root);
-                has_salvage |= file.is_file()
-                    && disk::copy_file(&file, &path.on_disk(&self.saved.files(repo)))
-                        .map(|()| true)?;
-            }
+            has_salvage = salvaged && self.salvage(repo)?;
             // A rebase that was killed while it wrote its notes has moved nothing, and cannot be aborted.
             let is_unstarted = repo.head(&checkout.git_dir)? == self.from;
             if is_unstarted {
