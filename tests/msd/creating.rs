@@ -162,20 +162,16 @@ fn a_detached_worktree_gets_a_branch_from_repair() {
     assert_eq!(lab.msd("w", "check --fresh").ok().json()["branch"], "agent-w");
 }
 
-fn on_a_wrong_base() -> Lab {
-    Lab::new().then("r", "git branch phase; ci on-main; git worktree add -q ../w -b agent-a; git switch -q phase; ci on-phase")
-}
-
 #[test]
 fn an_untouched_worktree_on_a_diverged_commit_is_moved() {
-    let lab = on_a_wrong_base().then("r", "git msd adopt ../w --repair");
+    let lab = Lab::diverged().then("r", "git msd adopt ../w --repair");
     assert_eq!(lab.rev("w", "HEAD"), lab.rev("r", "phase"));
     lab.msd("w", "check --fresh").ok();
 }
 
 #[test]
 fn repair_replays_only_the_worktrees_own_commits_and_can_be_undone() {
-    let lab = on_a_wrong_base().then("w", "ci work");
+    let lab = Lab::diverged().then("w", "ci work");
     let old = lab.rev("w", "HEAD");
     lab.msd("r", "adopt ../w --base phase").refused(1, "base-mismatch");
     lab.msd("r", "repair w").refused(1, "has-work");

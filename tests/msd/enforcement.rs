@@ -5,10 +5,9 @@ use serde_json::json;
 use crate::lab::{Lab, Run, assert_says};
 use crate::status::STATE;
 
-/// Judges a new branch from main on which `script` has run. `swap FILE SED` edits a file.
+/// Judges a new branch from main on which `script` has run.
 fn pull_request(lab: &Lab, script: &str, options: &str) -> Run {
-    let swap = r#"swap() { sed "$2" "$1" > .swapped; mv .swapped "$1"; }"#;
-    lab.sh("r", &format!("{STATE}\n{swap}\ngit switch -qC pr main\n{script}\nsave"));
+    lab.sh("r", &format!("{STATE}\ngit switch -qC pr main\n{script}\nsave"));
     lab.msd("r", &format!("triage --range main..pr {options}"))
 }
 

@@ -162,7 +162,7 @@ fn the_policy_and_gits_own_files_are_guarded_however_they_are_written() {
 
 #[test]
 fn deny_paths_hold_at_the_edit_and_at_the_landing() {
-    let lab = lab().then("r", "sed 's|^deny_paths.*|deny_paths = [\"secrets\"]|' policy/roles.toml > x; mv x policy/roles.toml; git commit -qam deny");
+    let lab = lab().then("r", "swap policy/roles.toml 's|^deny_paths.*|deny_paths = [\"secrets\"]|'; git commit -qam deny");
     assert!(edit(&lab, "w", "secrets/key").exits(2).stderr.contains("deny_paths"));
     lab.then("w", "ci secrets/key").msd("r", "land a").refused(1, "denied-path");
 }

@@ -10,10 +10,12 @@ use serde_json::Value;
 
 pub const BINARY: &str = env!("CARGO_BIN_EXE_git-msd");
 
-/// `put FILE [LINE…]` writes a file, `ci FILE [LINE…]` also commits it, and `hook NAME CODE` writes a git hook.
+/// `put FILE [LINE…]` writes a file, `ci FILE [LINE…]` also commits it, `swap FILE SED` edits one,
+/// and `hook NAME CODE` writes a git hook.
 const PRELUDE: &str = r#"set -e
 put() { f=$1; shift; mkdir -p "$(dirname "$f")"; [ $# = 0 ] && set -- "$f"; printf '%s\n' "$@" > "$f"; }
 ci() { put "$@"; git add -f -- "$1"; git commit -qm "write $1"; }
+swap() { sed "$2" "$1" > .swapped; mv .swapped "$1"; }
 hook() { h=$(git rev-parse --git-common-dir)/hooks/$1; put "$h" '#!/bin/sh' "$2"; chmod +x "$h"; }
 "#;
 
@@ -50,6 +52,11 @@ impl Lab {
     /// With `w` on `agent-a`, as a host would make it, and `main` one commit ahead.
     pub fn behind() -> Self {
         Self::new().then("r", "git worktree add -q ../w -b agent-a; ci later")
+    }
+
+    /// With `r` on `phase`, and `w` forked from a `main` that has diverged from it.
+    pub fn diverged() -> Self {
+        Self::new().then("r", "git branch phase; ci on-main; git worktree add -q ../w -b agent-a; git switch -q phase; ci on-phase")
     }
 
     /// With `w` dispatched as `a`.

@@ -52,7 +52,7 @@ fn flags_and_the_environment_only_narrow() {
 fn a_worktree_is_judged_by_the_policy_committed_on_its_target() {
     let lab = Lab::governed().then("r", "git switch -qc phase; git msd dispatch a --path ../w");
     let may_push = || lab.msd("w", "explain --command 'git push'").code == 0;
-    lab.sh("r", "sed 's/= \\[\"commit\"\\]/= [\"commit\", \"push\"]/' policy/roles.toml > x; mv x policy/roles.toml");
+    lab.sh("r", "swap policy/roles.toml 's/= \\[\"commit\"\\]/= [\"commit\", \"push\"]/'");
     assert!(!may_push());
     lab.sh("r", "git commit -qam widen; git switch -q main");
     assert!(may_push());

@@ -39,7 +39,7 @@ fn a_worktree_forked_from_origin_is_aligned_to_local_main() {
 
 #[test]
 fn a_diverged_base_is_refused() {
-    let lab = Lab::new().then("r", "git branch phase; ci on-main; git worktree add -q ../w -b agent-a; git switch -q phase; ci on-phase");
+    let lab = Lab::diverged();
     both_refuse(&lab, "w", "phase", "base-mismatch", "diverged");
     assert_eq!(lab.try_sh("w", "git msd align phase").stdout, "aligned=false\nreason=diverged\n");
 }
