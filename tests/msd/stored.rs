@@ -2,6 +2,29 @@
 
 use crate::lab::Lab;
 
+/// Shell text that copies one sample's files into `.git`, with the lab's own path in them.
+fn lay_out(sample: &str) -> String {
+    format!(
+        "cp -R '{}/tests/data/v1/{sample}/.' .git
+        for file in $(grep -rl @LAB@ .git/msd 2>/dev/null); do swap $file \"s|@LAB@|$(dirname \"$PWD\")|\"; done",
+        env!("CARGO_MANIFEST_DIR")
+    )
+}
+
+/// `w` on `agent-a` with one commit, made by plain git. The lab's fixed dates give the ids that
+/// the samples name.
+const WORKED: &str = "git worktree add -q ../w -b agent-a; (cd ../w; ci work)";
+/// The ref by which the samples' trash entries hold that commit.
+const HOLD_WORK: &str =
+    "git update-ref refs/msd/trash/20261225-155410-001/$(git rev-parse agent-a) agent-a";
+
+/// A repository in the state in which `script` leaves it, with the sample of a killed command.
+fn interrupted(script: &str, sample: &str) -> Lab {
+    let lab = Lab::new().then("r", &format!("{WORKED}; {script}; {}", lay_out(sample)));
+    lab.msd("r", "status").finding("interrupted");
+    lab
+}
+
 /// Lays out `data/v1`: a policy, the assignment `a`, and `old` in the trash, over the history that they name.
 fn lab() -> Lab {
     let lab = Lab::new();
@@ -11,9 +34,9 @@ fn lab() -> Lab {
         git worktree add -q ../gone -b gone; (cd ../gone; ci old-work); git worktree remove ../gone
         git update-ref refs/msd/trash/20260101-000000-001/$(git rev-parse gone) gone; git branch -qD gone
         cp -R \"$data\"/repository/. .; git add .; git commit -qm policy
-        cp -R \"$data\"/git/. .git
-        for file in $(grep -rl @LAB@ .git/msd); do sed \"s|@LAB@|$(dirname \"$PWD\")|\" $file > ../x; mv ../x $file; done",
-        env!("CARGO_MANIFEST_DIR")
+        {}",
+        env!("CARGO_MANIFEST_DIR"),
+        lay_out("git")
     );
     lab.then("r", &script)
 }
@@ -54,6 +77,67 @@ fn a_version_1_journal_entry_is_recovered() {
     let lab = lab();
     lab.msd("r", "status").finding("interrupted");
     assert!(!lab.then("r", "git msd reap").msd("r", "status").has("interrupted"));
+}
+
+#[test]
+fn a_version_1_merge_that_was_killed_is_undone() {
+    let lab = interrupted("ci later; git checkout -q agent-a -- work", "shift");
+    lab.msd("r", "reap").ok();
+    assert_eq!(lab.sh("r", "git status --short; ls .git/msd/journal"), "");
+    lab.msd("r", "land a").ok();
+}
+
+#[test]
+fn a_version_1_rebase_that_was_killed_is_undone() {
+    let rebase = "GIT_REFLOG_ACTION='msd repair' git -C ../w rebase -q --merge main || true";
+    let lab = interrupted(&format!("ci work theirs; {HOLD_WORK}; {rebase}"), "replay");
+    lab.msd("r", "reap").ok();
+    assert_eq!(lab.sh("w", "git status --short --branch; cat work"), "## agent-a\nwork");
+    assert_eq!(lab.sh("r", "ls .git/msd/journal"), "");
+}
+
+#[test]
+fn a_version_1_removal_that_was_killed_is_finished() {
+    let lab = interrupted(&format!("{HOLD_WORK}; git worktree remove ../w"), "retire");
+    assert_eq!(lab.msd("r", "reap --abandon a").ok().json()["done"][0]["action"], "abandoned");
+    assert_eq!(lab.sh("r", "git branch --list agent-a; ls .git/msd/assignments"), "");
+
+    lab.collect_garbage();
+    lab.msd("r", "restore a").ok();
+    assert_eq!(lab.sh("w", "git status --short; cat work draft"), "?? draft\nwork\ndraft");
+}
+
+#[test]
+fn a_version_1_restore_that_was_killed_is_finished() {
+    let lab = interrupted(HOLD_WORK, "restore");
+    assert_eq!(lab.msd("r", "restore a").ok().json()["done"][0]["action"], "restored");
+    assert_eq!(lab.sh("w", "git status --short; cat draft"), "?? draft\ndraft");
+    assert_eq!([&lab.row("a")["role"], &lab.row("a")["state"]], ["executor", "unlanded"]);
+}
+
+#[test]
+fn a_version_1_receipt_names_the_branch_that_the_work_landed_on() {
+    let squash = "git merge -q --squash agent-a
+        git commit -qm \"Squash branch 'agent-a'\" -m \"$(printf '* write work\\n* write more')\"";
+    // With another default branch, only the receipt can say that the target is main.
+    let elsewhere = "git branch other main~; git config msd.defaultBranch other";
+    let script = format!("{WORKED}; (cd ../w; ci more); ci later; {squash}; {elsewhere}");
+    let lab = Lab::new().then("r", &script);
+    assert_eq!(lab.row("agent-a")["state"], "unlanded");
+
+    let row = lab.then("r", &lay_out("receipt")).row("agent-a");
+    assert_eq!([&row["state"], &row["target"]], ["landed", "main"]);
+}
+
+#[test]
+fn a_version_1_note_of_a_verified_policy_gives_the_citations() {
+    let lab = Lab::governed().then("r", "git msd dispatch a --path ../w");
+    let cited = || lab.msd("w", "explain --command 'git reset --hard'").refused(1, "not-permitted");
+    assert_eq!(cited()["record"], "executor-self-repair");
+
+    let sample = format!("{}/tests/data/v1/verified/msd/verified", env!("CARGO_MANIFEST_DIR"));
+    lab.sh("r", &format!("cp '{sample}'/*.json .git/msd/verified/*.json"));
+    assert_eq!(cited()["record"], "no-repair");
 }
 
 #[test]
