@@ -1,39 +1,27 @@
 //! `git msd` keeps parallel work in git worktrees safe, and a project's past decisions in force.
 //!
 //! Its interface is the command line and the JSON that it prints; the library offers only [`run`].
+//! `docs/architecture.md` says what each module is for, and which may import which.
 
-// A module uses only those below it.
+mod base;
 mod cli;
-
-mod setup;
-
-mod guard;
-
-mod lint;
-
-mod triage;
-
-mod worktree;
-
-mod state;
-
-mod policy;
-
-mod records;
-
-mod shell;
-
+mod commands;
+mod finding;
 mod git;
-
-mod report;
-
-mod capability;
-mod disk;
-mod limits;
-mod markdown;
-mod parallel;
-mod pattern;
-mod repo_path;
-mod text;
+mod guard;
+mod hosts;
+mod lint;
+mod policy;
+mod records;
+mod render;
+mod session;
+mod setup;
+mod shell;
+mod steps;
+mod store;
+mod tasks;
+mod transaction;
+mod triage;
+mod worktree;
 
 pub use cli::run;

@@ -1,37 +1,21 @@
 //! The command line. Arguments, the environment, the clock, printing and exit codes stay here.
 
-mod adopt;
-mod align;
-mod check;
-mod context;
-mod dispatch;
-mod doctor;
-mod explain;
-mod guard;
+mod commands;
+mod exit;
 mod help;
-mod hook;
-mod init;
-mod install;
-mod land;
-mod lint;
-mod output;
-mod owner;
-mod reap;
-mod records;
-mod repair;
-mod restore;
-mod status;
-mod triage;
-mod verdicts;
+mod invocation;
+mod owner_flags;
 
 use std::process::ExitCode;
 
-use anyhow::Result;
-use clap::{ColorChoice, Parser, Subcommand};
+use clap::{ColorChoice, Parser};
 
-use crate::report::{Code, Finding};
-use context::Context;
-use output::{Format, Manner, Output};
+use crate::base::{faults, process, wording};
+use crate::finding::{Code, Finding};
+use crate::render::{Format, Output};
+use commands::Command;
+use exit::{ExitStyle, Printer};
+use invocation::Invocation;
 
 /// Keep parallel work in git worktrees safe, and past decisions in force
 #[derive(Parser)]
@@ -47,7 +31,7 @@ struct Cli {
 #[command(next_help_heading = "Options of every command")]
 struct Global {
     /// How to print the result
-    #[arg(long, global = true, value_enum, default_value_t)]
+    #[arg(long, global = true, value_enum, default_value = "human")]
     format: Format,
     /// When to use colour; `auto` follows NO_COLOR and the terminal
     #[arg(long, global = true, value_name = "WHEN", default_value_t)]
@@ -55,63 +39,25 @@ struct Global {
     /// Narrow your role to this one, as MSD_ROLE does; it never adds a capability
     #[arg(long, global = true)]
     role: Option<String>,
+    /// Print each git that is started, and how long it took
+    #[arg(short, long, global = true)]
+    verbose: bool,
 }
 
-// Deferred, only the command that was typed has its arguments built.
-#[derive(Subcommand)]
-#[command(defer = true)]
-enum Command {
-    Check(check::Args),
-    Align(align::Args),
-    Explain(explain::Args),
-    Dispatch(dispatch::Args),
-    Adopt(adopt::Args),
-    Repair(repair::Args),
-    Land(land::Args),
-    Reap(reap::Args),
-    Restore(restore::Args),
-    Status(status::Args),
-    Doctor(doctor::Args),
-    Triage(triage::Args),
-    Records(records::Args),
-    Lint(lint::Args),
-    Init(init::Args),
-    Install(install::Args),
-    Guard(guard::Args),
-    Hook(hook::Args),
-}
-
-impl Command {
-    fn run(&self, context: &Context) -> Result<Output> {
-        match self {
-            Self::Check(args) => args.run(context),
-            Self::Align(args) => args.run(context),
-            Self::Explain(args) => args.run(context),
-            Self::Dispatch(args) => args.run(context),
-            Self::Adopt(args) => args.run(context),
-            Self::Repair(args) => args.run(context),
-            Self::Land(args) => args.run(context),
-            Self::Reap(args) => args.run(context),
-            Self::Restore(args) => args.run(context),
-            Self::Status(args) => args.run(context),
-            Self::Doctor(args) => args.run(context),
-            Self::Triage(args) => args.run(context),
-            Self::Records(args) => args.run(context),
-            Self::Lint(args) => args.run(context),
-            Self::Init(args) => args.run(context),
-            Self::Install(args) => args.run(context),
-            Self::Guard(args) => args.run(context),
-            Self::Hook(args) => args.run(context),
-        }
+impl clap::ValueEnum for Format {
+    fn value_variants<'a>() -> &'a [Self] {
+        &[Self::Human, Self::Json, Self::Github, Self::Sarif, Self::Markdown]
     }
 
-    fn manner(&self) -> Manner {
-        match self {
-            Self::Check(_) => Manner::Check,
-            Self::Align(_) => Manner::Align,
-            Self::Guard(_) => Manner::Guard,
-            _ => Manner::Usual,
-        }
+    fn to_possible_value(&self) -> Option<clap::builder::PossibleValue> {
+        let name = match self {
+            Self::Human => "human",
+            Self::Json => "json",
+            Self::Github => "github",
+            Self::Sarif => "sarif",
+            Self::Markdown => "markdown",
+        };
+        Some(name.into())
     }
 }
 
@@ -121,19 +67,24 @@ pub fn run() -> ExitCode {
         Ok(cli) => cli,
         Err(error) => return usage(&error),
     };
-    let (manner, format, color) = (cli.command.manner(), cli.global.format, cli.global.color);
+    let Global { format, color, role, verbose } = cli.global;
+    let printer = Printer { style: cli.command.exit_style(), format, color };
+
     // A panic must end like any other failure: a host lets a command run if its hook just crashes.
     std::panic::set_hook(Box::new(move |panic| {
         let bug = Finding::error(Code::Failure, format!("git msd has a bug: it {panic}"));
-        std::process::exit(Output::of(vec![bug]).print(manner, format, color).into());
+        std::process::exit(printer.finish(Output::of(vec![bug])).into());
     }));
-    // Lets a test of a debug build see that.
-    debug_assert!(context::variable("MSD_PANIC").is_none());
-    let result = Context::new(&cli.global).and_then(|context| cli.command.run(&context));
-    result
-        .unwrap_or_else(|error| Output::of(Finding::all_of(&error)))
-        .print(manner, format, color)
-        .into()
+    faults::panic_point();
+
+    if verbose {
+        process::trace_with(|line, time| {
+            exit::say(&format!("[{:7.1} ms] {line}", time.as_secs_f64() * 1000.0))
+        });
+    }
+    let result = Invocation::new(format, role.as_deref())
+        .and_then(|invocation| cli.command.run(&invocation));
+    printer.finish(result.unwrap_or_else(|error| Output::of(error.findings()))).into()
 }
 
 fn usage(error: &clap::Error) -> ExitCode {
@@ -142,13 +93,14 @@ fn usage(error: &clap::Error) -> ExitCode {
         || args.windows(2).any(|pair| pair == ["--format", "json"]);
     if wants_json && error.use_stderr() {
         let message = error.to_string();
-        let message = crate::text::one_line(
+        let message = wording::one_line(
             message.trim_start_matches("error: ").split("\nUsage:").next().unwrap_or_default(),
         );
-        return Output::of(vec![Finding::error(Code::Usage, message)])
-            .print(Manner::Usual, Format::Json, ColorChoice::Never)
-            .into();
+        let printer =
+            Printer { style: ExitStyle::Usual, format: Format::Json, color: ColorChoice::Never };
+        return printer.finish(Output::of(vec![Finding::error(Code::Usage, message)])).into();
     }
+
     // Help that nobody reads to the end is no failure.
     let _ = error.print();
     ExitCode::from(if error.use_stderr() { 2 } else { 0 })

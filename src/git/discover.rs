@@ -5,17 +5,15 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::Result;
-
 use super::Checkout;
-use crate::disk;
-use crate::repo_path::os_string;
-use crate::report::escape::shell;
-use crate::report::{Code, Finding};
+use super::checkout::read_pointer;
+use crate::base::disk;
+use crate::base::escape::shell;
+use crate::finding::{Code, Finding, Result};
 
 /// What the process's environment tells git.
 #[derive(Clone, Debug, Default)]
-pub struct Environment {
+pub struct GitEnvironment {
     pub git_dir: Option<PathBuf>,
     pub work_tree: Option<PathBuf>,
     pub common_dir: Option<PathBuf>,
@@ -52,6 +50,7 @@ impl Location {
                 _ => {}
             }
         }
+
         Ok(None)
     }
 
@@ -89,7 +88,7 @@ impl Location {
     }
 
     /// A variable that would make plain git act on something other than this checkout.
-    pub fn mismatch(&self, environment: &Environment) -> Option<Finding> {
+    pub fn mismatch(&self, environment: &GitEnvironment) -> Option<Finding> {
         let differs = |value: &Option<PathBuf>, fits: &dyn Fn(&Path) -> bool| {
             value.clone().filter(|value| !fits(&disk::real_path(value)))
         };
@@ -108,6 +107,7 @@ impl Location {
                 differs(&environment.index_file, &|path| path.parent() == Some(&self.git_dir)),
             ),
         ];
+
         let (name, value) = variables.into_iter().find_map(|(name, value)| Some((name, value?)))?;
         let message =
             format!("{name} is {}, so git would act on another checkout", value.display());
@@ -125,14 +125,4 @@ fn is_git_dir(folder: &Path) -> bool {
 pub fn is_repository(folder: &Path) -> bool {
     std::fs::symlink_metadata(folder.join(".git")).is_ok_and(|meta| meta.is_dir() || meta.len() > 0)
         || is_git_dir(folder)
-}
-
-/// The real path that one of git's one-line pointer files names.
-pub(super) fn read_pointer(file: &Path, prefix: &str) -> Option<PathBuf> {
-    let bytes = crate::text::read_bytes(std::fs::File::open(file).ok()?, 1 << 16).ok()?;
-    let mut path = bytes.strip_prefix(prefix.as_bytes())?;
-    while let [rest @ .., b'\n' | b'\r'] = path {
-        path = rest;
-    }
-    (!path.is_empty()).then(|| disk::real_path(&file.with_file_name("").join(os_string(path))))
 }

@@ -1,23 +1,22 @@
 //! One way to read files, whether they are on disk, in a commit, staged or built in.
 
 use std::collections::{BTreeMap, HashMap};
+use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
-use anyhow::{Context, Result, bail};
-
 use super::repo::locked;
-use super::{Change, Entry, Kind, Oid, Repo};
-use crate::limits::FOLDER_DEPTH;
-use crate::pattern::PathGlob;
-use crate::repo_path::RepoPath;
-use crate::report::{Code, Finding};
-use crate::{disk, text};
+use super::{Change, EntryKind, Oid, Repo, TreeEntry};
+use crate::base::limits::FOLDER_DEPTH;
+use crate::base::pattern::PathGlob;
+use crate::base::repo_path::RepoPath;
+use crate::base::{decode, disk};
+use crate::finding::{Code, Context, Finding, Result, bail, ensure};
 
 #[derive(Clone, Debug)]
 pub struct Item {
     pub path: RepoPath,
-    pub kind: Kind,
+    pub kind: EntryKind,
     /// Its object, where git has one.
     pub id: Option<Oid>,
 }
@@ -72,9 +71,9 @@ impl Files {
             Store::Tree { tree, .. } => *tree,
             _ => None,
         };
-        let mut item = Item { path: RepoPath::default(), kind: Kind::Folder, id };
+        let mut item = Item { path: RepoPath::default(), kind: EntryKind::Folder, id };
         for part in path.parts() {
-            if item.kind == Kind::Link && !through_links {
+            if item.kind == EntryKind::Link && !through_links {
                 return Ok(None);
             }
             let listed = self.list(&item)?;
@@ -87,6 +86,7 @@ impl Files {
                 .unwrap_or(first)
                 .clone();
         }
+
         Ok(Some(item))
     }
 
@@ -102,32 +102,34 @@ impl Files {
 
     fn list_anew(&self, folder: &Item) -> Result<Vec<Item>> {
         let folder = self.follow(folder).with_context(|| format!("cannot list {}", folder.path))?;
-        if folder.kind != Kind::Folder {
+        if folder.kind != EntryKind::Folder {
             return Ok(Vec::new());
         }
+
         let mut items = BTreeMap::new();
         // An item deeper down stands for the folder that leads to it.
-        let mut put = |path: &RepoPath, item: Option<(Kind, Option<Oid>)>| {
+        let mut put = |path: &RepoPath, item: Option<(EntryKind, Option<Oid>)>| {
             let Some(child) = path.ancestors().find(|path| path.parent() == folder.path) else {
                 return;
             };
             match item {
                 Some(item) if child == *path => drop(items.insert(child, item)),
-                Some(_) => drop(items.entry(child).or_insert((Kind::Folder, None))),
+                Some(_) => drop(items.entry(child).or_insert((EntryKind::Folder, None))),
                 None => drop(items.remove(path)),
             }
         };
+
         match &*self.store {
             Store::Disk(root) => return list_disk(root, &folder.path),
             Store::Embedded(files) => {
                 files
                     .iter()
-                    .for_each(|(path, _)| put(&RepoPath::new(path), Some((Kind::File, None))));
+                    .for_each(|(path, _)| put(&RepoPath::new(path), Some((EntryKind::File, None))));
             }
             Store::Tree { repo, staged, .. } => {
                 let entries = folder.id.map(|tree| repo.tree_entries(tree)).transpose()?;
                 let entries = entries.into_iter().flatten();
-                let committed = entries.map(|(name, Entry { kind, id })| Item {
+                let committed = entries.map(|(name, TreeEntry { kind, id })| Item {
                     path: folder.path.join(name),
                     kind,
                     id: Some(id),
@@ -141,6 +143,7 @@ impl Files {
                 }
             }
         }
+
         Ok(items.into_iter().map(|(path, (kind, id))| Item { path, kind, id }).collect())
     }
 
@@ -149,11 +152,11 @@ impl Files {
         let mut item = item.clone();
         for _ in 0..8 {
             let target = match (item.kind, &*self.store, item.id) {
-                (Kind::Link, Store::Disk(root), _) => RepoPath::inside(
+                (EntryKind::Link, Store::Disk(root), _) => RepoPath::inside(
                     &disk::real_path(root),
                     &disk::real_path(&item.path.on_disk(root)),
                 ),
-                (Kind::Link, Store::Tree { repo, .. }, Some(id)) => {
+                (EntryKind::Link, Store::Tree { repo, .. }, Some(id)) => {
                     let target = String::from_utf8_lossy(&repo.blob(id, 4096)?).into_owned();
                     let path = RepoPath::normal(&format!("{}/{target}", item.path.parent()));
                     path.filter(|_| !target.starts_with('/'))
@@ -164,27 +167,27 @@ impl Files {
             // Not through further links to folders, which could lead back here without end.
             item = self.descend(&target, false)?.context("it is a link to nothing")?;
         }
+
         bail!("it is a circle of links")
     }
 
     /// The files at any depth in the folder at `path`.
     pub fn walk(&self, path: &RepoPath) -> Result<Vec<Item>> {
         let Some(start) = self.find(path)? else { return Ok(Vec::new()) };
-        let (mut files, mut pending) = (Vec::new(), vec![(start, 0)]);
+        let mut files = Vec::new();
+        let mut pending = vec![(start, 0)];
         while let Some((folder, depth)) = pending.pop() {
-            anyhow::ensure!(
-                depth <= FOLDER_DEPTH,
-                "folders in {path} nest more than {FOLDER_DEPTH} deep"
-            );
+            ensure!(depth <= FOLDER_DEPTH, "folders in {path} nest more than {FOLDER_DEPTH} deep");
             for item in self.list(&folder)?.iter() {
                 match item.kind {
-                    Kind::Folder if item.path.name() == ".git" => {}
-                    Kind::Folder => pending.push((item.clone(), depth + 1)),
-                    Kind::Submodule => {}
+                    EntryKind::Folder if item.path.name() == ".git" => {}
+                    EntryKind::Folder => pending.push((item.clone(), depth + 1)),
+                    EntryKind::Submodule => {}
                     _ => files.push(item.clone()),
                 }
             }
         }
+
         files.sort_by(|a, b| a.path.cmp(&b.path));
         Ok(files)
     }
@@ -198,11 +201,11 @@ impl Files {
     pub fn bytes(&self, item: &Item, limit: u64) -> Result<Vec<u8>> {
         let item = self.follow(item)?;
         match (&*self.store, item.kind, item.id) {
-            (_, Kind::Folder | Kind::Submodule, _) => bail!("it is a folder"),
+            (_, EntryKind::Folder | EntryKind::Submodule, _) => bail!("it is a folder"),
             (Store::Disk(root), ..) => {
                 let path = item.path.on_disk(root);
-                anyhow::ensure!(path.is_file(), "it is no regular file");
-                text::read_bytes(std::fs::File::open(path)?, limit)
+                ensure!(path.is_file(), "it is no regular file");
+                Ok(decode::read_bytes(fs::File::open(path)?, limit)?)
             }
             (Store::Tree { repo, .. }, _, id) => repo.blob(id.context("it has no content")?, limit),
             (Store::Embedded(files), ..) => {
@@ -214,7 +217,7 @@ impl Files {
 
     /// The decoded text. An error is an `unreadable` finding that names the file.
     pub fn read(&self, item: &Item, limit: u64) -> Result<String> {
-        self.bytes(item, limit).and_then(|bytes| text::decode(&bytes)).map_err(|cause| {
+        self.bytes(item, limit).and_then(|bytes| Ok(decode::text(&bytes)?)).map_err(|cause| {
             let message = format!("cannot read {}: {cause:#}", item.path);
             Finding::error(Code::Unreadable, message).in_file(&item.path).into()
         })
@@ -235,9 +238,9 @@ fn list_disk(root: &Path, folder: &RepoPath) -> Result<Vec<Item>> {
     {
         let entry = entry.with_context(context)?;
         let kind = match entry.file_type().with_context(context)? {
-            kind if kind.is_dir() => Kind::Folder,
-            kind if kind.is_symlink() => Kind::Link,
-            _ => Kind::File,
+            kind if kind.is_dir() => EntryKind::Folder,
+            kind if kind.is_symlink() => EntryKind::Link,
+            _ => EntryKind::File,
         };
         items.push(Item {
             path: folder.join(entry.file_name().as_encoded_bytes()),
@@ -245,6 +248,7 @@ fn list_disk(root: &Path, folder: &RepoPath) -> Result<Vec<Item>> {
             id: None,
         });
     }
+
     items.sort_by(|a, b| a.path.cmp(&b.path));
     Ok(items)
 }

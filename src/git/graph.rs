@@ -2,24 +2,13 @@
 //!
 //! gix's own walks ignore grafts and count wrongly past a missing commit; here that is an error.
 
-use std::collections::{BinaryHeap, HashMap};
-use std::sync::Arc;
+use std::collections::{BTreeSet, BinaryHeap, HashMap, HashSet};
 
-use anyhow::{Context, Result};
-
-use super::repo::locked;
 use super::{Oid, Repo};
-
-pub struct Commit {
-    pub tree: Oid,
-    pub parents: Vec<Oid>,
-    pub time: i64,
-}
-
-/// The parents that `shallow` and `info/grafts` put in place of a commit's own.
-pub(super) type Grafts = HashMap<Oid, Vec<Oid>>;
+use crate::finding::{Context, Result};
 
 /// How two commits differ: the commits that only the first has, and only the second. Newest first.
+#[derive(Default)]
 pub struct Drift {
     pub ahead: Vec<Oid>,
     pub behind: Vec<Oid>,
@@ -34,44 +23,6 @@ const STALE: u8 = 4;
 const SLOP: usize = 8;
 
 impl Repo {
-    pub fn commit(&self, id: Oid) -> Result<Arc<Commit>> {
-        if let Some(commit) = locked(&self.shared.commits).get(&id) {
-            return Ok(commit.clone());
-        }
-        let grafted = self.shared.grafts.get_or_init(|| self.read_grafts()).get(&id).cloned();
-        let read = || -> Result<Commit> {
-            let gix = self.gix();
-            let commit = gix.find_commit(id.0)?;
-            let own = || commit.parent_ids().map(|id| Oid(id.detach())).collect();
-            let (tree, time) = (Oid(commit.tree_id()?.detach()), commit.committer()?.seconds());
-            Ok(Commit { tree, time, parents: grafted.unwrap_or_else(own) })
-        };
-        let commit = Arc::new(read().with_context(|| format!("cannot read commit {id}"))?);
-        locked(&self.shared.commits).insert(id, commit.clone());
-        Ok(commit)
-    }
-
-    /// The first line of a commit's message.
-    pub fn subject(&self, id: Oid) -> Result<String> {
-        Ok(self.gix().find_commit(id.0)?.message()?.summary().to_string())
-    }
-
-    fn read_grafts(&self) -> Grafts {
-        let mut grafts = Grafts::new();
-        for name in ["info/grafts", "shallow"] {
-            let content = std::fs::read_to_string(self.common_dir().join(name)).unwrap_or_default();
-            for line in content.lines() {
-                let mut ids = line.split(' ').map_while(|hex| Oid::parse(hex).ok());
-                grafts.extend(ids.next().map(|commit| (commit, ids.collect())));
-            }
-        }
-        grafts
-    }
-
-    pub fn is_shallow(&self) -> bool {
-        std::fs::metadata(self.common_dir().join("shallow")).is_ok_and(|meta| meta.len() > 0)
-    }
-
     /// Whether `tip` is `commit` or descends from it.
     pub fn contains(&self, tip: Oid, commit: Oid) -> Result<bool> {
         if tip == commit {
@@ -90,6 +41,7 @@ impl Repo {
         while walk.live > 0 {
             walk.step()?;
         }
+
         let mut best: Option<Oid> = None;
         for &found in walk.common.iter().filter(|id| walk.flags[id] & STALE == 0) {
             if best.map_or(Ok(true), |best| self.contains(found, best))? {
@@ -99,11 +51,27 @@ impl Repo {
         Ok(best)
     }
 
+    /// The commits that `tip` has and each of `others` lacks. Newest first.
+    pub fn commits_without(&self, tip: Oid, others: &[Oid]) -> Result<Vec<Oid>> {
+        let (first, rest) = others.split_first().context("there is nothing to compare with")?;
+        let mut commits = self.drift(tip, *first)?.ahead;
+
+        for &other in rest {
+            if commits.is_empty() {
+                break;
+            }
+            let lacking: HashSet<_> = self.drift(tip, other)?.ahead.into_iter().collect();
+            commits.retain(|commit| lacking.contains(commit));
+        }
+        Ok(commits)
+    }
+
     pub fn drift(&self, tip: Oid, other: Oid) -> Result<Drift> {
         let mut walk = Walk::new(self, tip, other)?;
         while walk.live > 0 {
             walk.step()?;
         }
+
         // A commit seen from one side may still lie below a common one that is no older than it.
         let mut slop = SLOP;
         while let (Some(next), Some((oldest, _))) = (walk.queue.peek(), walk.oldest_one_sided()) {
@@ -115,6 +83,7 @@ impl Repo {
             }
             walk.step()?;
         }
+
         let only = |side| {
             let ids = walk.one_sided.iter().rev().map(|(_, id)| *id);
             ids.filter(|id| walk.flags[id] & BOTH == side).collect()
@@ -133,13 +102,21 @@ struct Walk<'r> {
     /// Queued commits that were not stale when they arrived.
     live: usize,
     common: Vec<Oid>,
-    one_sided: std::collections::BTreeSet<(i64, Oid)>,
+    one_sided: BTreeSet<(i64, Oid)>,
 }
 
 impl<'r> Walk<'r> {
     fn new(repo: &'r Repo, left: Oid, right: Oid) -> Result<Self> {
-        let (flags, queue, common, one_sided) = Default::default();
-        let mut walk = Self { repo, flags, queue, arrivals: 0, live: 0, common, one_sided };
+        let mut walk = Self {
+            repo,
+            flags: HashMap::new(),
+            queue: BinaryHeap::new(),
+            arrivals: 0,
+            live: 0,
+            common: Vec::new(),
+            one_sided: BTreeSet::new(),
+        };
+
         walk.paint(left, LEFT)?;
         walk.paint(right, RIGHT)?;
         Ok(walk)
@@ -150,13 +127,16 @@ impl<'r> Walk<'r> {
         if *flags & paint == paint {
             return Ok(());
         }
+
         *flags |= paint;
-        let (time, live) = (self.repo.commit(id)?.time, *flags & STALE == 0);
+        let time = self.repo.commit(id)?.time;
+        let live = *flags & STALE == 0;
         if *flags & BOTH == BOTH {
             self.one_sided.remove(&(time, id));
         } else {
             self.one_sided.insert((time, id));
         }
+
         self.arrivals += 1;
         self.live += usize::from(live);
         self.queue.push((time, std::cmp::Reverse(self.arrivals), id, live));
@@ -176,5 +156,102 @@ impl<'r> Walk<'r> {
 
     fn oldest_one_sided(&self) -> Option<(i64, Oid)> {
         self.one_sided.first().copied()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::io::Write;
+    use std::process::{Command, Stdio};
+
+    use super::*;
+    use crate::git::{GitEnvironment, Location};
+
+    const COMMITS: usize = 40;
+
+    fn git(folder: &std::path::Path, args: &[&str], input: &str) -> Vec<Oid> {
+        let mut child = Command::new("git")
+            .args(args)
+            .current_dir(folder)
+            .env_clear()
+            .env("PATH", std::env::var_os("PATH").unwrap())
+            .env("GIT_CONFIG_NOSYSTEM", "1")
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::null())
+            .spawn()
+            .unwrap();
+        child.stdin.take().unwrap().write_all(input.as_bytes()).unwrap();
+
+        let output = String::from_utf8(child.wait_with_output().unwrap().stdout).unwrap();
+        output.lines().filter_map(|line| Oid::parse(line).ok()).collect()
+    }
+
+    /// A tangle of branches and merges, in which every seventh clock is wrong by `skew`.
+    fn history(folder: &std::path::Path, skew: i64) -> Vec<Oid> {
+        let mut script = String::new();
+        for number in 1..=COMMITS {
+            let time = 100_000 + 10 * number as i64 + if number % 7 == 0 { skew } else { 0 };
+            script += &format!("commit refs/heads/b{number}\nmark :{number}\n");
+            script += &format!("committer T <t@example.invalid> {time} +0000\ndata 0\n");
+            if number > 3 {
+                script += &format!("from :{}\n", number - 1 - number % 3);
+            }
+            if number % 5 == 0 {
+                script += &format!("merge :{}\n", number - 4);
+            }
+            script += &format!("\nget-mark :{number}\n");
+        }
+
+        git(folder, &["init", "-q"], "");
+        git(folder, &["fast-import", "--quiet"], &script)
+    }
+
+    fn assert_agrees_with_git(folder: &std::path::Path, commits: &[Oid]) {
+        assert_eq!(commits.len(), COMMITS);
+        let location = Location::require(folder, &[]).unwrap();
+        let repo = Repo::open(location, &GitEnvironment::default()).unwrap();
+        let ancestors: HashMap<_, BTreeSet<_>> = commits
+            .iter()
+            .map(|&id| (id, git(folder, &["rev-list", &id.to_string()], "").into_iter().collect()))
+            .collect();
+
+        for (&one, own) in &ancestors {
+            for (&other, others) in &ancestors {
+                assert_eq!(repo.contains(one, other).unwrap(), own.contains(&other));
+                assert_eq!(
+                    BTreeSet::from_iter(repo.drift(one, other).unwrap().ahead),
+                    own - others
+                );
+
+                // A best common ancestor is one that no other common ancestor descends from.
+                let common = own & others;
+                match repo.merge_base(one, other).unwrap() {
+                    Some(base) => assert_eq!(
+                        common.iter().filter(|id| ancestors[id].contains(&base)).count(),
+                        1
+                    ),
+                    None => assert!(common.is_empty()),
+                }
+            }
+        }
+    }
+
+    #[test]
+    fn ancestry_is_gits_whatever_the_clocks_say() {
+        for skew in [0, -45, 45, -5000, 5000] {
+            let folder = tempfile::tempdir().unwrap();
+            assert_agrees_with_git(folder.path(), &history(folder.path(), skew));
+        }
+    }
+
+    #[test]
+    fn ancestry_follows_grafts() {
+        let folder = tempfile::tempdir().unwrap();
+        let commits = history(folder.path(), 0);
+        let grafts = format!("{}\n{} {}\n", commits[19], commits[29], commits[4]);
+        std::fs::create_dir_all(folder.path().join(".git/info")).unwrap();
+        std::fs::write(folder.path().join(".git/info/grafts"), grafts).unwrap();
+        assert_agrees_with_git(folder.path(), &commits);
     }
 }

@@ -3,10 +3,11 @@
 use std::ffi::OsString;
 use std::fmt;
 
-use anyhow::{Result, anyhow};
+use anyhow::anyhow;
 use serde::{Deserialize, Serialize};
 
-use crate::repo_path::{os_string, stored_bytes};
+use crate::base::repo_path::{os_string, stored_bytes};
+use crate::finding::{Error, Result};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(try_from = "String", into = "String")]
@@ -18,7 +19,7 @@ impl Oid {
         let hex = hex.as_ref().trim_ascii();
         gix::ObjectId::from_hex(hex)
             .map(Self)
-            .map_err(|_| anyhow!("`{}` is no object id", String::from_utf8_lossy(hex)))
+            .map_err(|_| anyhow!("`{}` is no object id", String::from_utf8_lossy(hex)).into())
     }
 
     /// A digest of any bytes that is the same in every release.
@@ -42,7 +43,7 @@ impl fmt::Display for Oid {
 }
 
 impl TryFrom<String> for Oid {
-    type Error = anyhow::Error;
+    type Error = Error;
     fn try_from(hex: String) -> Result<Self> {
         Self::parse(hex)
     }

@@ -2,11 +2,11 @@
 
 use std::sync::Arc;
 
-use anyhow::{Context, Result};
-
+use super::entry::parse_raw_diff;
 use super::run::{Git, fields};
-use super::{Change, Checkout, Entry, Oid, Repo};
-use crate::repo_path::RepoPath;
+use super::{Change, Checkout, Oid, Repo};
+use crate::base::repo_path::RepoPath;
+use crate::finding::{Context, Result, ensure};
 
 /// What a merge would do.
 pub enum Trial {
@@ -24,7 +24,7 @@ impl Repo {
             objects.to_string_lossy().contains(if cfg!(windows) { ';' } else { ':' });
         let alternate = if needs_quotes { quoted.into() } else { objects.into_os_string() };
         checkout
-            .map_or_else(|| self.read(), |checkout| self.read_in(checkout))
+            .map_or_else(|| self.git(), |checkout| self.git_in(checkout))
             .env("GIT_OBJECT_DIRECTORY", scratch.path())
             .env("GIT_ALTERNATE_OBJECT_DIRECTORIES", alternate)
     }
@@ -40,9 +40,11 @@ impl Repo {
             format!("`git merge-tree` failed: {}", String::from_utf8_lossy(&output.stderr).trim())
         };
         let tree = Oid::parse(found.next().with_context(said)?)?;
+
         if !output.status.success() {
             return Ok(Trial::Conflicts(found.map(RepoPath::new).collect()));
         }
+
         let git = self
             .in_scratch(checkout, &scratch)
             .run("diff-tree -r --raw -z --no-renames --no-abbrev");
@@ -57,25 +59,21 @@ impl Repo {
         if pairs.is_empty() {
             return Ok(Vec::new());
         }
+
         let scratch = tempfile::tempdir()?;
         let input: String = pairs.iter().map(|(one, other)| format!("{one} {other}\n")).collect();
         let git = self.in_scratch(self.primary().as_ref(), &scratch);
         let git =
             git.run("merge-tree --stdin -z --name-only --no-messages --allow-unrelated-histories");
         let output = git.input(input.into()).stdout()?;
+
         // Each answer is a status, a tree and the paths, and ends with an empty field.
         let fields: Vec<_> = output.split(|&byte| byte == 0).collect();
         let answers = fields.split(|field| field.is_empty()).filter(|answer| !answer.is_empty());
         let paths: Vec<_> =
             answers.map(|answer| answer.iter().skip(2).map(RepoPath::new).collect()).collect();
-        anyhow::ensure!(paths.len() == pairs.len(), "cannot read `git merge-tree`");
+        ensure!(paths.len() == pairs.len(), "cannot read `git merge-tree`");
         Ok(paths)
-    }
-
-    /// The tree of a clean merge, written to the repository.
-    pub fn merged_tree(&self, ours: Oid, theirs: Oid) -> Result<Oid> {
-        let git = self.read().run("merge-tree --write-tree --no-messages");
-        Oid::parse(git.args([ours.to_string(), theirs.to_string()]).stdout()?)
     }
 
     /// A digest of the patch between two commits that does not depend on line numbers.
@@ -84,10 +82,11 @@ impl Repo {
     /// context is what a clean merge leaves untouched.
     pub fn patch_id(&self, from: Oid, to: Oid) -> Result<Oid> {
         let git = self
-            .read()
+            .git()
             .run("diff-tree -r -p -U1 --no-renames --full-index --no-ext-diff --no-textconv");
         let patch = git.args([from.to_string(), to.to_string()]).stdout()?;
-        let (mut kept, mut index) = (Vec::new(), &b""[..]);
+        let mut kept = Vec::new();
+        let mut index = &b""[..];
         for line in patch.split_inclusive(|&byte| byte == b'\n') {
             match line {
                 _ if line.starts_with(b"index ") => index = line,
@@ -96,6 +95,7 @@ impl Repo {
                 _ => kept.extend_from_slice(line),
             }
         }
+
         Oid::digest(&kept)
     }
 }
@@ -110,19 +110,4 @@ pub fn texts_conflict(base: &[u8], one: &[u8], other: &[u8]) -> Result<bool> {
     let codes: Vec<_> = (0..128).chain([255]).collect();
     let git = Git::new(scratch.path()).run("merge-file --quiet --stdout one base other");
     Ok(!git.exits(&codes)?.status.success())
-}
-
-/// The output of `--raw -z --no-renames --no-abbrev`.
-pub(super) fn parse_raw_diff(output: &[u8]) -> Result<Vec<Change>> {
-    let (mut fields, mut changes) = (fields(output), Vec::new());
-    while let (Some(meta), Some(path)) = (fields.next(), fields.next()) {
-        let meta = String::from_utf8_lossy(meta);
-        let parts: Vec<_> = meta.trim_start_matches(':').split(' ').collect();
-        let [old_mode, new_mode, old, new, _] = parts[..] else {
-            anyhow::bail!("cannot read git's diff")
-        };
-        let (old, new) = (Entry::parse(old_mode, old)?, Entry::parse(new_mode, new)?);
-        changes.push(Change { path: RepoPath::new(path), old, new });
-    }
-    Ok(changes)
 }

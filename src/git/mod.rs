@@ -1,9 +1,12 @@
-//! The only code that uses gix or starts git: gix reads, git reports dirt and makes every change.
+//! The only code that uses gix, starts git, or knows the names inside a git directory.
+//!
+//! gix reads config, refs and objects. git reports uncommitted state, merges, and makes every change.
 
-mod change;
 mod checkout;
 mod discover;
+mod entry;
 mod files;
+pub mod git_dir;
 mod graph;
 mod ids;
 mod merge;
@@ -12,10 +15,12 @@ mod repo;
 mod run;
 mod status;
 mod tree;
+mod worktrees;
+mod write;
 
-pub use change::{Move, Strategy, set_in_file};
-pub use checkout::{Checkout, Head, Link, Operation};
-pub use discover::{Environment, Location, is_repository};
+pub use checkout::{Checkout, Head, Link};
+pub use discover::{GitEnvironment, Location, is_repository};
+pub use entry::{Change, EntryKind, TreeEntry};
 pub use files::{Files, Item};
 pub use graph::Drift;
 pub use ids::{Branch, Oid};
@@ -24,4 +29,5 @@ pub use refs::LogEntry;
 pub use repo::Repo;
 pub use run::OWNER_MARK;
 pub use status::{Dirt, Scope};
-pub use tree::{Change, Entry, Kind};
+pub use worktrees::{Operation, OperationKind};
+pub use write::{Move, Strategy, set_in_file};

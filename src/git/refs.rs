@@ -2,14 +2,13 @@
 
 use std::path::Path;
 
-use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
 use super::run::lines;
 use super::{Branch, Checkout, Oid, Repo};
-use crate::disk;
-use crate::repo_path::os_string;
-use crate::report::{Code, Finding};
+use crate::base::repo_path::{RepoPath, os_string};
+use crate::base::{disk, wording};
+use crate::finding::{Code, Context, Finding, Result};
 
 /// One move of a ref.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -35,9 +34,15 @@ impl Repo {
         })
     }
 
-    /// The branch that an alias such as `master` stands for, or else the branch itself.
-    pub fn real_branch(&self, branch: Branch) -> Result<Branch> {
-        let target = self.read().run("symbolic-ref --quiet").arg(branch.full_arg()).answer()?;
+    /// The existing branch that a user named. An alias such as `master` means the one it stands for.
+    pub fn named_branch(&self, name: &str) -> Result<Branch> {
+        let Some(branch) = Branch::new(name) else {
+            return Err(
+                Finding::error(Code::NoSuchRef, format!("`{name}` is no branch name")).into()
+            );
+        };
+        self.require_tip(&branch)?;
+        let target = self.git().run("symbolic-ref --quiet").arg(branch.full_arg()).answer()?;
         Ok(target.and_then(|target| Branch::from_full(&target)).unwrap_or(branch))
     }
 
@@ -46,9 +51,11 @@ impl Repo {
             let listed = self.list_refs(full)?;
             return Ok(listed.into_iter().find(|(name, _)| name == full).map(|(_, id)| id));
         }
+
         let context = || format!("cannot read {}", String::from_utf8_lossy(full));
         let gix = self.gix();
         let found = gix.try_find_reference(gix::bstr::BStr::new(full)).with_context(context)?;
+
         // gix also tries the name below `refs/tags/` and the like.
         let Some(mut found) = found.filter(|found| found.name().as_bstr() == full) else {
             return Ok(None);
@@ -59,9 +66,10 @@ impl Repo {
     /// The refs whose full names start with `prefix`.
     pub fn list_refs(&self, prefix: &[u8]) -> Result<Vec<(Vec<u8>, Oid)>> {
         if self.shared.reftable {
-            let git = self.read().run("for-each-ref").arg("--format=%(objectname) %(refname)");
+            let git = self.git().run("for-each-ref").arg("--format=%(objectname) %(refname)");
             return parse_refs(&git.arg(os_string(prefix)).stdout()?);
         }
+
         let gix = self.gix();
         let platform = gix.references()?;
         // A damaged ref is skipped here, and reported by whatever needs that very ref.
@@ -73,6 +81,17 @@ impl Repo {
             .collect())
     }
 
+    /// Whether git could create this branch: `a/b` cannot stand beside `a`, nor beside `a/b/c`.
+    pub fn can_create(&self, branch: &Branch) -> Result<bool> {
+        let full = RepoPath::new(branch.full());
+        for name in full.ancestors().take_while(|name| name.parts().count() > 2) {
+            if self.ref_target(name.bytes())?.is_some() {
+                return Ok(false);
+            }
+        }
+        Ok(self.list_refs(&[&branch.full()[..], b"/"].concat())?.is_empty())
+    }
+
     pub fn branches(&self) -> Result<Vec<(Branch, Oid)>> {
         let refs = self.list_refs(b"refs/heads/")?.into_iter();
         Ok(refs.filter_map(|(name, id)| Some((Branch::from_full(&name)?, id))).collect())
@@ -81,7 +100,7 @@ impl Repo {
     /// The refs that go when a checkout goes.
     pub fn private_refs(&self, checkout: &Checkout) -> Result<Vec<Oid>> {
         let git =
-            self.read_in(checkout).run("for-each-ref refs/worktree refs/bisect refs/rewritten");
+            self.git_in(checkout).run("for-each-ref refs/worktree refs/bisect refs/rewritten");
         let refs = parse_refs(&git.arg("--format=%(objectname) %(refname)").stdout()?)?;
         Ok(refs.into_iter().map(|(_, id)| id).collect())
     }
@@ -99,11 +118,12 @@ impl Repo {
             Some(id) => format!("{id}{suffix}^{{commit}}"),
             None => format!("{revision}^{{commit}}"),
         };
-        let here = Checkout { root: self.here.git_dir.clone(), git_dir: self.here.git_dir.clone() };
-        let git = self.read_in(&here).run("rev-parse --verify --quiet --end-of-options").arg(spec);
+
+        let here = Checkout::without_files(&self.here.git_dir);
+        let git = self.git_in(&here).run("rev-parse --verify --quiet --end-of-options").arg(spec);
         let output = git.exits(&[0, 1, 128])?;
         Oid::parse(&output.stdout).ok().filter(|_| output.status.success()).ok_or_else(|| {
-            let said = crate::text::one_line(&String::from_utf8_lossy(&output.stderr));
+            let said = wording::one_line(&String::from_utf8_lossy(&output.stderr));
             let cause = if said.is_empty() { said } else { format!(" ({said})") };
             Finding::error(Code::NoSuchRef, format!("`{revision}` names no commit here{cause}"))
                 .hint("check the spelling with `git branch --all`, or `git fetch` it first")
@@ -115,11 +135,12 @@ impl Repo {
     pub fn remote_default(&self) -> Result<Option<(Branch, Oid)>> {
         const HEAD: &str = "refs/remotes/origin/HEAD";
         let target = if self.shared.reftable {
-            self.read().run("symbolic-ref --quiet").arg(HEAD).answer()?
+            self.git().run("symbolic-ref --quiet").arg(HEAD).answer()?
         } else {
             let content = disk::unless_absent(std::fs::read(self.common_dir().join(HEAD)))?;
             content.and_then(|content| Some(content.strip_prefix(b"ref: ")?.to_vec()))
         };
+
         let Some(target) = target else { return Ok(None) };
         let target = target.trim_ascii();
         let branch = target.strip_prefix(b"refs/remotes/origin/").and_then(Branch::new);
@@ -139,6 +160,7 @@ impl Repo {
                 }
             };
         }
+
         let remote = self.remote_default()?.map(|(branch, _)| branch);
         let usual = ["main", "master", "trunk"].map(String::from);
         let named = self.config("init.defaultBranch").into_iter().chain(usual);
@@ -177,6 +199,7 @@ impl Repo {
         if self.shared.reftable {
             return self.log_from_git(git_dir, name);
         }
+
         let file = git_dir.join("logs").join(os_string(name));
         let content = disk::unless_absent(std::fs::read(&file))
             .with_context(|| format!("cannot read {}", file.display()))?
@@ -192,9 +215,9 @@ impl Repo {
     }
 
     fn log_from_git(&self, git_dir: &Path, name: &[u8]) -> Result<Vec<LogEntry>> {
-        let place = Checkout { root: git_dir.to_owned(), git_dir: git_dir.to_owned() };
+        let place = Checkout::without_files(git_dir);
         let git =
-            self.read_in(&place).run("log -g --ignore-missing --no-show-signature --date=unix");
+            self.git_in(&place).run("log -g --ignore-missing --no-show-signature --date=unix");
         let output = git.arg("--format=%H %gd %gs").arg(os_string(name)).arg("--").stdout()?;
         let mut entries: Vec<LogEntry> = Vec::new();
         for line in String::from_utf8_lossy(&output).lines().rev() {
@@ -202,16 +225,18 @@ impl Repo {
             let new = Oid::parse(parts.next().unwrap_or_default())?;
             let time =
                 parts.next().and_then(|at| at.rsplit_once('{')?.1.strip_suffix('}')?.parse().ok());
-            let (old, message) = (entries.last().map(|last| last.new), parts.collect());
+            let old = entries.last().map(|last| last.new);
+            let message = parts.collect();
             entries.push(LogEntry { old, new, time: time.unwrap_or(0), message });
         }
+
         Ok(entries)
     }
 
     /// Whether a branch other than `own`, a tag or a remote branch holds `commit`.
     pub fn held_elsewhere(&self, commit: Oid, own: Option<&Branch>) -> Result<bool> {
         let git = self
-            .read()
+            .git()
             .run("for-each-ref --count=2 --format=%(refname) refs/heads refs/tags refs/remotes");
         let output = git.arg(format!("--contains={commit}")).stdout()?;
         Ok(lines(&output).any(|name| Some(name.to_vec()) != own.map(Branch::full)))

@@ -1,16 +1,15 @@
 //! An open repository: its config, its objects, and the way to start git in it.
 
 use std::collections::HashMap;
+use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 
-use anyhow::{Context, Result};
-
-use super::graph::{Commit, Grafts};
 use super::run::Git;
-use super::{Change, Checkout, Environment, Location, Oid};
-use crate::limits::OBJECT_BYTES;
-use crate::report::{Code, Finding};
+use super::{Change, Checkout, GitEnvironment, Location, Oid};
+use crate::base::decode;
+use crate::base::limits::OBJECT_BYTES;
+use crate::finding::{Code, Context, Error, Finding, Result, ensure};
 
 const KNOWN_EXTENSIONS: &[&str] = &[
     "noop",
@@ -34,22 +33,32 @@ pub struct Repo {
     pub(super) shared: Arc<Shared>,
 }
 
+pub struct Commit {
+    pub tree: Oid,
+    pub parents: Vec<Oid>,
+    pub time: i64,
+}
+
+/// The parents that `shallow` and `info/grafts` put in place of a commit's own.
+type Grafts = HashMap<Oid, Vec<Oid>>;
+
 type Diffs = HashMap<(Option<Oid>, Oid), Arc<[Change]>>;
 
 pub(super) struct Shared {
     gix: Mutex<gix::Repository>,
     pub reftable: bool,
-    pub commits: Mutex<HashMap<Oid, Arc<Commit>>>,
-    pub grafts: OnceLock<Grafts>,
+    commits: Mutex<HashMap<Oid, Arc<Commit>>>,
+    grafts: OnceLock<Grafts>,
     pub diffs: Mutex<Diffs>,
 }
 
 impl Repo {
-    pub fn open(here: Location, environment: &Environment) -> Result<Self> {
+    pub fn open(here: Location, environment: &GitEnvironment) -> Result<Self> {
         let broken = |cause: String| {
             let message = format!("cannot open {}: {cause}", here.git_dir.display());
             Finding::error(Code::BrokenRepo, message).hint("`git msd doctor` looks for the damage")
         };
+
         // gix would also ask who owns `core.worktree`, and so refuse the damage that `doctor` mends.
         let is_own = |path: &PathBuf| {
             gix::sec::identity::is_path_owned_by_current_user(path).unwrap_or(false)
@@ -62,6 +71,7 @@ impl Repo {
             .with_trust(is_trusted.then_some(gix::sec::Trust::Full))
             .bail_if_untrusted(!is_trusted)
             .cli_overrides(overrides(environment.config_parameters.as_deref().unwrap_or_default()));
+
         let gix = gix::open_opts(&here.git_dir, options)
             .map_err(|error| broken(format!("{:#}", anyhow::Error::from(error))))?;
         if let Some(name) = unknown_extension(&gix) {
@@ -69,6 +79,7 @@ impl Repo {
                 broken(format!("it needs extensions.{name}, which is not supported")).into()
             );
         }
+
         let storage = gix.config_snapshot().string("extensions.refStorage");
         let shared = Shared {
             reftable: storage.is_some_and(|storage| storage != "files"),
@@ -80,8 +91,8 @@ impl Repo {
         Ok(Self { here, may_fetch: false, shared: Arc::new(shared) })
     }
 
-    pub fn fetching(self, may_fetch: bool) -> Self {
-        Self { may_fetch, ..self }
+    pub fn fetching(self) -> Self {
+        Self { may_fetch: true, ..self }
     }
 
     /// Spends memory on reading the same trees again and again.
@@ -118,7 +129,7 @@ impl Repo {
     }
 
     /// What git itself says against the repository, which for a broken config names the line.
-    pub fn complaint_about(location: &Location) -> Option<anyhow::Error> {
+    pub fn complaint_about(location: &Location) -> Option<Error> {
         Git::new(location.root.as_ref().unwrap_or(&location.git_dir))
             .run("rev-parse --git-dir")
             .stdout()
@@ -141,10 +152,12 @@ impl Repo {
         {
             return Some((value.to_string(), own));
         }
+
         // Without the extension, git applies these two settings to the primary checkout alone.
         if !per_worktree && git_dir != self.common_dir() {
             return None;
         }
+
         let gix = self.gix();
         let shared = |meta: &gix::config::file::Metadata| meta.source == gix::config::Source::Local;
         let value = gix.config_snapshot().plumbing().string_filter(key, shared)?;
@@ -154,7 +167,57 @@ impl Repo {
     /// The file that calls the checkout of `git_dir` bare, if one does.
     pub fn bare_setting(&self, git_dir: &Path) -> Option<PathBuf> {
         let (value, file) = self.layout_setting(git_dir, "core.bare")?;
-        ["true", "yes", "on", "1"].contains(&value.to_lowercase().as_str()).then_some(file)
+        let is_bare = gix::config::Boolean::try_from(gix::bstr::BStr::new(&value)).ok()?;
+        is_bare.is_true().then_some(file)
+    }
+
+    pub fn commit(&self, id: Oid) -> Result<Arc<Commit>> {
+        if let Some(commit) = locked(&self.shared.commits).get(&id) {
+            return Ok(commit.clone());
+        }
+
+        let mut commit =
+            self.read_commit(id).with_context(|| format!("cannot read commit {id}"))?;
+        if let Some(parents) = self.shared.grafts.get_or_init(|| self.read_grafts()).get(&id) {
+            commit.parents = parents.clone();
+        }
+
+        let commit = Arc::new(commit);
+        locked(&self.shared.commits).insert(id, commit.clone());
+        Ok(commit)
+    }
+
+    fn read_commit(&self, id: Oid) -> Result<Commit> {
+        let gix = self.gix();
+        let commit = gix.find_commit(id.0)?;
+        Ok(Commit {
+            tree: Oid(commit.tree_id()?.detach()),
+            parents: commit.parent_ids().map(|id| Oid(id.detach())).collect(),
+            time: commit.committer()?.seconds(),
+        })
+    }
+
+    /// The first line of a commit's message.
+    pub fn subject(&self, id: Oid) -> Result<String> {
+        Ok(self.gix().find_commit(id.0)?.message()?.summary().to_string())
+    }
+
+    fn read_grafts(&self) -> Grafts {
+        let mut grafts = Grafts::new();
+        for name in ["info/grafts", "shallow"] {
+            let content = fs::read_to_string(self.common_dir().join(name)).unwrap_or_default();
+            for line in content.lines() {
+                let mut ids = line.split(' ').map_while(|hex| Oid::parse(hex).ok());
+                if let Some(commit) = ids.next() {
+                    grafts.insert(commit, ids.collect());
+                }
+            }
+        }
+        grafts
+    }
+
+    pub fn is_shallow(&self) -> bool {
+        fs::metadata(self.common_dir().join("shallow")).is_ok_and(|meta| meta.len() > 0)
     }
 
     /// The content of a blob, unless it is larger than `limit`.
@@ -164,11 +227,12 @@ impl Repo {
             Ok(Some(bytes)) => bytes,
             Ok(None) => self.read_missing("blob", id)?,
             Err(error) => {
-                crate::text::within(self.gix().find_header(id.0)?.size(), limit)?;
+                decode::within(self.gix().find_header(id.0)?.size(), limit)?;
                 return Err(error.into());
             }
         };
-        crate::text::within(bytes.len() as u64, limit)?;
+
+        decode::within(bytes.len() as u64, limit)?;
         Ok(bytes)
     }
 
@@ -178,8 +242,8 @@ impl Repo {
             "the {kind} {} is not in this clone; in a partial clone, `git cat-file -e {id}` fetches it",
             id.short()
         );
-        anyhow::ensure!(self.may_fetch, missing);
-        self.read().run("cat-file").args([kind, &id.to_string()]).stdout().context(missing)
+        ensure!(self.may_fetch, missing);
+        self.git().run("cat-file").args([kind, &id.to_string()]).stdout().context(missing)
     }
 
     pub fn has_object(&self, id: Oid) -> bool {
@@ -188,7 +252,8 @@ impl Repo {
 
     /// The id that the bytes of a file or link would have as a blob, with no filter applied.
     pub fn hash_file(&self, path: &Path) -> Result<Oid> {
-        let (kind, blob) = (self.gix().object_hash(), gix::objs::Kind::Blob);
+        let kind = self.gix().object_hash();
+        let blob = gix::objs::Kind::Blob;
         let meta = std::fs::symlink_metadata(path)?;
         if meta.is_symlink() {
             let target = std::fs::read_link(path)?;
@@ -198,20 +263,22 @@ impl Repo {
                 target.as_os_str().as_encoded_bytes(),
             )?));
         }
-        anyhow::ensure!(meta.is_file(), "{} is no file", path.display());
+
+        ensure!(meta.is_file(), "{} is no file", path.display());
         let mut file = std::fs::File::open(path)?;
-        let (progress, stop) = (&mut gix::progress::Discard, &Default::default());
+        let progress = &mut gix::progress::Discard;
+        let stop = &Default::default();
         Ok(Oid(gix::objs::compute_stream_hash(kind, blob, &mut file, meta.len(), progress, stop)?))
     }
 
-    /// git, to read what all checkouts share.
-    pub(super) fn read(&self) -> Git {
-        let common = self.common_dir().to_owned();
-        self.read_in(&Checkout { root: common.clone(), git_dir: common })
+    /// git, for what all checkouts share.
+    pub(super) fn git(&self) -> Git {
+        self.git_in(&Checkout::without_files(self.common_dir()))
     }
 
-    /// git, to read one checkout whatever `core.bare` and `core.worktree` say, and write nothing.
-    pub(super) fn read_in(&self, checkout: &Checkout) -> Git {
+    /// git, aimed at one checkout whatever `core.bare` and `core.worktree` say. It takes no
+    /// optional lock, so a command that only reads leaves the index as it was.
+    pub(super) fn git_in(&self, checkout: &Checkout) -> Git {
         let root = if checkout.root.is_dir() { &checkout.root } else { &checkout.git_dir };
         let git = Git::new(root)
             .env("GIT_DIR", &checkout.git_dir)
@@ -241,7 +308,8 @@ fn unknown_extension(gix: &gix::Repository) -> Option<String> {
 
 /// `'key'='value' 'key'='value'`, in shell quoting, as `key=value` items.
 fn overrides(parameters: &str) -> Vec<String> {
-    let (mut items, mut quoted) = (vec![String::new()], false);
+    let mut items = vec![String::new()];
+    let mut quoted = false;
     let mut chars = parameters.chars();
     while let Some(c) = chars.next() {
         let literal = match c {
@@ -260,6 +328,7 @@ fn overrides(parameters: &str) -> Vec<String> {
             item.extend(literal);
         }
     }
+
     items.retain(|item| !item.is_empty());
     items
 }

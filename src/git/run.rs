@@ -5,7 +5,11 @@ use std::io::{Read, Seek, Write};
 use std::path::Path;
 use std::process::{Command, Output, Stdio};
 
-use anyhow::{Context, Result, anyhow};
+use anyhow::anyhow;
+
+use crate::base::repo_path::RepoPath;
+use crate::base::{process, wording};
+use crate::finding::{Context, Error, Result};
 
 /// Set, to this process's id, for each git that changes something, and so for its hooks.
 pub const OWNER_MARK: &str = "MSD_OWNER";
@@ -81,7 +85,7 @@ impl Git {
     /// The whole output, if git exited with one of `codes`.
     pub fn exits(mut self, codes: &[i32]) -> Result<Output> {
         self.attach_input()?;
-        let output = self.command.output().context("cannot start git")?;
+        let output = process::output(&mut self.command).context("cannot start git")?;
         match output.status.code() {
             Some(code) if codes.contains(&code) => Ok(output),
             _ => Err(self.failure(&output.stderr, output.status)),
@@ -95,10 +99,12 @@ impl Git {
         let mut log = tempfile::tempfile().context("cannot create a temporary file")?;
         self.command.stdout(log.try_clone()?).stderr(log.try_clone()?);
         self.command.env(OWNER_MARK, std::process::id().to_string());
-        let status = self.command.status().context("cannot start git")?;
+
+        let status = process::status(&mut self.command).context("cannot start git")?;
         if status.success() {
             return Ok(());
         }
+
         let mut said = Vec::new();
         log.rewind()?;
         log.take(1 << 20).read_to_end(&mut said)?;
@@ -115,15 +121,16 @@ impl Git {
         Ok(())
     }
 
-    fn failure(&self, said: &[u8], status: std::process::ExitStatus) -> anyhow::Error {
+    fn failure(&self, said: &[u8], status: std::process::ExitStatus) -> Error {
         let said = String::from_utf8_lossy(said);
         // git's advice is about a state that the caller is going to undo.
         let advice = |line: &&str| line.starts_with("hint:") || line.starts_with("Not committing");
         let lines: Vec<_> = said.lines().filter(|line| !advice(line)).collect();
-        match crate::text::shorten(&lines.join(" "), 1000) {
+        let failure = match wording::shorten(&lines.join(" "), 1000) {
             said if said.is_empty() => anyhow!("`git {}` failed ({status})", self.name),
             said => anyhow!("`git {}` failed: {said}", self.name),
-        }
+        };
+        failure.into()
     }
 }
 
@@ -137,8 +144,6 @@ pub(super) fn lines(output: &[u8]) -> impl Iterator<Item = &[u8]> {
 }
 
 /// Paths as input for `-z --stdin`.
-pub(super) fn joined<'a>(
-    paths: impl IntoIterator<Item = &'a crate::repo_path::RepoPath>,
-) -> Vec<u8> {
+pub(super) fn joined<'a>(paths: impl IntoIterator<Item = &'a RepoPath>) -> Vec<u8> {
     paths.into_iter().flat_map(|path| path.bytes().iter().copied().chain([0])).collect()
 }

@@ -3,13 +3,12 @@
 use std::collections::BTreeSet;
 use std::path::Path;
 
-use anyhow::{Context, Result};
-
-use super::merge::parse_raw_diff;
-use super::run::{fields, joined, lines};
-use super::{Change, Checkout, Kind, Oid, Repo};
-use crate::disk;
-use crate::repo_path::{RepoPath, os_string};
+use super::entry::parse_raw_diff;
+use super::run::{fields, joined};
+use super::{Change, Checkout, Oid, Repo};
+use crate::base::disk;
+use crate::base::repo_path::{RepoPath, os_string};
+use crate::finding::{Context, Result, bail};
 
 /// How much to ask for.
 #[derive(Clone, Copy, PartialEq)]
@@ -47,13 +46,12 @@ impl Repo {
             Scope::Everything => &["--untracked-files=all", "--ignored=matching"],
         };
         let git = self
-            .read_in(checkout)
+            .git_in(checkout)
             .run("status --porcelain -z --no-renames --ignore-submodules=none");
         let mut dirt = Dirt::default();
+
         for field in fields(&git.args(options).stdout()?) {
-            let [index, file, b' ', path @ ..] = field else {
-                anyhow::bail!("cannot read `git status`")
-            };
+            let [index, file, b' ', path @ ..] = field else { bail!("cannot read `git status`") };
             let path = RepoPath::new(path);
             match (index, file) {
                 (b'?', _) => dirt.untracked.push(path),
@@ -63,12 +61,19 @@ impl Repo {
                         (index, file),
                         (b'U', _) | (_, b'U') | (b'A', b'A') | (b'D', b'D')
                     );
-                    dirt.conflicted.extend(conflicts.then(|| path.clone()));
-                    dirt.staged.extend((*index != b' ').then(|| path.clone()));
-                    dirt.edited.extend((*file != b' ').then_some(path));
+                    if conflicts {
+                        dirt.conflicted.push(path.clone());
+                    }
+                    if *index != b' ' {
+                        dirt.staged.push(path.clone());
+                    }
+                    if *file != b' ' {
+                        dirt.edited.push(path);
+                    }
                 }
             }
         }
+
         if scope == Scope::Everything {
             dirt.edited.extend(self.hidden_edits(checkout)?);
         }
@@ -77,14 +82,14 @@ impl Repo {
 
     pub fn hidden_edits(&self, checkout: &Checkout) -> Result<Vec<RepoPath>> {
         let mut edits = Vec::new();
-        for field in fields(&self.read_in(checkout).run("ls-files -v --stage -z").stdout()?) {
+        for field in fields(&self.git_in(checkout).run("ls-files -v --stage -z").stdout()?) {
             if !matches!(field, [b'S' | b'a'..=b'z', ..]) {
                 continue;
             }
             let tab =
                 field.iter().position(|&byte| byte == b'\t').context("cannot read the index")?;
-            let (meta, path) =
-                (String::from_utf8_lossy(&field[..tab]), RepoPath::new(&field[tab + 1..]));
+            let meta = String::from_utf8_lossy(&field[..tab]);
+            let path = RepoPath::new(&field[tab + 1..]);
             let id = Oid::parse(meta.split(' ').nth(2).unwrap_or_default())?;
             let file = path.on_disk(&checkout.root);
             if disk::exists(&file)
@@ -94,6 +99,7 @@ impl Repo {
                 edits.push(path);
             }
         }
+
         Ok(edits)
     }
 
@@ -104,7 +110,7 @@ impl Repo {
         if as_it_stands || file.is_symlink() {
             return Ok(as_it_stands);
         }
-        let git = self.read_in(checkout).run("hash-object --").arg(os_string(path.bytes()));
+        let git = self.git_in(checkout).run("hash-object --").arg(os_string(path.bytes()));
         Ok(blobs.contains(&Oid::parse(git.stdout()?)?))
     }
 
@@ -117,7 +123,7 @@ impl Repo {
     ) -> Result<Vec<Change>> {
         let head = head.unwrap_or_else(|| Oid(self.gix().object_hash().empty_tree()));
         let mut git =
-            self.read_in(checkout).run("diff-index --cached --raw -z --no-renames --no-abbrev");
+            self.git_in(checkout).run("diff-index --cached --raw -z --no-renames --no-abbrev");
         if let Some(index) = index {
             git = git.env("GIT_INDEX_FILE", index);
         }
@@ -126,30 +132,16 @@ impl Repo {
 
     /// Whether git refuses the index itself, rather than failing for a passing cause.
     pub fn is_index_damaged(&self, checkout: &Checkout, index: &Path) -> bool {
-        let git = self.read_in(checkout).env("GIT_INDEX_FILE", index).run("ls-files --unmerged");
+        let git = self.git_in(checkout).env("GIT_INDEX_FILE", index).run("ls-files --unmerged");
         git.exits(&[0, 128])
             .is_ok_and(|output| String::from_utf8_lossy(&output.stderr).contains("index"))
-    }
-
-    /// A new tree that holds the blobs of `changes`, so that a ref can keep them.
-    pub fn bundle_blobs(&self, changes: &[Change]) -> Result<Option<Oid>> {
-        let blobs = changes.iter().filter_map(|change| change.new);
-        let blobs =
-            blobs.filter(|entry| entry.kind != Kind::Submodule && self.has_object(entry.id));
-        let listing: BTreeSet<_> =
-            blobs.map(|entry| format!("100644 blob {0}\t{0}\n", entry.id)).collect();
-        if listing.is_empty() {
-            return Ok(None);
-        }
-        let git = self.read().run("mktree").input(listing.into_iter().collect::<String>().into());
-        lines(&git.stdout()?).next().map(Oid::parse).transpose()
     }
 
     /// The untracked files that `patterns`, in gitignore syntax, name.
     pub fn untracked_matching(&self, checkout: &Checkout, patterns: &str) -> Result<Vec<RepoPath>> {
         let file = tempfile::NamedTempFile::new()?;
         std::fs::write(&file, patterns)?;
-        let git = self.read_in(checkout).run("ls-files -z --others --ignored --exclude-from");
+        let git = self.git_in(checkout).run("ls-files -z --others --ignored --exclude-from");
         let output = git.arg(file.path()).stdout()?;
         // An entry that ends in a slash is another repository.
         Ok(fields(&output).filter(|path| !path.ends_with(b"/")).map(RepoPath::new).collect())
@@ -157,7 +149,7 @@ impl Repo {
 
     /// Those of `paths` that the checkout ignores.
     pub fn ignored_among(&self, checkout: &Checkout, paths: &[RepoPath]) -> Result<Vec<RepoPath>> {
-        let git = self.read_in(checkout).run("check-ignore -z --stdin").input(joined(paths));
+        let git = self.git_in(checkout).run("check-ignore -z --stdin").input(joined(paths));
         Ok(fields(&git.answer()?.unwrap_or_default()).map(RepoPath::new).collect())
     }
 }

@@ -1,22 +1,22 @@
 //! A host's payload in, allow or deny out.
 
-pub mod backstop;
-pub mod payload;
+mod explain;
+pub mod git_hooks;
 mod reach;
 
 use std::path::Path;
 
-use anyhow::Result;
-
-use crate::capability::{Capabilities, Capability};
+use crate::base::capability::{Capabilities, Capability};
+use crate::base::disk;
+use crate::finding::{Finding, Result, refuse_on_error};
 use crate::git::{Files, Location};
+use crate::hosts::{Payload, Tool};
 use crate::policy::Policy;
-use crate::report::{Finding, refuse_on_error};
-use crate::shell::{self, Context, Effects};
-use crate::worktree::{Caller, Session, Surroundings};
-
-use payload::{Payload, Tool};
+use crate::session::{Caller, Environment, Session};
+use crate::shell::{self, Effects, ShellContext};
 use reach::Reach;
+
+pub use explain::{Explanation, explain};
 
 /// What a tool call needs, and why the caller may not make it.
 pub struct Assessment {
@@ -26,24 +26,27 @@ pub struct Assessment {
 }
 
 /// Refuses a call that the role forbids, or that cannot be judged.
-pub fn guard(payload: &Payload, around: &Surroundings) -> Result<()> {
+pub fn guard(payload: &Payload, environment: &Environment) -> Result<()> {
     if matches!(payload.tool, Tool::Other) {
         return Ok(());
     }
-    let mut around = around.clone();
-    around.narrowing.agent_type = payload.agent_type.clone();
-    around.folder = around.real_path(payload.folder.as_deref().unwrap_or(".".as_ref()));
-    let Some(start) = payload.call_folder.as_ref().map(|folder| around.real_path(folder)) else {
-        return guard_at(&around, &around.folder, &payload.tool);
+
+    let mut environment = environment.clone();
+    environment.narrowing.agent_type = payload.agent_type.clone();
+    environment.folder = environment.real_path(payload.folder.as_deref().unwrap_or(".".as_ref()));
+    let Some(start) = payload.call_folder.as_ref().map(|folder| environment.real_path(folder))
+    else {
+        return guard_at(&environment, &environment.folder, &payload.tool);
     };
+
     // A worker does not become the owner by naming another folder for one call.
-    if !matches!(locate(&around.folder), Ok(Some(location)) if !location.is_linked()) {
-        guard_at(&around, &start, &payload.tool)?;
+    if !matches!(locate(&environment.folder), Ok(Some(location)) if !location.is_linked()) {
+        guard_at(&environment, &start, &payload.tool)?;
     }
-    guard_at(&Surroundings { folder: start.clone(), ..around }, &start, &payload.tool)
+    guard_at(&Environment { folder: start.clone(), ..environment }, &start, &payload.tool)
 }
 
-/// The repository around a folder; from a worktree's submodule, the worktree.
+/// The repository environment a folder; from a worktree's submodule, the worktree.
 fn locate(folder: &Path) -> Result<Option<Location>> {
     let found = Location::find(folder, &[])?;
     let module = found.as_ref().filter(|found| found.git_dir.iter().any(|part| part == "modules"));
@@ -53,24 +56,27 @@ fn locate(folder: &Path) -> Result<Option<Location>> {
         .or(found))
 }
 
-fn guard_at(around: &Surroundings, start: &Path, tool: &Tool) -> Result<()> {
-    let session = match locate(&around.folder).transpose() {
-        Some(location) => {
-            location.and_then(|location| Session::at(location, around)).map(Session::for_worker)
-        }
+fn guard_at(environment: &Environment, start: &Path, tool: &Tool) -> Result<()> {
+    let session = match locate(&environment.folder).transpose() {
+        Some(location) => location
+            .and_then(|location| Session::at(location, environment))
+            .map(Session::for_worker),
         None => return Ok(()),
     };
-    let effects = effects(session.as_ref().ok(), around, start, tool);
+
+    let effects = effects(session.as_ref().ok(), environment, start, tool);
     if effects.as_ref().is_ok_and(|effects| {
         effects.steps.is_empty() && (effects.writes.is_empty() || session.is_err())
     }) {
         return Ok(());
     }
+
     let session = session?;
     let caller = session.unverified_caller();
     if caller.as_ref().is_ok_and(|caller| caller.policy.is_unrestricted(&caller.authority)) {
         return Ok(());
     }
+
     let effects = effects?;
     match caller.and_then(|caller| session.verify(&caller.policy).map(|()| caller)) {
         Ok(caller) => {
@@ -97,16 +103,16 @@ fn is_harmless_anyway(session: &Session, effects: &Effects) -> Result<bool> {
 
 fn effects(
     session: Option<&Session>,
-    around: &Surroundings,
+    environment: &Environment,
     start: &Path,
     tool: &Tool,
 ) -> Result<Effects> {
     match tool {
         Tool::Shell(line) => {
-            let context = Context {
+            let context = ShellContext {
                 repo: session.map(|session| session.repo.clone()),
                 folder: Some(start.to_owned()),
-                home: around.home.clone(),
+                home: environment.home.clone(),
             };
             shell::analyse(line, &context)
         }
@@ -125,8 +131,8 @@ pub fn assess(session: &Session, caller: &Caller, line: &str) -> Result<Assessme
         caller,
         &effects(
             Some(session),
-            &session.around,
-            &session.around.folder,
+            &session.environment,
+            &session.environment.folder,
             &Tool::Shell(line.to_owned()),
         )?,
     )
@@ -138,13 +144,13 @@ fn assess_effects(session: &Session, caller: &Caller, effects: &Effects) -> Resu
         assessment.need(caller, step.needs, || format!("`{}`", step.command));
         match &step.folder {
             Some(folder)
-                if *folder == session.around.folder
+                if *folder == session.environment.folder
                     || !reach::is_other_checkout(&session.repo, folder) => {}
             Some(folder) => assessment.need(caller, Capability::Outside.into(), || {
                 format!(
                     "`{}` would run in {}, and",
                     step.command,
-                    crate::disk::real_path(folder).display()
+                    disk::real_path(folder).display()
                 )
             }),
             None => assessment.need(caller, Capability::Outside.into(), || {
@@ -152,6 +158,7 @@ fn assess_effects(session: &Session, caller: &Caller, effects: &Effects) -> Resu
             }),
         }
     }
+
     for write in &effects.writes {
         for reach in Reach::of(&session.repo, write)? {
             assessment.need(caller, reach.needs(&caller.policy)?, || {
@@ -168,6 +175,7 @@ fn assess_effects(session: &Session, caller: &Caller, effects: &Effects) -> Resu
             );
         }
     }
+
     Ok(assessment)
 }
 

@@ -2,14 +2,15 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::Result;
-
-use crate::capability::{Capabilities, Capability};
-use crate::disk;
+use crate::base::capability::{Capabilities, Capability};
+use crate::base::disk;
+use crate::base::pattern::NameGlob;
+use crate::base::repo_path::RepoPath;
+use crate::finding::{Error, Result};
+use crate::git::git_dir::Area;
 use crate::git::{Location, Repo};
-use crate::pattern::NameGlob;
 use crate::policy::Policy;
-use crate::repo_path::RepoPath;
+use crate::store::json;
 
 /// One path that would be changed.
 pub struct Reach {
@@ -55,28 +56,33 @@ impl Reach {
                     .filter(|child| fits(&child.file_name().unwrap_or_default().to_string_lossy())),
             );
         }
+
         paths.iter().map(|path| Self::of_one(repo, disk::real_path(path))).collect()
     }
 
     fn of_one(repo: &Repo, path: PathBuf) -> Result<Self> {
         let here = &repo.here;
-        let (mut inside, mut fixed) = (None, Capabilities::NONE);
+        let mut inside = None;
+        let mut fixed = Capabilities::NONE;
         match holder(repo, &path) {
             _ if path.starts_with(&here.common_dir) => fixed = in_git_dir(here, &path),
             Some(holder) if holder.git_dir != here.git_dir => fixed = Capability::Outside.into(),
             Some(holder) => inside = holder.root.and_then(|root| RepoPath::inside(&root, &path)),
             None => {}
         }
+
         if inside.as_ref().is_some_and(|path| path.bytes() == b".git") {
             fixed = Capability::Worktree.into();
         }
+
         let holds_another = || {
-            Ok::<_, anyhow::Error>(
+            Ok::<_, Error>(
                 repo.checkouts()?
                     .iter()
                     .any(|other| other.git_dir != here.git_dir && other.root.starts_with(&path)),
             )
         };
+
         if path.is_dir() && holds_another()? {
             fixed = fixed | Capability::Outside;
         }
@@ -100,15 +106,13 @@ fn in_git_dir(here: &Location, path: &Path) -> Capabilities {
     let relative =
         own.clone().or_else(|| RepoPath::inside(&here.common_dir, path)).unwrap_or_default();
     let first = String::from_utf8_lossy(relative.parts().next().unwrap_or_default()).into_owned();
-    match first.as_str() {
-        "config" | "config.worktree" => Capability::Config.into(),
-        "hooks" => Capability::SkipHooks.into(),
-        "refs" | "packed-refs" | "logs" | "reftable" => Capability::ForceMove.into(),
-        "HEAD" if own.is_some() => Capability::Switch.into(),
-        name if name.is_empty() || name.starts_with(crate::worktree::FOLDER) => {
-            Capability::Worktree.into()
-        }
-        "worktrees" => Capability::Outside.into(),
+    match Area::of(&first) {
+        Area::Config => Capability::Config.into(),
+        Area::Hooks => Capability::SkipHooks.into(),
+        Area::Refs => Capability::ForceMove.into(),
+        Area::Head if own.is_some() => Capability::Switch.into(),
+        Area::Worktrees => Capability::Outside.into(),
+        _ if first.is_empty() || first.starts_with(json::FOLDER) => Capability::Worktree.into(),
         _ if own.is_some() => Capabilities::NONE,
         _ => Capability::Outside.into(),
     }

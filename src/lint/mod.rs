@@ -4,31 +4,47 @@ mod records;
 mod rules;
 mod schema;
 
-use anyhow::Result;
 use jiff::civil::Date;
+use serde::Serialize;
 
+use crate::finding::{Answer, Code, Finding, Result, Severity};
 use crate::git::Files;
 use crate::policy::{Policy, StateKind};
-use crate::report::{Code, Finding, Severity};
-use crate::state::{self, State};
+use crate::tasks::{self, ProjectState};
 
+#[derive(Serialize)]
 pub struct Linted {
-    pub findings: Vec<Finding>,
+    #[serde(rename = "records_checked")]
     pub records: usize,
+    #[serde(rename = "sidecars_checked")]
     pub sidecars: usize,
+    #[serde(skip)]
+    pub findings: Vec<Finding>,
 }
 
-pub fn lint(files: Files, today: Date) -> Result<Linted> {
+impl Linted {
+    /// A broken policy is lint's answer; only a newer one leaves it without any.
+    pub fn answer(&self) -> Answer {
+        let answer = Answer::of(&self.findings);
+        let is_newer = self.findings.iter().any(|finding| finding.code == Code::NewerFormat);
+        if is_newer { answer } else { answer.min(Answer::No) }
+    }
+}
+
+/// With `strict`, warnings are errors.
+pub fn lint(files: Files, today: Date, strict: bool) -> Result<Linted> {
     let (policy, mut typed) = Policy::read(files)?;
     let book = policy.rulebook()?;
     let (records, unreadable) = crate::records::read_all(&policy.files, policy.folders()?)?;
     let mut findings = schema::validate(&policy)?;
+
     // The schema finds every fault of a file, and so says again what the parser stopped at.
     typed.extend(book.problems.clone());
     typed.retain(|own| findings.iter().all(|known| known.source != own.source));
     findings.extend(typed.into_iter().chain(unreadable));
     findings.extend(records::oddities(&records, book));
     findings.extend(task_state(&policy)?);
+
     let counts = (records.len(), book.all.len());
     findings.extend(rules::check(&policy, records, today)?);
     if policy.home.is_none() {
@@ -42,22 +58,32 @@ pub fn lint(files: Files, today: Date) -> Result<Linted> {
         }
         findings.push(finding.with_severity(Severity::Note));
     }
+
+    for finding in &mut findings {
+        if strict && finding.severity == Severity::Warning {
+            finding.severity = Severity::Error;
+        }
+    }
+
     findings.sort_by(|a, b| a.source.cmp(&b.source));
     Ok(Linted { findings, records: counts.0, sidecars: counts.1 })
 }
 
 fn task_state(policy: &Policy) -> Result<Vec<Finding>> {
-    let (state, layout) = (State::read(&policy.files, &policy.state)?, &policy.state);
+    let state = ProjectState::read(&policy.files, &policy.state)?;
+    let layout = &policy.state;
     let mut findings = state.unreadable.clone();
     for (kind, files) in [(StateKind::Tasks, &state.tasks), (StateKind::Plans, &state.plans)] {
         findings.extend(files.iter().filter_map(|file| {
-            state::unknown_status(layout, kind, file.status().as_ref(), file.source("status"))
+            tasks::unknown_status(layout, kind, file.status().as_ref(), file.source("status"))
         }));
     }
+
     let features = state.features.iter();
     findings.extend(features.filter_map(|own| {
-        state::unknown_status(layout, StateKind::Features, own.status.as_ref(), own.source.clone())
+        tasks::unknown_status(layout, StateKind::Features, own.status.as_ref(), own.source.clone())
     }));
+
     for tasks in state.tasks.iter().filter(|tasks| state.plan_of(tasks).is_none()) {
         let absent = tasks.front.get("plan").map(|plan| {
             Finding::warning(Code::BadState, format!("its plan {plan} does not exist"))

@@ -2,10 +2,10 @@
 
 use std::collections::HashMap;
 
+use crate::base::wording::count;
+use crate::finding::{Code, Finding, Source};
 use crate::policy::Rulebook;
-use crate::records::{Kind, Part, Record, Status};
-use crate::report::{Code, Finding, Source};
-use crate::text::count;
+use crate::records::{Part, Record, RecordKind, Status};
 
 pub fn oddities(records: &[Record], book: &Rulebook) -> Vec<Finding> {
     let mut findings = duplicates(records);
@@ -18,7 +18,7 @@ pub fn oddities(records: &[Record], book: &Rulebook) -> Vec<Finding> {
                     .hint("start it with a `# ` heading"),
             );
         }
-        if let (Some(Status::Other(word)), Kind::Decision) = (&record.status, record.kind) {
+        if let (Some(Status::Other(word)), RecordKind::Decision) = (&record.status, record.kind) {
             let finding = Finding::warning(
                 Code::OddRecord,
                 format!("its status `{word}` is none of the usual ones, so it stays in force"),
@@ -29,6 +29,7 @@ pub fn oddities(records: &[Record], book: &Rulebook) -> Vec<Finding> {
         }
         findings.extend(supersession(record, records).map(|finding| finding.at(at_status)));
     }
+
     let by_path: HashMap<_, _> = records.iter().map(|record| (&record.path, record)).collect();
     for rules in &book.all {
         let Some(item) = &rules.record else {
@@ -61,11 +62,13 @@ pub fn oddities(records: &[Record], book: &Rulebook) -> Vec<Finding> {
                 .push(finding.hint(format!("add each to {} as [[reopen.criteria]]", rules.path)));
         }
     }
+
     findings
 }
 
 fn duplicates(records: &[Record]) -> Vec<Finding> {
-    let (mut numbers, mut ids) = (HashMap::new(), HashMap::new());
+    let mut numbers = HashMap::new();
+    let mut ids = HashMap::new();
     let clash = |record| {
         let record: &Record = record;
         // Each folder may count on its own.
@@ -83,6 +86,7 @@ fn duplicates(records: &[Record]) -> Vec<Finding> {
                 .hint("rename the later one; `git msd records new` picks an unused number"),
         )
     };
+
     records.iter().filter_map(clash).collect()
 }
 
@@ -94,6 +98,7 @@ fn supersession(record: &Record, records: &[Record]) -> Option<Finding> {
             .filter(|other| other.answers_to(name))
             .max_by_key(|other| other.path.parent() == record.path.parent())
     };
+
     let Some(name) = &record.superseded_by else {
         return (record.status == Some(Status::Superseded)).then(|| {
             Finding::warning(Code::BadSupersession, "it is superseded, but does not say by what")
@@ -105,6 +110,7 @@ fn supersession(record: &Record, records: &[Record]) -> Option<Finding> {
             format!("it is superseded by {name}, which is no record here"),
         ));
     };
+
     let mut chain =
         std::iter::successors(Some(next), |record| successor(record)).take(records.len().min(64));
     chain.any(|later| later.path == record.path).then(|| {

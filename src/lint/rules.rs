@@ -2,26 +2,30 @@
 
 use std::collections::HashMap;
 
-use anyhow::Result;
 use jiff::civil::Date;
 
-use crate::policy::sidecar::Waiver;
-use crate::policy::{File, Policy, Rules, suggestion};
-use crate::records::{Kind, Record};
-use crate::repo_path::RepoPath;
-use crate::report::{Code, Finding, Severity};
-use crate::triage::{Bench, Proposal};
+use crate::base::repo_path::RepoPath;
+use crate::finding::{Code, Finding, Result, Severity};
+use crate::policy::sidecar::{Example, Waiver};
+use crate::policy::{File, Policy, RuleSet, suggestion};
+use crate::records::{Record, RecordKind};
+use crate::triage::{Proposal, Triage};
 
 pub fn check(policy: &Policy, records: Vec<Record>, today: Date) -> Result<Vec<Finding>> {
-    let (book, mut findings) = (policy.rulebook()?, names(policy, &records)?);
+    let book = policy.rulebook()?;
+    let mut findings = names(policy, &records)?;
     let knows_roles = !policy.lost.contains(&File::Roles);
     if knows_roles {
         findings.extend(policy.forbidden_grants(today)?);
     }
+
     let mut ids = HashMap::new();
     for rules in &book.all {
-        for (index, rule) in rules.sidecar.forbid.iter().enumerate() {
-            let unusable = rule.adds.as_ref().and_then(|pattern| pattern.compiled().err());
+        for (index, rule) in rules.forbidden.iter().enumerate() {
+            let unusable = rule
+                .on_paths()
+                .and_then(|rule| rule.adds.as_ref())
+                .and_then(|pattern| pattern.compiled().err());
             findings.extend(unusable.map(|error| {
                 rules.document.error(&["forbid", &index.to_string(), "adds"], error.to_string())
             }));
@@ -35,23 +39,17 @@ pub fn check(policy: &Policy, records: Vec<Record>, today: Date) -> Result<Vec<F
                     .with_severity(Severity::Warning)
             }));
         }
-        let forbidden = rules
-            .sidecar
-            .forbid
-            .iter()
-            .enumerate()
-            .map(|(index, rule)| ("forbid", index, &rule.role));
+        let forbidden =
+            rules.forbidden.iter().enumerate().map(|(index, rule)| ("forbid", index, rule.role()));
         let carved = rules
             .sidecar
             .carve_out
             .iter()
             .enumerate()
-            .map(|(index, open)| ("carve_out", index, &open.role));
+            .map(|(index, open)| ("carve_out", index, open.role.as_ref()));
         for (key, index, role) in forbidden.chain(carved).filter(|_| knows_roles) {
-            let unknown = role
-                .as_ref()
-                .and_then(|role| policy.unknown_role(role))
-                .filter(|_| rules.is_in_force());
+            let unknown =
+                role.and_then(|role| policy.unknown_role(role)).filter(|_| rules.is_in_force());
             findings.extend(unknown.map(|finding| {
                 finding.at(rules.document.source(&[key, &index.to_string(), "role"]))
             }));
@@ -65,13 +63,14 @@ pub fn check(policy: &Policy, records: Vec<Record>, today: Date) -> Result<Vec<F
             );
         }
     }
+
     if book.all.iter().any(|rules| !rules.sidecar.example.is_empty()) {
-        let bench = Bench::with_records(policy, records, today)?;
+        let triage = Triage::with_records(policy, records, today)?;
         findings.extend(
             book.all
                 .iter()
                 .filter(|rules| rules.is_in_force())
-                .flat_map(|rules| failed_examples(&bench, rules)),
+                .flat_map(|rules| failed_examples(&triage, rules)),
         );
     }
     Ok(findings)
@@ -80,7 +79,8 @@ pub fn check(policy: &Policy, records: Vec<Record>, today: Date) -> Result<Vec<F
 /// Names in the policy's own folder and files that lead nowhere, yet break nothing.
 fn names(policy: &Policy, records: &[Record]) -> Result<Vec<Finding>> {
     let Some(home) = &policy.home else { return Ok(Vec::new()) };
-    let (mut findings, known) = (Vec::new(), File::SETTINGS.map(File::file_name));
+    let mut findings = Vec::new();
+    let known = File::SETTINGS.map(File::file_name);
     for item in policy.files.list(home)?.iter().filter(|item| item.path.has_extension(&["toml"])) {
         let hint = suggestion(&item.path.name(), known.iter().map(String::as_str))
             .filter(|_| !known.contains(&item.path.name().to_lowercase()));
@@ -90,7 +90,10 @@ fn names(policy: &Policy, records: &[Record]) -> Result<Vec<Finding>> {
                 .hint(hint)
         }));
     }
-    for (kind, key) in [(Kind::Decision, "decisions"), (Kind::OutOfScope, "out_of_scope")] {
+
+    for (kind, key) in
+        [(RecordKind::Decision, "decisions"), (RecordKind::OutOfScope, "out_of_scope")]
+    {
         let is_read = |path: &RepoPath| {
             policy.folders().is_ok_and(|own| {
                 own.iter().any(|own| path.is_within(&own.path) || own.path.is_within(path))
@@ -121,6 +124,7 @@ fn names(policy: &Policy, records: &[Record]) -> Result<Vec<Finding>> {
             );
         }
     }
+
     for (name, role) in policy.roles.all().iter().filter(|_| !policy.roles.are_built_in()) {
         let absent =
             role.record.as_ref().filter(|id| records.iter().all(|record| record.id != **id));
@@ -130,6 +134,7 @@ fn names(policy: &Policy, records: &[Record]) -> Result<Vec<Finding>> {
             finding.at(policy.source(File::Roles, &["roles", name.as_str(), "record"]))
         }));
     }
+
     if policy.worktrees.agent_role() == Policy::built_in().worktrees.agent_role() {
         let unknown = policy.unknown_role(policy.worktrees.agent_role());
         let hint = "unassigned agent worktrees get this role: define it, or set agent_role in worktrees.toml";
@@ -152,6 +157,7 @@ fn waiver_fault(policy: &Policy, waiver: &Waiver, today: Date) -> Result<Option<
         );
         return Ok(Some(finding.hint("remove it, or give it a new date")));
     }
+
     let unused = |why: &str| {
         Finding::warning(
             Code::UnusedWaiver,
@@ -159,16 +165,18 @@ fn waiver_fault(policy: &Policy, waiver: &Waiver, today: Date) -> Result<Option<
         )
         .hint("remove it")
     };
+
     let Some((_, rule)) = book.find(|rule| rule.id == waiver.rule).next() else {
         let near = suggestion(&waiver.rule, book.find(|_| true).map(|(_, rule)| rule.id.as_str()));
         return Ok(Some(Finding { hint: near, ..unused("no rule in force has that id") }));
     };
-    if rule.paths.is_empty() {
-        let is_needed = rule.delegate.is_some()
+    if rule.on_paths().is_none() {
+        let is_needed = rule.activity().is_some()
             || policy.contradictions(book).iter().any(|found| found.rule.id == rule.id);
         return Ok((!is_needed || !waiver.paths.is_empty())
             .then(|| unused("the policy does not break that rule, or the rule has no paths")));
     }
+
     for glob in &waiver.paths {
         // A waiver may come before the file that it is for.
         let names_one = rule.watches(&RepoPath::new(glob.as_str()));
@@ -185,8 +193,8 @@ fn waiver_fault(policy: &Policy, waiver: &Waiver, today: Date) -> Result<Option<
     Ok((!waiver.paths.is_empty()).then(|| unused("the rule watches none of its paths")))
 }
 
-fn failed_examples(bench: &Bench<'_>, rules: &Rules) -> Vec<Finding> {
-    let run = |(index, example): (usize, &crate::policy::sidecar::Example)| {
+fn failed_examples(triage: &Triage<'_>, rules: &RuleSet) -> Vec<Finding> {
+    let run = |(index, example): (usize, &Example)| {
         let source = rules.document.source(&["example", &index.to_string()]);
         let message = match Proposal::new(
             "the example".into(),
@@ -195,7 +203,7 @@ fn failed_examples(bench: &Bench<'_>, rules: &Rules) -> Vec<Finding> {
             source.clone(),
         ) {
             Ok(proposal) => {
-                let verdict = Some(bench.judge(&proposal).verdict)
+                let verdict = Some(triage.judge(&proposal).verdict)
                     .filter(|verdict| *verdict != example.verdict)?;
                 format!("the example expects {}, and gets {verdict}", example.verdict)
             }
@@ -203,5 +211,6 @@ fn failed_examples(bench: &Bench<'_>, rules: &Rules) -> Vec<Finding> {
         };
         Some(Finding::error(Code::ExampleFailed, message).at(source).citing(rules.citation.clone()))
     };
+
     rules.sidecar.example.iter().enumerate().filter_map(run).collect()
 }

@@ -1,22 +1,27 @@
 //! Validating each TOML file against its JSON Schema, which finds all its faults at once.
 
-use anyhow::{Result, anyhow};
+use anyhow::anyhow;
 use jsonschema::error::ValidationErrorKind;
 use jsonschema::{ValidationError, Validator};
 use serde_json::Value;
 
-use crate::limits::SETTINGS_BYTES;
+use crate::base::capability::Capabilities;
+use crate::base::limits::SETTINGS_BYTES;
+use crate::base::repo_path::RepoPath;
+use crate::base::wording;
+use crate::finding::{Code, Finding, Result};
 use crate::policy::{Document, File, Policy, suggestion};
-use crate::repo_path::RepoPath;
-use crate::report::{Code, Finding};
 
 pub fn validate(policy: &Policy) -> Result<Vec<Finding>> {
     let mut findings = Vec::new();
     for (file, document) in &policy.documents {
         findings.extend(Schema::of(*file)?.faults(document));
     }
-    let (book, schema) = (policy.rulebook()?, Schema::of(File::Sidecar)?);
+
+    let book = policy.rulebook()?;
+    let schema = Schema::of(File::Sidecar)?;
     findings.extend(book.all.iter().flat_map(|rules| schema.faults(&rules.document)));
+
     let broken = book.problems.iter().filter(|problem| problem.code == Code::BadPolicy);
     for path in broken
         .filter_map(|problem| Some(&problem.source.as_ref()?.path))
@@ -60,6 +65,7 @@ impl Schema {
             .skip(1)
             .map(|key| key.replace("~1", "/").replace("~0", "~"))
             .collect();
+
         let keys: Vec<_> = keys.iter().map(String::as_str).collect();
         let name = keys.iter().rfind(|key| key.parse::<usize>().is_err()).unwrap_or(&"the file");
         let unknown = |keys: &[&str], what: String, word: &str, known: Vec<&str>| {
@@ -67,6 +73,7 @@ impl Schema {
                 .unwrap_or_else(|| format!("expected one of {}", known.join(", ")));
             document.error(keys, what).hint(hint)
         };
+
         match (error.kind(), error.instance().as_str()) {
             (ValidationErrorKind::AdditionalProperties { unexpected }, _) => {
                 let owner = error
@@ -112,15 +119,14 @@ impl Schema {
             }
             _ => vec![document.error(
                 &keys,
-                format!("in `{name}`: {}", crate::text::shorten(&error.to_string(), 200)),
+                format!("in `{name}`: {}", wording::shorten(&error.to_string(), 200)),
             )],
         }
     }
 }
 
 fn is_capability(key: &str, word: &str) -> bool {
-    ["capabilities", "commands"].contains(&key)
-        && crate::capability::Capabilities::named(word).is_some()
+    ["capabilities", "commands"].contains(&key) && Capabilities::named(word).is_some()
 }
 
 fn as_json(value: toml::Value) -> Value {

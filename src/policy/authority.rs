@@ -2,12 +2,11 @@
 
 use std::fmt;
 
-use anyhow::Result;
-
-use super::{Activity, File, Policy, RoleName};
-use crate::capability::{Capabilities, Capability};
-use crate::repo_path::RepoPath;
-use crate::report::{Code, Finding};
+use super::{Activity, File, Policy, RoleName, Rule};
+use crate::base::capability::{Capabilities, Capability};
+use crate::base::pattern::NameGlob;
+use crate::base::repo_path::RepoPath;
+use crate::finding::{Code, Finding, Result};
 
 /// What a caller says of itself. Each can only take capabilities away.
 #[derive(Clone, Debug, Default)]
@@ -69,14 +68,14 @@ impl Policy {
         roles.extend(narrowing.flag.clone().map(|role| (role, Reason::Flag)));
         roles.extend(narrowing.variable.clone().map(|role| (role, Reason::Variable)));
         if let Some(agent) = &narrowing.agent_type {
-            let fits = |glob: &crate::pattern::NameGlob| {
-                glob.matches(agent) || glob.matches(&agent.to_lowercase())
-            };
+            let fits = |glob: &NameGlob| glob.matches(agent) || glob.matches(&agent.to_lowercase());
             let matching = self.roles.all().iter().filter(|(_, role)| role.agents.iter().any(fits));
             roles
                 .extend(matching.map(|(name, _)| (name.clone(), Reason::AgentType(agent.clone()))));
         }
-        let (mut role, mut capabilities) = (role.clone(), Capabilities::ALL);
+
+        let mut role = role.clone();
+        let mut capabilities = Capabilities::ALL;
         for (name, reason) in &roles {
             if let Some(unknown) = self.unknown_role(name) {
                 return Err(Finding {
@@ -87,9 +86,11 @@ impl Policy {
             }
             let narrower = capabilities & self.roles.all()[name].capabilities;
             if narrower != capabilities {
-                (role, capabilities) = (name.clone(), narrower);
+                role = name.clone();
+                capabilities = narrower;
             }
         }
+
         Ok(Authority { roles, role, capabilities })
     }
 
@@ -144,6 +145,7 @@ impl Policy {
         if authority.capabilities.has(Capability::Policy) || !self.governs(path)? {
             return Ok(None);
         }
+
         let message = format!(
             "{} may not change {path}, which is part of the policy",
             authority.role.with_article()
@@ -161,13 +163,14 @@ impl Policy {
         activity: &Activity,
         today: jiff::civil::Date,
     ) -> Result<Option<Finding>> {
-        let fits = |rule: &super::sidecar::Forbid| rule.delegate.as_ref() == Some(activity);
+        let fits = |rule: &Rule| rule.activity() == Some(activity);
         let book = self.rulebook()?;
         let forbidden = self.home.is_some()
             && book.find(fits).any(|(_, rule)| book.waiver_for(rule, None, today).is_none());
         if self.worktrees.is_delegable(activity) && !forbidden {
             return Ok(None);
         }
+
         let is_stated = self.worktrees.activities.contains_key(activity);
         let source = self.source(File::Worktrees, &["activities", activity.as_str(), "delegable"]);
         let finding = Finding::error(

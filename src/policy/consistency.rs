@@ -1,19 +1,18 @@
 //! Holding the policy files against each other, and against the rules of the records.
 
-use anyhow::Result;
 use jiff::civil::Date;
 
-use super::sidecar::Forbid;
-use super::{File, Policy, RoleName, Rulebook, Rules, StateKind, suggestion};
-use crate::capability::Capabilities;
-use crate::records::Kind;
-use crate::repo_path::RepoPath;
-use crate::report::{Code, Finding, refuse_on_error};
+use super::{File, Policy, RoleName, Rule, RuleSet, Rulebook, StateKind, suggestion};
+use crate::base::capability::Capabilities;
+use crate::base::repo_path::RepoPath;
+use crate::base::wording;
+use crate::finding::{Code, Finding, Result, refuse_on_error};
+use crate::records::RecordKind;
 
 /// A setting that a rule forbids.
 pub struct Contradiction<'a> {
-    pub rules: &'a Rules,
-    pub rule: &'a Forbid,
+    pub rules: &'a RuleSet,
+    pub rule: &'a Rule,
     /// What the role is given; empty for a rule about an activity.
     pub granted: Capabilities,
 }
@@ -27,7 +26,10 @@ impl Policy {
         if self.marker.version == Some(0) {
             faults.push(document.error(&["version"], "versions start at 1"));
         }
-        for (kind, key) in [(Kind::Decision, "decisions"), (Kind::OutOfScope, "out_of_scope")] {
+
+        for (kind, key) in
+            [(RecordKind::Decision, "decisions"), (RecordKind::OutOfScope, "out_of_scope")]
+        {
             for path in self.named_folders(kind).unwrap_or_default() {
                 if RepoPath::normal(path).is_none_or(|path| path.bytes().is_empty())
                     || std::path::Path::new(path).is_absolute()
@@ -39,6 +41,7 @@ impl Policy {
                 }
             }
         }
+
         faults
     }
 
@@ -53,6 +56,7 @@ impl Policy {
             let unknown = name.and_then(|name| self.unknown_role(name));
             faults.extend(unknown.map(|finding| finding.at(self.source(file, &[key]))));
         }
+
         if self.worktrees.path.as_ref().is_some_and(|path| !path.contains("{name}")) {
             let finding = Finding::error(
                 Code::BadPolicy,
@@ -60,6 +64,7 @@ impl Policy {
             );
             faults.push(finding.at(self.source(File::Worktrees, &["path"])));
         }
+
         for kind in StateKind::ALL {
             let Some(transitions) = self.state.own_transitions(kind) else { continue };
             for (from, to) in
@@ -78,6 +83,7 @@ impl Policy {
                 }
             }
         }
+
         faults
     }
 
@@ -86,9 +92,7 @@ impl Policy {
         (!roles.contains_key(name)).then(|| {
             let hint = suggestion(name.as_str(), roles.keys().map(RoleName::as_str));
             Finding::error(Code::UnknownRole, format!("the policy has no role `{name}`")).hint(
-                hint.unwrap_or_else(|| {
-                    format!("its roles are {}", crate::text::list(roles.keys()))
-                }),
+                hint.unwrap_or_else(|| format!("its roles are {}", wording::list(roles.keys()))),
             )
         })
     }
@@ -114,27 +118,28 @@ impl Policy {
 
     /// What this policy allows that the rules of `book` forbid.
     pub fn contradictions<'a>(&'a self, book: &'a Rulebook) -> Vec<Contradiction<'a>> {
-        let granted = |rule: &Forbid| {
-            let held =
-                rule.role.as_ref().and_then(|name| Some((name, self.roles.all().get(name)?)));
-            held.map_or(Capabilities::NONE, |(name, role)| rule.denies(name, role.capabilities))
-        };
-        let delegated = |rule: &Forbid| {
-            rule.delegate.as_ref().is_some_and(|activity| {
-                // An activity that the policy does not mention is refused by the rule itself.
-                self.worktrees
-                    .activities
-                    .get(activity)
-                    .is_some_and(|rules| rules.delegable == Some(true))
-            })
-        };
-        let broken = book.find(move |rule| !granted(rule).is_empty() || delegated(rule));
-        broken.map(|(rules, rule)| Contradiction { rules, rule, granted: granted(rule) }).collect()
+        let broken = book.find(|rule| !self.granted(rule).is_empty() || self.delegates(rule));
+        broken
+            .map(|(rules, rule)| Contradiction { rules, rule, granted: self.granted(rule) })
+            .collect()
+    }
+
+    /// What the roles are given that the rule forbids.
+    fn granted(&self, rule: &Rule) -> Capabilities {
+        let held = rule.role().and_then(|name| self.roles.all().get_key_value(name));
+        held.map_or(Capabilities::NONE, |(name, role)| rule.denies(name, role.capabilities))
+    }
+
+    /// An activity that the policy does not mention is refused by the rule itself, so only a
+    /// stated `delegable = true` contradicts it.
+    fn delegates(&self, rule: &Rule) -> bool {
+        let stated = rule.activity().and_then(|activity| self.worktrees.activities.get(activity));
+        stated.is_some_and(|stated| stated.delegable == Some(true))
     }
 
     pub fn describe(&self, found: &Contradiction<'_>, code: Code) -> Finding {
         let rule = found.rule;
-        let (what, source) = match (&rule.role, &rule.delegate) {
+        let (what, source) = match (rule.role(), rule.activity()) {
             (Some(role), _) => {
                 let source = self.source(File::Roles, &["roles", role.as_str(), "capabilities"]);
                 (format!("the role {role} is given {}", found.granted), source)
@@ -145,6 +150,7 @@ impl Policy {
                 (format!("the activity {activity} may be delegated"), source)
             }
         };
+
         Finding::error(code, format!("{what}, which the rule `{}` forbids", rule.id))
             .at(source.unwrap_or_else(|| found.rules.source_of(rule)))
             .citing(found.rules.citation.clone())

@@ -3,8 +3,8 @@
 use serde::de::DeserializeOwned;
 use toml::de::{DeTable, DeValue};
 
-use crate::report::{Code, Finding, Source};
-use crate::text::{line_at, nearest};
+use crate::base::wording::{line_at, nearest};
+use crate::finding::{Code, Finding, Result, Source};
 
 /// The newest version of the policy files and sidecars that this release reads.
 pub const VERSION: u32 = 1;
@@ -22,7 +22,7 @@ impl Document {
         Self { path: path.to_string(), text, offset: 0 }
     }
 
-    pub fn parse<T: DeserializeOwned>(&self, code: Code) -> anyhow::Result<T> {
+    pub fn parse<T: DeserializeOwned>(&self, code: Code) -> Result<T> {
         toml::from_str(&self.text).map_err(|error| {
             // A newer file is likely to have new keys, and those are not the cause.
             let version = self
@@ -105,6 +105,7 @@ impl Document {
             start = found.map_or(start, |found| found.0);
             value = found.map(|found| found.1.get_ref());
         }
+
         Source::new(&self.path, line_at(&self.text, start) + self.offset)
     }
 

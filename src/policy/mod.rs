@@ -2,10 +2,11 @@
 
 mod authority;
 pub mod builtin;
+mod citations;
 mod consistency;
 mod document;
 mod name;
-mod precedents;
+mod rule;
 mod rulebook;
 pub mod schema;
 mod settings;
@@ -13,23 +14,23 @@ pub mod sidecar;
 
 use std::sync::OnceLock;
 
-use anyhow::Result;
 use serde::de::DeserializeOwned;
 
+use crate::base::limits::SETTINGS_BYTES;
+use crate::base::repo_path::RepoPath;
+use crate::finding::{Code, Error, Finding, Result, Source, refuse_on_error};
 use crate::git::{Files, Item};
-use crate::limits::SETTINGS_BYTES;
-use crate::records::{self, Folder, Kind};
-use crate::repo_path::RepoPath;
-use crate::report::{Code, Finding, Source, refuse_on_error};
+use crate::records::{self, Folder, RecordKind};
+use settings::Marker;
 
 pub use authority::{Authority, Narrowing, Reason};
 
+pub use citations::{Lesson, unnumbered};
 pub use document::{Document, suggestion};
 pub use name::{Activity, RoleName, Stage};
-pub use precedents::unnumbered;
-pub use rulebook::{Rulebook, Rules};
+pub use rule::{PathRule, Rule, RuleKind};
+pub use rulebook::{RuleSet, Rulebook};
 pub use schema::File;
-use settings::Marker;
 pub use settings::{Roles, StateKind, StateLayout, Worktrees};
 
 /// The folders in which `msd.toml` marks a policy.
@@ -49,7 +50,7 @@ pub struct Policy {
     marker: Marker,
     folders: OnceLock<Vec<Folder>>,
     rulebook: OnceLock<Rulebook>,
-    precedents: OnceLock<precedents::Precedents>,
+    citations: OnceLock<citations::Citations>,
 }
 
 impl Policy {
@@ -78,41 +79,43 @@ impl Policy {
         files: Files,
         skips_state: impl FnOnce(&Self) -> Result<bool>,
     ) -> Result<(Self, Vec<Finding>)> {
-        let (mut policy, mut problems) = (Self::defaults(files), Vec::new());
+        let mut policy = Self::defaults(files);
+        let mut problems = Vec::new();
         policy.home = find_home(&policy.files)?;
         if policy.home.is_none() {
             return Ok((policy, problems));
         }
+
         policy.marker = policy.file(File::Marker, &mut problems);
         problems.extend(policy.marker_faults());
         if problems.iter().any(|problem| problem.code == Code::NewerFormat) {
-            return Err(crate::report::Refusal(problems).into());
+            return Err(Error::Refused(problems));
         }
+
         policy.roles = policy.file(File::Roles, &mut problems);
         policy.worktrees = policy.file(File::Worktrees, &mut problems);
         if !skips_state(&policy)? {
             policy.state = policy.file(File::State, &mut problems);
         }
+
         problems.extend(policy.faults());
         Ok((policy, problems))
     }
 
     /// The built-in rules, over these files.
     pub fn defaults(files: Files) -> Self {
-        let (roles, worktrees, state, documents, lost, marker, folders, rulebook, precedents) =
-            Default::default();
         Self {
             files,
             home: None,
-            roles,
-            worktrees,
-            state,
-            documents,
-            lost,
-            marker,
-            folders,
-            rulebook,
-            precedents,
+            roles: Roles::default(),
+            worktrees: Worktrees::default(),
+            state: StateLayout::default(),
+            documents: Vec::new(),
+            lost: Vec::new(),
+            marker: Marker::default(),
+            folders: OnceLock::new(),
+            rulebook: OnceLock::new(),
+            citations: OnceLock::new(),
         }
     }
 
@@ -141,10 +144,13 @@ impl Policy {
             self.documents.push((file, document));
             parsed
         };
+
         read().unwrap_or_else(|error| {
-            problems.extend(Finding::all_of(&error));
+            problems.extend(error.findings());
             let salvaged = self.document(file).and_then(Document::salvage);
-            self.lost.extend(salvaged.is_none().then_some(file));
+            if salvaged.is_none() {
+                self.lost.push(file);
+            }
             salvaged.unwrap_or_default()
         })
     }
@@ -159,9 +165,9 @@ impl Policy {
     }
 
     /// The folders that `msd.toml` names for a kind of record, if it does.
-    pub fn named_folders(&self, kind: Kind) -> Option<&[String]> {
+    pub fn named_folders(&self, kind: RecordKind) -> Option<&[String]> {
         let named = &self.marker.records;
-        if kind == Kind::Decision {
+        if kind == RecordKind::Decision {
             named.decisions.as_deref()
         } else {
             named.out_of_scope.as_deref()
@@ -173,8 +179,9 @@ impl Policy {
         if let Some(folders) = self.folders.get() {
             return Ok(folders);
         }
+
         let mut folders = Vec::new();
-        for kind in [Kind::Decision, Kind::OutOfScope] {
+        for kind in [RecordKind::Decision, RecordKind::OutOfScope] {
             match self.named_folders(kind) {
                 Some(named) => folders.extend(
                     named
@@ -206,14 +213,16 @@ impl Policy {
         {
             return Ok(true);
         }
+
         let is_discovered = |kind| self.named_folders(kind).is_none();
         if self.home.is_some()
-            && is_discovered(Kind::Decision)
+            && is_discovered(RecordKind::Decision)
             && records::FOLDER_HINTS.contains(&&*lower.text())
         {
             return Ok(true);
         }
-        let usual = [Kind::Decision, Kind::OutOfScope]
+
+        let usual = [RecordKind::Decision, RecordKind::OutOfScope]
             .into_iter()
             .filter(|&kind| is_discovered(kind))
             .flat_map(records::usual_paths);
@@ -221,6 +230,7 @@ impl Policy {
         if !folders.any(|folder| lower.is_within(&folder)) {
             return Ok(false);
         }
+
         let sidecar = path.parent().join(format!("{}.toml", path.stem()));
         Ok(path.has_extension(&["toml"])
             || records::is_record_file(path) && self.files.find(&sidecar)?.is_some())
@@ -246,6 +256,7 @@ fn find_home(files: &Files) -> Result<Option<Item>> {
             homes.extend(files.find(&home)?);
         }
     }
+
     if let [first, second] = &homes[..] {
         let message = format!(
             "both {}/ and {}/ hold an msd.toml, so it is unclear which applies",

@@ -3,22 +3,24 @@
 use std::collections::HashMap;
 use std::sync::OnceLock;
 
-use anyhow::Result;
 use jiff::civil::Date;
 
-use super::Document;
-use super::sidecar::{Forbid, Sidecar, Waiver};
+use super::sidecar::{Sidecar, Waiver};
+use super::{Document, Rule};
+use crate::base::limits::SETTINGS_BYTES;
+use crate::base::repo_path::RepoPath;
+use crate::base::{parallel, wording};
+use crate::finding::{Citation, Code, Finding, Result, Source, refuse_on_error};
 use crate::git::{Files, Item};
-use crate::limits::SETTINGS_BYTES;
-use crate::records::{self, Folder, Kind, Record};
-use crate::repo_path::RepoPath;
-use crate::report::{Citation, Code, Finding, Source};
+use crate::records::{self, Folder, Record, RecordKind};
 
 /// One sidecar.
-pub struct Rules {
+pub struct RuleSet {
     pub path: RepoPath,
     pub document: Document,
     pub sidecar: Sidecar,
+    /// Its `[[forbid]]` tables, checked, in the order of the file.
+    pub forbidden: Vec<Rule>,
     /// Its Markdown record, unless that is absent.
     pub record: Option<Item>,
     pub citation: Citation,
@@ -26,27 +28,27 @@ pub struct Rules {
     in_force: OnceLock<bool>,
 }
 
-impl Rules {
+impl RuleSet {
     /// The record is read only here, and one that is absent or unreadable retires nothing.
     pub fn is_in_force(&self) -> bool {
         *self.in_force.get_or_init(|| {
             let record = self
                 .record
                 .as_ref()
-                .and_then(|item| Record::read(&self.files, item, Kind::Decision).ok());
+                .and_then(|item| Record::read(&self.files, item, RecordKind::Decision).ok());
             record.is_none_or(|record| record.is_in_force())
         })
     }
 
-    pub fn source_of(&self, rule: &Forbid) -> Source {
-        let index = self.sidecar.forbid.iter().position(|own| own.id == rule.id).unwrap_or(0);
+    pub fn source_of(&self, rule: &Rule) -> Source {
+        let index = self.forbidden.iter().position(|own| own.id == rule.id).unwrap_or(0);
         self.document.source(&["forbid", &index.to_string()])
     }
 }
 
 #[derive(Default)]
 pub struct Rulebook {
-    pub all: Vec<Rules>,
+    pub all: Vec<RuleSet>,
     /// Why some sidecars could not be read.
     pub problems: Vec<Finding>,
 }
@@ -70,17 +72,19 @@ impl Rulebook {
         let read = |item: &Item| {
             read_one(files, item, records.get(&pairing_key(&item.path)).copied(), built_in)
         };
+
         // Starting threads costs more than parsing a few files.
         let results = if sidecars.len() > 32 {
-            crate::parallel::map(&sidecars, read)
+            parallel::map(&sidecars, read)
         } else {
             sidecars.iter().map(read).collect()
         };
+
         let mut book = Self::default();
         for result in results {
             match result {
                 Ok(rules) => book.all.extend(rules),
-                Err(error) => book.problems.extend(Finding::all_of(&error)),
+                Err(error) => book.problems.extend(error.findings()),
             }
         }
         Ok(book)
@@ -89,28 +93,21 @@ impl Rulebook {
     /// The rules in force that `fits` picks.
     pub fn find<'a>(
         &'a self,
-        fits: impl Fn(&Forbid) -> bool + Copy + 'a,
-    ) -> impl Iterator<Item = (&'a Rules, &'a Forbid)> {
-        let all = self
-            .all
-            .iter()
-            .flat_map(|rules| rules.sidecar.forbid.iter().map(move |rule| (rules, rule)));
+        fits: impl Fn(&Rule) -> bool + Copy + 'a,
+    ) -> impl Iterator<Item = (&'a RuleSet, &'a Rule)> {
+        let all =
+            self.all.iter().flat_map(|rules| rules.forbidden.iter().map(move |rule| (rules, rule)));
         all.filter(move |(rules, rule)| fits(rule) && rules.is_in_force())
     }
 
-    pub fn waivers(&self) -> impl Iterator<Item = (&Rules, &Waiver)> {
+    pub fn waivers(&self) -> impl Iterator<Item = (&RuleSet, &Waiver)> {
         self.all
             .iter()
             .flat_map(|rules| rules.sidecar.waiver.iter().map(move |waiver| (rules, waiver)))
     }
 
     /// The waiver that excuses breaking `rule` today, at `path` if it is a rule of paths.
-    pub fn waiver_for(
-        &self,
-        rule: &Forbid,
-        path: Option<&RepoPath>,
-        today: Date,
-    ) -> Option<&Waiver> {
+    pub fn waiver_for(&self, rule: &Rule, path: Option<&RepoPath>, today: Date) -> Option<&Waiver> {
         let covers = |waiver: &Waiver| {
             waiver.paths.is_empty()
                 || path.is_some_and(|path| waiver.paths.iter().any(|glob| glob.covers(path)))
@@ -128,23 +125,53 @@ fn read_one(
     item: &Item,
     record: Option<&Item>,
     built_in: bool,
-) -> Result<Option<Rules>> {
+) -> Result<Option<RuleSet>> {
     let document = Document::new(&item.path, files.read(item, SETTINGS_BYTES)?);
     let sidecar: Sidecar = match document.parse(Code::BadPolicy) {
         // Another tool's settings, such as a book.toml beside the records.
         Err(_) if record.is_none() && is_foreign(&document.text) => return Ok(None),
         parsed => parsed?,
     };
-    crate::report::refuse_on_error(sidecar.faults(&document))?;
+    let mut faults = Vec::new();
+    let forbidden = checked_rules(&sidecar, &document, &mut faults);
+    faults.extend(sidecar.faults(&document));
+    refuse_on_error(faults)?;
+
     let cited = record.unwrap_or(item);
-    let citation =
-        Citation { id: cited.path.stem(), path: (!built_in).then(|| cited.path.to_string()) };
-    let (path, record, files) = (item.path.clone(), record.cloned(), files.clone());
-    Ok(Some(Rules { path, document, sidecar, record, citation, files, in_force: OnceLock::new() }))
+    Ok(Some(RuleSet {
+        path: item.path.clone(),
+        document,
+        sidecar,
+        forbidden,
+        record: record.cloned(),
+        citation: Citation {
+            id: cited.path.stem(),
+            path: (!built_in).then(|| cited.path.to_string()),
+        },
+        files: files.clone(),
+        in_force: OnceLock::new(),
+    }))
+}
+
+fn checked_rules(sidecar: &Sidecar, document: &Document, faults: &mut Vec<Finding>) -> Vec<Rule> {
+    let mut rules: Vec<Rule> = Vec::new();
+    for (index, written) in sidecar.forbid.iter().enumerate() {
+        let fault = match Rule::try_from(written) {
+            Ok(rule) if rules.iter().any(|earlier| earlier.id == rule.id) => "is defined twice",
+            Ok(rule) => {
+                rules.push(rule);
+                continue;
+            }
+            Err(fault) => fault,
+        };
+        let message = format!("the rule `{}` {fault}", written.id);
+        faults.push(document.error(&["forbid", &index.to_string()], message));
+    }
+    rules
 }
 
 fn is_foreign(text: &str) -> bool {
     const KEYS: [&str; 5] = ["aliases", "forbid", "carve_out", "reopen", "waiver"];
-    let is_ours = |key: &String| crate::text::nearest(key, KEYS).is_some();
+    let is_ours = |key: &String| wording::nearest(key, KEYS).is_some();
     text.parse::<toml::Table>().is_ok_and(|table| !table.keys().any(is_ours))
 }

@@ -44,6 +44,7 @@ impl File {
             Self::State => generator.into_root_schema_for::<StateLayout>(),
             Self::Sidecar => generator.into_root_schema_for::<Sidecar>(),
         };
+
         let mut schema = schema.to_value();
         drop_nulls(&mut schema);
         schema

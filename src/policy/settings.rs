@@ -7,10 +7,10 @@ use serde::Deserialize;
 
 use super::builtin::Defaults;
 use super::{Activity, RoleName, Stage};
-use crate::capability::Capabilities;
+use crate::base::capability::Capabilities;
+use crate::base::pattern::{NameGlob, PathGlob};
+use crate::base::repo_path::RepoPath;
 use crate::git::{Branch, Strategy};
-use crate::pattern::{NameGlob, PathGlob};
-use crate::repo_path::RepoPath;
 
 /// msd.toml, which marks a policy.
 #[derive(Clone, Default, Deserialize, JsonSchema)]
@@ -183,10 +183,10 @@ pub struct StateFiles {
     /// For features, the legacy file with one line each.
     register: Option<String>,
     /// For each status, the statuses that may follow it.
-    transitions: Option<Transitions>,
+    transitions: Option<NextStatuses>,
 }
 
-pub type Transitions = BTreeMap<Stage, Vec<Stage>>;
+pub type NextStatuses = BTreeMap<Stage, Vec<Stage>>;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum StateKind {
@@ -226,11 +226,11 @@ impl StateLayout {
         StateKind::ALL.into_iter().find(|&kind| self.files(kind).matches_any_case(path))
     }
 
-    pub fn transitions(&self, kind: StateKind) -> &Transitions {
+    pub fn transitions(&self, kind: StateKind) -> &NextStatuses {
         STATE.or(self, |layout| &layout.of(kind).transitions)
     }
 
-    pub(super) fn own_transitions(&self, kind: StateKind) -> Option<&Transitions> {
+    pub(super) fn own_transitions(&self, kind: StateKind) -> Option<&NextStatuses> {
         self.of(kind).transitions.as_ref()
     }
 

@@ -1,6 +1,5 @@
 //! The TOML file that makes a record enforceable, as it is written.
 
-use std::collections::BTreeSet;
 use std::fmt;
 
 use jiff::civil::Date;
@@ -8,10 +7,9 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer, Serialize};
 
 use super::{Activity, Document, RoleName};
-use crate::capability::Capabilities;
-use crate::pattern::{LinePattern, PathGlob};
-use crate::repo_path::RepoPath;
-use crate::report::Finding;
+use crate::base::capability::Capabilities;
+use crate::base::pattern::{LinePattern, PathGlob};
+use crate::finding::{Finding, Result};
 
 /// A sidecar: the rules of the record that has the same file stem.
 #[derive(Clone, Default, Deserialize, JsonSchema)]
@@ -54,41 +52,6 @@ pub struct Forbid {
     pub adds: Option<LinePattern>,
     /// This activity may not be delegated.
     pub delegate: Option<Activity>,
-}
-
-impl Forbid {
-    /// Those of `wanted` that the rule keeps from `role`.
-    pub fn denies(&self, role: &RoleName, wanted: Capabilities) -> Capabilities {
-        self.capabilities.filter(|_| self.role.as_ref() == Some(role)).unwrap_or_default() & wanted
-    }
-
-    pub fn watches(&self, path: &RepoPath) -> bool {
-        self.paths.iter().any(|glob| glob.covers(path) || glob.covers(&path.lowercase()))
-    }
-
-    /// Whether any change to its paths breaks it, whatever the lines.
-    pub fn freezes(&self) -> bool {
-        self.commands.is_none() && self.adds.is_none()
-    }
-
-    fn fault(&self) -> Option<&'static str> {
-        let by_role = self.role.is_some() || self.capabilities.is_some();
-        let by_path = !self.paths.is_empty() || !self.freezes();
-        match (by_role, by_path, self.delegate.is_some()) {
-            (true, false, false) if self.role.is_none() => Some("has `capabilities` but no `role`"),
-            (true, false, false) if self.capabilities.unwrap_or_default().is_empty() => {
-                Some("has a `role` but no `capabilities`")
-            }
-            (false, true, false) if self.paths.is_empty() => {
-                Some("has `commands` or `adds` but no `paths`")
-            }
-            (false, true, false) if self.commands.is_some_and(Capabilities::is_empty) => {
-                Some("has an empty `commands`")
-            }
-            (true, false, false) | (false, true, false) | (false, false, true) => None,
-            _ => Some("needs exactly one of `role`, `paths` and `delegate`"),
-        }
-    }
 }
 
 #[derive(Clone, PartialEq, Deserialize, JsonSchema)]
@@ -194,18 +157,10 @@ impl fmt::Display for Verdict {
 }
 
 impl Sidecar {
-    /// What is wrong with it that its types cannot say.
+    /// What is wrong with it that its types cannot say, apart from its rules.
     pub fn faults(&self, document: &Document) -> Vec<Finding> {
         let mut faults =
             Vec::from_iter(self.version.and_then(|version| document.too_new(version.into())));
-        let mut ids = BTreeSet::new();
-        for (index, rule) in self.forbid.iter().enumerate() {
-            let fault = rule.fault().or((!ids.insert(&rule.id)).then_some("is defined twice"));
-            let message = fault.map(|fault| format!("the rule `{}` {fault}", rule.id));
-            faults.extend(
-                message.map(|message| document.error(&["forbid", &index.to_string()], message)),
-            );
-        }
         for (index, open) in self.carve_out.iter().enumerate() {
             if open.role.is_some() != open.capabilities.is_some() {
                 let message =
@@ -213,6 +168,7 @@ impl Sidecar {
                 faults.push(document.error(&["carve_out", &index.to_string()], message));
             }
         }
+
         for (index, criterion) in self.reopen.criteria.iter().enumerate() {
             let is_absent = |id: &&String| self.carve_out.iter().all(|open| open.id != **id);
             if let Some(id) = criterion.carve_out.as_ref().filter(is_absent) {

@@ -1,11 +1,10 @@
 //! Where a repository keeps its records.
 
-use anyhow::Result;
-
-use super::Kind;
-use crate::git::{self, Files, Item};
-use crate::limits::SETTINGS_BYTES;
-use crate::repo_path::RepoPath;
+use super::RecordKind;
+use crate::base::limits::SETTINGS_BYTES;
+use crate::base::repo_path::RepoPath;
+use crate::finding::Result;
+use crate::git::{EntryKind, Files, Item};
 
 const DECISIONS: &[&str] = &[
     "decisions",
@@ -26,22 +25,22 @@ pub const FOLDER_HINTS: [&str; 2] = [".adr-dir", ".log4brains.yml"];
 #[derive(Clone, Debug, PartialEq)]
 pub struct Folder {
     pub path: RepoPath,
-    pub kind: Kind,
+    pub kind: RecordKind,
 }
 
 /// The places that are looked in, whether or not they exist.
-pub fn usual_paths(kind: Kind) -> impl Iterator<Item = RepoPath> {
-    if kind == Kind::Decision { DECISIONS } else { OUT_OF_SCOPE }.iter().map(RepoPath::new)
+pub fn usual_paths(kind: RecordKind) -> impl Iterator<Item = RepoPath> {
+    if kind == RecordKind::Decision { DECISIONS } else { OUT_OF_SCOPE }.iter().map(RepoPath::new)
 }
 
 /// Those of the usual folders that exist.
-pub fn usual_folders(files: &Files, kind: Kind) -> Result<Vec<Folder>> {
-    let hinted = if kind == Kind::Decision { hinted_paths(files)? } else { Vec::new() };
+pub fn usual_folders(files: &Files, kind: RecordKind) -> Result<Vec<Folder>> {
+    let hinted = if kind == RecordKind::Decision { hinted_paths(files)? } else { Vec::new() };
     let mut folders: Vec<Folder> = Vec::new();
     for path in hinted.into_iter().chain(usual_paths(kind)) {
         let found = files
             .find(&path)?
-            .filter(|item| matches!(item.kind, git::Kind::Folder | git::Kind::Link));
+            .filter(|item| matches!(item.kind, EntryKind::Folder | EntryKind::Link));
         let new = found.filter(|item| folders.iter().all(|known| known.path != item.path));
         folders.extend(new.map(|item| Folder { path: item.path, kind }));
     }
@@ -51,7 +50,8 @@ pub fn usual_folders(files: &Files, kind: Kind) -> Result<Vec<Folder>> {
 fn hinted_paths(files: &Files) -> Result<Vec<RepoPath>> {
     let read =
         |name| files.read_path(&RepoPath::new(name), SETTINGS_BYTES).map(Option::unwrap_or_default);
-    let (adr_dir, log4brains) = (read(FOLDER_HINTS[0])?, read(FOLDER_HINTS[1])?);
+    let adr_dir = read(FOLDER_HINTS[0])?;
+    let log4brains = read(FOLDER_HINTS[1])?;
     let named = log4brains
         .lines()
         .filter_map(|line| line.trim_start_matches([' ', '-']).strip_prefix("adrFolder:"));
@@ -62,7 +62,7 @@ fn hinted_paths(files: &Files) -> Result<Vec<RepoPath>> {
 }
 
 /// Every file in the folders, once, with the kind of the innermost folder that holds it.
-pub fn files_in(files: &Files, folders: &[Folder]) -> Result<Vec<(Item, Kind)>> {
+pub fn files_in(files: &Files, folders: &[Folder]) -> Result<Vec<(Item, RecordKind)>> {
     let mut folders: Vec<_> = folders.iter().collect();
     folders.sort_by_key(|folder| std::cmp::Reverse(folder.path.bytes().len()));
     let mut found = Vec::new();
@@ -79,6 +79,7 @@ pub fn is_record_file(path: &RepoPath) -> bool {
     if !path.has_extension(&["md", "markdown", "mdx", "txt"]) {
         return false;
     }
+
     let stem = path.stem().to_lowercase();
     let filler = ["adr", "madr", "decision", "record", "xxx", "xxxx", "nnn", "nnnn"];
     let words = stem

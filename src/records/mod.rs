@@ -6,26 +6,26 @@ mod request;
 mod sections;
 mod status;
 
-use anyhow::Result;
 use serde::Serialize;
 
+use crate::base::limits::DOCUMENT_BYTES;
+use crate::base::parallel;
+use crate::base::repo_path::RepoPath;
+use crate::finding::{Code, Finding, Result};
 use crate::git::{Files, Item};
-use crate::limits::DOCUMENT_BYTES;
-use crate::repo_path::RepoPath;
-use crate::report::{Code, Finding};
 
 pub use discover::{FOLDER_HINTS, Folder, files_in, is_record_file, usual_folders, usual_paths};
-pub use request::Request;
+pub use request::IssueRef;
 pub use status::Status;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, clap::ValueEnum)]
 #[serde(rename_all = "kebab-case")]
-pub enum Kind {
+pub enum RecordKind {
     Decision,
     OutOfScope,
 }
 
-impl Kind {
+impl RecordKind {
     pub fn name(self) -> &'static str {
         match self {
             Self::Decision => "decision",
@@ -62,7 +62,7 @@ pub struct Record {
     /// The file stem.
     pub id: String,
     pub path: RepoPath,
-    pub kind: Kind,
+    pub kind: RecordKind,
     pub title: Option<Passage>,
     pub status: Option<Status>,
     pub status_line: Option<usize>,
@@ -71,11 +71,11 @@ pub struct Record {
     pub superseded_by: Option<String>,
     pub passages: Vec<Passage>,
     /// The issues and pull requests that it turned down.
-    pub requests: Vec<Request>,
+    pub requests: Vec<IssueRef>,
 }
 
 impl Record {
-    pub fn read(files: &Files, item: &Item, kind: Kind) -> Result<Self> {
+    pub fn read(files: &Files, item: &Item, kind: RecordKind) -> Result<Self> {
         Ok(parse::record(&item.path, kind, &files.read(item, DOCUMENT_BYTES)?))
     }
 
@@ -98,7 +98,7 @@ impl Record {
 
     /// Whether it turns something down.
     pub fn rejects(&self) -> bool {
-        self.kind == Kind::OutOfScope || self.status == Some(Status::Rejected)
+        self.kind == RecordKind::OutOfScope || self.status == Some(Status::Rejected)
     }
 
     pub fn number(&self) -> Option<u32> {
@@ -137,12 +137,14 @@ pub fn read_all(files: &Files, folders: &[Folder]) -> Result<(Vec<Record>, Vec<F
 let message = "it looks like a record, but only Markdown and text files with names of their own are read";
 Finding::warning(Code::Unreadable, message).in_file(&item.path)
 });
-    let (mut records, mut unreadable) = (Vec::new(), passed_over.collect::<Vec<_>>());
+    let mut records = Vec::new();
+    let mut unreadable = passed_over.collect::<Vec<_>>();
+
     found.retain(|(item, _)| is_record_file(&item.path));
-    for read in crate::parallel::map(&found, |(item, kind)| Record::read(files, item, *kind)) {
+    for read in parallel::map(&found, |(item, kind)| Record::read(files, item, *kind)) {
         match read {
             Ok(record) => records.push(record),
-            Err(error) => unreadable.extend(Finding::all_of(&error)),
+            Err(error) => unreadable.extend(error.findings()),
         }
     }
     Ok((records, unreadable))

@@ -1,10 +1,11 @@
 //! One Markdown file into a record. Nothing here fails, and nothing absent is invented.
 
 use super::status::{self, Status};
-use super::{Kind, Part, Passage, Record, Request, sections};
-use crate::markdown::{self, Block, FrontMatter};
-use crate::repo_path::RepoPath;
-use crate::text::one_line;
+use super::{IssueRef, Part, Passage, Record, RecordKind, sections};
+use crate::base::front_matter::FrontMatter;
+use crate::base::markdown::{self, Block, BlockKind};
+use crate::base::repo_path::RepoPath;
+use crate::base::wording::one_line;
 
 const KEYS: &[&str] =
     &["status", "date", "decided", "source", "decision", "superseded by", "deciders", "tags"];
@@ -17,7 +18,7 @@ struct Stated {
     links: Vec<String>,
 }
 
-pub fn record(path: &RepoPath, kind: Kind, text: &str) -> Record {
+pub fn record(path: &RepoPath, kind: RecordKind, text: &str) -> Record {
     let front = FrontMatter::parse(text);
     let mut blocks = markdown::blocks(&sections::restore_markup(&front.body(text)));
     let title = take_title(&mut blocks).or_else(|| {
@@ -69,8 +70,8 @@ pub fn record(path: &RepoPath, kind: Kind, text: &str) -> Record {
 
 fn take_title(blocks: &mut Vec<Block>) -> Option<Passage> {
     let is_title = |(index, block): &(usize, &Block)| match block.kind {
-        markdown::Kind::Heading(1) => *index == 0 || sections::part_of(&block.text).is_none(),
-        markdown::Kind::Heading(_) => *index == 0 && sections::part_of(&block.text).is_none(),
+        BlockKind::Heading(1) => *index == 0 || sections::part_of(&block.text).is_none(),
+        BlockKind::Heading(_) => *index == 0 && sections::part_of(&block.text).is_none(),
         _ => false,
     };
     let (index, _) = blocks.iter().enumerate().take(8).find(is_title)?;
@@ -80,13 +81,15 @@ fn take_title(blocks: &mut Vec<Block>) -> Option<Passage> {
 
 /// Takes `Key: value` lines and table rows out of the blocks, and reads `## Status` sections.
 fn take_metadata(blocks: &mut Vec<Block>) -> Vec<Stated> {
-    let (mut stated, mut labelled) = (Vec::new(), Vec::new());
+    let mut stated = Vec::new();
+    let mut labelled = Vec::new();
     // Metadata stands at the top. In the body, "Status: 404" or a table's column is an example.
-    let (mut sections_seen, mut in_body) = (0, false);
+    let mut sections_seen = 0;
+    let mut in_body = false;
     for (index, block) in blocks.iter().enumerate() {
         let found = match block.kind {
-            markdown::Kind::Code(_) => Vec::new(),
-            markdown::Kind::Heading(_) => {
+            BlockKind::Code(_) => Vec::new(),
+            BlockKind::Heading(_) => {
                 sections_seen += 1;
                 in_body = key_of(&block.text).is_none()
                     && (sections_seen > 1 || sections::part_of(&block.text).is_some());
@@ -94,7 +97,7 @@ fn take_metadata(blocks: &mut Vec<Block>) -> Vec<Stated> {
                 in_lines(block)
             }
             _ if in_body => Vec::new(),
-            markdown::Kind::Row => in_row(block, blocks.get(index + 1)),
+            BlockKind::Row => in_row(block, blocks.get(index + 1)),
             _ => in_lines(block),
         };
         if found.first().is_some_and(|first| first.line == block.line)
@@ -104,6 +107,7 @@ fn take_metadata(blocks: &mut Vec<Block>) -> Vec<Stated> {
         }
         stated.extend(found);
     }
+
     let mut index = 0..;
     blocks.retain(|_| index.next().is_some_and(|index| labelled.binary_search(&index).is_err()));
     stated
@@ -119,8 +123,9 @@ fn under_heading(heading: &Block, rest: &[Block]) -> Option<Stated> {
     let body: Vec<_> = rest
         .iter()
         .take(8)
-        .take_while(|block| !matches!(block.kind, markdown::Kind::Heading(_)))
+        .take_while(|block| !matches!(block.kind, BlockKind::Heading(_)))
         .collect();
+
     let body: Vec<_> = body.into_iter().filter(|block| !block.is_code()).collect();
     // Later paragraphs count where they start with a status, as adr-tools appends them.
     let is_status =
@@ -156,10 +161,12 @@ fn in_lines(block: &Block) -> Vec<Stated> {
                 .to_owned();
             stated.push(Stated { key: current, value, line, links: block.links.clone() });
             if let Some((at, name)) = next {
-                (key, rest) = (Some(name.to_owned()), &rest[at + name.len() + 2..]);
+                key = Some(name.to_owned());
+                rest = &rest[at + name.len() + 2..];
             }
         }
     }
+
     stated
 }
 
@@ -176,7 +183,8 @@ fn in_row(row: &Block, next: Option<&Block>) -> Vec<Stated> {
             links: row.links.clone(),
         })
     };
-    match (&cells(row)[..], next.filter(|next| next.kind == markdown::Kind::Row)) {
+
+    match (&cells(row)[..], next.filter(|next| next.kind == BlockKind::Row)) {
         ([key, value], _) if key_of(value).is_none() => {
             state(key, value, row).into_iter().collect()
         }
@@ -199,7 +207,7 @@ pub fn iso_date(text: &str) -> Option<&str> {
     text.as_bytes().windows(10).position(fits).map(|at| &text[at..at + 10])
 }
 
-fn requests(source: Option<&Stated>, blocks: &[Block], passages: &[Passage]) -> Vec<Request> {
+fn requests(source: Option<&Stated>, blocks: &[Block], passages: &[Passage]) -> Vec<IssueRef> {
     let lines: Vec<_> = passages
         .iter()
         .filter(|passage| passage.part == Part::Request)
@@ -211,14 +219,15 @@ fn requests(source: Option<&Stated>, blocks: &[Block], passages: &[Passage]) -> 
         .into_iter()
         .chain(prior.map(|block| (&block.text, &block.links)));
     let mut requests = Vec::new();
+
     for (text, links) in mentions {
         // A link says which repository a bare number belongs to.
-        let linked = Request::all_in(&links.join(" "));
-        let written = Request::all_in(text).into_iter();
+        let linked = IssueRef::all_in(&links.join(" "));
+        let written = IssueRef::all_in(text).into_iter();
         requests.extend(written.map(|own| {
             linked.iter().find(|link| link.number == own.number).cloned().unwrap_or(own)
         }));
-        requests.extend(linked.into_iter().filter(|_| Request::all_in(text).is_empty()));
+        requests.extend(linked.into_iter().filter(|_| IssueRef::all_in(text).is_empty()));
     }
     requests
 }

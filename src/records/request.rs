@@ -3,13 +3,13 @@
 use std::fmt;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Request {
+pub struct IssueRef {
     /// The repository's name without its owner, in lower case; `None` for a bare `#12`.
     pub repository: Option<String>,
     pub number: u64,
 }
 
-impl Request {
+impl IssueRef {
     /// Every `#12`, `name#12` and issue, pull request or discussion URL in the text.
     pub fn all_in(text: &str) -> Vec<Self> {
         let is_edge = |c: char| c.is_whitespace() || "()[]<>,;\"'`*".contains(c);
@@ -24,6 +24,7 @@ impl Request {
                 parts.windows(3).find(|parts| kinds.contains(&parts[1].to_lowercase().as_str()));
             return at.and_then(|parts| Self::new(parts[0], parts[2])).into_iter().collect();
         }
+
         let pieces: Vec<_> = word.split('#').collect();
         pieces
             .windows(2)
@@ -45,7 +46,7 @@ impl Request {
     }
 }
 
-impl fmt::Display for Request {
+impl fmt::Display for IssueRef {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{}#{}", self.repository.as_deref().unwrap_or_default(), self.number)
     }

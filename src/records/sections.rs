@@ -1,8 +1,8 @@
 //! Telling from a record's headings and lead-ins what each passage does.
 
 use super::{Part, Passage};
-use crate::markdown::{Block, Kind};
-use crate::text::one_line;
+use crate::base::markdown::{Block, BlockKind};
+use crate::base::wording::one_line;
 
 /// What the section under a heading is for, if the heading says.
 pub fn part_of(heading: &str) -> Option<Part> {
@@ -14,6 +14,7 @@ pub fn part_of(heading: &str) -> Option<Part> {
     let heading = heading.trim_matches(|c: char| !c.is_alphabetic());
     let has = |phrases: &[&str]| phrases.iter().any(|phrase| heading.contains(phrase));
     let starts = |phrases: &[&str]| phrases.iter().any(|phrase| heading.starts_with(phrase));
+
     Some(match () {
         () if has(&["re open", "reopen", "revisit", "reconsider"]) => Part::Reopen,
         () if starts(&["why", "rationale", "reason"])
@@ -82,6 +83,7 @@ pub fn restore_markup(text: &str) -> String {
             && !line.starts_with(char::is_lowercase)
             && part_of(line).is_some()
     };
+
     let is_pasted = (0..lines.len()).any(is_heading);
     let first = lines.iter().position(|line| !line.trim().is_empty());
     let mut restored = String::with_capacity(text.len());
@@ -100,46 +102,52 @@ pub fn restore_markup(text: &str) -> String {
         }
         restored.push('\n');
     }
+
     restored
 }
 
 /// The passages of a record's blocks, which no longer hold its title or metadata.
 pub fn passages(blocks: &[Block]) -> Vec<Passage> {
     let mut passages: Vec<Passage> = Vec::new();
-    let (mut section, mut level) = (Part::Summary, usize::MAX);
+    let mut section = Part::Summary;
+    let mut level = usize::MAX;
+
     // A "Revisit if" paragraph that ends in a colon takes the list after it.
     let mut lists_criteria = false;
     for (index, block) in blocks.iter().enumerate() {
         let text = one_line(&block.text);
         let leads_a_list = text.ends_with(':')
-            && blocks.get(index + 1).is_some_and(|next| matches!(next.kind, Kind::Item { .. }));
+            && blocks
+                .get(index + 1)
+                .is_some_and(|next| matches!(next.kind, BlockKind::Item { .. }));
         let part = match block.kind {
-            Kind::Heading(depth) => {
+            BlockKind::Heading(depth) => {
                 lists_criteria = false;
                 let known = part_of(&text);
                 if depth <= level
                     || known.is_some_and(|part| part != Part::Summary && part != Part::Other)
                 {
-                    (section, level) = (known.unwrap_or(Part::Other), depth);
+                    section = known.unwrap_or(Part::Other);
+                    level = depth;
                 }
                 if known.is_some() {
                     continue;
                 }
                 Part::Other
             }
-            Kind::Code(_) => Part::Other,
-            Kind::Item { depth: 2.., .. }
+            BlockKind::Code(_) => Part::Other,
+            BlockKind::Item { depth: 2.., .. }
                 if let Some(above) = passages.last_mut().filter(|above| is_listed(above.part)) =>
             {
                 above.text += &format!(" {text}");
                 continue;
             }
-            Kind::Item { .. } if lists_criteria => Part::Reopen,
+            BlockKind::Item { .. } if lists_criteria => Part::Reopen,
             _ if says_revisit(&text) => {
                 lists_criteria = leads_a_list;
                 if leads_a_list { Part::Other } else { Part::Reopen }
             }
-            Kind::Item { .. } => section,
+            BlockKind::Item { .. } => section,
             _ => {
                 lists_criteria = false;
                 // Around a list of criteria or carve-outs, paragraphs only introduce or comment.
@@ -152,6 +160,7 @@ pub fn passages(blocks: &[Block]) -> Vec<Passage> {
         };
         passages.push(Passage { part, text, line: block.line });
     }
+
     passages
 }
 
@@ -161,10 +170,10 @@ fn is_listed(part: Part) -> bool {
 
 fn section_has_list(blocks: &[Block], index: usize) -> bool {
     const REACH: usize = 50;
-    let in_section = |block: &&Block| !matches!(block.kind, Kind::Heading(_));
+    let in_section = |block: &&Block| !matches!(block.kind, BlockKind::Heading(_));
     let before = blocks[..index].iter().rev().take(REACH).take_while(in_section);
     let after = blocks[index..].iter().take(REACH).take_while(in_section);
-    before.chain(after).any(|block| matches!(block.kind, Kind::Item { .. }))
+    before.chain(after).any(|block| matches!(block.kind, BlockKind::Item { .. }))
 }
 
 fn says_revisit(text: &str) -> bool {

@@ -4,6 +4,9 @@ use std::fmt;
 
 use serde::Serialize;
 
+use crate::base::repo_path::RepoPath;
+use crate::base::wording;
+
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Status {
@@ -45,6 +48,7 @@ impl Status {
         if statement.trim_start().starts_with(['{', '[']) && statement.contains('|') {
             return None;
         }
+
         let latest = statement.rsplit(['→', '>']).next().filter(|last| {
             words(&last.to_lowercase()).first().is_some_and(|word| Self::of_word(word).is_some())
         });
@@ -63,14 +67,16 @@ impl Status {
             .iter()
             .filter_map(|word| Self::of_word(word))
             .any(|status| status.retires());
+
         // Partial supersession leaves a record in force.
         if mentions_retiring && clauses.iter().any(is_partial) {
             return Some(first.filter(|status| !status.retires()).unwrap_or(Self::Accepted));
         }
+
         let rejected = first.clone().filter(|first| *first == Self::Rejected);
         rejected.or(retirements.into_iter().next()).or(first).or_else(|| {
             let word = statement.split(CLAUSE_ENDS).next()?.split(" - ").next()?;
-            Some(Self::Other(crate::text::shorten(word.trim().trim_matches('`'), 60)))
+            Some(Self::Other(wording::shorten(word.trim().trim_matches('`'), 60)))
         })
     }
 
@@ -113,10 +119,38 @@ pub fn successor_name(text: &str, links: &[String]) -> Option<String> {
         text.split([' ', '(', ')', '`', '\n']).map(|word| word.trim_end_matches(['.', ',', ';']));
     let linked = links.iter().rev().filter_map(|link| link.split('#').next());
     if let Some(file) = written.chain(linked).find(is_file) {
-        return Some(crate::repo_path::RepoPath::new(file).stem());
+        return Some(RepoPath::new(file).stem());
     }
+
     let name = text.trim_start_matches([':', ' ']).split([';', ',', '(', '\n', ':', '—']).next()?;
     let name = name.split(". ").next()?.trim().trim_matches(['.', '`', '[', ']']);
     let first = name.split(' ').next().filter(|first| super::number_of(first).is_some());
     (!name.is_empty()).then(|| first.unwrap_or(name).to_owned())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_statement_gives_its_latest_status() {
+        for (statement, status) in [
+            ("Accepted", Some(Status::Accepted)),
+            ("Implemented. Superseded by 12", Some(Status::Superseded)),
+            ("proposed → rejected", Some(Status::Rejected)),
+            ("Accepted; partially superseded by 7", Some(Status::Accepted)),
+            ("Accepted, though the flag is deprecated", Some(Status::Accepted)),
+            ("On hold", Some(Status::Other("On hold".into()))),
+            ("{proposed | accepted}", None),
+        ] {
+            assert_eq!(Status::parse(statement), status, "{statement}");
+        }
+    }
+
+    #[test]
+    fn a_link_names_the_successor_before_the_words_do() {
+        let links = ["../0012-use-toml.md#status".to_owned()];
+        assert_eq!(successor("Superseded by the TOML one", &links).unwrap(), "0012-use-toml");
+        assert_eq!(successor("Superseded by ADR-12, in May", &[]).unwrap(), "ADR-12");
+    }
 }

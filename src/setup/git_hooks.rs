@@ -1,9 +1,9 @@
 //! The `pre-commit` and `pre-push` backstop. A hook or a hooks folder of someone else's is never displaced.
 
 use super::Edit;
-use crate::disk;
+use crate::base::disk;
+use crate::finding::{Code, Finding};
 use crate::git::Repo;
-use crate::report::{Code, Finding};
 
 const HOOKS: [&str; 2] = ["pre-commit", "pre-push"];
 
@@ -15,10 +15,11 @@ fn script(name: &str) -> String {
 
 /// The edits, and a refusal for each hook whose place is taken.
 pub fn plan(repo: &Repo, undo: bool) -> (Vec<Edit>, Vec<Finding>) {
-    let (mut edits, mut refusals) = (Vec::new(), Vec::new());
+    let mut edits = Vec::new();
+    let mut refusals = Vec::new();
     let managed = repo.config("core.hooksPath").filter(|_| !undo);
     for name in HOOKS {
-        let path = repo.common_dir().join("hooks").join(name);
+        let path = repo.default_hooks_folder().join(name);
         let content = std::fs::read(&path)
             .map(|bytes| String::from_utf8_lossy(&bytes).into_owned())
             .unwrap_or_default();
@@ -38,5 +39,6 @@ pub fn plan(repo: &Repo, undo: bool) -> (Vec<Edit>, Vec<Finding>) {
             None => refusals.push(refuse(format!("{} is another hook", path.display()))),
         }
     }
+
     (edits, refusals)
 }

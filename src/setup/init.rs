@@ -3,22 +3,37 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
-use anyhow::Result;
-
 use super::scaffold::{Numbering, folder_for, schema_line};
-use super::{Edit, quoted, slug};
-use crate::disk;
-use crate::git::Repo;
+use super::{Advice, Edit, Edits, Written, quoted, slug};
+use crate::base::capability::Capability;
+use crate::base::repo_path::RepoPath;
+use crate::base::{disk, limits};
+use crate::finding::{Finding, Result};
+use crate::git::{Files, Repo};
 use crate::policy::{File, HOMES, Policy, builtin};
-use crate::records::{self, Kind, Part, Record};
-use crate::repo_path::RepoPath;
-use crate::report::Finding;
+use crate::records::{self, Part, Record, RecordKind};
+use crate::session::Session;
+use crate::transaction::Mode;
 
 type Texts = Vec<(RepoPath, String)>;
 
+pub fn run(session: &Session, draft_sidecars: bool, mode: Mode) -> Result<Written> {
+    let root = super::writable_root(session, Capability::Policy, mode)?;
+    let policy = Policy::load(Files::on_disk(root))?;
+    let (edits, unreadable) = plan(root, &policy, Some(&session.repo), draft_sidecars)?;
+
+    let advice = if edits.is_empty() {
+        vec![Advice::PolicyInPlace]
+    } else {
+        mode.choose(Vec::new, || vec![Advice::CommitPolicy])
+    };
+    let findings = unreadable.into_iter().map(Finding::into_warning).collect();
+    Edits { edits, findings, advice }.carry_out(mode)
+}
+
 /// The files to write, `msd.toml` last so that a second run finishes a first; and the records
 /// that could not be read for drafting.
-pub fn plan(
+fn plan(
     root: &Path,
     policy: &Policy,
     repo: Option<&Repo>,
@@ -38,11 +53,12 @@ pub fn plan(
     if policy.home.is_none() {
         texts.extend(starter(policy, repo, &home)?);
     }
+
     let mut edits = Vec::new();
     for (path, text) in texts {
-        edits.extend(
-            policy.files.find(&path)?.is_none().then(|| Edit::write(path.on_disk(root), text)),
-        );
+        if policy.files.find(&path)?.is_none() {
+            edits.push(Edit::write(path.on_disk(root), text));
+        }
     }
     Ok((edits, unreadable))
 }
@@ -61,14 +77,15 @@ fn new_home(root: &Path) -> Result<RepoPath> {
 
 /// The built-in records under the repository's own numbers, and then the built-in policy.
 fn starter(policy: &Policy, repo: Option<&Repo>, home: &RepoPath) -> Result<Texts> {
-    let (mut texts, mut renamed) = (Texts::new(), BTreeMap::new());
+    let mut texts = Texts::new();
+    let mut renamed = BTreeMap::new();
     let mut marker = String::from(
         "#:schema schema/msd.json\n# This file marks the policy. Its siblings are optional, and an absent key has its default.\nversion = 1\n\n[records]\n",
     );
     let existing = records::files_in(&policy.files, policy.folders()?)?;
     for (kind, key, built_in) in [
-        (Kind::Decision, "decisions", "decisions/"),
-        (Kind::OutOfScope, "out_of_scope", "out-of-scope/"),
+        (RecordKind::Decision, "decisions", "decisions/"),
+        (RecordKind::OutOfScope, "out_of_scope", "out-of-scope/"),
     ] {
         let folder = folder_for(policy, kind)?;
         let mut numbering = Numbering::of(&folder, &policy.files, repo)?;
@@ -91,13 +108,12 @@ fn starter(policy: &Policy, repo: Option<&Repo>, home: &RepoPath) -> Result<Text
             let is_theirs = |item| {
                 !policy
                     .files
-                    .read(item, crate::limits::DOCUMENT_BYTES)
+                    .read(item, limits::DOCUMENT_BYTES)
                     .is_ok_and(|own| builtin::FILES.iter().any(|file| file.1 == own))
             };
-            texts.extend(
-                (!own.is_some_and(is_theirs))
-                    .then(|| (folder.join(format!("{stem}.{extension}")), text)),
-            );
+            if !own.is_some_and(is_theirs) {
+                texts.push((folder.join(format!("{stem}.{extension}")), text));
+            }
         }
         let known = policy
             .folders()?
@@ -114,14 +130,18 @@ fn starter(policy: &Policy, repo: Option<&Repo>, home: &RepoPath) -> Result<Text
                 .join(", ")
         );
     }
+
     for (name, text) in
         builtin::FILES.iter().filter_map(|(path, text)| Some((path.strip_prefix("policy/")?, text)))
     {
         let text = renamed
             .iter()
             .fold(text.to_string(), |text, (old, new)| text.replace(&quoted(old), &quoted(new)));
-        texts.extend((name != "msd.toml").then(|| (home.join(name), text)));
+        if name != "msd.toml" {
+            texts.push((home.join(name), text));
+        }
     }
+
     texts.push((home.join("msd.toml"), marker));
     Ok(texts)
 }
@@ -137,6 +157,7 @@ fn draft(record: &Record, home: &RepoPath) -> Option<(RepoPath, String)> {
     };
     let last_before =
         record.passages.windows(2).find(|pair| pair[1].part == Part::Reopen).map(|pair| &pair[0]);
+
     text += if last_before.is_some_and(needs_all) { "reopen.need = \"all\"\n" } else { "" };
     let mut ids = BTreeSet::new();
     for (part, table) in [(Part::CarveOut, "carve_out"), (Part::Reopen, "reopen.criteria")] {
@@ -152,6 +173,7 @@ fn draft(record: &Record, home: &RepoPath) -> Option<(RepoPath, String)> {
             ids.insert(id);
         }
     }
+
     let path = folder.join(format!("{}.toml", record.id));
     (record.rejects() && record.is_in_force()).then_some((path, text))
 }

@@ -2,16 +2,22 @@
 //! first, so that a dry run is the plan without the act.
 
 pub mod git_hooks;
-pub mod hosts;
 pub mod init;
+pub mod install;
+mod manuals;
 pub mod scaffold;
 
-use std::path::PathBuf;
+use std::fs;
+use std::path::{Path, PathBuf};
 
-use anyhow::Result;
 use serde::Serialize;
 
-use crate::disk;
+use crate::base::capability::Capability;
+use crate::base::{disk, serialize};
+use crate::finding::{Code, Finding, Result};
+use crate::hosts::Host;
+use crate::session::Session;
+use crate::transaction::Mode;
 
 /// What one file should be.
 pub struct Edit {
@@ -39,25 +45,97 @@ impl Edit {
         Self { path, content: None, is_executable: false }
     }
 
-    pub fn apply(&self, dry_run: bool) -> Result<Effect> {
-        // A settings file may be a link into someone's dot-files, and has to stay one.
-        let path = disk::real_path(&self.path);
-        let effect = match (disk::unless_absent(std::fs::read(&path))?, &self.content) {
+    /// A settings file may be a link into someone's dot-files, and has to stay one.
+    fn real_path(&self) -> PathBuf {
+        disk::real_path(&self.path)
+    }
+
+    fn effect(&self) -> Result<Effect> {
+        Ok(match (disk::unless_absent(fs::read(self.real_path()))?, &self.content) {
             (old, new) if old == *new => Effect::Unchanged,
             (None, _) => Effect::Created,
             (_, None) => Effect::Removed,
             _ => Effect::Updated,
-        };
-        match &self.content {
-            _ if dry_run || effect == Effect::Unchanged => {}
-            None => disk::remove(&self.path)?,
-            Some(content) => {
-                disk::write_atomically(&path, content)?;
-                self.is_executable.then(|| disk::set_mode(&path, 0o755)).transpose()?;
-            }
-        }
-        Ok(effect)
+        })
     }
+
+    fn apply(&self) -> Result<()> {
+        let Some(content) = &self.content else { return Ok(disk::remove(&self.path)?) };
+
+        let path = self.real_path();
+        disk::write_atomically(&path, content)?;
+        if self.is_executable {
+            disk::set_mode(&path, 0o755)?;
+        }
+        Ok(())
+    }
+}
+
+/// The plan of a command that writes files.
+#[derive(Default)]
+pub struct Edits {
+    pub edits: Vec<Edit>,
+    pub findings: Vec<Finding>,
+    pub advice: Vec<Advice>,
+}
+
+/// What is left for the user to do.
+pub enum Advice {
+    PolicyInPlace,
+    CommitPolicy,
+    ZshPath(PathBuf),
+    Trust(&'static Host),
+}
+
+#[derive(Serialize)]
+pub struct Written {
+    pub dry_run: bool,
+    pub files: Vec<WrittenFile>,
+    #[serde(skip)]
+    pub findings: Vec<Finding>,
+    #[serde(skip)]
+    pub advice: Vec<Advice>,
+}
+
+#[derive(Serialize)]
+pub struct WrittenFile {
+    #[serde(serialize_with = "serialize::path")]
+    pub path: PathBuf,
+    pub action: Effect,
+}
+
+impl Edits {
+    pub fn carry_out(self, mode: Mode) -> Result<Written> {
+        let mut files = Vec::new();
+        for edit in self.edits {
+            let action = edit.effect()?;
+            if action != Effect::Unchanged {
+                mode.choose(|| Ok(()), || edit.apply())?;
+            }
+            files.push(WrittenFile { path: edit.path, action });
+        }
+
+        Ok(Written {
+            dry_run: mode.is_dry_run(),
+            files,
+            findings: self.findings,
+            advice: self.advice,
+        })
+    }
+}
+
+/// Refuses a caller who lacks `capability`. Anyone may see what would be written.
+fn permit(session: &Session, capability: Capability, mode: Mode) -> Result<()> {
+    mode.choose(|| Ok(()), || session.caller()?.require(capability))
+}
+
+/// The checkout at hand, for a command that writes files there and needs `capability` for it.
+fn writable_root(session: &Session, capability: Capability, mode: Mode) -> Result<&Path> {
+    let Some(root) = &session.repo.here.root else {
+        return Err(Finding::error(Code::Usage, "this command needs a checkout to write to").into());
+    };
+    permit(session, capability, mode)?;
+    Ok(root)
 }
 
 /// A string as TOML writes it.

@@ -2,16 +2,18 @@
 
 use std::path::Path;
 
-use anyhow::Result;
 use jiff::civil::Date;
 
-use super::{Edit, slug};
+use super::{Edit, Edits, Written, slug};
+use crate::base::capability::Capability;
+use crate::base::repo_path::RepoPath;
+use crate::base::{disk, wording};
+use crate::finding::{Code, Finding, Result};
 use crate::git::{Files, Repo};
 use crate::policy::Policy;
-use crate::records::{self, Kind};
-use crate::repo_path::RepoPath;
-use crate::report::{Code, Finding};
-use crate::{disk, text};
+use crate::records::{self, RecordKind};
+use crate::session::Session;
+use crate::transaction::Mode;
 
 const SIDECAR: &str = r#"# Rules here make the record enforceable. `git msd lint` checks them.
 aliases = []
@@ -73,6 +75,7 @@ impl Numbering {
                 places.push(Files::of_commit(repo, tip)?);
             }
         }
+
         let mut numbering = Self { prefix: String::new(), width: 4, last: None };
         for place in places {
             for stem in place
@@ -94,12 +97,13 @@ impl Numbering {
                 }
             }
         }
+
         Ok(numbering)
     }
 
     /// The stem of the next record. Out-of-scope records get a number only where others have one.
-    pub fn next(&mut self, kind: Kind, slug: &str) -> String {
-        if kind == Kind::OutOfScope && self.last.is_none() {
+    pub fn next(&mut self, kind: RecordKind, slug: &str) -> String {
+        if kind == RecordKind::OutOfScope && self.last.is_none() {
             return slug.to_owned();
         }
         let number = *self.last.insert(self.last.map_or(1, |last| last + 1));
@@ -108,7 +112,7 @@ impl Numbering {
 }
 
 /// The folder that new records of a kind go to.
-pub fn folder_for(policy: &Policy, kind: Kind) -> Result<RepoPath> {
+pub fn folder_for(policy: &Policy, kind: RecordKind) -> Result<RepoPath> {
     let own = policy
         .folders()?
         .iter()
@@ -122,20 +126,27 @@ pub fn schema_line(folder: &RepoPath, home: &RepoPath) -> String {
     format!("#:schema {}{home}/schema/sidecar.json\n", "../".repeat(folder.parts().count()))
 }
 
-pub fn new_record(
+pub fn run(session: &Session, kind: RecordKind, title: &str, mode: Mode) -> Result<Written> {
+    let root = super::writable_root(session, Capability::Policy, mode)?;
+    let policy = Policy::load(Files::on_disk(root))?;
+    let edits = plan(root, &policy, Some(&session.repo), kind, title, session.environment.today())?;
+    Edits { edits, ..Edits::default() }.carry_out(mode)
+}
+
+fn plan(
     root: &Path,
     policy: &Policy,
     repo: Option<&Repo>,
-    kind: Kind,
+    kind: RecordKind,
     title: &str,
     today: Date,
 ) -> Result<Vec<Edit>> {
-    let (title, folder) =
-        (text::one_line(&title.replace(char::is_control, " ")), folder_for(policy, kind)?);
+    let title = wording::one_line(&title.replace(char::is_control, " "));
+    let folder = folder_for(policy, kind)?;
     let slug = slug(&title, 10);
     let stem = Numbering::of(&folder, &policy.files, repo)?.next(kind, &slug);
-    let (record, sidecar) =
-        (folder.join(format!("{stem}.md")), folder.join(format!("{stem}.toml")));
+    let record = folder.join(format!("{stem}.md"));
+    let sidecar = folder.join(format!("{stem}.toml"));
     if slug.is_empty() || !records::is_record_file(&record) {
         return Err(Finding::error(
             Code::BadName,
@@ -151,18 +162,20 @@ pub fn new_record(
             .hint("edit it, or choose another title")
             .into());
     }
+
     let heading: String = title
         .chars()
         .flat_map(|c| "\\`*_[]<>&#".contains(c).then_some('\\').into_iter().chain([c]))
         .collect();
     let text = match kind {
-        Kind::Decision => {
+        RecordKind::Decision => {
             format!("# {heading}\n\n- Status: proposed\n- Date: {today}\n\n{DECISION}")
         }
-        Kind::OutOfScope => {
+        RecordKind::OutOfScope => {
             format!("# {heading}\n\n**Decision:** rejected\n**Date:** {today}\n\n{OUT_OF_SCOPE}")
         }
     };
+
     let schema =
         policy.home.as_ref().map(|home| schema_line(&folder, &home.path)).unwrap_or_default();
     Ok(vec![

@@ -1,10 +1,11 @@
 //! Expanding words, and reaching the commands that substitutions run.
 
-use anyhow::Result;
 use rable::ast::{Node, NodeKind};
 
 use super::walk::Walker;
 use super::word::{HOLE, Unquote, Word};
+use crate::finding::Result;
+use crate::git::Location;
 
 /// How many words one brace expansion may make before it counts as unknown.
 const MOST_ALTERNATIVES: usize = 64;
@@ -21,10 +22,12 @@ impl Walker<'_> {
     }
 
     fn word(&mut self, raw: &str, parts: &[Node]) -> Result<Vec<Word>> {
-        let (mut words, mut unquote) = (vec![Word::default()], Unquote::default());
+        let mut words = vec![Word::default()];
+        let mut unquote = Unquote::default();
         if parts.is_empty() {
             words[0].push(&unquote.piece(raw));
         }
+
         for part in parts {
             let literal = match &part.kind {
                 NodeKind::WordLiteral { value } => unquote.piece(value),
@@ -59,6 +62,7 @@ impl Walker<'_> {
             };
             words.iter_mut().for_each(|word| word.push(&literal));
         }
+
         if unquote.has_missed_one {
             self.substitutions_in(raw)?;
             words.iter_mut().for_each(|word| word.push_hole(None));
@@ -92,6 +96,7 @@ impl Walker<'_> {
             // The parser keeps no tree for the rest, such as arithmetic that holds a command.
             _ => self.substitutions_in(raw_word)?,
         }
+
         Ok(None)
     }
 
@@ -117,9 +122,7 @@ impl Walker<'_> {
         let folder = self.scope.folder.clone()?;
         let printed = match raw.collect::<Vec<_>>()[..] {
             ["pwd"] | ["pwd", "-P"] => folder,
-            ["git", "rev-parse", "--show-toplevel"] => {
-                crate::git::Location::find(&folder, &[]).ok()??.root?
-            }
+            ["git", "rev-parse", "--show-toplevel"] => Location::find(&folder, &[]).ok()??.root?,
             _ => return None,
         };
         Some(printed.to_string_lossy().into_owned())
@@ -131,7 +134,8 @@ impl Walker<'_> {
 
     /// Expands what the parser leaves as raw text, such as the body of an unquoted heredoc.
     pub fn expand_text(&mut self, raw: &str) -> Result<String> {
-        let (mut text, mut rest) = (String::new(), raw);
+        let mut text = String::new();
+        let mut rest = raw;
         while let Some(at) = rest.find(['\\', '`', '$']) {
             text += &rest[..at];
             rest = &rest[at..];
@@ -160,6 +164,7 @@ impl Walker<'_> {
             text.push(HOLE);
             rest = &rest[length..];
         }
+
         Ok(text + rest)
     }
 }

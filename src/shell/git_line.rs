@@ -1,16 +1,12 @@
 //! One call of git: its global options, its aliases, and where it acts.
 
-use std::path::PathBuf;
-
-use anyhow::Result;
-
+use super::call::{Call, setting};
 use super::options::Options;
-use super::table::{self, Rule};
+use super::table::{self, Requirement};
 use super::walk::Walker;
 use super::word::{self, Word};
-use crate::capability::{Capabilities, Capability};
-use crate::git::{Files, Repo};
-use crate::repo_path::RepoPath;
+use crate::base::capability::{Capabilities, Capability};
+use crate::finding::Result;
 
 const GLOBALS: &str = "C= c= git-dir= work-tree= namespace= config-env= super-prefix= attr-source= \
                        h|help v|version";
@@ -23,54 +19,6 @@ fn split_globals(args: &[Word]) -> Options {
 /// Whether the arguments are those of a git command: global options, and then a subcommand.
 pub fn names_subcommand(args: &[Word]) -> bool {
     split_globals(args).operands.first().is_some_and(|name| table::is_subcommand(&name.text))
-}
-
-/// A subcommand with its arguments, and what can be asked about it.
-pub struct Call<'a> {
-    pub options: Options,
-    settings: &'a [(String, Word)],
-    repo: Option<&'a Repo>,
-    folder: Option<PathBuf>,
-}
-
-impl Call<'_> {
-    pub fn config(&self, key: &str) -> Option<String> {
-        setting(self.settings, self.repo, key)
-    }
-
-    /// Whether git would take a lone operand for a path rather than a revision.
-    pub fn is_path(&self, word: &Word) -> bool {
-        let text = word.text.as_str();
-        if text == "-"
-            || text.starts_with("HEAD")
-            || text.contains(['~', '^', '@']) && !self.exists(word)
-        {
-            return false;
-        }
-        if !word.is_variable() && self.repo.is_some_and(|repo| repo.resolve(text).is_ok()) {
-            return false;
-        }
-        let extension = text.rsplit('/').next().and_then(|name| name.rsplit_once('.'));
-        let like_a_file = extension.is_some_and(|(_, end)| end.chars().all(char::is_alphabetic));
-        like_a_file || text.contains(['*', '?', ':']) || text.ends_with('/') || self.exists(word)
-    }
-
-    /// Whether the path is on disk, or is a tracked one that was deleted.
-    fn exists(&self, word: &Word) -> bool {
-        let Some(path) = word.path_from(self.folder.as_deref()) else { return false };
-        let tracked = || {
-            let repo = self.repo?;
-            let path = RepoPath::inside(repo.here.root.as_ref()?, &crate::disk::real_path(&path))?;
-            let head = repo.head(&repo.here.git_dir).ok()?.commit?;
-            Files::of_commit(repo, head).ok()?.find(&path).ok()?
-        };
-        crate::disk::exists(&path) || tracked().is_some()
-    }
-}
-
-fn setting(settings: &[(String, Word)], repo: Option<&Repo>, key: &str) -> Option<String> {
-    let inline = settings.iter().rev().find(|(name, _)| name.eq_ignore_ascii_case(key));
-    inline.map(|(_, value)| value.text.clone()).or_else(|| repo?.config(key))
 }
 
 impl Walker<'_> {
@@ -97,19 +45,24 @@ impl Walker<'_> {
         let Some((spec, rule)) = table::find(&name.text) else {
             return self.alias(words, name, args, settings);
         };
-        let (repo, folder) = (self.context.repo.as_ref(), self.scope.folder.clone());
+
+        let repo = self.context.repo.as_ref();
+        let folder = self.scope.folder.clone();
         let call =
             Call { options: Options::anywhere(spec, args), settings: &settings, repo, folder };
         let mut needs = match rule {
             _ if call.options.has("dry-run") => Capabilities::NONE,
-            Rule::Nothing => Capabilities::NONE,
-            Rule::Always(capability) => capability.into(),
-            Rule::Unless(verbs, _) if verbs.split('|').any(|verb| verb == call.options.verb()) => {
+            Requirement::Nothing => Capabilities::NONE,
+            Requirement::Always(capability) => capability.into(),
+            Requirement::Unless(verbs, _)
+                if verbs.split('|').any(|verb| verb == call.options.verb()) =>
+            {
                 Capabilities::NONE
             }
-            Rule::Unless(_, capability) => capability.into(),
-            Rule::Depends(judge) => judge(&call),
+            Requirement::Unless(_, capability) => capability.into(),
+            Requirement::Depends(judge) => judge(&call),
         };
+
         let overrides_hooks =
             settings.iter().any(|(key, _)| key.eq_ignore_ascii_case("core.hooksPath"));
         if !needs.is_empty()
@@ -117,12 +70,14 @@ impl Walker<'_> {
         {
             needs = needs | Capability::SkipHooks;
         }
+
         self.note(needs, words);
         if !needs.is_empty() && matches!(name.text.as_str(), "rm" | "mv" | "checkout" | "restore") {
             let paths =
                 call.options.operands.iter().filter(|path| path.text != "." && call.is_path(path));
             paths.for_each(|path| self.write(self.path(path)));
         }
+
         call.options.values("output").for_each(|path| self.write(self.path(path)));
         self.inner_commands(&name.text, args, &call.options)
     }
@@ -131,15 +86,18 @@ impl Walker<'_> {
         for folder in globals.values("C") {
             self.scope.folder = self.path(folder);
         }
+
         for (option, variable) in [("git-dir", "GIT_DIR"), ("work-tree", "GIT_WORK_TREE")] {
             self.scope
                 .variables
                 .extend(globals.value(option).map(|path| (variable.to_owned(), path.clone())));
         }
+
         for pair in globals.values("c") {
             let key = pair.text.split('=').next().unwrap_or_default();
             settings.push((key.to_owned(), pair.after(key.len() + 1)));
         }
+
         for (key, variable) in
             globals.values("config-env").filter_map(|pair| pair.text.rsplit_once('='))
         {
@@ -157,6 +115,7 @@ impl Walker<'_> {
                 .get(&format!("GIT_CONFIG_VALUE_{}", name.strip_prefix("GIT_CONFIG_KEY_")?));
             Some((key.text.clone(), value.cloned().unwrap_or_else(Word::hole)))
         });
+
         let listed = variables.get("GIT_CONFIG_PARAMETERS").map(|list| word::split(&list.text));
         let listed = listed.into_iter().flatten().filter_map(|pair| {
             pair.text.split_once('=').map(|(key, value)| (key.to_owned(), Word::literal(value)))
@@ -206,6 +165,7 @@ impl Walker<'_> {
         for code in options.values("exec") {
             self.inline_script(&code.text)?;
         }
+
         let after =
             |verb: &str| args.iter().position(|arg| arg.text == verb).map(|at| &args[at + 1..]);
         match name {

@@ -1,5 +1,6 @@
 //! A command line in, capabilities out. Nothing is run.
 
+mod call;
 mod expand;
 mod git_line;
 mod options;
@@ -15,12 +16,10 @@ use std::path::PathBuf;
 use std::sync::mpsc;
 use std::time::Duration;
 
-use anyhow::{Context as _, Result};
-
-use crate::capability::Capabilities;
+use crate::base::capability::Capabilities;
+use crate::base::limits::{COMMAND_BYTES, COMMAND_DEPTH, size_in_words};
+use crate::finding::{Code, Context, Error, Finding, Result, bail};
 use crate::git::Repo;
-use crate::limits::{COMMAND_BYTES, COMMAND_DEPTH, size_in_words};
-use crate::report::{Code, Finding};
 
 pub use table::is_subcommand;
 pub use writers::patched_paths;
@@ -30,7 +29,7 @@ const DEADLINE: Duration = Duration::from_secs(4);
 
 /// Where a line would run.
 #[derive(Clone, Default)]
-pub struct Context {
+pub struct ShellContext {
     /// Asked about aliases, and whether a word is a branch or a path.
     pub repo: Option<Repo>,
     pub folder: Option<PathBuf>,
@@ -39,7 +38,7 @@ pub struct Context {
 
 /// One command of a line that needs something.
 #[derive(Clone, Debug)]
-pub struct Step {
+pub struct Demand {
     pub command: String,
     pub needs: Capabilities,
     /// Where it acts; `None` if that is known only when it runs.
@@ -48,7 +47,7 @@ pub struct Step {
 
 #[derive(Clone, Debug, Default)]
 pub struct Effects {
-    pub steps: Vec<Step>,
+    pub steps: Vec<Demand>,
     /// The paths that redirections and common file tools would change. One may end in a glob.
     pub writes: Vec<PathBuf>,
 }
@@ -60,36 +59,39 @@ impl Effects {
 }
 
 /// What a line would do. One past a limit is a `too-complex` refusal.
-pub fn analyse(line: &str, context: &Context) -> Result<Effects> {
+pub fn analyse(line: &str, context: &ShellContext) -> Result<Effects> {
     if line.len() > COMMAND_BYTES {
         return Err(too_complex(&format!(
             "is longer than {}",
             size_in_words(COMMAND_BYTES as u64)
         )));
     }
+
     // The parser recurses at most once for each of these, and a stack overflow cannot be caught.
     let joints = line.bytes().filter(|byte| b"({[`;&|!\n".contains(byte)).count();
     if joints <= 16 && line.len() <= 512 {
         return walk::run(line, context);
     }
+
     let stack = (4 << 20) + (joints + line.len() / 8).min(1000) * (48 << 10) + joints * 256;
     let (line, context, (sender, receiver)) = (line.to_owned(), context.clone(), mpsc::channel());
     std::thread::Builder::new()
         .stack_size(stack)
         .spawn(move || sender.send(walk::run(&line, &context)).is_ok())
         .context("there is no memory to parse the line in")?;
+
     match receiver.recv_timeout(DEADLINE) {
         Ok(effects) => effects,
         Err(mpsc::RecvTimeoutError::Timeout) => Err(too_complex("takes too long to parse")),
-        Err(mpsc::RecvTimeoutError::Disconnected) => anyhow::bail!("the shell parser failed"),
+        Err(mpsc::RecvTimeoutError::Disconnected) => bail!("the shell parser failed"),
     }
 }
 
-fn too_deep() -> anyhow::Error {
+fn too_deep() -> Error {
     too_complex(&format!("nests more than {COMMAND_DEPTH} deep"))
 }
 
-fn too_complex(how: &str) -> anyhow::Error {
+fn too_complex(how: &str) -> Error {
     Finding::error(Code::TooComplex, format!("the line {how}, so what it needs cannot be told"))
         .hint("split it into shorter commands, and write large files with a file tool")
         .into()

@@ -48,7 +48,8 @@ impl Options {
     }
 
     fn read(spec: &'static str, words: &[Word], stop_at_operand: bool) -> Self {
-        let (mut options, mut words) = (Self::default(), words.iter());
+        let mut options = Self::default();
+        let mut words = words.iter();
         while let Some(word) = words.next() {
             match word.text.as_str() {
                 "--" => {
@@ -68,6 +69,7 @@ impl Options {
                 }
             }
         }
+
         options.operands.extend(words.cloned());
         options
     }

@@ -1,11 +1,11 @@
 //! One simple command: which program it is, and what that program does with its arguments.
 
-use anyhow::Result;
-
 use super::options::Options;
 use super::walk::{Stream, Walker};
 use super::word::{self, SPLICE, Word};
 use super::{git_line, table, writers};
+use crate::base::limits;
+use crate::finding::Result;
 
 const SHELLS: &[&str] = &["sh", "bash", "dash", "zsh", "ksh", "ash", "mksh", "fish"];
 
@@ -18,6 +18,7 @@ impl Walker<'_> {
             self.deeper(|walker| walker.command(&[word::split(&alias), args.to_vec()].concat()))?;
             self.scope.aliases.insert(first.text.clone(), alias);
         }
+
         match program.as_str() {
             _ if Word::literal(&program).is_variable() => self.variable_program(words)?,
             "git" => self.git(words, args)?,
@@ -62,6 +63,7 @@ impl Walker<'_> {
                 }
             }
         }
+
         Ok(Stream::Computed)
     }
 
@@ -71,12 +73,14 @@ impl Walker<'_> {
 
     /// `"$PYTHON" -m pytest` needs nothing; `"$GIT" reset` and `"$TOOL" "$@"` could be anything.
     fn variable_program(&mut self, words: &[Word]) -> Result<()> {
-        let (program, args) = (&words[0], &words[1..]);
+        let program = &words[0];
+        let args = &words[1..];
         let unknown = match args.first() {
             _ if program.spreads || git_line::names_subcommand(args) => true,
             Some(first) => first.is_variable() && !first.text.starts_with('-'),
             None => program.text.contains(SPLICE),
         };
+
         let guess = word::split(&program.guess);
         if unknown {
             self.unknown(words);
@@ -95,6 +99,7 @@ impl Walker<'_> {
         let args: Vec<_> = args.iter().map(minus).filter(|arg| arg.text != "-").collect();
         let options =
             Options::leading("c|command s n o= O= rcfile= init-file= version help", &args);
+
         match options.operands.first() {
             _ if options.has("n version help") => Ok(()),
             Some(code) if options.has("command") => self.inline_script(&code.text),
@@ -130,6 +135,7 @@ impl Walker<'_> {
             Some(target) => self.path(target),
             None => self.context.home.clone(),
         };
+
         if program != "popd" {
             self.scope.earlier_folders.push(here);
         }
@@ -150,7 +156,7 @@ fn printed(program: &str, args: &[Word]) -> String {
                     text += piece;
                     text.extend(values.get(index).map(|value| value.text.as_str()));
                 }
-                if text.len() > crate::limits::COMMAND_BYTES {
+                if text.len() > limits::COMMAND_BYTES {
                     return word::HOLE.to_string();
                 }
             }
@@ -160,5 +166,6 @@ fn printed(program: &str, args: &[Word]) -> String {
         }
         _ => text = word::as_code(&args),
     }
+
     text.replace("\\n", "\n").replace("\\t", "\t")
 }

@@ -1,9 +1,9 @@
 //! The subcommands of the table whose needs depend on their arguments.
 
-use super::git_line::Call;
+use super::call::Call;
 use super::word::{HOLE, Word};
-use crate::capability::Capabilities;
-use crate::capability::Capability::{self, *};
+use crate::base::capability::Capabilities;
+use crate::base::capability::Capability::{self, *};
 
 const NOTHING: Capabilities = Capabilities::NONE;
 
@@ -175,6 +175,7 @@ pub fn config(call: &Call<'_>) -> Capabilities {
             operands => !operands.is_empty(),
         },
     };
+
     when(writes, Config)
 }
 

@@ -1,26 +1,26 @@
 //! What each of git's subcommands needs. One that is not here needs `unknown`.
 
-use super::git_line::Call;
+use super::call::Call;
 use super::subcommands as by;
-use crate::capability::Capabilities;
-use crate::capability::Capability::{self, *};
+use crate::base::capability::Capabilities;
+use crate::base::capability::Capability::{self, *};
+use Requirement::{Always, Depends, Nothing, Unless};
 
 #[derive(Clone, Copy)]
-pub enum Rule {
+pub enum Requirement {
     Nothing,
     Always(Capability),
     /// The capability, unless the first operand is one of these, separated by `|`.
     Unless(&'static str, Capability),
     Depends(fn(&Call<'_>) -> Capabilities),
 }
-use Rule::{Always, Depends, Nothing, Unless};
 
 /// Subcommands, their rule, and their options as [`super::options::Options`] reads them.
 ///
 /// Four option names mean the same everywhere: with `dry-run` nothing is needed, `no-verify` adds
 /// `skip-hooks`, the value of `exec` is a script, and that of `output` a path that is written.
 #[rustfmt::skip]
-const TABLE: &[(&str, Rule, &str)] = &[
+const TABLE: &[(&str, Requirement, &str)] = &[
     // Reading.
     ("annotate blame bugreport cat-file check-attr check-ignore check-mailmap check-ref-format \
       cherry column count-objects describe diagnose diff diff-files diff-index diff-pairs diff-tree \
@@ -104,7 +104,7 @@ const TABLE: &[(&str, Rule, &str)] = &[
 ];
 
 /// A subcommand's options and rule.
-pub fn find(name: &str) -> Option<(&'static str, Rule)> {
+pub fn find(name: &str) -> Option<(&'static str, Requirement)> {
     let row =
         TABLE.iter().find(|(names, ..)| names.split_whitespace().any(|known| known == name))?;
     Some((row.2, row.1))

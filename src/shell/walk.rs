@@ -3,13 +3,13 @@
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
-use anyhow::Result;
 use rable::ast::{Node, NodeKind};
 
 use super::word::{self, HOLE, SPLICE, Word};
-use super::{Context, Effects, Step};
-use crate::capability::{Capabilities, Capability};
-use crate::limits::COMMAND_DEPTH;
+use super::{Demand, Effects, ShellContext};
+use crate::base::capability::{Capabilities, Capability};
+use crate::base::limits::COMMAND_DEPTH;
+use crate::finding::Result;
 
 /// What flows into or out of a command.
 #[derive(Clone, Default)]
@@ -24,7 +24,7 @@ pub enum Stream {
 
 /// What a subshell takes a copy of.
 #[derive(Clone, Default)]
-pub struct Scope {
+pub struct ShellState {
     pub folder: Option<PathBuf>,
     pub earlier_folders: Vec<Option<PathBuf>>,
     pub variables: BTreeMap<String, Word>,
@@ -33,14 +33,14 @@ pub struct Scope {
 }
 
 pub struct Walker<'c> {
-    pub context: &'c Context,
-    pub scope: Scope,
+    pub context: &'c ShellContext,
+    pub scope: ShellState,
     effects: Effects,
     depth: usize,
 }
 
-pub fn run(line: &str, context: &Context) -> Result<Effects> {
-    let scope = Scope { folder: context.folder.clone(), ..Scope::default() };
+pub fn run(line: &str, context: &ShellContext) -> Result<Effects> {
+    let scope = ShellState { folder: context.folder.clone(), ..ShellState::default() };
     let mut walker = Walker { context, scope, effects: Effects::default(), depth: 0 };
     // Pasted from Windows, `--hard\r` is still meant as `--hard`.
     walker.script(&line.replace("\r\n", "\n"))?;
@@ -56,7 +56,7 @@ impl Walker<'_> {
     ) {
         let needs = needs.into();
         if !needs.is_empty() {
-            self.effects.steps.push(Step { command: word::display(words), needs, folder });
+            self.effects.steps.push(Demand { command: word::display(words), needs, folder });
         }
     }
 
@@ -134,6 +134,7 @@ impl Walker<'_> {
             }
             _ => self.other_node(node)?,
         }
+
         Ok(Stream::Computed)
     }
 
@@ -207,7 +208,8 @@ impl Walker<'_> {
         words: &[Node],
         redirects: &[Node],
     ) -> Result<Stream> {
-        let (assignments, words) = (self.words(assignments)?, self.words(words)?);
+        let assignments = self.words(assignments)?;
+        let words = self.words(words)?;
         let outer =
             (!words.is_empty() && !assignments.is_empty()).then(|| self.scope.variables.clone());
         self.assign(&assignments);
@@ -263,6 +265,7 @@ impl Walker<'_> {
                 _ => {}
             }
         }
+
         let outer = input.map(|input| std::mem::replace(&mut self.scope.input, input));
         let result = job(self);
         if let Some(outer) = outer {

@@ -2,6 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
+use crate::base::wording;
+
 /// Stands for an expansion.
 pub const HOLE: char = '\u{E000}';
 /// Stands for an expansion of the outer shell, in text that an inner one reads as code.
@@ -90,7 +92,7 @@ pub fn as_code(words: &[Word]) -> String {
 
 /// Words as a command for a person to recognise.
 pub fn display(words: &[Word]) -> String {
-    crate::text::shorten(&as_code(words).replace([HOLE, SPLICE], "…"), 120)
+    wording::shorten(&as_code(words).replace([HOLE, SPLICE], "…"), 120)
 }
 
 /// Removes quotes from the literal pieces of one word, which a quote may span.
@@ -107,7 +109,8 @@ impl Unquote {
     }
 
     pub fn piece(&mut self, raw: &str) -> String {
-        let (mut text, mut chars) = (String::new(), raw.chars());
+        let mut text = String::new();
+        let mut chars = raw.chars();
         while let Some(c) = chars.next() {
             match (self.open, c) {
                 (Some(open), _) if c == open => self.open = None,
@@ -124,17 +127,22 @@ impl Unquote {
                 }
             }
         }
+
         text
     }
 }
 
 /// Splits the value of a git alias or of `env -S`, which knows quotes and nothing else.
 pub fn split(text: &str) -> Vec<Word> {
-    let (mut words, mut unquote, mut word) = (Vec::new(), Unquote::default(), String::new());
+    let mut words = Vec::new();
+    let mut unquote = Unquote::default();
+    let mut word = String::new();
     for piece in text.split_inclusive(char::is_whitespace) {
         word += &unquote.piece(piece);
         if unquote.open.is_none() {
-            words.extend((!piece.trim().is_empty()).then(|| Word::literal(word.trim_end())));
+            if !piece.trim().is_empty() {
+                words.push(Word::literal(word.trim_end()));
+            }
             word.clear();
         }
     }

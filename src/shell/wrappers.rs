@@ -1,11 +1,10 @@
 //! Programs that run another command.
 
-use anyhow::Result;
-
 use super::options::Options;
 use super::walk::{Stream, Walker};
 use super::word::{self, Word};
 use super::{git_line, writers};
+use crate::finding::Result;
 
 /// Names, options, and how many operands of its own stand before the command.
 ///
@@ -65,6 +64,7 @@ impl Walker<'_> {
             return self
                 .subshell(|walker| walker.plain_wrapper(program, spec, 0, &args[dashes + 1..]));
         }
+
         match program {
             "xargs" | "gxargs" => self.xargs(args),
             "find" | "gfind" => self.each_found(args, &["-exec", "-execdir", "-ok", "-okdir"]),
@@ -114,6 +114,7 @@ impl Walker<'_> {
         if let Some(folder) = options.value("chdir") {
             self.scope.folder = self.path(folder);
         }
+
         // `su USER -c …` and `flock FILE -c …` take the option after an operand.
         let after_operand = options.operands.get(1..).unwrap_or_default();
         let late =
@@ -121,6 +122,7 @@ impl Walker<'_> {
         if let Some(code) = options.value("command").or(late.value("command")) {
             return self.script(&code.text);
         }
+
         let rest = options.operands.iter().skip(own).cloned();
         let rest: Vec<_> = rest.skip_while(|word| word.text == "-" || word.text == "--").collect();
         let assignments = rest.iter().take_while(|word| word.assignment().is_some()).count();
@@ -147,6 +149,7 @@ impl Walker<'_> {
                 .chain([Word { spreads: true, ..Word::hole() }])
                 .collect(),
         };
+
         self.run_apart(&command)
     }
 
@@ -166,6 +169,7 @@ impl Walker<'_> {
                 self.run_apart(&command)?;
             }
         }
+
         Ok(())
     }
 

@@ -5,12 +5,13 @@ use std::fmt;
 
 use serde::Serialize;
 
-use super::Bench;
-use crate::capability::Capabilities;
-use crate::policy::sidecar::{CarveOut, Forbid, Need, Verdict};
-use crate::policy::{Activity, RoleName, Rules};
-use crate::repo_path::RepoPath;
-use crate::report::{Code, Finding, Source};
+use super::Triage;
+use crate::base::capability::Capabilities;
+use crate::base::repo_path::RepoPath;
+use crate::base::wording;
+use crate::finding::{Code, Finding, Source};
+use crate::policy::sidecar::{CarveOut, Criterion, Need, Verdict};
+use crate::policy::{Activity, RoleName, Rule, RuleSet};
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Claim {
@@ -40,19 +41,18 @@ impl Claim {
     }
 
     /// The part of the claim that a rule forbids.
-    fn forbidden_by(&self, rule: &Forbid) -> Option<Self> {
+    fn forbidden_by(&self, rule: &Rule) -> Option<Self> {
         match self {
             Self::Grant(role, wanted) => Some(rule.denies(role, *wanted))
                 .filter(|denied| !denied.is_empty())
                 .map(|denied| Self::Grant(role.clone(), denied)),
-            Self::Delegate(activity) => {
-                (rule.delegate.as_ref() == Some(activity)).then(|| self.clone())
-            }
+            Self::Delegate(activity) => (rule.activity() == Some(activity)).then(|| self.clone()),
             // Which lines would be added, only the change itself can show.
-            Self::Change(path) => (rule.freezes()
-                && (rule.watches(path)
-                    || rule.paths.iter().any(|glob| glob.folder().is_within(path))))
-            .then(|| self.clone()),
+            Self::Change(path) => {
+                let rule = rule.on_paths().filter(|rule| rule.freezes())?;
+                let holds_watched = rule.paths.iter().any(|glob| glob.folder().is_within(path));
+                (rule.watches(path) || holds_watched).then(|| self.clone())
+            }
         }
     }
 
@@ -93,11 +93,11 @@ impl Hit {
     }
 
     /// Turns a conflict into a re-open if enough criteria are met; else says what is lacking.
-    pub fn settle(&mut self, rules: &Rules, standings: &[Standing]) {
+    pub fn settle(&mut self, rules: &RuleSet, standings: &[Standing]) {
         let (met, unmet): (Vec<_>, Vec<_>) =
             standings.iter().partition(|standing| standing.lacks.is_none());
         let ids = |all: Vec<&Standing>| {
-            crate::text::list(all.into_iter().filter_map(|standing| standing.id.as_ref()))
+            wording::list(all.into_iter().filter_map(|standing| standing.id.as_ref()))
         };
         let need = rules.sidecar.reopen.need;
         self.finding.hint = Some(match (met.is_empty(), unmet.is_empty()) {
@@ -106,7 +106,8 @@ impl Hit {
                     .into()
             }
             (false, all) if all || need == Need::Any => {
-                (self.verdict, self.finding.code) = (Verdict::Reopen, Code::Reopen);
+                self.verdict = Verdict::Reopen;
+                self.finding.code = Code::Reopen;
                 format!(
                     "it offers what {} asks for, so a maintainer decides; `--accept-reopen` accepts it",
                     ids(met)
@@ -136,7 +137,7 @@ impl Standing {
     pub fn as_written(text: &str) -> Self {
         Self {
             id: None,
-            text: crate::text::shorten(text, 280),
+            text: wording::shorten(text, 280),
             met: false,
             evidence: None,
             lacks: None,
@@ -145,11 +146,11 @@ impl Standing {
 }
 
 pub fn standings(
-    rules: &Rules,
+    rules: &RuleSet,
     asked: &[Claim],
     evidence: &BTreeMap<String, String>,
 ) -> Vec<Standing> {
-    let standing = |criterion: &crate::policy::sidecar::Criterion| {
+    let standing = |criterion: &Criterion| {
         let open = rules
             .sidecar
             .carve_out
@@ -180,10 +181,11 @@ pub fn standings(
             lacks,
         }
     };
+
     rules.sidecar.reopen.criteria.iter().map(standing).collect()
 }
 
-impl Bench<'_> {
+impl Triage<'_> {
     /// The rules that a claim breaks, at the strength of `verdict`, or else the carve-outs that cover it.
     pub(super) fn weigh(&self, claim: &Claim, source: &Source, verdict: Verdict) -> Vec<Hit> {
         let asks = if verdict == Verdict::Conflict { "it asks" } else { "it seems to ask" };
@@ -197,6 +199,7 @@ impl Bench<'_> {
             );
             hits.push(self.breach(rules, rule, path, Hit::new(verdict, message)));
         }
+
         if hits.is_empty() {
             hits.extend(self.book.all.iter().filter_map(|rules| carved_out(rules, claim)));
         }
@@ -206,8 +209,8 @@ impl Bench<'_> {
     /// A broken rule, unless its record carves the path out or a waiver excuses it.
     pub(super) fn breach(
         &self,
-        rules: &Rules,
-        rule: &Forbid,
+        rules: &RuleSet,
+        rule: &Rule,
         path: Option<&RepoPath>,
         hit: Hit,
     ) -> Hit {
@@ -221,6 +224,7 @@ impl Bench<'_> {
                 ),
             )
         });
+
         let source = hit.finding.source.clone();
         open.or(waived)
             .unwrap_or(hit)
@@ -228,13 +232,14 @@ impl Bench<'_> {
     }
 }
 
-pub fn carved_out(rules: &Rules, claim: &Claim) -> Option<Hit> {
+pub fn carved_out(rules: &RuleSet, claim: &Claim) -> Option<Hit> {
     let open = rules
         .sidecar
         .carve_out
         .iter()
         .find(|open| claim.falls_under(open))
         .filter(|_| rules.is_in_force())?;
+
     let message =
         format!("it asks {claim}, which the carve-out `{}` leaves open: {}", open.id, open.text);
     Some(

@@ -1,48 +1,41 @@
 //! Judging proposals and changes by the records. Rules decide the verdict; similarity only ranks.
 
-mod added;
+mod change;
 mod claims;
-pub mod input;
-mod lexicon;
 mod proposal;
 mod prose;
-pub mod range;
 mod rank;
-mod sentence;
-mod steps;
-mod terms;
-mod weakening;
 
 use std::collections::HashMap;
 
-use anyhow::Result;
 use jiff::civil::Date;
+use serde::Serialize;
 
+use crate::base::wording;
+use crate::finding::{Citation, Code, Finding, Result, Severity, refuse_on_error};
+use crate::git::Repo;
 use crate::policy::sidecar::Verdict;
-use crate::policy::{Policy, Rulebook, Rules};
-use crate::records::{self, Part, Record};
-use crate::report::{Citation, Code, Finding, Severity, refuse_on_error};
-
+use crate::policy::{Policy, RuleSet, Rulebook};
+use crate::records::{self, Record};
 use claims::Hit;
-pub use claims::Standing;
-pub use proposal::Proposal;
-pub use rank::{Excerpt, Relation};
 
-/// How many records are shown with a verdict.
-const CLOSEST: usize = 3;
+pub use change::Range;
+pub use claims::Standing;
+pub use proposal::{Proposal, input};
+pub use rank::{Excerpt, Match, Relation};
 
 /// A policy with its records, ready to judge.
-pub struct Bench<'p> {
+pub struct Triage<'p> {
     policy: &'p Policy,
     book: &'p Rulebook,
     /// The records in force that turn something down or have rules, each with its sidecar.
-    records: Vec<(Record, Option<&'p Rules>)>,
+    records: Vec<(Record, Option<&'p RuleSet>)>,
     index: rank::Index,
     /// The sidecars' aliases, as terms.
     aliases: Vec<(usize, &'p str, Vec<String>)>,
     today: Date,
     /// The name of the repository that a bare `#12` is an issue of, if that is known.
-    pub home: Option<String>,
+    home: Option<String>,
     /// Whether the folders hold any record at all.
     pub has_records: bool,
     /// The records that could not be read, and so are missing from every answer.
@@ -50,59 +43,32 @@ pub struct Bench<'p> {
 }
 
 #[derive(Clone, Copy, PartialEq)]
-enum Reading {
+pub(super) enum Reading {
     Prose,
     ChangeAndProse,
     /// The text is commit subjects, which serve only to rank.
     Change,
 }
 
+#[derive(Serialize)]
 pub struct Judged<'b> {
     pub id: String,
     pub title: String,
     pub verdict: Verdict,
+    #[serde(skip)]
     pub findings: Vec<Finding>,
     /// Best first.
     pub matches: Vec<Match<'b>>,
 }
 
-pub struct Match<'b> {
-    pub record: &'b Record,
-    pub relation: Relation,
-    pub score: f32,
-    pub excerpt: Excerpt,
-    pub criteria: Vec<Standing>,
-    pub needs_all: bool,
-    rules: Option<&'b Rules>,
-}
-
-impl Match<'_> {
-    pub fn reason(&self) -> Option<String> {
-        let mut reasons = self.record.parts(Part::Reason).map(|passage| passage.text.as_str());
-        let first = reasons.next()?;
-        let rest = reasons.next().filter(|_| first.ends_with(':')).unwrap_or_default();
-        Some(crate::text::shorten(&format!("{first} {rest}"), 280))
-    }
-
-    /// What the record leaves open.
-    pub fn welcome(&self) -> Vec<&str> {
-        let written = self.record.texts(Part::CarveOut);
-        let stated = self
-            .rules
-            .iter()
-            .flat_map(|rules| &rules.sidecar.carve_out)
-            .map(|open| open.text.as_str());
-        if written.is_empty() { stated.collect() } else { written }
-    }
-}
-
-impl<'p> Bench<'p> {
+impl<'p> Triage<'p> {
     /// Refuses a broken sidecar, since its rules would be missing from the verdict.
-    pub fn new(policy: &'p Policy, today: Date) -> Result<Self> {
+    pub fn new(policy: &'p Policy, repo: Option<&Repo>, today: Date) -> Result<Self> {
         refuse_on_error(policy.rulebook()?.problems.clone())?;
         policy.verify(today)?;
         let (records, unreadable) = records::read_all(&policy.files, policy.folders()?)?;
-        Ok(Self { unreadable, ..Self::with_records(policy, records, today)? })
+        let home = repo.and_then(Repo::origin_name);
+        Ok(Self { home, unreadable, ..Self::with_records(policy, records, today)? })
     }
 
     pub fn with_records(policy: &'p Policy, all: Vec<Record>, today: Date) -> Result<Self> {
@@ -112,22 +78,24 @@ impl<'p> Bench<'p> {
             .iter()
             .filter_map(|rules| Some((&rules.record.as_ref()?.path, rules)))
             .collect();
+
         let has_records = !all.is_empty() || !book.all.is_empty();
         let paired = all.into_iter().map(|record| (sidecars.get(&record.path).copied(), record));
         let has_rules =
-            |rules: &Rules| !rules.sidecar.forbid.is_empty() || !rules.sidecar.aliases.is_empty();
+            |rules: &RuleSet| !rules.forbidden.is_empty() || !rules.sidecar.aliases.is_empty();
         let records: Vec<_> = paired
             .filter(|(rules, record)| {
                 record.is_in_force() && (record.rejects() || rules.is_some_and(has_rules))
             })
             .map(|(rules, record)| (record, rules))
             .collect();
+
         let aliases = records.iter().enumerate().flat_map(|(at, (_, rules))| {
             let aliases = rules.iter().flat_map(|rules| &rules.sidecar.aliases);
             aliases.map(move |alias| (at, alias.as_str(), prose::stems(alias)))
         });
-        let (index, aliases) =
-            (rank::Index::new(&records), aliases.filter(|alias| !alias.2.is_empty()).collect());
+        let index = rank::Index::new(&records);
+        let aliases = aliases.filter(|alias| !alias.2.is_empty()).collect();
         Ok(Self {
             policy,
             book,
@@ -154,6 +122,7 @@ impl<'p> Bench<'p> {
                 .iter()
                 .flat_map(|claim| self.weigh(claim, &proposal.declared_at, Verdict::Conflict)),
         );
+
         // A proposal that declares what it asks for has said what its prose means.
         let firm: Vec<_> = hits.iter().filter_map(|hit| hit.finding.record.clone()).collect();
         let mut read = if reading == Reading::Change {
@@ -161,12 +130,14 @@ impl<'p> Bench<'p> {
         } else {
             self.read_prose(proposal, &blocks)
         };
+
         read.retain(|hit| {
             hit.verdict == Verdict::LikelyConflict
                 && firm.iter().all(|record| Some(record) != hit.finding.record.as_ref())
                 || firm.is_empty()
         });
         hits.extend(read);
+
         // What a change does is in its diff, whatever carve-out its description claims.
         let asked = if reading == Reading::Prose { &declared[..] } else { &[] };
         for hit in hits.iter_mut().filter(|hit| hit.verdict == Verdict::Conflict) {
@@ -179,6 +150,7 @@ impl<'p> Bench<'p> {
                 hit.settle(rules, &claims::standings(rules, asked, &proposal.declared.evidence));
             }
         }
+
         hits.sort_by_key(|hit| hit.verdict);
         hits.dedup_by(|a, b| a.finding == b.finding);
         let verdict = hits.first().map_or(Verdict::NoRule, |hit| hit.verdict);
@@ -194,67 +166,6 @@ impl<'p> Bench<'p> {
         }
     }
 
-    /// The records that a rule points at, and then the most similar.
-    fn closest(
-        &self,
-        proposal: &Proposal,
-        blocks: &[crate::markdown::Block],
-        hits: &[Hit],
-        asked: &[claims::Claim],
-    ) -> Vec<Match<'_>> {
-        let declared: Vec<_> = asked.iter().map(claims::Claim::keywords).collect();
-        // The blocks start with the title, so it counts twice.
-        let texts = blocks.iter().map(|block| &block.text).chain([&proposal.title]);
-        let query = self.index.query(texts.chain(&declared));
-        let scores = self.index.scores(&query);
-        let cited = |hit: &Hit| {
-            let path = hit.finding.record.as_ref()?.path.as_ref()?;
-            let relation = if hit.verdict == Verdict::CarveOut {
-                Relation::CarveOut
-            } else {
-                Relation::Rejected
-            };
-            Some((
-                self.records.iter().position(|(record, _)| record.path.text() == **path)?,
-                Some(relation),
-            ))
-        };
-        let mut similar: Vec<_> = (0..scores.len()).filter(|&at| scores[at] > 0.0).collect();
-        similar.sort_by(|&a, &b| scores[b].total_cmp(&scores[a]));
-        let mut chosen: Vec<(usize, Option<Relation>)> = Vec::new();
-        for (at, relation) in hits
-            .iter()
-            .filter_map(cited)
-            .chain(similar.into_iter().take(CLOSEST).map(|at| (at, None)))
-        {
-            if chosen.len() < CLOSEST && chosen.iter().all(|known| known.0 != at) {
-                chosen.push((at, relation));
-            }
-        }
-        let describe = |(at, relation): (usize, Option<Relation>)| {
-            let (record, rules) = (&self.records[at].0, self.records[at].1);
-            let relation = relation.unwrap_or_else(|| self.index.relation(at, &query));
-            let stated =
-                rules.map(|rules| claims::standings(rules, asked, &proposal.declared.evidence));
-            let written =
-                || record.texts(Part::Reopen).into_iter().map(Standing::as_written).collect();
-            let needs_all = rules.is_some_and(|rules| {
-                rules.sidecar.reopen.need == crate::policy::sidecar::Need::All
-            });
-            let criteria = stated.filter(|stated| !stated.is_empty()).unwrap_or_else(written);
-            Match {
-                record,
-                relation,
-                score: scores[at],
-                excerpt: self.index.excerpt(at, &query, relation),
-                criteria,
-                needs_all,
-                rules,
-            }
-        };
-        chosen.into_iter().map(describe).collect()
-    }
-
     /// Names in an `msd` block that mean nothing here, and so are likely to be slips.
     fn slips(&self, proposal: &Proposal) -> Vec<Finding> {
         let criteria = || {
@@ -264,6 +175,7 @@ impl<'p> Bench<'p> {
                 .flat_map(|rules| &rules.sidecar.reopen.criteria)
                 .map(|criterion| criterion.id.as_str())
         };
+
         let evidence = proposal
             .declared
             .evidence
@@ -276,16 +188,17 @@ impl<'p> Bench<'p> {
                 );
                 Finding { hint: crate::policy::suggestion(key, criteria()), ..finding }
             });
+
         let grants = proposal.declared.grant.iter().filter(|grant| {
-            self.book.find(|rule| rule.role.as_ref() == Some(&grant.role)).next().is_none()
+            self.book.find(|rule| rule.role() == Some(&grant.role)).next().is_none()
         });
         let roles = grants.filter_map(|grant| self.policy.unknown_role(&grant.role));
         let activities = proposal.declared.delegate.iter().filter_map(|activity| {
             let forbidden = self
                 .book
-                .find(|rule| rule.delegate.is_some())
-                .filter_map(|(_, rule)| Some(rule.delegate.as_ref()?.as_str()));
-            let near = crate::text::nearest(activity.as_str(), forbidden)
+                .find(|rule| rule.activity().is_some())
+                .filter_map(|(_, rule)| Some(rule.activity()?.as_str()));
+            let near = wording::nearest(activity.as_str(), forbidden)
                 .filter(|near| *near != activity.as_str())?;
             Some(
                 Finding::error(
@@ -295,6 +208,7 @@ impl<'p> Bench<'p> {
                 .hint(format!("did you mean `{near}`?")),
             )
         });
+
         evidence
             .chain(roles)
             .chain(activities)
@@ -305,6 +219,6 @@ impl<'p> Bench<'p> {
     }
 }
 
-fn citation(record: &Record) -> Citation {
+pub(super) fn citation(record: &Record) -> Citation {
     Citation { id: record.id.clone(), path: Some(record.path.to_string()) }
 }

@@ -1,41 +1,197 @@
-//! Worktrees from hand-over to removal: observe, decide, act, and look again.
+//! Observing and judging worktrees. Nothing here writes.
 
-pub mod adopt;
-pub mod align;
-mod assignment;
-mod audit;
-mod creation;
-pub mod dispatch;
-pub mod doctor;
-mod equivalence;
-mod forks;
-mod journal;
-mod judge;
-pub mod land;
-mod landing;
-mod lock;
-pub mod mend;
-mod overlap;
-mod owner;
-mod place;
-mod processes;
-pub mod reap;
-pub mod repair;
-mod replay;
-pub mod restore;
-mod retire;
-mod session;
-mod shift;
-mod sift;
-mod store;
-mod subject;
-pub mod survey;
-pub mod trash;
-mod verified;
-pub mod verify;
+pub mod edits;
+mod find;
+pub mod own_work;
+pub mod problems;
+pub mod processes;
+pub mod reflog;
+mod squashed;
+pub mod state;
 
-pub use judge::State;
-pub use lock::is_held_by;
-pub use owner::{Action, Done, Manner, Outcome, Owner, Progress};
-pub use session::{Caller, Session, Surroundings};
-pub use store::FOLDER;
+use std::path::Path;
+
+use crate::base::escape::shell;
+use crate::finding::{Error, Finding, Result};
+use crate::git::{Branch, Checkout, Head, Link, LogEntry, Oid, Operation, Repo};
+use crate::policy::Policy;
+use crate::store::{Assignment, Receipt};
+
+pub use state::{Judgement, State};
+
+/// What an owner's command is about: a worktree, or the assignment or branch that one left behind.
+#[derive(Clone)]
+pub struct Worktree {
+    pub name: String,
+    /// `None` once git no longer lists the worktree.
+    pub checkout: Option<Checkout>,
+    pub link: Link,
+    pub assignment: Option<Assignment>,
+    /// During a rebase or bisect, the branch that it will return to, and that branch's commit.
+    pub head: Head,
+    pub operation: Option<Operation>,
+    /// Why it cannot be judged.
+    pub problems: Vec<Finding>,
+}
+
+impl Worktree {
+    pub fn of_checkout(repo: &Repo, checkout: Checkout) -> Self {
+        let mut problems = Vec::new();
+        let (head, operation) = observe_head(repo, &checkout).unwrap_or_else(|error| {
+            problems.push(problems::damaged_head(&checkout, &error));
+            Default::default()
+        });
+        let assignment = Assignment::of_worktree(repo, &checkout.git_dir).unwrap_or_else(|error| {
+            problems.extend(error.findings());
+            None
+        });
+
+        let assigned_name = match &assignment {
+            Some(assignment) => Some(assignment.name.clone()),
+            None => Assignment::name_in(&checkout.git_dir),
+        };
+        let name = match (assigned_name, &head.branch) {
+            (Some(name), _) => name.to_string(),
+            (None, Some(branch)) => branch.to_string(),
+            (None, None) => checkout.id(),
+        };
+
+        Self {
+            name,
+            link: checkout.link(),
+            checkout: Some(checkout),
+            assignment,
+            head,
+            operation,
+            problems,
+        }
+    }
+
+    /// Something whose worktree is gone.
+    fn left_behind(
+        repo: &Repo,
+        name: String,
+        branch: Option<Branch>,
+        assignment: Option<Assignment>,
+    ) -> Self {
+        let tip = branch.as_ref().map_or(Ok(None), |branch| repo.tip(branch));
+        Self {
+            name,
+            checkout: None,
+            link: Link::FolderGone,
+            assignment,
+            operation: None,
+            problems: tip.as_ref().err().map(Error::findings).unwrap_or_default(),
+            head: Head { branch, commit: tip.unwrap_or_default() },
+        }
+    }
+
+    pub fn of_branch(repo: &Repo, branch: &Branch) -> Self {
+        Self::left_behind(repo, branch.to_string(), Some(branch.clone()), None)
+    }
+
+    /// The same worktree, as it is now.
+    pub fn refreshed(&self, repo: &Repo) -> Self {
+        if let Some(checkout) = &self.checkout {
+            return Self::of_checkout(repo, checkout.clone());
+        }
+        if !self.problems.is_empty() {
+            return self.clone();
+        }
+
+        let stored =
+            self.assignment.as_ref().and_then(|own| Assignment::named(repo, &own.name).ok()?);
+        Self::left_behind(repo, self.name.clone(), self.head.branch.clone(), stored)
+    }
+
+    pub fn path(&self) -> Option<&Path> {
+        match &self.checkout {
+            Some(checkout) => Some(&checkout.root),
+            None => self.assignment.as_ref().map(|own| &*own.path),
+        }
+    }
+
+    /// The checkout, if its files can be worked with.
+    pub fn sound(&self) -> Option<&Checkout> {
+        self.checkout.as_ref().filter(|_| self.link == Link::Sound)
+    }
+
+    /// The branch that belongs to it: the assigned one, or else the one that it is on.
+    pub fn own_branch(&self) -> Option<&Branch> {
+        match &self.assignment {
+            Some(assignment) => assignment.branch.as_ref(),
+            None => self.head.branch.as_ref(),
+        }
+    }
+
+    pub fn assigned_target(&self) -> Option<&Branch> {
+        self.assignment.as_ref().map(|own| &own.target)
+    }
+
+    /// Whether it is a person's own: unassigned, and on a branch that is no agent branch.
+    pub fn is_personal(&self, policy: &Policy) -> bool {
+        let branch = self.head.branch.as_ref();
+        self.assignment.is_none()
+            && branch.is_some_and(|branch| !policy.worktrees.is_agent_branch(branch))
+    }
+
+    /// The moves of its branch or, when detached, of its HEAD.
+    pub fn log(&self, repo: &Repo) -> Result<Vec<LogEntry>> {
+        match (&self.head.branch, &self.checkout) {
+            (Some(branch), _) => repo.branch_log(branch),
+            (None, Some(checkout)) => repo.head_log(checkout),
+            (None, None) => Ok(Vec::new()),
+        }
+    }
+
+    /// The receipt for work that its HEAD still holds.
+    pub fn receipt(&self, repo: &Repo) -> Result<Option<Receipt>> {
+        let receipt = match (&self.assignment, &self.checkout) {
+            (Some(assignment), _) => assignment.receipt.clone(),
+            (None, Some(checkout)) => {
+                let left = Receipt::of_worktree(&checkout.git_dir)?;
+                left.filter(|receipt| receipt.branch == self.head.branch)
+            }
+            (None, None) => None,
+        };
+        let (Some(receipt), Some(tip)) = (receipt, self.head.commit) else { return Ok(None) };
+
+        let is_held = repo.has_object(receipt.tip) && repo.contains(tip, receipt.tip)?;
+        Ok(is_held.then_some(receipt))
+    }
+
+    /// A broken link, or an unfinished operation.
+    pub fn unfit(&self) -> Option<Finding> {
+        let checkout = self.checkout.as_ref()?;
+        match &self.link {
+            Link::Broken(cause) => Some(problems::broken(checkout, cause)),
+            _ => Some(problems::in_progress(checkout, self.operation.as_ref()?)),
+        }
+    }
+
+    /// One of the owner's commands for it, ready to paste.
+    pub fn command(&self, command: &str) -> String {
+        format!("git msd {command} {}", shell(&self.name))
+    }
+
+    /// `repair` for it, with `--base` if the base is a new one.
+    pub fn repair_command(&self, base: Oid) -> String {
+        let repair = self.command("repair");
+        match &self.assignment {
+            Some(assignment) if assignment.base == base => repair,
+            _ => format!("{repair} --base {}", base.short()),
+        }
+    }
+}
+
+fn observe_head(repo: &Repo, checkout: &Checkout) -> Result<(Head, Option<Operation>)> {
+    let mut head = repo.head(&checkout.git_dir)?;
+    let operation = repo.operation(checkout)?;
+
+    if head.branch.is_none()
+        && let Some(branch) = operation.as_ref().and_then(|operation| operation.branch.clone())
+    {
+        head = Head { commit: repo.tip(&branch)?, branch: Some(branch) };
+    }
+    Ok((head, operation))
+}

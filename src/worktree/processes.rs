@@ -1,9 +1,10 @@
-//! What other processes are doing, as far as the system tells: `/proc` on Linux, else `lsof` and `ps`.
+//! What other processes are doing, as far as the system tells: `/proc` on Linux, else `lsof`.
 
+use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
-use std::time::{Duration, Instant};
 
+use crate::base::process;
 use crate::git::{Checkout, OWNER_MARK};
 
 pub struct Process {
@@ -39,8 +40,11 @@ fn from_proc() -> Vec<Process> {
 
 /// Windows has no `lsof`, but refuses to rename a folder that a process stands in.
 fn from_lsof() -> Vec<Process> {
-    let output = Command::new("lsof").args(["-d", "cwd", "-F", "pcn"]).current_dir("/").output();
-    let (mut found, mut id, mut name) = (Vec::new(), 0, String::new());
+    let output =
+        process::output(Command::new("lsof").args(["-d", "cwd", "-F", "pcn"]).current_dir("/"));
+    let mut found = Vec::new();
+    let mut id = 0;
+    let mut name = String::new();
     for line in
         String::from_utf8_lossy(&output.map(|output| output.stdout).unwrap_or_default()).lines()
     {
@@ -53,6 +57,7 @@ fn from_lsof() -> Vec<Process> {
             _ => {}
         }
     }
+
     found
 }
 
@@ -67,10 +72,7 @@ pub fn is_dead(id: u32) -> bool {
     if has_proc() {
         return stat_field(id, 0).is_none_or(|state| state == "Z");
     }
-    Command::new("ps")
-        .args(["-p", &id.to_string()])
-        .output()
-        .is_ok_and(|output| output.status.code() == Some(1))
+    process::is_gone(id)
 }
 
 /// The processes that started this one.
@@ -91,36 +93,15 @@ pub fn git_runs_in(checkouts: &[Checkout]) -> bool {
         .any(|process| process.name == "git" && !own.contains(&process.id) && is_inside(process))
 }
 
-/// Waits for the gits that a killed command left running, and asks any that lingers to stop.
-pub fn settle_children_of(owner: u32) {
+/// The gits that the owner's command with this process id started, and that are still running.
+pub fn gits_of(owner: u32) -> Vec<u32> {
     let mark = format!("{OWNER_MARK}={owner}");
-    let is_child = |process: &Process| {
-        let environment = std::fs::read(proc_file(process.id, "environ")).unwrap_or_default();
-        process.name == "git"
-            && environment.split(|&byte| byte == 0).any(|item| item == mark.as_bytes())
-    };
-    let running = || {
-        from_proc()
-            .into_iter()
-            .filter(is_child)
-            .map(|process| process.id.to_string())
-            .collect::<Vec<_>>()
-    };
-    for patience in [Duration::from_secs(2), Duration::from_secs(3)] {
-        let start = Instant::now();
-        while !running().is_empty() && start.elapsed() < patience {
-            std::thread::sleep(Duration::from_millis(20));
-        }
-        // On this signal git removes its own lock files.
-        let lingering = running();
-        if lingering.is_empty()
-            || Command::new("sh")
-                .args(["-c", r#"kill "$@""#, "sh"])
-                .args(lingering)
-                .output()
-                .is_err()
-        {
-            return;
-        }
-    }
+    let gits = from_proc().into_iter().filter(|process| process.name == "git");
+
+    gits.map(|process| process.id)
+        .filter(|&id| {
+            let environment = fs::read(proc_file(id, "environ")).unwrap_or_default();
+            environment.split(|&byte| byte == 0).any(|item| item == mark.as_bytes())
+        })
+        .collect()
 }

@@ -229,6 +229,16 @@ impl Run {
         self.findings().iter().any(|finding| finding["code"] == code)
     }
 
+    /// Asserts that the command gave an answer, and that `code` is no part of it. `status` exits 0
+    /// whatever it finds, so a check that failed to run must not pass for one that found nothing.
+    #[track_caller]
+    pub fn lacks(self, code: &str) {
+        let run = self.ok();
+        let is_unwanted =
+            |finding: &Value| finding["code"] == code || finding["severity"] == "error";
+        assert!(!run.findings().iter().any(is_unwanted), "{}", run.stdout);
+    }
+
     #[track_caller]
     pub fn finding(&self, code: &str) -> Value {
         self.findings()
@@ -280,7 +290,13 @@ pub fn seeded(cases: u32) -> TestRunner {
     })
 }
 
-/// Whether this git can make a reftable repository.
-pub fn has_reftable() -> bool {
-    Lab::empty().try_sh(".", "git init -q --ref-format=reftable r").code == 0
+/// A lab whose refs are in a reftable, which needs git 2.45. With an older git the test fails,
+/// unless the one who runs it has said to leave such tests out.
+pub fn with_reftable() -> Option<Lab> {
+    if std::env::var_os("MSD_TEST_OLD_GIT").is_some() {
+        return None;
+    }
+    let probe = Lab::empty().try_sh(".", "git init -q --ref-format=reftable r");
+    assert_eq!(probe.code, 0, "this git has no reftable; set MSD_TEST_OLD_GIT=1 to go without");
+    Some(Lab::with_init("-b main --ref-format=reftable"))
 }

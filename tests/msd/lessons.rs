@@ -20,7 +20,7 @@ fn an_empty_branch_beside_the_real_one_is_never_taken_for_landed() {
         lab.msd("r", "land a").refused(1, "empty")["record"],
         "0002-ask-git-which-branch-holds-the-work"
     );
-    assert!(!lab.msd("r", "status").has("orphaned-flip"));
+    lab.msd("r", "status").lacks("orphaned-flip");
     assert_eq!(lab.msd("r", "reap").ok().json()["done"], serde_json::json!([]));
 }
 
@@ -66,5 +66,5 @@ fn planning_is_refused_a_worktree_and_a_plan_written_in_one_is_pointed_out() {
 
     lab.sh("r", "cd \"$(git msd dispatch a)\"; ci .project/plans/plan-next.md");
     assert_eq!(lab.msd("r", "status").finding("trapped-artifact")["record"], "delegated-planning");
-    assert!(!lab.then("r", "git msd land a").msd("r", "status").has("trapped-artifact"));
+    lab.then("r", "git msd land a").msd("r", "status").lacks("trapped-artifact");
 }

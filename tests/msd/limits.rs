@@ -5,6 +5,8 @@ use serde_json::json;
 
 use crate::lab::{BINARY, Lab, Run, seeded};
 
+const PANIC: &str = "git msd has a bug";
+
 /// The binary, with 512 MiB of address space where the system can cap that.
 fn capped(lab: &Lab, folder: &str, args: &str, input: &[u8]) -> Run {
     Run::of(
@@ -71,11 +73,8 @@ fn deep_nesting_in_a_document_is_no_crash() {
         format!("[{}", "{\"issue\":".repeat(100_000)),
         format!("```msd\npaths = {}", "[".repeat(100_000)),
     ] {
-        assert!(
-            [0, 2].contains(&capped(&lab, "r", "triage", text.as_bytes()).code),
-            "{}",
-            &text[..20]
-        );
+        let run = capped(&lab, "r", "triage", text.as_bytes());
+        assert!([0, 2].contains(&run.code) && !run.stderr.contains(PANIC), "{}", &text[..20]);
     }
     lab.write("r/policy/roles.toml", format!("a = {}", "{a = ".repeat(100_000)));
     capped(&lab, "r", "lint --format json", b"").refused(1, "bad-policy");
@@ -94,7 +93,9 @@ fn noise(pieces: &'static str) -> impl Strategy<Value = Vec<u8>> {
 }
 
 fn assert_calm(run: &Run) -> Result<(), TestCaseError> {
-    prop_assert!((0..=2).contains(&run.code) && !run.stderr.contains("panicked"), "{run:?}");
+    // A panic exits 2 like any failure, and shows only in its words.
+    let has_panicked = [&run.stdout, &run.stderr].iter().any(|text| text.contains(PANIC));
+    prop_assert!((0..=2).contains(&run.code) && !has_panicked, "{run:?}");
     Ok(())
 }
 
@@ -191,6 +192,18 @@ fn a_panic_is_a_denial_and_a_failed_check() {
             lab.command("w", BINARY).arg(command).env("MSD_PANIC", "1"),
             br#"{"command": "ls"}"#,
         );
-        assert!(run.exits(code).stderr.contains("git msd has a bug"));
+        assert!(assert_calm(&run).is_err());
+        assert!(run.exits(code).stderr.contains(PANIC));
     }
+}
+
+#[test]
+fn verbose_names_each_git_with_its_time_and_leaves_the_result_alone() {
+    let lab = Lab::worked();
+    let run = lab.msd("r", "land a -v").ok();
+    assert_eq!(run.json()["done"][0]["action"], "landed");
+
+    let traced = regex::Regex::new(r"^\[ *\d+\.\d ms\] git ").unwrap();
+    assert!(run.stderr.lines().all(|line| traced.is_match(line)), "{}", run.stderr);
+    assert!(run.stderr.contains(" merge "), "{}", run.stderr);
 }

@@ -11,6 +11,7 @@ mod faults;
 mod guard;
 mod install;
 mod landing;
+mod layers;
 mod lessons;
 mod limits;
 mod lint;

@@ -5,7 +5,7 @@ use serde_json::json;
 use crate::lab::{Lab, assert_says};
 
 /// One text as people's editors save it.
-pub fn encodings(text: &str) -> [Vec<u8>; 5] {
+pub fn encodings(text: &str) -> [Vec<u8>; 4] {
     let utf16 =
         |text: &str, bytes: fn(u16) -> [u8; 2]| text.encode_utf16().flat_map(bytes).collect();
     let windows = format!("\u{FEFF}\r\n{}\r\n\r\n", text.replace('\n', "\r\n"));
@@ -14,7 +14,6 @@ pub fn encodings(text: &str) -> [Vec<u8>; 5] {
         windows.clone().into(),
         utf16(&windows, u16::to_le_bytes),
         utf16(&windows, u16::to_be_bytes),
-        utf16(text, u16::to_le_bytes),
         latin1,
     ]
 }

@@ -1,6 +1,6 @@
 //! A worker's first acts: `check` and `align`.
 
-use crate::lab::{Lab, assert_says, has_reftable};
+use crate::lab::{Lab, assert_says, with_reftable};
 
 /// Both commands refuse in `folder`, for these causes, and change no byte.
 #[track_caller]
@@ -348,8 +348,8 @@ fn lives_in(lab: &Lab) {
 
 #[test]
 fn reftable_works() {
-    if has_reftable() {
-        lives_in(&Lab::with_init("-b main --ref-format=reftable"));
+    if let Some(lab) = with_reftable() {
+        lives_in(&lab);
     }
 }
 

@@ -87,7 +87,7 @@ fn only_edits_that_conflict_overlap() {
 
 #[test]
 fn a_plan_that_only_a_worker_has_is_trapped() {
-    assert!(!with_state("true").msd("r", "status").has("trapped-artifact"));
+    with_state("true").msd("r", "status").lacks("trapped-artifact");
     assert_eq!(
         with_state("cd ../w; put .project/plans/plan-new.md")
             .msd("r", "status")
@@ -99,7 +99,7 @@ fn a_plan_that_only_a_worker_has_is_trapped() {
 #[test]
 fn landed_work_whose_feature_is_still_tasked_is_an_orphaned_flip() {
     let lab = with_state("cd ../w; tasks completed; save");
-    assert!(!lab.msd("r", "status").has("orphaned-flip"));
+    lab.msd("r", "status").lacks("orphaned-flip");
     for step in ["git msd land a", "git msd reap"] {
         lab.sh("r", step);
         assert_eq!(
@@ -114,7 +114,7 @@ fn a_feature_file_wins_over_the_legacy_register() {
     let lab = with_state(
         "tasks completed; feature implemented; put .project/artifacts/features.md '# Features' '_Slug: `demo` · Status: tasked · Logged 2026-07-05_'; save",
     );
-    assert!(!lab.msd("r", "status").has("orphaned-flip"));
+    lab.msd("r", "status").lacks("orphaned-flip");
     lab.sh("r", "git rm -qr .project/features; git commit -qm drop");
     assert_eq!(lab.msd("r", "status").finding("orphaned-flip")["line"], 2);
 }
@@ -245,7 +245,7 @@ fn a_missing_or_changed_hooks_path_is_reported() {
 #[test]
 fn only_a_workers_stash_is_reported() {
     let lab = Lab::worked().then("r", "put README.md mine; git stash -q");
-    assert!(!lab.msd("r", "doctor").has("shared-stash"));
+    lab.msd("r", "doctor").lacks("shared-stash");
     assert_eq!(
         lab.then("w", "put README.md theirs; git stash -q")
             .msd("r", "doctor")
@@ -260,7 +260,7 @@ fn new_edits_in_the_primary_beside_an_empty_worktree_may_be_a_leak() {
         "r",
         "put earlier; git msd dispatch a --path inner/a; git msd dispatch b --path inner/b",
     );
-    assert!(!lab.msd("r", "doctor").has("possible-leak"));
+    lab.msd("r", "doctor").lacks("possible-leak");
     assert_says(
         &lab.then("r", "put src/leaked").msd("r", "doctor").finding("possible-leak")["message"],
         "edits: src/leaked",

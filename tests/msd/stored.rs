@@ -76,7 +76,7 @@ fn a_version_1_trash_entry_is_restored_whole() {
 fn a_version_1_journal_entry_is_recovered() {
     let lab = lab();
     lab.msd("r", "status").finding("interrupted");
-    assert!(!lab.then("r", "git msd reap").msd("r", "status").has("interrupted"));
+    lab.then("r", "git msd reap").msd("r", "status").lacks("interrupted");
 }
 
 #[test]

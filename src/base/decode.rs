@@ -1,0 +1,91 @@
+//! Bytes as people save them, turned into plain text with `\n` line ends.
+
+use encoding_rs::Encoding;
+use std::fs;
+use std::io::Read;
+use std::path::Path;
+
+use anyhow::{Result, bail};
+use chardetng::{EncodingDetector, Iso2022JpDetection, Utf8Detection};
+
+use super::limits::size_in_words;
+use super::wording;
+
+/// A file in whichever encoding its editor saved it.
+pub fn text(bytes: &[u8]) -> Result<String> {
+    let mut detector = EncodingDetector::new(Iso2022JpDetection::Deny);
+    detector.feed(bytes, true);
+
+    // A few accented letters fit many encodings. The domain settles such ties for Latin-1.
+    text_in(detector.guess(Some(b"uk"), Utf8Detection::Allow), bytes)
+}
+
+/// JSON that a program wrote, which is UTF-8 unless a BOM says otherwise.
+pub fn json(bytes: &[u8]) -> Result<String> {
+    text_in(encoding_rs::UTF_8, bytes)
+}
+
+fn text_in(encoding: &'static Encoding, bytes: &[u8]) -> Result<String> {
+    let (text, used, is_damaged) = encoding.decode(bytes);
+    if let Some(at) = text.find('\0') {
+        let line = wording::line_at(&text, at);
+        bail!(
+            "line {line} holds a NUL byte, so it is binary, UTF-32, or UTF-16 with no BOM; save it as UTF-8"
+        );
+    }
+    if is_damaged {
+        let at = text.find(char::REPLACEMENT_CHARACTER).unwrap_or(0);
+        let line = wording::line_at(&text, at);
+        bail!("line {line} is no valid {}; save it as UTF-8", used.name());
+    }
+    if !text.contains(['\r', '\u{FEFF}', '\u{1A}']) {
+        return Ok(text.into_owned());
+    }
+
+    // Joined files carry a BOM in the middle, and DOS tools end a file with ^Z.
+    let text = text.trim_end_matches('\u{1A}').replace('\u{FEFF}', "");
+    Ok(text.replace("\r\r\n", "\n").replace("\r\n", "\n").replace('\r', "\n"))
+}
+
+/// Reads to the end, but never holds more than `limit` bytes.
+pub fn read_bytes(source: impl Read, limit: u64) -> Result<Vec<u8>> {
+    let mut bytes = Vec::with_capacity(4096);
+    source.take(limit + 1).read_to_end(&mut bytes)?;
+    within(bytes.len() as u64, limit)?;
+    Ok(bytes)
+}
+
+pub fn read_file(path: &Path, limit: u64) -> Result<String> {
+    text(&read_bytes(fs::File::open(path)?, limit)?)
+}
+
+pub fn within(size: u64, limit: u64) -> Result<()> {
+    if size > limit {
+        bail!("it is larger than the limit of {}", size_in_words(limit));
+    }
+    Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn latin_1_is_read_however_short() {
+        for line in ["é", "Ü", "café", "naïve", "£5", "Größe", "año", "blåbær", "não", "½", "là où"]
+        {
+            let bytes: Vec<u8> = line.chars().map(|c| u8::try_from(c).unwrap()).collect();
+            assert_eq!(text(&bytes).unwrap(), line);
+            assert_eq!(text(line.as_bytes()).unwrap(), line);
+        }
+    }
+
+    #[test]
+    fn what_cannot_be_read_names_its_line_and_cause() {
+        let no_bom = text(b"a\0\n\0b\0").unwrap_err().to_string();
+        assert!(no_bom.starts_with("line 1") && no_bom.contains("UTF-16 with no BOM"), "{no_bom}");
+
+        let cut_short = text(b"\xFF\xFEa\0\n\0b").unwrap_err().to_string();
+        assert!(cut_short.starts_with("line 2 is no valid UTF-16LE"), "{cut_short}");
+    }
+}

@@ -1,0 +1,57 @@
+//! Keeping users' text as text in a terminal, a CI log, a shell command and a Markdown page.
+
+use std::fmt::Display;
+
+use super::wording;
+
+/// Controls, and the characters that reorder or break a line unseen.
+fn is_hidden(c: char) -> bool {
+    c.is_control() || matches!(c, '\u{2028}'..='\u{202E}' | '\u{2066}'..='\u{2069}')
+}
+
+/// One line that cannot move the cursor, and that a CI runner does not take for a command.
+pub fn terminal(text: impl Display) -> String {
+    let mut safe = String::new();
+    for c in text.to_string().chars() {
+        if is_hidden(c) { safe.extend(c.escape_default()) } else { safe.push(c) }
+    }
+    // GitHub's runner obeys `##[` anywhere in a line, and `::` at its start.
+    let safe = safe.replace("##[", "##\\[");
+    if safe.trim_start().starts_with("::") { safe.replacen("::", "\\::", 1) } else { safe }
+}
+
+/// One word of a POSIX shell command.
+pub fn shell(word: impl Display) -> String {
+    let word = word.to_string();
+    let plain = |c: char| c.is_alphanumeric() || "-_./:@+,=".contains(c);
+    if !word.is_empty() && word.chars().all(plain) {
+        return word;
+    }
+    if !word.chars().any(is_hidden) {
+        return format!("'{}'", word.replace('\'', r"'\''"));
+    }
+
+    let escape = |c: char| match c {
+        '\'' | '\\' => format!("\\{c}"),
+        _ if is_hidden(c) => c.to_string().bytes().map(|byte| format!("\\x{byte:02x}")).collect(),
+        _ => c.to_string(),
+    };
+    format!("$'{}'", word.chars().map(escape).collect::<String>())
+}
+
+/// Inline Markdown that renders as the text itself: no markup, HTML, link or mention.
+pub fn markdown(text: impl Display) -> String {
+    let mut safe = String::new();
+    for c in terminal(wording::one_line(&text.to_string())).chars() {
+        match c {
+            '<' => safe.push_str("&lt;"),
+            '>' => safe.push_str("&gt;"),
+            '&' => safe.push_str("&amp;"),
+            // GitHub finds mentions and issue links after it has undone escapes.
+            '@' | '#' => safe.extend([c, '\u{200B}']),
+            '\\' | '`' | '*' | '_' | '[' | ']' | '|' | '~' | '$' | '!' => safe.extend(['\\', c]),
+            _ => safe.push(c),
+        }
+    }
+    safe.replace("://", ":\u{200B}//").replace("www.", "www\u{200B}.").replace("::", ":\u{200B}:")
+}

@@ -1,0 +1,16 @@
+//! Text, paths, the disk and child processes. Nothing here knows about git or findings.
+
+pub mod capability;
+pub mod decode;
+pub mod disk;
+pub mod escape;
+pub mod faults;
+pub mod front_matter;
+pub mod limits;
+pub mod markdown;
+pub mod parallel;
+pub mod pattern;
+pub mod process;
+pub mod repo_path;
+pub mod serialize;
+pub mod wording;

@@ -1,0 +1,66 @@
+//! The one place that starts a child process, or signals one.
+
+use std::io;
+use std::process::{Command, ExitStatus, Output};
+use std::sync::OnceLock;
+use std::time::{Duration, Instant};
+
+use super::escape::shell;
+
+/// Told of each child that has ended: its command line, and how long it ran.
+type Tracer = fn(&str, Duration);
+
+static TRACER: OnceLock<Tracer> = OnceLock::new();
+
+/// Has every later child reported, as `-v` asks.
+pub fn trace_with(tracer: Tracer) {
+    TRACER.get_or_init(|| tracer);
+}
+
+/// Runs a command to its end, and collects what it prints.
+pub fn output(command: &mut Command) -> io::Result<Output> {
+    traced(command, Command::output)
+}
+
+/// Runs a command to its end, with the streams that it was given.
+pub fn status(command: &mut Command) -> io::Result<ExitStatus> {
+    traced(command, Command::status)
+}
+
+fn traced<T>(command: &mut Command, run: impl FnOnce(&mut Command) -> T) -> T {
+    let start = Instant::now();
+    let result = run(command);
+
+    if let Some(tracer) = TRACER.get() {
+        let words = std::iter::once(command.get_program()).chain(command.get_args());
+        let words: Vec<_> = words.map(|word| shell(word.to_string_lossy())).collect();
+        tracer(&words.join(" "), start.elapsed());
+    }
+    result
+}
+
+/// Asks a process to stop. One that has already ended is no error.
+pub fn terminate(id: u32) {
+    #[cfg(unix)]
+    if let Some(pid) = i32::try_from(id).ok().and_then(rustix::process::Pid::from_raw) {
+        let _ = rustix::process::kill_process(pid, rustix::process::Signal::TERM);
+    }
+    #[cfg(not(unix))]
+    let _ = id;
+}
+
+/// Whether there is known to be no process with this id.
+pub fn is_gone(id: u32) -> bool {
+    #[cfg(unix)]
+    {
+        let pid = i32::try_from(id).ok().and_then(rustix::process::Pid::from_raw);
+        pid.is_none_or(|pid| {
+            rustix::process::test_kill_process(pid) == Err(rustix::io::Errno::SRCH)
+        })
+    }
+    #[cfg(not(unix))]
+    {
+        let _ = id;
+        false
+    }
+}

@@ -1,0 +1,59 @@
+//! Small pieces of messages: counts, lists, line numbers and suggestions.
+
+/// The line, counted from 1, that holds the byte at `offset`.
+pub fn line_at(text: &str, offset: usize) -> usize {
+    1 + text.bytes().take(offset).filter(|&byte| byte == b'\n').count()
+}
+
+/// The text on one line, with single spaces.
+pub fn one_line(text: &str) -> String {
+    text.split_whitespace().collect::<Vec<_>>().join(" ")
+}
+
+/// The text on one line, cut at a word to about `most` characters.
+pub fn shorten(text: &str, most: usize) -> String {
+    let line = one_line(text);
+    let Some((end, _)) = line.char_indices().nth(most) else { return line };
+    let cut = line[..end].rfind(' ').filter(|&space| space > end / 2).unwrap_or(end);
+    format!("{}…", &line[..cut])
+}
+
+/// `1 commit`, `2 commits`.
+pub fn count(number: usize, noun: &str) -> String {
+    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+}
+
+/// The first few items, and how many more there are.
+pub fn list<T: std::fmt::Display>(items: impl IntoIterator<Item = T>) -> String {
+    const SHOWN: usize = 10;
+    let mut items = items.into_iter();
+    let shown: Vec<_> = items.by_ref().take(SHOWN).map(|item| item.to_string()).collect();
+    match items.count() {
+        0 => shown.join(", "),
+        more => format!("{} and {more} more", shown.join(", ")),
+    }
+}
+
+/// The known word that `word` is most likely a slip for.
+pub fn nearest<'a>(word: &str, known: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
+    let word: String = word.chars().take(100).flat_map(char::to_lowercase).collect();
+    let scored = known.into_iter().map(|known| (strsim::jaro_winkler(&word, known), known));
+    scored.filter(|(score, _)| *score > 0.8).max_by(|a, b| a.0.total_cmp(&b.0)).map(|best| best.1)
+}
+
+/// Deserializes a string and checks it while the parser is still at it, so that an error names its line.
+pub fn checked_string<'de, D: serde::Deserializer<'de>, T: TryFrom<String, Error = String>>(
+    deserializer: D,
+) -> Result<T, D::Error> {
+    struct Checker<T>(std::marker::PhantomData<T>);
+    impl<T: TryFrom<String, Error = String>> serde::de::Visitor<'_> for Checker<T> {
+        type Value = T;
+        fn expecting(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+            f.write_str("a string")
+        }
+        fn visit_str<E: serde::de::Error>(self, text: &str) -> Result<T, E> {
+            text.to_owned().try_into().map_err(E::custom)
+        }
+    }
+    deserializer.deserialize_str(Checker(std::marker::PhantomData))
+}

@@ -1,0 +1,38 @@
+//! `git msd check`
+
+use std::path::PathBuf;
+
+use crate::cli::invocation::Invocation;
+use crate::commands::check;
+use crate::finding::Result;
+use crate::render::{self, Output};
+
+/// Verify that this is a sound worktree, on its branch and its base
+///
+/// It changes nothing. It exits 0, or prints `FATAL:` and exits 42 for whatever it cannot verify.
+/// Commits and edits are fine, unless --fresh or --base is given.
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  git msd check --fresh || exit 42")]
+pub struct Args {
+    /// As a worker's first act: HEAD must be the base, and the tree clean
+    #[arg(long)]
+    fresh: bool,
+    /// As --fresh, against this revision; repeat it to allow alternatives
+    #[arg(long, value_name = "REV")]
+    base: Vec<String>,
+    /// The caller must stand in this worktree and no other
+    #[arg(long, value_name = "NAME|PATH")]
+    worktree: Option<PathBuf>,
+}
+
+impl Args {
+    pub fn run(&self, invocation: &Invocation) -> Result<Output> {
+        let request = check::Request {
+            fresh: self.fresh,
+            bases: self.base.clone(),
+            worktree: self.worktree.clone(),
+        };
+        let report = check::run(&invocation.session()?.for_worker(), &request)?;
+        Ok(render::worker::checked(&report))
+    }
+}

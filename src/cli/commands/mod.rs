@@ -1,0 +1,83 @@
+//! One file for each command: its arguments, one call, and the choice of a renderer.
+
+mod adopt;
+mod align;
+mod check;
+mod dispatch;
+mod doctor;
+mod explain;
+mod guard;
+mod hook;
+mod init;
+mod install;
+mod land;
+mod lint;
+mod reap;
+mod records;
+mod repair;
+mod restore;
+mod status;
+mod triage;
+
+use super::exit::ExitStyle;
+use super::invocation::Invocation;
+use crate::finding::Result;
+use crate::render::Output;
+
+// Deferred, only the command that was typed has its arguments built.
+#[derive(clap::Subcommand)]
+#[command(defer = true)]
+pub enum Command {
+    Check(check::Args),
+    Align(align::Args),
+    Explain(explain::Args),
+    Dispatch(dispatch::Args),
+    Adopt(adopt::Args),
+    Repair(repair::Args),
+    Land(land::Args),
+    Reap(reap::Args),
+    Restore(restore::Args),
+    Status(status::Args),
+    Doctor(doctor::Args),
+    Triage(triage::Args),
+    Records(records::Args),
+    Lint(lint::Args),
+    Init(init::Args),
+    Install(install::Args),
+    Guard(guard::Args),
+    Hook(hook::Args),
+}
+
+impl Command {
+    pub fn run(&self, invocation: &Invocation) -> Result<Output> {
+        match self {
+            Self::Check(args) => args.run(invocation),
+            Self::Align(args) => args.run(invocation),
+            Self::Explain(args) => args.run(invocation),
+            Self::Dispatch(args) => args.run(invocation),
+            Self::Adopt(args) => args.run(invocation),
+            Self::Repair(args) => args.run(invocation),
+            Self::Land(args) => args.run(invocation),
+            Self::Reap(args) => args.run(invocation),
+            Self::Restore(args) => args.run(invocation),
+            Self::Status(args) => args.run(invocation),
+            Self::Doctor(args) => args.run(invocation),
+            Self::Triage(args) => args.run(invocation),
+            Self::Records(args) => args.run(invocation),
+            Self::Lint(args) => args.run(invocation),
+            Self::Init(args) => args.run(invocation),
+            Self::Install(args) => args.run(invocation),
+            Self::Guard(args) => args.run(invocation),
+            Self::Hook(args) => args.run(invocation),
+        }
+    }
+
+    pub fn exit_style(&self) -> ExitStyle {
+        match self {
+            Self::Check(_) => ExitStyle::Check,
+            Self::Align(_) => ExitStyle::Align,
+            Self::Guard(_) => ExitStyle::Guard,
+            _ => ExitStyle::Usual,
+        }
+    }
+}

@@ -1,0 +1,40 @@
+//! `git msd reap`
+
+use std::path::PathBuf;
+
+use crate::cli::invocation::Invocation;
+use crate::cli::owner_flags::Flags;
+use crate::commands::reap;
+use crate::commands::shared::removable::Asked;
+use crate::finding::Result;
+use crate::render::Output;
+
+/// Remove landed worktrees and their branches, and say why each other one stays
+///
+/// Whatever removal would destroy goes to the trash, and `git msd restore` brings it back. Only
+/// ignored paths that the policy calls disposable are deleted.
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  git msd reap --dry-run")]
+pub struct Args {
+    /// Only these; an empty worktree, or a person's own, goes only when named
+    #[arg(value_name = "NAME")]
+    names: Vec<PathBuf>,
+    /// Move the named worktrees to the trash, whatever their state
+    #[arg(long, requires = "names")]
+    abandon: bool,
+    #[command(flatten)]
+    flags: Flags,
+}
+
+impl Args {
+    pub fn run(&self, invocation: &Invocation) -> Result<Output> {
+        let asked = match (self.abandon, self.names.is_empty()) {
+            (true, _) => Asked::Abandon,
+            (_, true) => Asked::Sweep,
+            _ => Asked::Named,
+        };
+        let output =
+            self.flags.run(invocation, |transaction| reap::run(transaction, &self.names, asked))?;
+        Ok(output.or_say("there is no worktree to remove"))
+    }
+}

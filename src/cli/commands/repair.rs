@@ -1,0 +1,43 @@
+//! `git msd repair`
+
+use std::path::PathBuf;
+
+use crate::cli::invocation::Invocation;
+use crate::cli::owner_flags::Flags;
+use crate::commands::repair::{self, Way};
+use crate::finding::Result;
+use crate::render::Output;
+
+/// Put a worktree back on its branch and its base
+///
+/// One that has commits of its own needs --rebase or --recreate. After either, `git msd restore
+/// NAME` brings the old commits back.
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  git msd repair api-client --base main --rebase")]
+pub struct Args {
+    /// An assignment's name, a worktree's path, or its branch
+    name: PathBuf,
+    /// Give it this base from now on
+    #[arg(long, value_name = "REV")]
+    base: Option<String>,
+    /// Replay its commits on the base, or change nothing
+    #[arg(long, conflicts_with = "recreate")]
+    rebase: bool,
+    /// Move it to the trash, and make it afresh at the base
+    #[arg(long)]
+    recreate: bool,
+    #[command(flatten)]
+    flags: Flags,
+}
+
+impl Args {
+    pub fn run(&self, invocation: &Invocation) -> Result<Output> {
+        let way = match (self.rebase, self.recreate) {
+            (true, _) => Way::Rebase,
+            (_, true) => Way::Recreate,
+            _ => Way::Plain,
+        };
+        let request = repair::Request { base: self.base.clone(), way };
+        self.flags.run(invocation, |transaction| repair::run(transaction, &self.name, &request))
+    }
+}

@@ -1,0 +1,63 @@
+//! `git msd restore`
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use crate::cli::invocation::Invocation;
+use crate::cli::owner_flags::Flags;
+use crate::commands::{expire, restore};
+use crate::finding::Result;
+use crate::render::{self, Output};
+
+/// List the trash, or bring a worktree back with its commits and files
+///
+/// It displaces nothing: a name, branch or path that is taken gets the suffix -restored.
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  git msd restore api-client\n  git msd restore --expire 30d")]
+pub struct Args {
+    /// An entry's id, or the name, branch or path that its worktree had; the newest wins
+    name: Option<PathBuf>,
+    /// Where to put it [default: where it was]
+    #[arg(long, requires = "name")]
+    path: Option<PathBuf>,
+    /// Delete for good the entries of this age or more, such as 12h, 30d or 8w
+    #[arg(long, value_name = "AGE", conflicts_with = "name", value_parser = parse_age)]
+    expire: Option<Duration>,
+    #[command(flatten)]
+    flags: Flags,
+}
+
+fn parse_age(age: &str) -> Result<Duration, String> {
+    let age = age.trim().to_lowercase();
+    let (number, unit) = age.split_at(age.find(|c: char| !c.is_ascii_digit()).unwrap_or(age.len()));
+    let seconds = match unit.trim_start_matches([' ', '.']) {
+        _ if age == "now" || age == "0" => return Ok(Duration::ZERO),
+        "s" | "second" | "seconds" => Some(1),
+        "m" | "minute" | "minutes" => Some(60),
+        "h" | "hour" | "hours" => Some(3600),
+        "d" | "day" | "days" => Some(86_400),
+        "w" | "week" | "weeks" => Some(604_800),
+        _ => None,
+    };
+
+    let total = seconds.and_then(|seconds| number.parse::<u64>().ok()?.checked_mul(seconds));
+    total
+        .map(Duration::from_secs)
+        .ok_or("write a number and one of s, m, h, d and w, as in 30d".into())
+}
+
+impl Args {
+    pub fn run(&self, invocation: &Invocation) -> Result<Output> {
+        if let Some(name) = &self.name {
+            return self.flags.run(invocation, |transaction| {
+                restore::run(transaction, name, self.path.as_deref())
+            });
+        }
+        if let Some(age) = self.expire {
+            return self.flags.run(invocation, |transaction| expire::run(transaction, age));
+        }
+
+        let listing = restore::list(&invocation.session()?.repo)?;
+        Ok(render::outcome::trash(&listing, &invocation.view()))
+    }
+}

@@ -1,0 +1,94 @@
+//! What a command takes from its process: the folder, the environment, the clock and the terminal.
+
+use std::ffi::OsString;
+use std::io::{self, IsTerminal};
+use std::path::Path;
+
+use jiff::Timestamp;
+
+use crate::finding::{Code, Context, Finding, Result};
+use crate::git::{GitEnvironment, OWNER_MARK};
+use crate::policy::{Narrowing, RoleName};
+use crate::render::{Format, View};
+use crate::session::{Environment, Session};
+
+pub struct Invocation {
+    pub environment: Environment,
+    pub format: Format,
+    /// Set when a hook of an owner's command is the caller.
+    pub owner_mark: Option<String>,
+}
+
+impl Invocation {
+    /// `role` is the value of `--role`.
+    pub fn new(format: Format, role: Option<&str>) -> Result<Self> {
+        let folder =
+            std::env::current_dir().context("the current folder is gone or cannot be read")?;
+        let folder = dunce::simplified(&folder).to_owned();
+
+        let narrowing = Narrowing {
+            flag: role.map(RoleName::new),
+            variable: text_variable("MSD_ROLE").map(RoleName::from),
+            agent_type: None,
+        };
+        let environment = Environment {
+            home: std::env::home_dir(),
+            git: git_environment(&folder),
+            narrowing,
+            now: Timestamp::now(),
+            folder,
+        };
+        Ok(Self { environment, format, owner_mark: text_variable(OWNER_MARK) })
+    }
+
+    pub fn session(&self) -> Result<Session> {
+        Session::open(&self.environment)
+    }
+
+    pub fn view(&self) -> View {
+        View { format: self.format, width: width(), now: self.environment.now }
+    }
+}
+
+fn git_environment(folder: &Path) -> GitEnvironment {
+    let path = |name| variable(name).map(|value| folder.join(value));
+    GitEnvironment {
+        git_dir: path("GIT_DIR"),
+        work_tree: path("GIT_WORK_TREE"),
+        common_dir: path("GIT_COMMON_DIR"),
+        index_file: path("GIT_INDEX_FILE"),
+        ceilings: variable("GIT_CEILING_DIRECTORIES")
+            .iter()
+            .flat_map(std::env::split_paths)
+            .collect(),
+        config_parameters: text_variable("GIT_CONFIG_PARAMETERS"),
+    }
+}
+
+/// An empty variable counts as unset.
+pub fn variable(name: &str) -> Option<OsString> {
+    std::env::var_os(name).filter(|value| !value.is_empty())
+}
+
+fn text_variable(name: &str) -> Option<String> {
+    variable(name).map(|value| value.to_string_lossy().into_owned())
+}
+
+/// The width of the terminal that results go to; `COLUMNS` overrides it.
+fn width() -> Option<usize> {
+    let stated = text_variable("COLUMNS").and_then(|columns| columns.parse().ok());
+    stated.filter(|&columns| columns > 0).or_else(|| {
+        let (width, _) = terminal_size::terminal_size_of(io::stdout())?;
+        Some(width.0.into())
+    })
+}
+
+/// Standard input, unless it is a terminal that nobody has been asked to type into.
+pub fn piped_input(what: &str) -> Result<io::Stdin> {
+    if io::stdin().is_terminal() {
+        return Err(
+            Finding::error(Code::Usage, format!("expected {what} on standard input")).into()
+        );
+    }
+    Ok(io::stdin())
+}

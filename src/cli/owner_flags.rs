@@ -1,0 +1,131 @@
+//! What the owner's commands share on the command line: their flags, progress bar and output.
+
+use std::sync::OnceLock;
+use std::time::Duration;
+
+use indicatif::{ProgressBar, ProgressStyle};
+
+use super::exit;
+use super::invocation::Invocation;
+use crate::base::escape::{shell, terminal};
+use crate::commands::shared::Terms;
+use crate::finding::Result;
+use crate::policy::{Activity, RoleName};
+use crate::render::{self, Output};
+use crate::session::Environment;
+use crate::transaction::{Mode, Progress, RunOptions, Transaction};
+
+/// With fewer worktrees than this, a bar would only flicker.
+const MANY: usize = 5;
+
+#[derive(clap::Args)]
+pub struct Flags {
+    /// Say what would happen, and change nothing
+    #[arg(long)]
+    dry_run: bool,
+    /// How long to queue behind another owner's command
+    #[arg(long, value_name = "SECONDS", default_value_t = Flags::WAIT)]
+    wait: u64,
+}
+
+/// What `dispatch` and `adopt` say of a worktree.
+#[derive(clap::Args)]
+pub struct TermFlags {
+    /// The commit that the work starts from [default: your HEAD]
+    #[arg(long, value_name = "REV")]
+    base: Option<String>,
+    /// The branch that the work lands on [default: your branch]
+    #[arg(long, value_name = "BRANCH")]
+    into: Option<String>,
+    /// The worker's role
+    #[arg(long = "as", value_name = "ROLE", default_value = "executor")]
+    worker: String,
+    /// The kind of work, which the policy may keep from being delegated
+    #[arg(long, default_value = "implement")]
+    activity: String,
+}
+
+impl TermFlags {
+    pub fn terms(&self) -> Terms {
+        Terms {
+            base: self.base.clone(),
+            into: self.into.clone(),
+            role: RoleName::new(&self.worker),
+            activity: Activity::new(&self.activity),
+        }
+    }
+}
+
+/// indicatif draws only where stderr is a terminal.
+#[derive(Default)]
+struct Bar(OnceLock<ProgressBar>);
+
+impl Progress for Bar {
+    fn waiting(&self, why: &str) {
+        exit::say(why);
+    }
+
+    fn step(&self, done: usize, total: usize, name: &str) {
+        if total < MANY {
+            return;
+        }
+
+        let bar = self.0.get_or_init(|| {
+            let style = ProgressStyle::with_template("{bar:30} {pos}/{len} {wide_msg}");
+            ProgressBar::new(total as u64)
+                .with_style(style.unwrap_or_else(|_| ProgressStyle::default_bar()))
+        });
+        bar.set_position(done as u64);
+        bar.set_message(terminal(name));
+    }
+}
+
+impl Drop for Bar {
+    fn drop(&mut self) {
+        self.0.get().inspect(|bar| bar.finish_and_clear());
+    }
+}
+
+impl Flags {
+    const WAIT: u64 = 600;
+    pub const USUAL: Self = Self { dry_run: false, wait: Self::WAIT };
+
+    /// Runs one of the owner's commands in the caller's repository.
+    pub fn run(
+        &self,
+        invocation: &Invocation,
+        command: impl FnOnce(&Transaction<'_>) -> Result<()>,
+    ) -> Result<Output> {
+        self.run_in(&invocation.environment, invocation, command)
+    }
+
+    /// As [`Self::run`], as if called from another place.
+    pub fn run_in(
+        &self,
+        environment: &Environment,
+        invocation: &Invocation,
+        command: impl FnOnce(&Transaction<'_>) -> Result<()>,
+    ) -> Result<Output> {
+        let report = self.with_options(invocation, |options| {
+            Transaction::run(&options.mode.open(environment)?, options, command)
+        })?;
+        Ok(render::outcome::outcome(&report))
+    }
+
+    /// The progress bar lasts as long as `job`.
+    pub fn with_options<T>(
+        &self,
+        invocation: &Invocation,
+        job: impl FnOnce(&RunOptions<'_>) -> T,
+    ) -> T {
+        let args: Vec<_> =
+            std::env::args_os().skip(1).map(|arg| shell(arg.to_string_lossy())).collect();
+        job(&RunOptions {
+            mode: Mode::new(self.dry_run),
+            patience: Duration::from_secs(self.wait),
+            command: format!("git msd {}", args.join(" ")),
+            owner_mark: invocation.owner_mark.clone(),
+            progress: &Bar::default(),
+        })
+    }
+}

@@ -1,0 +1,191 @@
+//! `adopt`: an assignment for a worktree that something else made.
+
+use std::path::PathBuf;
+
+use super::repair;
+use super::shared::Terms;
+use crate::base::wording;
+use crate::finding::{Code, Finding, Result, ensure, refuse_on_error};
+use crate::git::{Checkout, Oid, Repo};
+use crate::session::Session;
+use crate::steps::{Deed, Done};
+use crate::store::{Assignment, Mark, Name};
+use crate::transaction::{Owner, Plan, Transaction};
+use crate::worktree::{Worktree, own_work, state};
+
+pub struct Request {
+    pub path: PathBuf,
+    pub name: Option<String>,
+    pub terms: Terms,
+    /// Whether to put it on its base at once.
+    pub repair: bool,
+}
+
+struct Adoption {
+    git_dir: PathBuf,
+    assignment: Assignment,
+    warnings: Vec<Finding>,
+}
+
+pub fn run(transaction: &Transaction<'_>, request: &Request) -> Result<()> {
+    let owner = &transaction.owner;
+    let mut worktree = Worktree::find(owner.session, &request.path)?;
+
+    // `--repair` may be run again, after it has assigned the worktree and failed to move it.
+    if !(request.repair && is_assigned_so(&worktree, &request.terms)) {
+        let adoption = plan(owner, &worktree, request)?;
+        transaction.carry_out(&adoption)?;
+
+        worktree.name = adoption.assignment.name.to_string();
+        worktree.assignment = Some(adoption.assignment);
+        worktree.problems.clear();
+    }
+
+    let judged = state::judge(owner.session, &worktree, None)?;
+    let is_in_order = judged.blocks.is_empty() && worktree.head.branch.is_some();
+    if request.repair && (!is_in_order || own_work::commits(owner.repo, &worktree, &[])?.is_empty())
+    {
+        let repair = repair::Request { base: request.terms.base.clone(), way: repair::Way::Plain };
+        return repair::run_on(transaction, &worktree, &repair);
+    }
+
+    let blocks = judged.blocks.into_iter();
+    transaction.remark(
+        blocks.map(|block| block.prefixed("it is assigned, but blocked: ").about(&worktree.name)),
+    );
+    Ok(())
+}
+
+fn is_assigned_so(worktree: &Worktree, terms: &Terms) -> bool {
+    worktree.checkout.is_some()
+        && worktree.assignment.as_ref().is_some_and(|own| own.role == terms.role)
+}
+
+fn plan(owner: &Owner<'_>, worktree: &Worktree, request: &Request) -> Result<Adoption> {
+    let repo = owner.repo;
+    let (checkout, tip) = adoptable(worktree)?;
+    let name = free_name(repo, worktree, checkout, request.name.as_deref())?;
+
+    let branch = worktree.head.branch.clone();
+    let mut assignment = request.terms.assignment(owner, name, branch, checkout.root.clone())?;
+    assignment.mark = Mark::end_of(&worktree.log(repo)?);
+    assignment.receipt = worktree.receipt(repo)?;
+
+    let mut warnings = Vec::new();
+    let judged = state::judge(owner.session, worktree, None).ok();
+    if let Some(earlier) = judged.and_then(|judged| judged.exceeded(worktree)) {
+        let message = format!("adopting it accepts what was done before: {}", earlier.message);
+        warnings.push(Finding::warning(Code::RoleExceeded, message));
+    }
+
+    // Work that has begun cannot be said to start from the owner's HEAD.
+    let target_tip = repo.require_tip(&assignment.target)?;
+    if request.terms.base.is_none()
+        && !own_work::commits(repo, worktree, &[assignment.base])?.is_empty()
+        && let Some(fork) = repo.merge_base(tip, target_tip)?
+    {
+        assignment.base = fork;
+        warnings.push(never_saw(repo, &assignment, tip, target_tip)?);
+    }
+
+    Ok(Adoption { git_dir: checkout.git_dir.clone(), assignment, warnings })
+}
+
+impl Plan for Adoption {
+    fn warnings(&self) -> Vec<Finding> {
+        self.warnings.iter().map(|warning| warning.clone().about(&self.assignment.name)).collect()
+    }
+
+    fn preview(&self, _: &Session) -> Result<Done> {
+        let Assignment { name, role, base, target, branch, path, .. } = self.assignment.clone();
+        Ok(Done {
+            path: Some(path),
+            branch,
+            ..Done::named(name, Deed::Adopted { base, role, target })
+        })
+    }
+
+    fn apply(&self, transaction: &Transaction<'_>) -> Result<Done> {
+        self.assignment.attach(transaction.repo, &self.git_dir)?;
+
+        let stored = Assignment::of_worktree(transaction.repo, &self.git_dir)?;
+        ensure!(stored.is_some(), "the assignment cannot be read back");
+        self.preview(transaction.session)
+    }
+}
+
+fn adoptable(worktree: &Worktree) -> Result<(&Checkout, Oid)> {
+    // A damaged assignment is what adopting it again mends.
+    let problem = worktree.problems.iter().find(|problem| problem.code != Code::BadAssignment);
+    refuse_on_error(problem.cloned().or_else(|| worktree.unfit()))?;
+
+    let refusal = match (worktree.sound(), &worktree.assignment, worktree.head.commit) {
+        (None, ..) => {
+            Finding::error(Code::Missing, format!("{} has no worktree to adopt", worktree.name))
+        }
+        (_, Some(assignment), _) => {
+            let message = format!("that worktree is already assigned, as {}", assignment.name);
+            let hint =
+                format!("`{} --base REV` gives it another base", assignment.command("repair"));
+            Finding::error(Code::Exists, message).hint(hint)
+        }
+        (Some(checkout), None, Some(tip)) => return Ok((checkout, tip)),
+        (.., None) => Finding::error(Code::BrokenWorktree, "its HEAD names no commit"),
+    };
+    Err(refusal.into())
+}
+
+/// The given name, or else the one that git has for the worktree, which is its folder's.
+fn free_name(
+    repo: &Repo,
+    worktree: &Worktree,
+    checkout: &Checkout,
+    given: Option<&str>,
+) -> Result<Name> {
+    let former = Assignment::name_in(&checkout.git_dir);
+    let name = match given {
+        Some(given) => Name::new(given)?,
+        None => former.clone().unwrap_or_else(|| Name::resembling(&checkout.id())),
+    };
+
+    let is_free = match Assignment::named(repo, &name) {
+        Ok(None) => true,
+        // What an earlier worktree at this path left, unless another branch still holds its work.
+        Ok(Some(old)) => {
+            let other_branch = old.branch.filter(|old| worktree.head.branch.as_ref() != Some(old));
+            let other_work = other_branch.map_or(Ok(None), |branch| repo.tip(&branch))?;
+            old.path == checkout.root && other_work.is_none()
+        }
+        Err(_) => former.as_ref() == Some(&name),
+    };
+    if !is_free {
+        let finding = Finding::error(Code::Exists, format!("the assignment {name} already exists"));
+        return Err(finding.hint("choose another with `--name NAME`").into());
+    }
+    Ok(name)
+}
+
+fn never_saw(repo: &Repo, assignment: &Assignment, tip: Oid, target_tip: Oid) -> Result<Finding> {
+    let Assignment { base, target, .. } = assignment;
+    let lead = format!(
+        "it already has work, so its base is {}, its merge-base with {target}",
+        base.short()
+    );
+    let unseen = repo.drift(tip, target_tip)?.behind;
+    if unseen.is_empty() {
+        return Ok(Finding::warning(
+            Code::HasWork,
+            format!("{lead}; it lacks nothing of that branch"),
+        ));
+    }
+
+    let mut subjects = Vec::new();
+    for &commit in unseen.iter().take(5) {
+        subjects.push(format!("{} {}", commit.short(), repo.subject(commit)?));
+    }
+    let commits = wording::count(unseen.len(), "commit");
+    Ok(Finding::warning(
+        Code::Behind,
+        format!("{lead}; it never saw {commits}: {}", subjects.join("; ")),
+    ))
+}

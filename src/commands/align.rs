@@ -1,0 +1,129 @@
+//! `align`: a fast-forward of the caller's own worktree, or no change at all.
+
+use serde::Serialize;
+
+use super::shared::{Base, WorkerCheck};
+use crate::base::capability::Capability;
+use crate::finding::{Code, Context, Finding, Result, refuse_on_error};
+use crate::git::{Checkout, Dirt, Head, Move, Oid};
+use crate::policy::Lesson;
+use crate::session::Session;
+use crate::steps::HeadMove;
+use crate::transaction::Mode;
+use crate::worktree::{problems, reflog};
+
+#[derive(Serialize)]
+pub struct Report {
+    /// False only where a dry run would move it: a script must not take that for the move itself.
+    pub aligned: bool,
+    pub head: Oid,
+    pub dry_run: bool,
+    #[serde(skip)]
+    pub findings: Vec<Finding>,
+}
+
+struct Alignment {
+    checkout: Checkout,
+    from: Head,
+    /// Where HEAD ends up, which may be where it is.
+    to: Oid,
+    findings: Vec<Finding>,
+}
+
+pub fn run(session: &Session, revision: Option<&str>, mode: Mode) -> Result<Report> {
+    let alignment = plan(session, revision)?;
+    let is_there = alignment.from.commit == Some(alignment.to);
+    let aligned =
+        is_there || mode.choose(|| Ok(false), || apply(session, &alignment).map(|()| true))?;
+
+    Ok(Report {
+        aligned,
+        head: alignment.to,
+        dry_run: mode.is_dry_run(),
+        findings: alignment.findings,
+    })
+}
+
+fn plan(session: &Session, revision: Option<&str>) -> Result<Alignment> {
+    let mut check = WorkerCheck::begin(session, None)?;
+    check.findings.extend(check.caller.refusal(Capability::Align));
+    check.attempt(WorkerCheck::check_branch);
+    check.attempt(WorkerCheck::check_operation);
+    check.attempt(WorkerCheck::check_clean);
+    let to = check.attempt(|check| destination(check, revision));
+
+    let findings = refuse_on_error(check.findings)?;
+    let to = to.context("the base could not be verified")?;
+    let from = check.caller.head;
+    if from.commit != Some(to) {
+        let repo = &session.repo;
+        let changes = repo.changes(from.commit, to)?;
+        let head_move =
+            HeadMove { repo, checkout: &check.checkout, from: &from, changes: &changes };
+        refuse_on_error(head_move.obstacles(&Dirt::default())?)?;
+    }
+    Ok(Alignment { checkout: check.checkout, from, to, findings })
+}
+
+fn apply(session: &Session, alignment: &Alignment) -> Result<()> {
+    let repo = &session.repo;
+    let Alignment { checkout, from, to, .. } = alignment;
+    let changes = repo.changes(from.commit, *to)?;
+    HeadMove { repo, checkout, from, changes: &changes }.run(
+        &Move::FastForward,
+        *to,
+        reflog::ALIGN_ACTION,
+    )?;
+
+    // Where a host makes the worktrees, no owner's command may have run yet.
+    session.note_verified();
+    Ok(())
+}
+
+/// The base, or HEAD itself if that already holds it.
+fn destination(check: &mut WorkerCheck<'_>, revision: Option<&str>) -> Result<Oid> {
+    let repo = &check.session.repo;
+    let head = check.head()?;
+    let base = match revision {
+        Some(revision) => Base::named(repo, revision)?,
+        None => check.own_base("align")?,
+    };
+
+    let to = if repo.contains(head, base.commit)? {
+        head
+    } else if repo.contains(base.commit, head)? {
+        base.commit
+    } else {
+        return Err(no_fast_forward(check, head, &base)?.into());
+    };
+
+    if let Some(assignment) = &check.caller.assignment
+        && !repo.contains(to, assignment.base)?
+    {
+        let message = format!("{} lacks the assigned base {}", base.name, assignment.base.short());
+        let finding = Finding::error(Code::BaseMismatch, message);
+        return Err(finding.hint("`git msd align` goes to the assigned base").into());
+    }
+    if to != base.commit {
+        let relation = problems::relation(repo, head, base.commit)?;
+        check.findings.push(Finding::warning(
+            Code::Ahead,
+            format!("HEAD holds {} and {relation}", base.name),
+        ));
+    }
+    Ok(to)
+}
+
+fn no_fast_forward(check: &WorkerCheck<'_>, head: Oid, base: &Base) -> Result<Finding> {
+    let repo = &check.session.repo;
+    if repo.is_shallow() && repo.merge_base(head, base.commit)?.is_none() {
+        let message =
+            format!("this shallow clone lacks the history between HEAD and {}", base.name);
+        return Ok(Finding::error(Code::Shallow, message).hint("`git fetch --unshallow`"));
+    }
+
+    let relation = problems::relation(repo, head, base.commit)?;
+    let message = format!("HEAD cannot be fast-forwarded to {}: it {relation}", base.name);
+    let record = check.caller.policy.lesson(Lesson::NoSelfRepair);
+    Ok(Finding::error(Code::Diverged, message).citing(record).hint(check.owner_hint(base)))
+}

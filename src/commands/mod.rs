@@ -1,0 +1,17 @@
+//! One module for each use case. One that changes something makes a plan, and has the transaction
+//! carry it out. Each returns a typed report, and prints nothing.
+
+pub mod adopt;
+pub mod align;
+pub mod check;
+pub mod dispatch;
+pub mod doctor;
+pub mod expire;
+pub mod land;
+pub mod reap;
+pub mod records;
+pub mod repair;
+pub mod restore;
+pub mod shared;
+pub mod status;
+pub mod triage;

@@ -1,0 +1,8 @@
+//! What several commands decide in the same way.
+
+pub mod removable;
+mod terms;
+mod worker;
+
+pub use terms::Terms;
+pub use worker::{Base, WorkerCheck};

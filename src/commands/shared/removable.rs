@@ -1,0 +1,210 @@
+//! Whether a worktree may be taken away, and why not.
+
+use std::path::{Path, PathBuf};
+
+use crate::base::escape::shell;
+use crate::base::wording;
+use crate::finding::{Code, Context, Error, Finding, Result, refuse_on_error};
+use crate::git::{self, Branch, Checkout, Dirt, Repo, Scope};
+use crate::session::Session;
+use crate::store::Assignment;
+use crate::worktree::{Judgement, State, Worktree, problems, processes, state};
+
+/// How a worktree came to be considered. The more directly it was asked for, the less keeps it.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Asked {
+    /// Whatever has landed.
+    Sweep,
+    Named,
+    /// Named by the host that is done with it, and that may still stand in it.
+    ByHost,
+    Abandon,
+}
+
+/// Refuses unless the worktree may go. Returns its uncommitted and ignored files, if git can tell them.
+pub fn check(
+    session: &Session,
+    worktree: &Worktree,
+    asked: Asked,
+    into: Option<&Branch>,
+) -> Result<Option<Dirt>> {
+    let policy = session.policy_on(worktree.assigned_target())?;
+    if let Some(branch) = &worktree.head.branch
+        && session.is_protected(&policy, branch)?
+    {
+        let message = format!("it is on the protected branch {branch}");
+        return Err(Finding::error(Code::ProtectedBranch, message).into());
+    }
+
+    if asked == Asked::Abandon {
+        let too_new = worktree.problems.iter().filter(|problem| problem.code == Code::NewerFormat);
+        refuse_on_error(too_new.cloned())?;
+        return check_folder(session, worktree, asked);
+    }
+
+    refuse_on_error(worktree.unfit())?;
+    let mut findings = by_state(worktree, &state::judge(session, worktree, into)?, asked);
+    if findings.is_empty() {
+        return check_folder(session, worktree, asked);
+    }
+
+    // With the state against it already, only a named worktree is worth a closer look.
+    if asked != Asked::Sweep
+        && let Err(error) = check_folder(session, worktree, asked)
+    {
+        findings.extend(error.findings());
+    }
+    Err(Error::Refused(findings))
+}
+
+fn by_state(worktree: &Worktree, judged: &Judgement, asked: Asked) -> Vec<Finding> {
+    let by_name = format!("`{}` removes it", worktree.command("reap"));
+    let finding = match judged.state() {
+        State::Blocked => return judged.blocks.clone(),
+        State::Unlanded => {
+            let commits = wording::count(judged.drift.ahead.len(), "commit");
+            let land = judged.land_command(worktree);
+            let abandon = worktree.command("reap --abandon");
+            Finding::error(
+                Code::Unlanded,
+                format!("it has work that {} lacks ({commits})", judged.target),
+            )
+            .hint(format!("`{land}` lands it; `{abandon}` moves it to the trash"))
+        }
+        _ if asked != Asked::Sweep || worktree.head.commit.is_none() => return Vec::new(),
+        State::Empty => {
+            let message = "it has no commit of its own, and its worker may be about to start";
+            Finding::error(Code::Empty, message).hint(by_name)
+        }
+        State::Landed if worktree.is_personal(&judged.policy) => {
+            Finding::error(Code::Personal, "it has landed, but is a person's own").hint(by_name)
+        }
+        State::Landed => return Vec::new(),
+    };
+
+    vec![finding]
+}
+
+/// As [`check`], for what keeps a worktree whatever the state of its commits.
+pub fn check_folder(session: &Session, worktree: &Worktree, asked: Asked) -> Result<Option<Dirt>> {
+    let repo = &session.repo;
+    let mut findings = Vec::from_iter(is_a_target(repo, worktree)?);
+    let Some(checkout) = &worktree.checkout else {
+        refuse_on_error(findings)?;
+        return Ok(None);
+    };
+
+    findings.extend(in_use(session, checkout, asked));
+    findings.extend(worktree_lock(worktree, checkout, asked));
+    let mut inner = worktree_inside(repo, checkout)?;
+
+    let dirt = worktree.sound().map(|checkout| repo.dirt(checkout, Scope::Everything)).transpose();
+    let dirt = match asked {
+        // If git cannot tell, every file that is not HEAD's goes to the trash.
+        Asked::Abandon => dirt.unwrap_or_default(),
+        _ => dirt.context("its uncommitted files cannot be told")?,
+    };
+    let must_be_clean = dirt.as_ref().filter(|_| asked != Asked::Abandon);
+    if let (None, Some(dirt)) = (&inner, must_be_clean) {
+        inner = repository_among(checkout, dirt)?;
+    }
+    findings.extend(inner.as_deref().map(nested));
+
+    if let Some(dirty) = must_be_clean.and_then(|dirt| problems::dirty(checkout, dirt)) {
+        let abandon = worktree.command("reap --abandon");
+        findings.push(dirty.hint(format!("commit them, or `{abandon}` moves them to the trash")));
+    }
+    refuse_on_error(findings)?;
+    Ok(dirt)
+}
+
+fn is_a_target(repo: &Repo, worktree: &Worktree) -> Result<Option<Finding>> {
+    let Some(branch) = worktree.own_branch() else { return Ok(None) };
+    for (name, other) in Assignment::all(repo, |name| name != worktree.name)? {
+        if other.is_ok_and(|other| other.target == *branch) {
+            let finding = Finding::error(Code::InUse, format!("{branch} is the target of {name}"));
+            return Ok(Some(finding.hint(format!("`git msd land {} --reap` first", shell(name)))));
+        }
+    }
+    Ok(None)
+}
+
+fn in_use(session: &Session, checkout: &Checkout, asked: Asked) -> Option<Finding> {
+    if session.environment.folder.starts_with(&checkout.root) {
+        let finding = Finding::error(Code::InUse, "this command is running in it");
+        return Some(finding.hint("run it from another checkout"));
+    }
+
+    let host = if asked == Asked::ByHost { processes::ancestors() } else { Vec::new() };
+    let mut inside = processes::all();
+    inside.retain(|process| {
+        process.folder.starts_with(&checkout.root) && !host.contains(&process.id)
+    });
+    if inside.is_empty() {
+        return None;
+    }
+
+    let names = wording::list(
+        inside.iter().map(|process| format!("{} (pid {})", process.name, process.id)),
+    );
+    let finding = Finding::error(Code::InUse, format!("it is the working folder of {names}"));
+    Some(finding.hint("run the command again when they have left it"))
+}
+
+/// Hosts lock their worktrees with a reason that names their process, and may die without unlocking.
+fn worktree_lock(worktree: &Worktree, checkout: &Checkout, asked: Asked) -> Option<Finding> {
+    let reason = checkout.lock_reason()?;
+    let said = if reason.is_empty() {
+        "it is locked".to_owned()
+    } else {
+        format!("it is locked: {reason}")
+    };
+
+    match pid_in(&reason) {
+        Some(pid) if processes::is_dead(pid) => {
+            let finding = Finding::error(Code::Locked, format!("{said}; that process is dead"));
+            let hint = format!("`{}` removes it", worktree.command("reap"));
+            (asked == Asked::Sweep).then(|| finding.hint(hint))
+        }
+        Some(pid) if asked == Asked::ByHost && processes::ancestors().contains(&pid) => None,
+        _ => {
+            let unlock = format!("git worktree unlock {}", shell(checkout.root.display()));
+            Some(
+                Finding::error(Code::Locked, said).hint(format!("if nothing needs it, `{unlock}`")),
+            )
+        }
+    }
+}
+
+fn pid_in(reason: &str) -> Option<u32> {
+    reason.to_lowercase().split("pid").skip(1).find_map(|rest| {
+        let rest = rest.trim_start_matches([' ', ':', '=']);
+        rest.split(|c: char| !c.is_ascii_digit()).next()?.parse().ok()
+    })
+}
+
+fn nested(path: &Path) -> Finding {
+    let message = format!("another worktree or repository lies inside it: {}", path.display());
+    Finding::error(Code::Nested, message).hint("reap or move that one first")
+}
+
+fn worktree_inside(repo: &Repo, checkout: &Checkout) -> Result<Option<PathBuf>> {
+    let others = repo.checkouts()?.into_iter().filter(|other| other != checkout);
+    Ok(others
+        .map(|other| other.root)
+        .find(|root| root.starts_with(&checkout.root) && root.exists()))
+}
+
+/// A repository among the ignored and untracked files.
+fn repository_among(checkout: &Checkout, dirt: &Dirt) -> Result<Option<PathBuf>> {
+    for path in dirt.ignored.iter().chain(&dirt.untracked) {
+        let walk = walkdir::WalkDir::new(path.on_disk(&checkout.root)).follow_root_links(false);
+        for folder in walk.into_iter().filter_entry(|entry| entry.file_type().is_dir()) {
+            let folder = folder?.into_path();
+            if git::is_repository(&folder) {
+                return Ok(Some(folder));
+            }
+        }
+    }
+    Ok(None)
+}

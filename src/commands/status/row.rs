@@ -1,0 +1,91 @@
+//! One worktree's line of `status`.
+
+use std::collections::BTreeSet;
+use std::path::PathBuf;
+
+use serde::Serialize;
+
+use crate::base::repo_path::RepoPath;
+use crate::base::serialize;
+use crate::finding::Finding;
+use crate::git::{Branch, Change, Link, Oid};
+use crate::policy::RoleName;
+use crate::tasks::TaskProgress;
+use crate::worktree::{Judgement, State, Worktree};
+
+/// What cannot be told of a worktree is `None`.
+#[derive(Default, Serialize)]
+pub struct Row {
+    pub name: String,
+    #[serde(serialize_with = "serialize::optional_path")]
+    pub path: Option<PathBuf>,
+    #[serde(serialize_with = "serialize::optional_text")]
+    pub branch: Option<Branch>,
+    pub head: Option<Oid>,
+    #[serde(rename = "assigned")]
+    pub is_assigned: bool,
+    pub role: Option<RoleName>,
+    pub base: Option<Oid>,
+    #[serde(serialize_with = "serialize::optional_text")]
+    pub target: Option<Branch>,
+    pub state: Option<State>,
+    pub dirty: Option<bool>,
+    #[serde(rename = "missing")]
+    pub is_missing: bool,
+    /// How many commits it has that the target lacks.
+    pub ahead: Option<usize>,
+    pub behind: Option<usize>,
+    /// The task files that it has changed.
+    pub tasks: Vec<TaskProgress>,
+    /// Its uncommitted paths.
+    #[serde(skip)]
+    pub edits: Option<BTreeSet<RepoPath>>,
+    /// When it was last committed to, or else handed over.
+    #[serde(skip)]
+    pub time: Option<i64>,
+    /// What its commits change that has not landed.
+    #[serde(skip)]
+    pub(super) changes: Vec<Change>,
+    #[serde(skip)]
+    pub(super) findings: Vec<Finding>,
+}
+
+impl Row {
+    pub(super) fn of(worktree: &Worktree) -> Self {
+        Self {
+            name: worktree.name.clone(),
+            path: worktree.path().map(PathBuf::from),
+            branch: worktree.head.branch.clone(),
+            head: worktree.head.commit,
+            is_assigned: worktree.assignment.is_some(),
+            is_missing: worktree.link == Link::FolderGone,
+            role: worktree.assignment.as_ref().map(|own| own.role.clone()),
+            findings: Vec::from_iter(worktree.unfit()),
+            ..Self::default()
+        }
+    }
+
+    pub(super) fn set_edits(&mut self, edits: BTreeSet<RepoPath>) {
+        self.dirty = Some(!edits.is_empty());
+        self.edits = Some(edits);
+    }
+
+    pub(super) fn set_judgement(&mut self, judged: &Judgement) {
+        self.role = Some(judged.authority.role.clone());
+        self.base = Some(judged.base);
+        self.target = Some(judged.target.clone());
+        self.state = Some(judged.state());
+        self.ahead = Some(judged.drift.ahead.len());
+        self.behind = Some(judged.drift.behind.len());
+        self.findings.extend(judged.blocks.iter().cloned());
+    }
+
+    /// The paths that it has changed, committed or not. One may come twice.
+    pub(super) fn touched(&self) -> impl Iterator<Item = &RepoPath> {
+        self.changes.iter().map(|change| &change.path).chain(self.edits.iter().flatten())
+    }
+
+    pub(super) fn has_edited(&self, path: &RepoPath) -> bool {
+        self.edits.as_ref().is_some_and(|edits| edits.contains(path))
+    }
+}

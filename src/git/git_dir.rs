@@ -1,0 +1,195 @@
+//! The files inside a git directory that git has no command for: its locks, and the parts of a
+//! worktree's own directory that move to the trash and back.
+
+use std::collections::BTreeSet;
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use super::checkout::read_pointer;
+use super::write::set_in_file;
+use super::{Branch, Checkout, Repo};
+use crate::base::disk;
+use crate::base::repo_path::os_string;
+use crate::finding::Result;
+
+/// The lock files that stop a move of one checkout's HEAD.
+const HEAD_LOCKS: &[&str] =
+    &["index.lock", "HEAD.lock", "ORIG_HEAD.lock", "reftable/tables.list.lock"];
+
+/// A worktree's own settings, which decide what its checkout writes.
+const SETTINGS: &[&str] = &["info", "config.worktree"];
+
+/// The files that tie a git directory to its place, or that git makes anew for a new worktree.
+const TIED_TO_PLACE: &[&str] =
+    &["HEAD", "gitdir", "commondir", "locked", "reftable", "index", "index.lock", "HEAD.lock"];
+
+/// Whether a worktree's git directory, in place or in the trash, holds submodules' repositories.
+pub fn has_submodules(git_dir: &Path) -> bool {
+    git_dir.join("modules").exists()
+}
+
+/// What a path inside a git directory holds, as far as the guard cares.
+pub enum Area {
+    Config,
+    Hooks,
+    Refs,
+    Head,
+    Worktrees,
+    Other,
+}
+
+impl Area {
+    /// From the first part of the path.
+    pub fn of(name: &str) -> Self {
+        match name {
+            "config" | "config.worktree" => Self::Config,
+            "hooks" => Self::Hooks,
+            "refs" | "packed-refs" | "logs" | "reftable" => Self::Refs,
+            "HEAD" => Self::Head,
+            "worktrees" => Self::Worktrees,
+            _ => Self::Other,
+        }
+    }
+}
+
+impl Repo {
+    /// Where git looks for hooks unless `core.hooksPath` says otherwise.
+    pub fn default_hooks_folder(&self) -> PathBuf {
+        self.common_dir().join("hooks")
+    }
+
+    /// The lock files that would stop a move of this checkout's HEAD, or of this branch.
+    pub fn blocking_locks(
+        &self,
+        checkout: Option<&Checkout>,
+        branch: Option<&Branch>,
+    ) -> Vec<PathBuf> {
+        let mut locks = Vec::new();
+        if let Some(checkout) = checkout {
+            locks.extend(HEAD_LOCKS.iter().map(|name| checkout.git_dir.join(name)));
+        }
+        if let Some(branch) = branch {
+            let name = [&branch.full()[..], b".lock"].concat();
+            locks.push(self.common_dir().join(os_string(&name)));
+        }
+
+        locks.retain(|lock| lock.exists());
+        locks
+    }
+
+    /// Every lock file of git's in the repository.
+    pub fn all_locks(&self) -> Result<BTreeSet<PathBuf>> {
+        let mut git_dirs = vec![self.common_dir().to_owned()];
+        git_dirs.extend(self.linked()?.into_iter().map(|checkout| checkout.git_dir));
+
+        let mut files = disk::files_below(&self.common_dir().join("refs"))?;
+        for git_dir in git_dirs {
+            files.extend(disk::children(&git_dir)?);
+            files.extend(disk::children(&git_dir.join("reftable"))?);
+        }
+
+        files.retain(|file| file.extension().is_some_and(|end| end == "lock"));
+        Ok(files.into_iter().collect())
+    }
+
+    /// Removes the git directory that a killed `git worktree add` had not yet tied to `root`.
+    pub fn drop_unregistered(&self, root: &Path) -> Result<()> {
+        let name = root.file_name().unwrap_or_default().to_string_lossy();
+        for checkout in self.linked()? {
+            let is_untied = checkout.registered_root().is_none() && !checkout.head_file().exists();
+            if is_untied && checkout.id().starts_with(&*name) {
+                disk::remove(&checkout.git_dir)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Moves the rest of a saved git directory into a new worktree's: reflogs, the index, the notes
+    /// of an unfinished operation and submodules.
+    pub fn take_back_state(&self, checkout: &Checkout, saved: &Path) -> Result<()> {
+        for item in disk::children(saved)? {
+            let name = item.file_name().unwrap_or_default();
+            if !TIED_TO_PLACE.iter().any(|tied| name == *tied) {
+                disk::move_over(&item, &checkout.git_dir.join(name))?;
+            }
+        }
+
+        let index = Checkout::without_files(saved).index_file();
+        if index.exists() && !self.is_index_damaged(checkout, &index) {
+            disk::move_over(&index, &checkout.index_file())?;
+        }
+        Ok(())
+    }
+}
+
+impl Checkout {
+    /// Writes the folder's `.git` file.
+    pub fn write_link(&self) -> Result<()> {
+        let line = [b"gitdir: ", self.git_dir.as_os_str().as_encoded_bytes(), b"\n"].concat();
+        Ok(disk::write_atomically(&self.root.join(".git"), &line)?)
+    }
+
+    /// Takes away a worktree that has nothing yet but its `.git` file and its git directory.
+    pub fn unregister(&self) -> Result<()> {
+        disk::remove(&self.root.join(".git"))?;
+        Ok(disk::remove(&self.git_dir)?)
+    }
+
+    /// Drops the settings that `git worktree add` copied from the caller's checkout.
+    pub fn drop_inherited_settings(&self) -> Result<()> {
+        disk::remove(&self.git_dir.join("info/sparse-checkout"))?;
+        Ok(disk::remove(&self.git_dir.join("config.worktree"))?)
+    }
+
+    /// Moves the settings of a saved git directory into this one.
+    pub fn take_back_settings(&self, saved: &Path) -> Result<()> {
+        for name in SETTINGS {
+            disk::move_over(&saved.join(name), &self.git_dir.join(name))?;
+        }
+        Ok(())
+    }
+
+    /// Forgets a rebase that was killed while it wrote its notes, which git cannot abort.
+    pub fn forget_rebase(&self) -> Result<()> {
+        Ok(disk::remove(&self.git_dir.join("rebase-merge"))?)
+    }
+
+    /// Has an unfinished rebase of `old` end on `new`.
+    pub fn redirect_rebase(&self, old: &Branch, new: &Branch) -> Result<()> {
+        for name in ["rebase-merge/head-name", "rebase-apply/head-name"] {
+            let file = self.git_dir.join(name);
+            let named = fs::read(&file).ok().and_then(|name| Branch::from_full(&name));
+            if named.as_ref() == Some(old) {
+                disk::write_atomically(&file, &[&new.full()[..], b"\n"].concat())?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Ties each submodule to its repository in this git directory. `has_moved` says that the
+    /// worktree's folder is not the one that the submodules' settings name.
+    pub fn relink_submodules(&self, has_moved: bool) -> Result<()> {
+        if !has_submodules(&self.git_dir) {
+            return Ok(());
+        }
+
+        for link in disk::files_below(&self.root)? {
+            let Some(root) =
+                link.parent().filter(|root| link.ends_with(".git") && *root != self.root)
+            else {
+                continue;
+            };
+
+            // The old link ends in `worktrees/ID/modules/NAME`.
+            let old = read_pointer(&link, "gitdir: ").unwrap_or_default();
+            let module: PathBuf =
+                old.iter().skip_while(|part| *part != "worktrees").skip(2).collect();
+            let git_dir = self.git_dir.join(&module);
+            if module.starts_with("modules") && git_dir.exists() && (has_moved || git_dir != old) {
+                set_in_file(&git_dir.join("config"), "core.worktree", Some(root.as_os_str()))?;
+                Checkout { root: root.to_owned(), git_dir }.write_link()?;
+            }
+        }
+        Ok(())
+    }
+}

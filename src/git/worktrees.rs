@@ -1,0 +1,187 @@
+//! The checkouts of a repository: which there are, what each has checked out, and what is under way.
+
+use std::ffi::OsString;
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use super::{Branch, Checkout, Head, Oid, Repo};
+use crate::base::disk;
+use crate::base::repo_path::os_string;
+use crate::finding::{Context, Result};
+
+/// Something that git has started and not finished.
+#[derive(Clone, Debug)]
+pub struct Operation {
+    pub kind: OperationKind,
+    /// The branch that a rebase or bisect will return to.
+    pub branch: Option<Branch>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum OperationKind {
+    Am,
+    Bisect,
+    CherryPick,
+    Merge,
+    Rebase,
+    Revert,
+}
+
+impl OperationKind {
+    pub fn subcommand(self) -> &'static str {
+        match self {
+            Self::Am => "am",
+            Self::Bisect => "bisect",
+            Self::CherryPick => "cherry-pick",
+            Self::Merge => "merge",
+            Self::Rebase => "rebase",
+            Self::Revert => "revert",
+        }
+    }
+}
+
+/// The file that shows each operation, and the one that names the branch it started on.
+const SIGNS: &[(&str, OperationKind, Option<&str>)] = &[
+    ("rebase-merge", OperationKind::Rebase, Some("rebase-merge/head-name")),
+    ("rebase-apply/applying", OperationKind::Am, None),
+    ("rebase-apply", OperationKind::Rebase, Some("rebase-apply/head-name")),
+    ("MERGE_HEAD", OperationKind::Merge, None),
+    ("CHERRY_PICK_HEAD", OperationKind::CherryPick, None),
+    ("REVERT_HEAD", OperationKind::Revert, None),
+    ("sequencer", OperationKind::CherryPick, None),
+    ("BISECT_LOG", OperationKind::Bisect, Some("BISECT_START")),
+];
+
+impl Repo {
+    /// The checkout that the common directory belongs to; `None` in a bare layout.
+    pub fn primary(&self) -> Option<Checkout> {
+        let git_dir = self.common_dir().to_owned();
+        let root = match &self.here.root {
+            _ if git_dir.ends_with(".git") => git_dir.parent()?.to_owned(),
+            Some(root) if !self.here.is_linked() => root.clone(),
+            _ => disk::real_path(&git_dir.join(self.layout_setting(&git_dir, "core.worktree")?.0)),
+        };
+        let primary = Checkout { root, git_dir };
+        if self.bare_setting(&primary.git_dir).is_none() {
+            return Some(primary);
+        }
+
+        // A flipped `core.bare` leaves the index and the files, which a real bare layout never had.
+        let is_flipped = primary.index_file().exists() && self.holds_files(&primary);
+        is_flipped.then_some(primary)
+    }
+
+    /// The project's folder: the primary checkout, or in a bare layout the folder that stands for it.
+    pub fn project_folder(&self) -> PathBuf {
+        if let Some(primary) = self.primary() {
+            return primary.root;
+        }
+
+        // `project/.bare` belongs to `project`; `project.git` is the project itself.
+        let common = self.common_dir();
+        let is_hidden =
+            common.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"."));
+        common.parent().filter(|_| is_hidden).unwrap_or(common).to_owned()
+    }
+
+    /// Whether the folder holds some of what its HEAD has, and so is no stranger at that path.
+    pub fn holds_files(&self, checkout: &Checkout) -> bool {
+        let names = self.top_level_names(checkout).unwrap_or_default();
+        names.is_empty() || names.iter().any(|name| disk::exists(&checkout.root.join(name)))
+    }
+
+    fn top_level_names(&self, checkout: &Checkout) -> Option<Vec<OsString>> {
+        let commit = self.head(&checkout.git_dir).ok()?.commit?;
+        let entries = self.tree_entries(self.commit(commit).ok()?.tree).ok()?;
+        Some(entries.iter().map(|(name, _)| os_string(name)).collect())
+    }
+
+    /// The linked worktrees that git has registered.
+    pub fn linked(&self) -> Result<Vec<Checkout>> {
+        let mut checkouts = Vec::new();
+        for git_dir in disk::children(&self.common_dir().join("worktrees"))? {
+            if git_dir.is_dir() {
+                // One that does not say where it is gets a root that does not exist.
+                let registered = Checkout::without_files(&git_dir).registered_root();
+                let root = registered.unwrap_or_else(|| git_dir.join("unregistered"));
+                checkouts.push(Checkout { root, git_dir });
+            }
+        }
+        Ok(checkouts)
+    }
+
+    /// The linked worktree that git has registered at `root`.
+    pub fn linked_at(&self, root: &Path) -> Result<Option<Checkout>> {
+        Ok(self.linked()?.into_iter().find(|checkout| checkout.root == root))
+    }
+
+    /// Whether a new worktree can go at `root`.
+    pub fn is_free(&self, root: &Path) -> Result<bool> {
+        Ok(disk::is_vacant(root) && self.linked_at(root)?.is_none())
+    }
+
+    /// The primary checkout, if any, and the linked worktrees.
+    pub fn checkouts(&self) -> Result<Vec<Checkout>> {
+        Ok(self.primary().into_iter().chain(self.linked()?).collect())
+    }
+
+    pub fn head(&self, git_dir: &Path) -> Result<Head> {
+        let place = Checkout::without_files(git_dir);
+        let file = place.head_file();
+        let content = if self.shared.reftable {
+            match self.git_in(&place).run("symbolic-ref --quiet HEAD").answer()? {
+                Some(name) => [b"ref: ", &name[..]].concat(),
+                None => self.git_in(&place).run("rev-parse --verify HEAD").stdout()?,
+            }
+        } else {
+            fs::read(&file).with_context(|| format!("cannot read {}", file.display()))?
+        };
+
+        if let Some(branch) = content.strip_prefix(b"ref: ").and_then(Branch::from_full) {
+            return Ok(Head { commit: self.tip(&branch)?, branch: Some(branch) });
+        }
+        let commit =
+            Oid::parse(&content).with_context(|| format!("{} is damaged", file.display()))?;
+        Ok(Head { branch: None, commit: Some(commit) })
+    }
+
+    pub fn operation(&self, checkout: &Checkout) -> Result<Option<Operation>> {
+        for &(sign, kind, origin) in SIGNS {
+            if !self.shows(checkout, sign)? {
+                continue;
+            }
+
+            let origin = origin.and_then(|name| fs::read(checkout.git_dir.join(name)).ok());
+            // One that started detached names a commit there.
+            let name = origin.filter(|name| Oid::parse(name).is_err());
+            let branch = name.and_then(|name| Branch::new(name.trim_ascii()));
+            return Ok(Some(Operation { kind, branch }));
+        }
+        Ok(None)
+    }
+
+    fn shows(&self, checkout: &Checkout, sign: &str) -> Result<bool> {
+        if self.shared.reftable && matches!(sign, "CHERRY_PICK_HEAD" | "REVERT_HEAD") {
+            let found =
+                self.git_in(checkout).run("rev-parse --verify --quiet").arg(sign).answer()?;
+            return Ok(found.is_some());
+        }
+        Ok(checkout.git_dir.join(sign).exists())
+    }
+
+    /// The checkout that has `branch` checked out, or is rebasing or bisecting it.
+    pub fn holder(&self, branch: &Branch) -> Result<Option<Checkout>> {
+        for checkout in self.checkouts()? {
+            // A worktree whose HEAD is damaged holds nothing, and must not stop the others.
+            let Ok(head) = self.head(&checkout.git_dir) else { continue };
+            let held = match head.branch {
+                None => self.operation(&checkout)?.and_then(|operation| operation.branch),
+                on => on,
+            };
+            if held.as_ref() == Some(branch) {
+                return Ok(Some(checkout));
+            }
+        }
+        Ok(None)
+    }
+}

@@ -1,0 +1,78 @@
+//! The `pre-commit` and `pre-push` git hooks, for what the guard cannot see.
+
+use crate::base::capability::Capability;
+use crate::base::escape::shell;
+use crate::finding::{Result, bail, refuse_on_error};
+use crate::git::Oid;
+use crate::session::{Caller, Session};
+
+/// The caller, unless nothing is kept from it. In the primary checkout, a broken policy has to be
+/// committed over, and nothing says that its owner is a worker.
+fn restricted_caller(session: &Session) -> Result<Option<Caller>> {
+    let caller = match session.unverified_caller() {
+        Err(_) if !session.repo.here.is_linked() && !session.environment.narrowing.narrows() => {
+            return Ok(None);
+        }
+        caller => caller?,
+    };
+    if caller.policy.is_unrestricted(&caller.authority) {
+        return Ok(None);
+    }
+    session.verify(&caller.policy).map(|()| Some(caller))
+}
+
+pub fn pre_commit(session: &Session) -> Result<()> {
+    let (Some(caller), Some(checkout)) =
+        (restricted_caller(session)?, session.repo.here.checkout())
+    else {
+        return Ok(());
+    };
+
+    caller.require(Capability::Commit)?;
+    let repo = &session.repo;
+    let mut refusals = Vec::new();
+    let index = session
+        .environment
+        .git
+        .index_file
+        .as_ref()
+        .map(|index| session.environment.real_path(index));
+
+    let mut staged =
+        repo.staged(&checkout, repo.head(&checkout.git_dir)?.commit, index.as_deref())?;
+    // What a merge brings in is the other side's doing.
+    if let Some(other) = checkout.merging() {
+        let own = repo.staged(&checkout, Some(other), index.as_deref())?;
+        staged.retain(|change| own.iter().any(|own| own.path == change.path));
+    }
+
+    for change in &staged {
+        let hint = format!(
+            "`git restore --staged {}`, and report what it needs",
+            shell(format!(":/{}", change.path))
+        );
+        refusals.extend(
+            caller
+                .policy
+                .path_refusal(&caller.authority, &change.path)?
+                .map(|refusal| refusal.hint(hint)),
+        );
+    }
+    refuse_on_error(refusals).map(drop)
+}
+
+/// `updates` is what git writes to the hook: a local ref and id, and a remote ref and id, a line.
+pub fn pre_push(session: &Session, updates: &str) -> Result<()> {
+    let Some(caller) = restricted_caller(session)? else { return Ok(()) };
+    for line in updates.lines() {
+        let [.., new, _, old] = line.split(' ').collect::<Vec<_>>()[..] else {
+            bail!("git sent `{line}`, which is no ref update")
+        };
+        let new = Oid::parse(new)?;
+        let old = Oid::parse(old)?;
+        let only_adds =
+            old.is_null() || !new.is_null() && session.repo.contains(new, old).unwrap_or(false);
+        caller.require(if only_adds { Capability::Push } else { Capability::ForcePush })?;
+    }
+    Ok(())
+}

@@ -1,0 +1,37 @@
+//! Findings as GitHub workflow annotations.
+
+use super::human;
+use crate::base::escape::terminal;
+use crate::finding::{Finding, Severity};
+
+pub fn annotations(findings: &[Finding]) -> String {
+    findings.iter().map(annotation).collect()
+}
+
+fn annotation(finding: &Finding) -> String {
+    let level = match finding.severity {
+        Severity::Note => "notice",
+        other => other.name(),
+    };
+    let mut place = String::new();
+    if let Some(source) = &finding.source {
+        place += &format!("file={},", property(&source.path));
+        place.extend(source.line.map(|line| format!("line={line},")));
+    }
+
+    let lines = [
+        Some(finding.message.clone()),
+        finding.record.as_ref().map(human::decided_in),
+        finding.hint.clone(),
+    ];
+    let message = lines.into_iter().flatten().collect::<Vec<_>>().join("\n");
+    format!("::{level} {place}title={}::{}\n", finding.code.name(), data(&message))
+}
+
+fn data(text: &str) -> String {
+    terminal(text.replace('%', "%25").replace('\r', "%0D").replace('\n', "%0A"))
+}
+
+fn property(text: &str) -> String {
+    data(text).replace(':', "%3A").replace(',', "%2C")
+}

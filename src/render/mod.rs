@@ -1,0 +1,44 @@
+//! Typed reports as text for a person, and as Markdown, GitHub annotations, SARIF or JSON.
+//!
+//! Nothing here reads or writes: a report becomes an [`Output`], and `cli` prints that.
+
+pub mod explain;
+pub mod files;
+mod github;
+pub mod human;
+mod json;
+mod markdown;
+pub mod outcome;
+mod output;
+pub mod records;
+mod sarif;
+pub mod status;
+mod table;
+pub mod verdicts;
+pub mod worker;
+
+use jiff::Timestamp;
+
+pub use output::{Format, Output, Placement, Streams};
+
+/// What a report is laid out for.
+#[derive(Clone, Copy)]
+pub struct View {
+    pub format: Format,
+    /// The terminal's width, where the output goes to one.
+    pub width: Option<usize>,
+    pub now: Timestamp,
+}
+
+impl View {
+    /// How long ago `time` was, in one unit.
+    fn age(&self, time: i64) -> String {
+        const UNITS: [(i64, char); 4] = [(31_536_000, 'y'), (86_400, 'd'), (3600, 'h'), (60, 'm')];
+
+        let seconds = self.now.as_second().saturating_sub(time);
+        match UNITS.iter().find(|(size, _)| seconds >= *size) {
+            Some((size, letter)) => format!("{}{letter}", seconds / size),
+            None => "now".into(),
+        }
+    }
+}

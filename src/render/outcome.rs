@@ -1,0 +1,193 @@
+//! What an owner's command did, in words; and the listing of the trash.
+
+use owo_colors::OwoColorize;
+
+use super::table::{Cell, table};
+use super::{Output, Placement, View};
+use crate::base::escape::{shell, terminal};
+use crate::base::limits::size_in_words;
+use crate::base::wording;
+use crate::commands::restore;
+use crate::finding::Answer;
+use crate::git::Oid;
+use crate::steps::{Action, Deed, Done, Fix, Kept, Method};
+use crate::transaction::Outcome;
+use crate::worktree::problems;
+
+pub fn outcome(outcome: &Outcome) -> Output {
+    let mut output = Output::of_report(outcome, &outcome.findings);
+
+    for (index, done) in outcome.done.iter().enumerate() {
+        let detail = detail(done);
+        let action = done.deed.action();
+        let verb = verb(action, outcome.dry_run);
+        let line =
+            format!("{} {}\n", verb.green().bold(), terminal(format!("{}: {detail}", done.name)));
+        output.fields["done"][index]["detail"] = detail.into();
+
+        // Where the result is a place, stdout has the path alone.
+        if matches!(action, Action::Dispatched | Action::Restored) {
+            output.fields["path"] = output.fields["done"][index]["path"].clone();
+            output.path = done.path.clone();
+            output.commentary += &line;
+        } else {
+            output.text += &line;
+        }
+    }
+
+    match outcome.trash_bytes {
+        Some(0) => output.text += "the trash holds nothing\n",
+        Some(bytes) => output.text += &format!("the trash holds {}\n", size_in_words(bytes)),
+        None => {}
+    }
+    output
+}
+
+/// For `doctor`, damage is the answer, and no reason why it has none.
+pub fn diagnosis(report: &Outcome) -> Output {
+    let mut output = outcome(report);
+    if output.findings.is_empty() {
+        output.text += "no problems found\n";
+    }
+
+    let answer = Answer::of(&output.findings).min(Answer::No);
+    Output { placement: Placement::Stdout, answer: Some(answer), ..output }
+}
+
+fn verb(action: Action, dry_run: bool) -> &'static str {
+    let (past, conditional) = match action {
+        Action::Dispatched => ("dispatched", "would dispatch"),
+        Action::Adopted => ("adopted", "would adopt"),
+        Action::Repaired => ("repaired", "would repair"),
+        Action::Landed => ("landed", "would land"),
+        Action::Reaped => ("removed", "would remove"),
+        Action::Abandoned => ("abandoned", "would abandon"),
+        Action::Restored => ("restored", "would restore"),
+        Action::Expired => ("expired", "would expire"),
+        Action::Fixed => ("fixed", "would fix"),
+        Action::Unchanged => ("unchanged", "unchanged"),
+    };
+    if dry_run { conditional } else { past }
+}
+
+/// The rest of a sentence that starts with the action and the name.
+fn detail(done: &Done) -> String {
+    match &done.deed {
+        Deed::Dispatched { base, role, target, copied } => {
+            let mut detail = format!("at {}, as {role}, for {}", base.short(), shell(target));
+            if *copied > 0 {
+                detail += &format!(
+                    ", with {} that .worktreeinclude names",
+                    wording::count(*copied, "file")
+                );
+            }
+            detail
+        }
+        Deed::Adopted { base, role, target } => {
+            format!("at {}, as {role}, for {target}", base.short())
+        }
+        Deed::Repaired { base, moved_to, replayed } => repaired(done, *base, *moved_to, *replayed),
+        Deed::Recreated { base, kept } => {
+            format!("made afresh at {}; {}", base.short(), in_trash(done, kept))
+        }
+        Deed::Landed { commits, method, target, result } => {
+            let how = match method {
+                Method::FastForward => "fast-forwarded",
+                Method::Merge => "merged",
+                Method::Squash => "squashed",
+            };
+            let now = result.map(|tip| format!(", now at {}", tip.short())).unwrap_or_default();
+            format!("{} {how} into {target}{now}", wording::count(*commits, "commit"))
+        }
+        Deed::AlreadyLanded { target, is_ancestor } => {
+            let how = if *is_ancestor { "" } else { " as other commits, or on its upstream" };
+            format!("its work has already landed on {target}{how}")
+        }
+        Deed::Removed { kept, .. } => in_trash(done, kept),
+        Deed::Restored { new_name, other_refs } => {
+            let mut detail = problems::place(done.branch.as_ref());
+            if let Some(name) = new_name {
+                detail += &format!(", as {name}");
+            }
+            if !other_refs.is_empty() {
+                detail += &format!("; other commits are at {}", wording::list(other_refs));
+            }
+            detail
+        }
+        Deed::Expired { id, bytes } => format!("{id}, {}", size_in_words(*bytes)),
+        Deed::Fixed(Fix::Config { file, value: Some(value), .. }) => {
+            format!("set to {value} in {}", file.display())
+        }
+        Deed::Fixed(Fix::Config { file, value: None, .. }) => {
+            format!("unset in {}", file.display())
+        }
+        Deed::Fixed(Fix::Relink(_)) => "wrote its .git file again".into(),
+    }
+}
+
+fn repaired(done: &Done, base: Oid, moved_to: Option<Oid>, replayed: Option<usize>) -> String {
+    let mut steps = Vec::new();
+    if let Some(commit) = moved_to {
+        steps.push(format!("put {} at {}", problems::place(done.branch.as_ref()), commit.short()));
+    }
+    if let Some(commits) = replayed {
+        let commits = wording::count(commits, "commit");
+        steps.push(format!(
+            "replayed {commits} on {}; `{}` brings back the old ones",
+            base.short(),
+            restore_command(done)
+        ));
+    }
+
+    if steps.is_empty() {
+        format!("it is on its base {}", base.short())
+    } else {
+        steps.join(", and ")
+    }
+}
+
+fn in_trash(done: &Done, kept: &Kept) -> String {
+    if kept.is_empty() {
+        return "nothing needed keeping".into();
+    }
+
+    let mut parts = Vec::new();
+    if !kept.files.is_empty() {
+        parts.push(wording::list(&kept.files));
+    }
+    if !kept.objects.is_empty() {
+        parts.push(format!(
+            "the history of {}",
+            wording::list(kept.objects.iter().map(|id| id.short()))
+        ));
+    }
+    if kept.has_submodules {
+        parts.push("its submodules' repositories".to_owned());
+    }
+    format!("the trash keeps {}; `{}` brings it back", parts.join("; "), restore_command(done))
+}
+
+fn restore_command(done: &Done) -> String {
+    format!("git msd restore {}", shell(&done.name))
+}
+
+pub fn trash(listing: &restore::Listing, view: &View) -> Output {
+    let output = Output::of_report(listing, &listing.findings);
+    if listing.trash.is_empty() {
+        return Output { text: "the trash is empty\n".into(), ..output };
+    }
+
+    let rows = listing.trash.iter().map(|entry| {
+        vec![
+            Cell::plain(&entry.name),
+            Cell::plain(&entry.id),
+            Cell::plain(entry.cause),
+            Cell::plain(view.age(entry.time)),
+            Cell::plain(entry.files),
+            Cell::plain(size_in_words(entry.bytes)),
+        ]
+    });
+    let table = table(&["NAME", "ID", "WHY", "AGE", "FILES", "SIZE"], rows.collect(), view.width);
+    let items = wording::count(listing.trash.len(), "item");
+    Output { text: format!("{table}{items}, {}\n", size_in_words(listing.trash_bytes)), ..output }
+}

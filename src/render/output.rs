@@ -1,0 +1,114 @@
+//! A command's result in words, and how each format puts it on the two streams.
+
+use std::path::PathBuf;
+
+use serde::Serialize;
+use serde_json::Value;
+
+use super::{github, human, json, markdown, sarif};
+use crate::finding::{Answer, Finding};
+
+#[derive(Clone, Copy, Default, PartialEq)]
+pub enum Format {
+    #[default]
+    Human,
+    Json,
+    Github,
+    Sarif,
+    Markdown,
+}
+
+/// Where a person is shown the findings.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub enum Placement {
+    /// They are commentary.
+    #[default]
+    Stderr,
+    /// They are the result.
+    Stdout,
+}
+
+#[derive(Default)]
+pub struct Output {
+    pub findings: Vec<Finding>,
+    pub placement: Placement,
+    /// How many of the first findings `text` and `markdown` already show.
+    pub shown: usize,
+    /// The result, for a person.
+    pub text: String,
+    /// A path that is the result, for `cd "$(…)"`.
+    pub path: Option<PathBuf>,
+    pub commentary: String,
+    /// What the command adds to the JSON object.
+    pub fields: Value,
+    /// A further field: a list that may be long, and so is rendered item by item.
+    pub list: Option<(&'static str, Vec<String>)>,
+    pub markdown: String,
+    /// Where the findings alone do not decide it.
+    pub answer: Option<Answer>,
+}
+
+pub struct Streams {
+    pub stdout: String,
+    pub stderr: String,
+}
+
+impl Output {
+    pub fn of(findings: Vec<Finding>) -> Self {
+        Self { findings, ..Self::default() }
+    }
+
+    /// With the report's own fields as the JSON.
+    pub(super) fn of_report(report: &impl Serialize, findings: &[Finding]) -> Self {
+        let fields = serde_json::to_value(report).expect("a report has only text for keys");
+        Self { fields, ..Self::of(findings.to_vec()) }
+    }
+
+    pub fn answer(&self) -> Answer {
+        self.answer.unwrap_or_else(|| Answer::of(&self.findings))
+    }
+
+    pub fn first_error(&self) -> Option<&Finding> {
+        self.findings.iter().find(|finding| finding.is_error())
+    }
+
+    /// Says `words` if there is nothing else to say.
+    pub fn or_say(mut self, words: &str) -> Self {
+        if self.text.is_empty() && self.findings.is_empty() {
+            self.commentary += &format!("{words}\n");
+        }
+        self
+    }
+
+    pub fn into_streams(mut self, format: Format) -> Streams {
+        // The cause of a refusal comes before the remarks around it.
+        if self.placement == Placement::Stderr {
+            self.findings[self.shown..].sort_by_key(|finding| !finding.is_error());
+        }
+
+        let stdout = match format {
+            Format::Human => return self.for_a_person(),
+            Format::Json => {
+                json::render(self.answer() == Answer::Yes, &self.findings, self.fields, self.list)
+            }
+            Format::Sarif => sarif::render(&self.findings),
+            Format::Markdown => self.page(),
+            Format::Github => github::annotations(&self.findings),
+        };
+        Streams { stdout, stderr: self.commentary }
+    }
+
+    fn for_a_person(self) -> Streams {
+        let findings = human::findings(&self.findings[self.shown..]);
+        match self.placement {
+            Placement::Stdout => Streams { stdout: self.text + &findings, stderr: self.commentary },
+            Placement::Stderr => Streams { stdout: self.text, stderr: self.commentary + &findings },
+        }
+    }
+
+    /// The result as a Markdown page.
+    pub fn page(&self) -> String {
+        let page = self.markdown.clone() + &markdown::findings(&self.findings[self.shown..]);
+        if page.is_empty() { "No findings.\n".into() } else { page }
+    }
+}

@@ -1,0 +1,35 @@
+//! What `check` and `align` print. Scripts and prompts read these lines.
+
+use serde_json::json;
+
+use super::Output;
+use crate::base::escape::terminal;
+use crate::commands::{align, check};
+use crate::worktree::problems;
+
+pub fn checked(report: &check::Report) -> Output {
+    let place = problems::place(report.branch.as_ref());
+    let line = terminal(format!("ok: {} {place}, base {}", report.role, report.base_name));
+    Output { text: line + "\n", ..Output::of_report(report, &report.findings) }
+}
+
+/// Adds the line that a prompt tells its agent to look for.
+pub fn mark_failed_check(output: &mut Output) {
+    if let Some(first) = output.first_error() {
+        output.commentary = format!("FATAL: {}\n", terminal(&first.message));
+    }
+}
+
+pub fn aligned(report: &align::Report) -> Output {
+    let key = if report.aligned { "aligned" } else { "would-align" };
+    let text = format!("{key}=true\nhead={}\n", report.head);
+    Output { text, ..Output::of_report(report, &report.findings) }
+}
+
+pub fn mark_failed_align(output: &mut Output) {
+    if let Some(first) = output.first_error() {
+        let reason = first.code.name();
+        output.text = format!("aligned=false\nreason={reason}\n");
+        output.fields = json!({"aligned": false, "reason": reason});
+    }
+}

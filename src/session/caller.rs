@@ -1,0 +1,138 @@
+//! Who is calling: the role that the place gives, and what to tell a caller who lacks a capability.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use super::{Governing, Session};
+use crate::base::capability::Capability;
+use crate::base::escape::shell;
+use crate::finding::{Finding, Result, refuse_on_error};
+use crate::git::{Branch, Head};
+use crate::policy::{Authority, Policy, Reason, RoleName};
+use crate::store::Assignment;
+
+pub struct Caller {
+    /// Its worktree; `None` in the primary checkout.
+    worktree: Option<PathBuf>,
+    pub assignment: Option<Assignment>,
+    /// During a rebase or bisect, with the branch that it will return to.
+    pub head: Head,
+    pub policy: Arc<Governing>,
+    pub authority: Authority,
+}
+
+impl Caller {
+    /// The refusal for a capability that the caller lacks, with what to do instead.
+    pub fn refusal(&self, capability: Capability) -> Option<Finding> {
+        let refusal = self.policy.refusal(&self.authority, capability)?;
+        Some(refusal.hint(self.instead_of(capability)))
+    }
+
+    pub fn require(&self, capability: Capability) -> Result<()> {
+        refuse_on_error(self.refusal(capability)).map(drop)
+    }
+
+    fn instead_of(&self, capability: Capability) -> String {
+        let advice = match capability {
+            Capability::Align | Capability::Reset | Capability::Merge => return self.way_to_move(),
+            Capability::Switch => {
+                "stay on this branch; `git show REV:PATH` reads a file of another"
+            }
+            Capability::Discard => {
+                "edit the files back by hand, or leave them and say so in your report"
+            }
+            Capability::Rewrite => "make a new commit on top; `git revert` undoes an earlier one",
+            Capability::Stash => "commit the unfinished work on this branch instead",
+            Capability::SkipHooks => {
+                "fix what the hook reports, and run the command with its hooks"
+            }
+            Capability::Unknown => {
+                "write the command out in full, with no variable for the program or subcommand"
+            }
+            Capability::Outside => "work only in your own worktree, and name its paths in full",
+            Capability::Worktree => "the owner runs this, from outside any worker's worktree",
+            Capability::Commit => "leave the changes as they are, and report them",
+            _ => "commit your work and report what is needed; the owner does the rest",
+        };
+
+        advice.to_owned()
+    }
+
+    fn way_to_move(&self) -> String {
+        let repair = self.repair_command();
+        if self.authority.capabilities.has(Capability::Align) {
+            format!(
+                "`git msd align` fast-forwards; if that is not enough, stop and report it: the owner runs `{repair}`"
+            )
+        } else {
+            format!("stop and report it; the owner runs `{repair}`")
+        }
+    }
+
+    /// What the owner runs to put the caller's worktree on its branch and its base.
+    pub fn repair_command(&self) -> String {
+        match &self.assignment {
+            Some(assignment) => assignment.command("repair"),
+            None => format!("{} --repair", self.adopt_command()),
+        }
+    }
+
+    pub fn adopt_command(&self) -> String {
+        let path = self.worktree.as_ref().map_or("PATH".into(), |root| shell(root.display()));
+        format!("git msd adopt {path}")
+    }
+}
+
+impl Session {
+    pub fn caller(&self) -> Result<Caller> {
+        let caller = self.unverified_caller()?;
+        self.verify(&caller.policy)?;
+        Ok(caller)
+    }
+
+    /// The caller, by a policy whose sidecars have not been read.
+    pub fn unverified_caller(&self) -> Result<Caller> {
+        let here = &self.repo.here;
+        let mut head = self.repo.head(&here.git_dir)?;
+        if let (None, Some(checkout)) = (&head.branch, here.checkout()) {
+            head.branch = self.repo.operation(&checkout)?.and_then(|operation| operation.branch);
+        }
+        if !here.is_linked() {
+            return self.primary_caller(head);
+        }
+
+        let assignment = Assignment::of_worktree(&self.repo, &here.git_dir)?;
+        let policy = self.load_committed(assignment.as_ref().map(|own| &own.target))?;
+        let (role, reason) = role_of(&policy, assignment.as_ref(), head.branch.as_ref());
+        let authority = policy.authority(role, reason, &self.environment.narrowing)?;
+        Ok(Caller { worktree: here.root.clone(), assignment, head, policy, authority })
+    }
+
+    fn primary_caller(&self, head: Head) -> Result<Caller> {
+        let policy = match self.repo.primary() {
+            Some(primary) => self.load_primary(&primary.root, &head)?,
+            None => self.load_committed(None)?,
+        };
+        let role = policy.roles.default_role();
+        let authority = policy.authority(role, Reason::Default, &self.environment.narrowing)?;
+        Ok(Caller { worktree: None, assignment: None, head, policy, authority })
+    }
+}
+
+/// The role of a linked worktree.
+pub fn role_of<'a>(
+    policy: &'a Policy,
+    assignment: Option<&'a Assignment>,
+    branch: Option<&Branch>,
+) -> (&'a RoleName, Reason) {
+    match (assignment, branch) {
+        (Some(assignment), _) => {
+            (&assignment.role, Reason::Assignment(assignment.name.to_string()))
+        }
+        (None, None) => (policy.worktrees.agent_role(), Reason::Detached),
+        (None, Some(branch)) if policy.worktrees.is_agent_branch(branch) => {
+            (policy.worktrees.agent_role(), Reason::AgentBranch)
+        }
+        (None, Some(_)) => (policy.roles.default_role(), Reason::Default),
+    }
+}

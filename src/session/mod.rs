@@ -1,0 +1,126 @@
+//! One command's view of a repository: who is calling, and which policy applies.
+
+mod at_hand;
+mod caller;
+mod policies;
+mod policy_cache;
+
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, OnceLock};
+
+use jiff::Timestamp;
+use jiff::civil::Date;
+
+use crate::base::disk;
+use crate::finding::{Code, Finding, Result};
+use crate::git::{Branch, GitEnvironment, Location, Oid, Repo};
+use crate::policy::{Narrowing, Policy};
+
+pub use at_hand::{AtHand, folder_policy};
+pub use caller::{Caller, role_of};
+pub use policies::Governing;
+
+/// All that a command takes from its process.
+#[derive(Clone)]
+pub struct Environment {
+    pub folder: PathBuf,
+    pub home: Option<PathBuf>,
+    pub git: GitEnvironment,
+    pub narrowing: Narrowing,
+    pub now: Timestamp,
+}
+
+impl Environment {
+    /// The date in UTC, so that a waiver ends at one moment for everyone.
+    pub fn today(&self) -> Date {
+        jiff::tz::Offset::UTC.to_datetime(self.now).date()
+    }
+
+    /// As if called from the repository that holds the worktree at `path`. A host acts for the
+    /// owner, wherever its hook happens to stand.
+    pub fn as_owner_of(&self, path: &Path) -> Result<Self> {
+        let location = Location::require(if path.exists() { path } else { &self.folder }, &[])?;
+        Ok(Self { folder: location.common_dir, git: GitEnvironment::default(), ..self.clone() })
+    }
+
+    pub fn real_path(&self, path: &Path) -> PathBuf {
+        disk::real_path(&self.folder.join(path))
+    }
+}
+
+pub struct Session {
+    pub repo: Repo,
+    pub environment: Environment,
+    /// Whether `state.toml` may be left unread where a note vouches for it.
+    skips_task_state: bool,
+    default_branch: OnceLock<Option<Branch>>,
+    /// The policies read so far, by commit.
+    committed: Mutex<HashMap<Oid, Arc<Governing>>>,
+}
+
+impl Session {
+    pub fn open(environment: &Environment) -> Result<Self> {
+        Self::at(Location::require(&environment.folder, &environment.git.ceilings)?, environment)
+    }
+
+    pub fn at(location: Location, environment: &Environment) -> Result<Self> {
+        Ok(Self {
+            repo: Repo::open(location, &environment.git)?,
+            environment: environment.clone(),
+            skips_task_state: false,
+            default_branch: OnceLock::new(),
+            committed: Mutex::default(),
+        })
+    }
+
+    /// Lets git fetch what a partial clone lacks, as it would for the same change by hand.
+    pub fn fetching(self) -> Self {
+        Self { repo: self.repo.fetching(), ..self }
+    }
+
+    /// For `check` and `guard`, which run at every step of a worker and never ask about task state.
+    pub fn for_worker(self) -> Self {
+        Self { skips_task_state: true, ..self }
+    }
+
+    pub fn default_branch(&self) -> Result<Option<&Branch>> {
+        if let Some(known) = self.default_branch.get() {
+            return Ok(known.as_ref());
+        }
+        let found = self.repo.default_branch()?;
+        Ok(self.default_branch.get_or_init(|| found).as_ref())
+    }
+
+    pub fn require_default_branch(&self) -> Result<&Branch> {
+        self.default_branch()?.ok_or_else(|| {
+            let message = "no local branch is origin's default, or is named main, master or trunk";
+            Finding::error(Code::NoDefaultBranch, message)
+                .hint("name the default branch with `git config msd.defaultBranch BRANCH`")
+                .into()
+        })
+    }
+
+    /// Where the policy puts the worktree of this name.
+    pub fn usual_path(&self, policy: &Policy, name: &str) -> PathBuf {
+        let project = self.repo.project_folder();
+        let repo_name = project.file_name().unwrap_or_default().to_string_lossy();
+        let repo_name = repo_name.trim_end_matches(".git");
+
+        // Piece by piece, so that braces in either name are not filled in again.
+        let pieces = policy.worktrees.path().split("{name}");
+        let pieces: Vec<_> = pieces.map(|piece| piece.replace("{repo}", repo_name)).collect();
+        let path = pieces.join(name);
+
+        match (path.strip_prefix("~/"), &self.environment.home) {
+            (Some(rest), Some(home)) => disk::real_path(&home.join(rest)),
+            _ => disk::real_path(&project.join(path)),
+        }
+    }
+
+    pub fn is_protected(&self, policy: &Policy, branch: &Branch) -> Result<bool> {
+        let name = branch.to_string();
+        let is_listed = policy.worktrees.protected().iter().any(|glob| glob.matches(&name));
+        Ok(is_listed || self.default_branch()? == Some(branch))
+    }
+}

@@ -1,0 +1,151 @@
+//! Making a worktree exactly at its base, with its assignment; or nothing at all.
+
+use std::fs;
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+
+use super::{Deed, Done, Removal};
+use crate::base::limits::SETTINGS_BYTES;
+use crate::base::repo_path::stored_path;
+use crate::base::{decode, disk};
+use crate::finding::{Context, Result, ensure};
+use crate::git::{Branch, Checkout, Head, Link, Repo};
+use crate::session::Session;
+use crate::store::{Assignment, Mark};
+use crate::worktree::reflog;
+
+/// A worktree that is being made.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Creation {
+    pub assignment: Assignment,
+    /// False for a person's own worktree, which a host has asked for.
+    is_assigned: bool,
+    /// The checkout whose `.worktreeinclude` applies.
+    source: Option<Checkout>,
+    /// The nearest folder at or above the path that was there before.
+    #[serde(with = "stored_path")]
+    existing: PathBuf,
+}
+
+impl Creation {
+    /// For an assignment whose name, branch and path are free.
+    pub fn new(repo: &Repo, assignment: Assignment, is_assigned: bool) -> Self {
+        let path = &assignment.path;
+        let existing = path.ancestors().find(|folder| folder.exists()).unwrap_or(path).to_owned();
+        Self { assignment, is_assigned, source: repo.here.checkout(), existing }
+    }
+
+    /// `copied` counts the files that `.worktreeinclude` named.
+    pub fn done(&self, copied: usize) -> Done {
+        let Assignment { name, role, base, target, branch, path, .. } = self.assignment.clone();
+        let deed = Deed::Dispatched { base, role, target, copied };
+        Done { path: Some(path), branch, ..Done::named(name, deed) }
+    }
+
+    pub fn run(&self, repo: &Repo) -> Result<Done> {
+        // From a commit id, so that git sets no upstream and needs no `config.lock`.
+        repo.set_branch(self.branch()?, None, self.assignment.base, reflog::DISPATCH_ACTION)?;
+        repo.add_worktree(&self.assignment.path, self.branch()?)?;
+        self.finish(repo)
+    }
+
+    /// Finishes a creation that git had completed, and undoes any other.
+    pub fn recover(&self, session: &Session) -> Result<Option<Done>> {
+        let repo = &session.repo;
+
+        // git keeps a new worktree locked until it has written the files.
+        let is_complete =
+            |made: &Checkout| made.index_file().exists() && made.lock_reason().is_none();
+        let Some(checkout) = self.sound_checkout(repo)?.filter(is_complete) else {
+            self.roll_back(session)?;
+            return Ok(None);
+        };
+        if repo.head(&checkout.git_dir)?.commit == Some(self.assignment.base) {
+            return self.finish(repo).map(Some);
+        }
+
+        // Someone has started work in it.
+        if self.is_assigned {
+            self.assignment.attach(repo, &checkout.git_dir)?;
+        }
+        Ok(Some(self.done(0)))
+    }
+
+    pub fn roll_back(&self, session: &Session) -> Result<()> {
+        let repo = &session.repo;
+        let path = &self.assignment.path;
+        let branch = self.branch()?;
+
+        let log = repo.branch_log(branch)?;
+        let is_own = log.first().is_none_or(|first| first.message == reflog::DISPATCH_ACTION);
+        let is_held = repo.holder(branch)?.is_some_and(|holder| holder.root != *path);
+        let branch = (is_own && !is_held).then_some(branch);
+        Removal::of_half_made(session, &self.assignment, branch)?.run(repo)?;
+
+        repo.drop_unregistered(path)?;
+        if *path == self.existing {
+            fs::create_dir_all(path)?;
+        }
+        disk::remove_empty_parents(path, &self.existing);
+        Ok(())
+    }
+
+    fn branch(&self) -> Result<&Branch> {
+        self.assignment.branch.as_ref().context("a new worktree needs a branch")
+    }
+
+    fn sound_checkout(&self, repo: &Repo) -> Result<Option<Checkout>> {
+        Ok(repo.linked_at(&self.assignment.path)?.filter(|made| made.link() == Link::Sound))
+    }
+
+    fn finish(&self, repo: &Repo) -> Result<Done> {
+        let checkout =
+            self.sound_checkout(repo)?.context("git reported success, but there is no worktree")?;
+        ensure!(
+            repo.head(&checkout.git_dir)? == Head::on(self.branch()?, self.assignment.base),
+            "the new worktree is not at its base: has a hook moved it?"
+        );
+
+        let copied = match &self.source {
+            Some(source) => copy_included(repo, source, &checkout)?,
+            None => 0,
+        };
+        if self.is_assigned {
+            let mark = Mark::end_of(&repo.branch_log(self.branch()?)?);
+            Assignment { mark, ..self.assignment.clone() }.attach(repo, &checkout.git_dir)?;
+        }
+        Ok(self.done(copied))
+    }
+}
+
+/// Copies the ignored files that `.worktreeinclude` names, and counts them.
+fn copy_included(repo: &Repo, source: &Checkout, new: &Checkout) -> Result<usize> {
+    let list = source.root.join(".worktreeinclude");
+    if !disk::exists(&list) {
+        return Ok(0);
+    }
+
+    let patterns = decode::read_file(&list, SETTINGS_BYTES)
+        .with_context(|| format!("cannot read {}", list.display()))?;
+    let mut named = repo.untracked_matching(source, &patterns)?;
+    // A link on the way could lead out of the worktree.
+    named.retain(|path| {
+        !path.parent().ancestors().any(|above| above.on_disk(&new.root).is_symlink())
+    });
+
+    // Each copy is made aside and renamed, so that a kill leaves no half of a file.
+    let partial = new.git_dir.join("msd-copy");
+    let mut copied = 0;
+    for path in repo.ignored_among(new, &named)? {
+        let copy = path.on_disk(&new.root);
+        if !disk::exists(&copy) {
+            disk::remove(&partial)?;
+            disk::copy_file(&path.on_disk(&source.root), &partial)
+                .with_context(|| format!("cannot copy {path}"))?;
+            disk::move_over(&partial, &copy)?;
+            copied += 1;
+        }
+    }
+    Ok(copied)
+}

@@ -1,0 +1,99 @@
+//! The trash entries that keep a worktree's commits, and what its reflog says of them.
+
+use std::collections::HashSet;
+use std::path::Path;
+
+use crate::finding::Result;
+use crate::git::{Head, Oid, Repo};
+use crate::session::Session;
+use crate::store::{Cause, Receipt, TrashEntry};
+use crate::worktree::{State, Worktree, state};
+
+/// An entry for a worktree, with the receipt and the audit that its reflog will no longer give.
+pub fn entry_for(session: &Session, worktree: &Worktree, head: Head, cause: Cause) -> TrashEntry {
+    let repo = &session.repo;
+    let mut entry = TrashEntry {
+        path: worktree.path().map(Path::to_owned).unwrap_or_default(),
+        head,
+        assignment: worktree.assignment.clone(),
+        ..TrashEntry::new(repo, session.environment.now, &worktree.name, cause)
+    };
+    let (Ok(judged), Some(tip)) = (state::judge(session, worktree, None), worktree.head.commit)
+    else {
+        return entry;
+    };
+
+    let mut receipt = worktree.receipt(repo).ok().flatten();
+    if receipt.is_none() && judged.work != State::Empty {
+        receipt = Some(Receipt {
+            branch: worktree.head.branch.clone(),
+            tip,
+            target: judged.target,
+            result: None,
+            excesses: Vec::new(),
+        });
+    }
+
+    match &mut entry.assignment {
+        Some(assignment) => {
+            assignment.receipt = receipt;
+            assignment.excesses = judged.excesses;
+        }
+        None => {
+            entry.receipt = receipt.map(|receipt| Receipt { excesses: judged.excesses, ..receipt })
+        }
+    }
+    entry
+}
+
+/// An entry for a commit that a repair moves the branch away from.
+pub fn entry_for_commit(session: &Session, worktree: &Worktree, commit: Oid) -> TrashEntry {
+    let branch = worktree.own_branch().cloned();
+    let head = Head { branch: branch.clone(), commit: Some(commit) };
+    TrashEntry {
+        branch: branch.map(|branch| (branch, commit)),
+        objects: vec![commit],
+        ..entry_for(session, worktree, head, Cause::Repaired)
+    }
+}
+
+/// The commits that only the worktree, its branch or their reflogs may hold.
+pub fn endangered(session: &Session, worktree: &Worktree, entry: &TrashEntry) -> Result<Vec<Oid>> {
+    let repo = &session.repo;
+    let mut holders = Vec::new();
+    for branch in worktree.assigned_target().into_iter().chain(session.default_branch()?) {
+        holders.extend(repo.tip(branch)?);
+    }
+
+    let mut seen = HashSet::new();
+    let mut endangered = Vec::new();
+    for commit in mentioned(repo, worktree, entry)? {
+        if !seen.insert(commit) || !repo.has_object(commit) {
+            continue;
+        }
+        if !holders.iter().any(|&holder| repo.contains(holder, commit).unwrap_or(false)) {
+            // Its ref in the trash holds its ancestors too.
+            holders.push(commit);
+            endangered.push(commit);
+        }
+    }
+    Ok(endangered)
+}
+
+/// Every commit that something about to be removed names, the newest first.
+fn mentioned(repo: &Repo, worktree: &Worktree, entry: &TrashEntry) -> Result<Vec<Oid>> {
+    let mut commits = entry.tips();
+    let mut log = entry.branch_name().map_or(Ok(Vec::new()), |branch| repo.branch_log(branch))?;
+
+    if let Some(checkout) = &worktree.checkout {
+        log.extend(repo.head_log(checkout)?);
+        commits.extend(checkout.noted_commits());
+        // git cannot list the refs of a worktree whose HEAD is damaged.
+        if entry.head.commit.is_some() {
+            commits.extend(repo.private_refs(checkout)?);
+        }
+    }
+
+    commits.extend(log.iter().rev().flat_map(|entry| entry.old.into_iter().chain([entry.new])));
+    Ok(commits)
+}

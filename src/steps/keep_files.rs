@@ -1,0 +1,168 @@
+//! Which files of a removed worktree go to the trash. A file stays unless it is proven to be
+//! HEAD's, byte for byte, or is both ignored and disposable.
+
+use std::collections::{HashMap, HashSet};
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
+
+use crate::base::limits::CHANGED_FILE_BYTES;
+use crate::base::pattern::PathGlob;
+use crate::base::repo_path::RepoPath;
+use crate::base::{decode, disk};
+use crate::finding::{Context, Result};
+use crate::git::{self, Dirt, EntryKind, Oid, Repo};
+
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct FileFilter {
+    head: Option<Oid>,
+    /// What git calls changed, which covers a change of mode.
+    edited: Vec<RepoPath>,
+    ignored: Vec<RepoPath>,
+    disposable: Vec<String>,
+}
+
+/// The filter, made ready to be asked about many files.
+struct Lookup<'r> {
+    repo: &'r Repo,
+    tracked: HashMap<RepoPath, Oid>,
+    /// The folders that hold source files, whatever they are called.
+    source_folders: HashSet<RepoPath>,
+    ignored: HashSet<RepoPath>,
+    disposable: Vec<PathGlob>,
+}
+
+impl FileFilter {
+    pub fn new(head: Option<Oid>, dirt: Option<&Dirt>, disposable: &[PathGlob]) -> Self {
+        Self {
+            head,
+            edited: dirt.iter().flat_map(|dirt| dirt.paths()).cloned().collect(),
+            ignored: dirt.map(|dirt| dirt.ignored.clone()).unwrap_or_default(),
+            disposable: disposable.iter().map(PathGlob::to_string).collect(),
+        }
+    }
+
+    /// The files under `root` that must be kept.
+    pub fn precious(&self, repo: &Repo, root: &Path) -> Result<Vec<RepoPath>> {
+        Ok(self.sort_out(repo, root, |_| true)?.0)
+    }
+
+    /// Deletes the files under `root` that need no keeping, and returns the others.
+    pub fn delete_the_rest(&self, repo: &Repo, root: &Path) -> Result<Vec<RepoPath>> {
+        // What cannot be deleted, such as a file in a read-only folder, is simply kept.
+        let (kept, folders) = self.sort_out(repo, root, |file| fs::remove_file(file).is_ok())?;
+
+        // Only those that are empty by now go.
+        for folder in folders.iter().rev() {
+            let _ = fs::remove_dir(folder);
+        }
+        Ok(kept)
+    }
+
+    /// The files to keep, and the folders, parents first. `dispose` is given each other file, and
+    /// says whether it is rid of it.
+    fn sort_out(
+        &self,
+        repo: &Repo,
+        root: &Path,
+        dispose: impl Fn(&Path) -> bool,
+    ) -> Result<(Vec<RepoPath>, Vec<PathBuf>)> {
+        let mut kept = Vec::new();
+        let mut folders = Vec::new();
+        if !disk::is_folder(root) {
+            return Ok((kept, folders));
+        }
+
+        let lookup = self.lookup(repo)?;
+        let mut walk = walkdir::WalkDir::new(root).into_iter();
+        while let Some(entry) = walk.next() {
+            let entry = entry.with_context(|| format!("cannot list {}", root.display()))?;
+            let file = entry.path();
+            let path = RepoPath::inside(root, file).unwrap_or_default();
+            let is_dot_git = path.bytes() == b".git";
+
+            if !entry.file_type().is_dir() {
+                let is_link_file = is_dot_git && entry.file_type().is_file();
+                let is_gone = (is_link_file || lookup.lets_go(&path, file)) && dispose(file);
+                if !is_gone {
+                    kept.push(path);
+                }
+            } else if is_dot_git || entry.depth() > 0 && git::is_repository(file) {
+                // Another repository is kept whole.
+                kept.push(path);
+                walk.skip_current_dir();
+            } else {
+                folders.push(entry.into_path());
+            }
+        }
+
+        kept.sort();
+        Ok((kept, folders))
+    }
+
+    fn lookup<'r>(&self, repo: &'r Repo) -> Result<Lookup<'r>> {
+        let files = self.head.map(|head| repo.changes(None, head)).transpose()?.unwrap_or_default();
+        let mut tracked = HashMap::new();
+        for file in files.iter() {
+            if let Some(entry) = file.new.filter(|entry| entry.kind != EntryKind::Submodule) {
+                tracked.insert(file.path.clone(), entry.id);
+            }
+        }
+
+        // A `.gitkeep` or `.gitignore` does not make a folder of build output a source folder.
+        let sources = tracked.keys().filter(|path| !path.name().starts_with(".git"));
+        let source_folders = sources.flat_map(|path| path.ancestors().skip(1)).collect();
+        for path in &self.edited {
+            tracked.remove(path);
+        }
+
+        Ok(Lookup {
+            repo,
+            tracked,
+            source_folders,
+            ignored: self.ignored.iter().cloned().collect(),
+            disposable: self
+                .disposable
+                .iter()
+                .filter_map(|glob| glob.clone().try_into().ok())
+                .collect(),
+        })
+    }
+}
+
+impl Lookup<'_> {
+    fn lets_go(&self, path: &RepoPath, file: &Path) -> bool {
+        if let Some(&blob) = self.tracked.get(path) {
+            return self.repo.hash_file(file).is_ok_and(|own| own == blob)
+                || self.is_checked_out_with_crlf(file, blob).unwrap_or(false);
+        }
+
+        let is_ignored = path.ancestors().any(|above| self.ignored.contains(&above));
+        is_ignored && self.disposable.iter().any(|glob| self.disposes(glob, path))
+    }
+
+    /// `**/build/**` means build output: not an ignored `.env` in a `build/` that holds source files.
+    fn disposes(&self, glob: &PathGlob, path: &RepoPath) -> bool {
+        let mut named_folders = path.ancestors().skip(1).filter(|folder| {
+            glob.matches(folder)
+                || glob.as_str().ends_with("/**") && glob.matches(&folder.join("_"))
+        });
+        glob.covers(path) && named_folders.all(|folder| !self.source_folders.contains(&folder))
+    }
+
+    /// Whether the file is the blob with each `\n` made `\r\n`, as git writes text on Windows.
+    fn is_checked_out_with_crlf(&self, file: &Path, blob: Oid) -> Result<bool> {
+        if self.repo.config_flag("core.autocrlf") != Some(true)
+            || file.is_symlink()
+            || !file.is_file()
+        {
+            return Ok(false);
+        }
+
+        let own = decode::read_bytes(fs::File::open(file)?, CHANGED_FILE_BYTES)?;
+        let blob = self.repo.blob(blob, CHANGED_FILE_BYTES)?;
+        let lines: Vec<_> = blob.split(|&byte| byte == b'\n').collect();
+        Ok(own == lines.join(&b"\r\n"[..]))
+    }
+}

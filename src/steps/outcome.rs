@@ -1,0 +1,164 @@
+//! What a command did, or in a dry run would do. `render` puts it into words.
+
+use std::path::{Path, PathBuf};
+
+use serde::{Serialize, Serializer};
+
+use crate::base::repo_path::RepoPath;
+use crate::base::serialize;
+use crate::finding::Result;
+use crate::git::{Branch, Checkout, Oid};
+use crate::policy::RoleName;
+use crate::store::{Cause, Name};
+use crate::worktree::Worktree;
+
+/// One thing that was done to one worktree.
+#[derive(Clone, Serialize)]
+pub struct Done {
+    pub name: String,
+    #[serde(serialize_with = "serialize::optional_path")]
+    pub path: Option<PathBuf>,
+    #[serde(serialize_with = "serialize::optional_text")]
+    pub branch: Option<Branch>,
+    /// In JSON it appears as its action, beside the words that `render` gives it.
+    #[serde(rename = "action", serialize_with = "as_action")]
+    pub deed: Deed,
+}
+
+#[derive(Clone)]
+pub enum Deed {
+    Dispatched {
+        base: Oid,
+        role: RoleName,
+        target: Branch,
+        copied: usize,
+    },
+    Adopted {
+        base: Oid,
+        role: RoleName,
+        target: Branch,
+    },
+    /// `moved_to` is where it was put on its branch, and `replayed` counts commits put on `base`.
+    Repaired {
+        base: Oid,
+        moved_to: Option<Oid>,
+        replayed: Option<usize>,
+    },
+    Recreated {
+        base: Oid,
+        kept: Kept,
+    },
+    /// `result` is the target's new tip, once it has moved.
+    Landed {
+        commits: usize,
+        method: Method,
+        target: Branch,
+        result: Option<Oid>,
+    },
+    AlreadyLanded {
+        target: Branch,
+        is_ancestor: bool,
+    },
+    Removed {
+        cause: Cause,
+        kept: Kept,
+    },
+    /// `other_refs` hold the saved commits that the restored branch lacks.
+    Restored {
+        new_name: Option<Name>,
+        other_refs: Vec<String>,
+    },
+    Expired {
+        id: String,
+        bytes: u64,
+    },
+    Fixed(Fix),
+}
+
+/// How work reached its target.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Method {
+    FastForward,
+    Merge,
+    Squash,
+}
+
+/// What a removal left in the trash.
+#[derive(Clone, Default)]
+pub struct Kept {
+    pub files: Vec<RepoPath>,
+    pub objects: Vec<Oid>,
+    pub has_submodules: bool,
+}
+
+impl Kept {
+    pub fn is_empty(&self) -> bool {
+        self.files.is_empty() && self.objects.is_empty() && !self.has_submodules
+    }
+}
+
+/// A repair of `doctor --fix`.
+#[derive(Clone)]
+pub enum Fix {
+    /// Sets a key in a config file, or with no value unsets it.
+    Config {
+        file: PathBuf,
+        key: &'static str,
+        value: Option<&'static str>,
+    },
+    Relink(Checkout),
+}
+
+/// The stable name of a deed in JSON.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Action {
+    Dispatched,
+    Adopted,
+    Repaired,
+    Landed,
+    Reaped,
+    Abandoned,
+    Restored,
+    Expired,
+    Fixed,
+    Unchanged,
+}
+
+impl Done {
+    pub fn to(worktree: &Worktree, deed: Deed) -> Self {
+        Self {
+            name: worktree.name.clone(),
+            path: worktree.path().map(Path::to_owned),
+            branch: worktree.own_branch().cloned(),
+            deed,
+        }
+    }
+
+    /// For something that has no folder and no branch.
+    pub fn named(name: impl ToString, deed: Deed) -> Self {
+        Self { name: name.to_string(), path: None, branch: None, deed }
+    }
+}
+
+impl Deed {
+    pub fn action(&self) -> Action {
+        match self {
+            Self::Dispatched { .. } => Action::Dispatched,
+            Self::Adopted { .. } => Action::Adopted,
+            Self::Repaired { moved_to: None, replayed: None, .. } => Action::Unchanged,
+            Self::Repaired { .. } | Self::Recreated { .. } => Action::Repaired,
+            Self::Landed { .. } => Action::Landed,
+            Self::AlreadyLanded { .. } => Action::Unchanged,
+            Self::Removed { cause: Cause::Abandoned, .. } => Action::Abandoned,
+            Self::Removed { .. } => Action::Reaped,
+            Self::Restored { .. } => Action::Restored,
+            Self::Expired { .. } => Action::Expired,
+            Self::Fixed(_) => Action::Fixed,
+        }
+    }
+}
+
+fn as_action<S: Serializer>(deed: &Deed, serializer: S) -> Result<S::Ok, S::Error> {
+    deed.action().serialize(serializer)
+}

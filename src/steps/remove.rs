@@ -1,0 +1,257 @@
+//! Taking a worktree away. The whole folder is renamed into the trash in one step, and only there
+//! is what git can write again deleted; so a file that appears at the last moment is kept too.
+
+use std::path::PathBuf;
+use std::{fs, io};
+
+use serde::{Deserialize, Serialize};
+
+use super::keep_files::FileFilter;
+use super::{Deed, Done, Kept, keep_commits};
+use crate::base::disk;
+use crate::finding::{Context, Result, ensure};
+use crate::git::{Branch, Checkout, Dirt, Head, Link, Repo, git_dir};
+use crate::session::Session;
+use crate::store::{Assignment, Cause, Name, TrashEntry};
+use crate::worktree::Worktree;
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Removal {
+    pub entry: TrashEntry,
+    checkout: Option<Checkout>,
+    /// Whether the folder at the entry's path is the worktree's, and goes too.
+    has_folder: bool,
+    #[serde(rename = "sieve")]
+    filter: FileFilter,
+    /// An assignment that cannot be read, and goes with its worktree.
+    damaged: Option<Name>,
+}
+
+impl Removal {
+    /// `dirt` is `None` where git cannot tell; then every file that is not HEAD's is kept.
+    pub fn new(
+        session: &Session,
+        worktree: &Worktree,
+        dirt: Option<&Dirt>,
+        cause: Cause,
+    ) -> Result<Self> {
+        let repo = &session.repo;
+        let checkout = worktree.checkout.clone();
+
+        // During a rebase, the worktree's head is the branch; the files are those of the real HEAD.
+        let real_head = checkout.as_ref().and_then(|checkout| repo.head(&checkout.git_dir).ok());
+        let head = real_head.unwrap_or(worktree.head.clone());
+        let mut entry = keep_commits::entry_for(session, worktree, head, cause);
+        if let Some(branch) = worktree.own_branch()
+            && repo.holder(branch)?.is_none_or(|holder| Some(holder) == checkout)
+        {
+            entry.branch = repo.tip(branch)?.map(|tip| (branch.clone(), tip));
+        }
+        entry.objects = keep_commits::endangered(session, worktree, &entry)?;
+
+        let uncommitted = dirt.iter().flat_map(|dirt| dirt.paths());
+        entry.deleted =
+            uncommitted.filter(|path| !disk::exists(&path.on_disk(&entry.path))).cloned().collect();
+
+        let policy = session.policy_on(worktree.assigned_target())?;
+        let is_ours = checkout.as_ref().is_some_and(|checkout| !checkout.is_foreign());
+        Ok(Self {
+            filter: FileFilter::new(entry.head.commit, dirt, policy.worktrees.disposable()),
+            has_folder: is_ours && worktree.link != Link::FolderGone,
+            damaged: Name::new(&worktree.name)
+                .ok()
+                .filter(|name| Assignment::named(repo, name).is_err()),
+            entry,
+            checkout,
+        })
+    }
+
+    /// For what a failed `git worktree add` has left.
+    pub(super) fn of_half_made(
+        session: &Session,
+        assignment: &Assignment,
+        branch: Option<&Branch>,
+    ) -> Result<Self> {
+        let repo = &session.repo;
+        let Assignment { name, path, base, .. } = assignment;
+
+        let mut entry =
+            TrashEntry::new(repo, session.environment.now, name.as_str(), Cause::Interrupted);
+        entry.path = path.clone();
+        entry.head = Head { branch: assignment.branch.clone(), commit: Some(*base) };
+        if let Some(branch) = branch {
+            entry.branch = repo.tip(branch)?.map(|tip| (branch.clone(), tip));
+        }
+        entry.objects.extend(entry.branch_tip().filter(|tip| tip != base));
+
+        let checkout = repo.linked_at(path)?;
+        Ok(Self {
+            entry,
+            has_folder: disk::is_folder(path) && (checkout.is_some() || disk::is_vacant(path)),
+            checkout,
+            filter: FileFilter::new(Some(*base), None, &[]),
+            damaged: None,
+        })
+    }
+
+    /// What would be kept.
+    pub fn preview(&self, repo: &Repo) -> Result<Kept> {
+        let files = if self.has_folder {
+            self.filter.precious(repo, &self.entry.path)?
+        } else {
+            Vec::new()
+        };
+        Ok(Kept {
+            files,
+            objects: self.entry.objects.clone(),
+            has_submodules: self
+                .checkout
+                .as_ref()
+                .is_some_and(|own| git_dir::has_submodules(&own.git_dir)),
+        })
+    }
+
+    /// Adds the content that only the index holds, which would go at the next `git gc`.
+    pub fn keep_staged(&mut self, repo: &Repo) -> Result<()> {
+        let Some(checkout) = self.checkout.as_ref().filter(|own| own.index_file().exists()) else {
+            return Ok(());
+        };
+
+        let may_be_damaged = self.entry.cause != Cause::Reaped;
+        let staged = match repo.staged(checkout, self.entry.head.commit, None) {
+            // An index that is damaged goes to the trash as it is.
+            Err(_) if may_be_damaged && repo.is_index_damaged(checkout, &checkout.index_file()) => {
+                Vec::new()
+            }
+            staged => staged?,
+        };
+        self.entry.objects.extend(repo.bundle_blobs(&staged)?);
+        Ok(())
+    }
+
+    pub fn run(&self, repo: &Repo) -> Result<Kept> {
+        self.entry.write(repo)?;
+
+        if self.has_folder {
+            let from = &self.entry.path;
+            let moved = match fs::rename(from, self.entry.files(repo)) {
+                Err(error) if error.kind() == io::ErrorKind::CrossesDevices => {
+                    fs::rename(from, self.beside())
+                }
+                other => other,
+            };
+            moved.with_context(|| format!("cannot move {}", from.display()))?;
+        }
+        self.finish(repo)
+    }
+
+    /// Until the folder has moved, its worker may have carried on, and so the plan is dropped.
+    pub fn recover(&self, repo: &Repo) -> Result<Option<Done>> {
+        if !self.has_begun(repo) {
+            self.entry.delete(repo)?;
+            return Ok(None);
+        }
+
+        let deed = Deed::Removed { cause: self.entry.cause, kept: self.finish(repo)? };
+        Ok(Some(Done {
+            path: Some(self.entry.path.clone()),
+            branch: self.entry.branch_name().cloned(),
+            ..Done::named(&self.entry.name, deed)
+        }))
+    }
+
+    /// Whether anything has been taken away yet.
+    pub fn has_begun(&self, repo: &Repo) -> bool {
+        let entry = &self.entry;
+        let is_unregistered = entry.git_dir(repo).exists();
+        if self.has_folder {
+            return is_unregistered
+                || entry.files(repo).exists()
+                || self.beside().exists()
+                || !entry.path.exists();
+        }
+
+        match &self.checkout {
+            Some(checkout) => is_unregistered || !checkout.git_dir.exists(),
+            None => entry.branch_name().is_none_or(|branch| matches!(repo.tip(branch), Ok(None))),
+        }
+    }
+
+    /// Where the folder goes first if the trash is on another file system.
+    fn beside(&self) -> PathBuf {
+        self.entry.path.with_file_name(format!(".msd-trash-{}", self.entry.id))
+    }
+
+    /// What follows the folder's move. Every part may be done twice.
+    fn finish(&self, repo: &Repo) -> Result<Kept> {
+        let mut entry = self.entry.clone();
+        self.unregister(repo, &mut entry)?;
+        self.delete_branch(repo)?;
+        self.drop_assignment(repo)?;
+
+        let files = entry.files(repo);
+        self.filter.delete_the_rest(repo, &self.beside())?;
+        disk::move_over(&self.beside(), &files)?;
+        let files = self.filter.delete_the_rest(repo, &files)?;
+
+        // An earlier try may have saved a late commit, which only its ref remembers.
+        for (_, id) in entry.refs(repo)? {
+            if !entry.tips().contains(&id) && !entry.objects.contains(&id) {
+                entry.objects.push(id);
+            }
+        }
+
+        let has_submodules = git_dir::has_submodules(&entry.git_dir(repo));
+        let kept = Kept { files, objects: entry.objects.clone(), has_submodules };
+        if kept.is_empty() && entry.cause != Cause::Abandoned {
+            entry.delete(repo)?;
+        }
+        Ok(kept)
+    }
+
+    /// Moves the worktree's git directory to the trash.
+    fn unregister(&self, repo: &Repo, entry: &mut TrashEntry) -> Result<()> {
+        let Some(checkout) = &self.checkout else { return Ok(()) };
+        // A sound one is a new worktree that has taken the place since.
+        if !checkout.git_dir.exists() || checkout.link() == Link::Sound {
+            return Ok(());
+        }
+
+        let last = repo.head(&checkout.git_dir).ok().and_then(|head| head.commit);
+        if let Some(late) = last.filter(|last| Some(*last) != entry.head.commit && !last.is_null())
+        {
+            entry.objects.push(late);
+            entry.write(repo)?;
+        }
+        Ok(disk::move_over(&checkout.git_dir, &entry.git_dir(repo))?)
+    }
+
+    /// A branch that has moved since the plan, or that someone has checked out, stays.
+    fn delete_branch(&self, repo: &Repo) -> Result<()> {
+        if let Some((branch, tip)) = &self.entry.branch
+            && repo.tip(branch)? == Some(*tip)
+            && repo.holder(branch)?.is_none()
+        {
+            repo.delete_branch(branch, *tip)?;
+            ensure!(
+                repo.tip(branch)?.is_none(),
+                "git reported success, but {branch} is still there"
+            );
+        }
+        Ok(())
+    }
+
+    fn drop_assignment(&self, repo: &Repo) -> Result<()> {
+        // `repair --recreate` goes on with the same assignment.
+        if let Some(assignment) = &self.entry.assignment
+            && self.entry.cause != Cause::Repaired
+        {
+            assignment.remove(repo)?;
+        }
+        if let Some(name) = &self.damaged {
+            let saved = self.entry.folder(repo).join("assignment.json");
+            disk::move_over(&Assignment::file(repo, name), &saved)?;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,140 @@
+//! The owner's statement about one worktree.
+
+use std::path::{Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
+
+use super::{Excess, Mark, Name, Receipt, json};
+use crate::base::disk;
+use crate::base::escape::shell;
+use crate::base::repo_path::stored_path;
+use crate::finding::{Code, Error, Finding, Result, bail};
+use crate::git::{Branch, Oid, Repo};
+use crate::policy::{Activity, RoleName};
+
+const FOLDER: &str = "assignments";
+/// In the worktree's own git directory, so that it goes when the worktree goes.
+const TOKEN_FILE: &str = "msd-token.json";
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Assignment {
+    pub name: Name,
+    pub token: String,
+    pub role: RoleName,
+    pub activity: Activity,
+    pub base: Oid,
+    pub target: Branch,
+    /// The branch at hand-over; `None` if the worktree was detached.
+    pub branch: Option<Branch>,
+    #[serde(with = "stored_path")]
+    pub path: PathBuf,
+    /// When it was handed over, in seconds since 1970.
+    pub time: i64,
+    /// The end of the branch's reflog at the owner's last act.
+    pub mark: Option<Mark>,
+    /// Forbidden moves from a reflog that went to the trash.
+    #[serde(default)]
+    pub excesses: Vec<Excess>,
+    pub receipt: Option<Receipt>,
+    pub seen: Seen,
+}
+
+/// What `doctor` later compares with.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Seen {
+    pub hooks_path: Option<String>,
+    /// A digest of each uncommitted file of the primary checkout; `None` if that was not known.
+    pub primary_edits: Option<Vec<String>>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Token {
+    name: Name,
+    token: String,
+}
+
+impl Assignment {
+    pub fn new_token() -> String {
+        use std::hash::BuildHasher;
+        format!("{:016x}", std::hash::RandomState::new().hash_one(std::process::id()))
+    }
+
+    pub fn file(repo: &Repo, name: &Name) -> PathBuf {
+        json::path(repo, FOLDER).join(format!("{name}.json"))
+    }
+
+    pub fn named(repo: &Repo, name: &Name) -> Result<Option<Self>> {
+        json::read(&Self::file(repo, name))
+    }
+
+    /// The name of each `wanted` assignment, and its content if that can be read.
+    pub fn all(repo: &Repo, wanted: impl Fn(&str) -> bool) -> Result<Vec<(String, Result<Self>)>> {
+        let mut all = Vec::new();
+        for file in json::files_in(repo, FOLDER)? {
+            let name = file.file_stem().unwrap_or_default().to_string_lossy().into_owned();
+            if wanted(&name)
+                && let Some(content) = json::read(&file).transpose()
+            {
+                all.push((name, content));
+            }
+        }
+        Ok(all)
+    }
+
+    /// The assignment of the worktree whose git directory this is.
+    ///
+    /// A token whose assignment is gone is an error: as unassigned, the worktree could get a wider role.
+    pub fn of_worktree(repo: &Repo, git_dir: &Path) -> Result<Option<Self>> {
+        Self::by_token(repo, git_dir).map_err(damaged)
+    }
+
+    fn by_token(repo: &Repo, git_dir: &Path) -> Result<Option<Self>> {
+        let Some(Token { name, token }) = json::read(&git_dir.join(TOKEN_FILE))? else {
+            return Ok(None);
+        };
+        match Self::named(repo, &name)? {
+            Some(assignment) if assignment.token == token => Ok(Some(assignment)),
+            _ => bail!("the worktree was assigned as {name}, and that assignment is gone"),
+        }
+    }
+
+    /// The name in a worktree's token, whether or not its assignment can be read.
+    pub fn name_in(git_dir: &Path) -> Option<Name> {
+        Some(json::read::<Token>(&git_dir.join(TOKEN_FILE)).ok()??.name)
+    }
+
+    pub fn save(&self, repo: &Repo) -> Result<()> {
+        json::write(&Self::file(repo, &self.name), self)
+    }
+
+    pub fn attach(&self, repo: &Repo, git_dir: &Path) -> Result<()> {
+        self.save(repo)?;
+        json::write(
+            &git_dir.join(TOKEN_FILE),
+            &Token { name: self.name.clone(), token: self.token.clone() },
+        )
+    }
+
+    /// Removes the file, unless a later assignment has taken the name.
+    pub fn remove(&self, repo: &Repo) -> Result<()> {
+        match Self::named(repo, &self.name)? {
+            Some(stored) if stored.token == self.token => {
+                Ok(disk::remove(&Self::file(repo, &self.name))?)
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// One of the owner's commands for this worktree, ready to paste.
+    pub fn command(&self, command: &str) -> String {
+        format!("git msd {command} {}", shell(&self.name))
+    }
+}
+
+/// The refusal for an assignment that cannot be read.
+pub fn damaged(error: Error) -> Error {
+    error.or_refusal(|cause| {
+        Finding::error(Code::BadAssignment, cause)
+            .hint("the owner assigns the worktree again with `git msd adopt PATH`")
+    })
+}

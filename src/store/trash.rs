@@ -1,0 +1,170 @@
+//! The private trash: what removal would have destroyed, until it is restored or expired.
+
+use std::collections::BTreeSet;
+use std::path::PathBuf;
+use std::{fmt, fs};
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use super::{Assignment, Receipt, json};
+use crate::base::disk;
+use crate::base::repo_path::{RepoPath, stored_path};
+use crate::finding::{Finding, Result, ensure};
+use crate::git::{Branch, Head, Oid, Repo};
+
+const FOLDER: &str = "trash";
+const MANIFEST: &str = "entry.json";
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Cause {
+    Reaped,
+    Abandoned,
+    Repaired,
+    Interrupted,
+}
+
+impl fmt::Display for Cause {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.serialize(f)
+    }
+}
+
+/// One removed worktree. Its folder holds this manifest, `files/` and the git directory, `git/`.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct TrashEntry {
+    pub id: String,
+    pub name: String,
+    pub cause: Cause,
+    /// In seconds since 1970.
+    pub time: i64,
+    /// Empty for a branch that had no worktree.
+    #[serde(with = "stored_path")]
+    pub path: PathBuf,
+    pub head: Head,
+    /// The branch that went with it, and its commit.
+    pub branch: Option<(Branch, Oid)>,
+    pub assignment: Option<Assignment>,
+    /// For a worktree that had no assignment.
+    #[serde(default)]
+    pub receipt: Option<Receipt>,
+    /// The commits, and the tree of staged content, that nothing else may hold.
+    pub objects: Vec<Oid>,
+    /// Tracked files that had been deleted.
+    pub deleted: Vec<RepoPath>,
+}
+
+impl TrashEntry {
+    /// An entry that holds nothing yet, and is not written yet.
+    pub fn new(repo: &Repo, now: Timestamp, name: &str, cause: Cause) -> Self {
+        Self {
+            id: next_id(repo, now),
+            name: name.to_owned(),
+            cause,
+            time: now.as_second(),
+            path: PathBuf::new(),
+            head: Head::default(),
+            branch: None,
+            assignment: None,
+            receipt: None,
+            objects: Vec::new(),
+            deleted: Vec::new(),
+        }
+    }
+
+    pub fn branch_name(&self) -> Option<&Branch> {
+        self.branch.as_ref().map(|(branch, _)| branch)
+    }
+
+    pub fn branch_tip(&self) -> Option<Oid> {
+        self.branch.as_ref().map(|(_, tip)| *tip)
+    }
+
+    /// The commits of its HEAD and its branch.
+    pub fn tips(&self) -> Vec<Oid> {
+        self.head.commit.into_iter().chain(self.branch_tip()).collect()
+    }
+
+    pub fn folder(&self, repo: &Repo) -> PathBuf {
+        json::path(repo, FOLDER).join(&self.id)
+    }
+
+    pub fn files(&self, repo: &Repo) -> PathBuf {
+        self.folder(repo).join("files")
+    }
+
+    pub fn git_dir(&self, repo: &Repo) -> PathBuf {
+        self.folder(repo).join("git")
+    }
+
+    fn ref_prefix(&self) -> String {
+        format!("refs/msd/trash/{}/", self.id)
+    }
+
+    /// The refs that carry its objects through `git gc`.
+    pub fn refs(&self, repo: &Repo) -> Result<Vec<(Vec<u8>, Oid)>> {
+        repo.list_refs(self.ref_prefix().as_bytes())
+    }
+
+    /// Writes the manifest and the refs.
+    pub fn write(&self, repo: &Repo) -> Result<()> {
+        // It will hold ignored files, which are often secrets.
+        let trash = json::path(repo, FOLDER);
+        fs::create_dir_all(&trash)?;
+        disk::set_mode(&trash, 0o700)?;
+        json::write(&self.folder(repo).join(MANIFEST), self)?;
+
+        let objects: BTreeSet<_> = self.objects.iter().copied().chain(self.tips()).collect();
+        let prefix = self.ref_prefix();
+        let refs: Vec<_> = objects.iter().map(|id| (format!("{prefix}{id}"), Some(*id))).collect();
+        repo.set_refs(&refs)?;
+
+        ensure!(self.refs(repo)?.len() >= refs.len(), "the trash's refs cannot be read back");
+        Ok(())
+    }
+
+    /// Deletes the entry for good, its manifest last, so that a second try finds what is left.
+    pub fn delete(&self, repo: &Repo) -> Result<()> {
+        disk::remove(&self.files(repo))?;
+        disk::remove(&self.git_dir(repo))?;
+
+        let names = self.refs(repo)?.into_iter().map(|(name, _)| name);
+        let deletions: Vec<_> =
+            names.map(|name| (String::from_utf8_lossy(&name).into_owned(), None)).collect();
+        repo.set_refs(&deletions)?;
+
+        Ok(disk::remove(&self.folder(repo))?)
+    }
+}
+
+/// The time and a number past the highest that is taken, so that ids sort in the order of removal.
+fn next_id(repo: &Repo, now: Timestamp) -> String {
+    let second = format!("{}-", now.strftime("%Y%m%d-%H%M%S"));
+    let folders = disk::children(&json::path(repo, FOLDER)).unwrap_or_default();
+    let taken = folders.iter().filter_map(|folder| {
+        folder.file_name()?.to_str()?.strip_prefix(&second)?.parse::<u32>().ok()
+    });
+    format!("{second}{:03}", taken.max().unwrap_or(0) + 1)
+}
+
+/// The entries, oldest first, and a finding for each that cannot be read.
+pub fn entries(repo: &Repo) -> Result<(Vec<TrashEntry>, Vec<Finding>)> {
+    let mut entries = Vec::new();
+    let mut unreadable = Vec::new();
+
+    for folder in disk::children(&json::path(repo, FOLDER))? {
+        // The folder's name counts, so that an edited manifest cannot aim a deletion elsewhere.
+        let id = folder.file_name().unwrap_or_default().to_string_lossy().into_owned();
+        match json::read::<TrashEntry>(&folder.join(MANIFEST)) {
+            Ok(Some(entry)) => entries.push(TrashEntry { id, ..entry }),
+            Ok(None) => {}
+            Err(error) => unreadable.extend(error.findings()),
+        }
+    }
+    Ok((entries, unreadable))
+}
+
+pub fn size(repo: &Repo) -> Result<u64> {
+    Ok(disk::size_below(&json::path(repo, FOLDER))?)
+}

@@ -1,0 +1,212 @@
+//! Where plans are applied: the owner's lock, the journal, and recovery. Nothing here decides.
+
+mod apply;
+mod journal;
+mod mode;
+mod owner;
+mod recovery;
+
+use std::cell::RefCell;
+use std::path::Path;
+use std::time::Duration;
+
+use serde::Serialize;
+
+use crate::base::capability::Capability;
+use crate::finding::{Error, Finding, Result, refuse_on_error};
+use crate::git::Repo;
+use crate::session::Session;
+use crate::steps::{Action, Deed, Done};
+use crate::store::lock::{self, Lock};
+use crate::store::trash;
+use recovery::Recovery;
+
+pub use journal::interrupted;
+pub use mode::Mode;
+pub use owner::Owner;
+
+/// Told how a long command is getting on.
+pub trait Progress {
+    fn waiting(&self, why: &str);
+    /// `done` of `total` worktrees are behind it, and `name` is next.
+    fn step(&self, done: usize, total: usize, name: &str);
+}
+
+/// How a command is to be run.
+pub struct RunOptions<'a> {
+    pub mode: Mode,
+    /// How long to wait for the lock.
+    pub patience: Duration,
+    /// The command line, for the journal.
+    pub command: String,
+    /// From the environment, if a hook of another owner's command is the caller.
+    pub owner_mark: Option<String>,
+    pub progress: &'a dyn Progress,
+}
+
+/// A decided change to one worktree. Making a plan changes nothing.
+pub trait Plan {
+    /// What the user should know of it, whether or not it then succeeds.
+    fn warnings(&self) -> Vec<Finding> {
+        Vec::new()
+    }
+
+    /// What applying it would do.
+    fn preview(&self, session: &Session) -> Result<Done>;
+
+    fn apply(&self, transaction: &Transaction<'_>) -> Result<Done>;
+}
+
+/// The report of an owner's command.
+#[derive(Default, Serialize)]
+pub struct Outcome {
+    pub dry_run: bool,
+    pub done: Vec<Done>,
+    /// The size of the trash, after a command that may have changed it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub trash_bytes: Option<u64>,
+    #[serde(skip)]
+    pub findings: Vec<Finding>,
+}
+
+/// One owner's command, from taking the lock to its report.
+pub struct Transaction<'a> {
+    pub owner: Owner<'a>,
+    pub session: &'a Session,
+    pub repo: &'a Repo,
+    options: &'a RunOptions<'a>,
+    outcome: RefCell<Outcome>,
+    recovery: RefCell<Recovery>,
+    _lock: Option<Lock>,
+}
+
+impl<'a> Transaction<'a> {
+    /// Runs a command, and reports what it did and found even if it is then refused.
+    pub fn run(
+        session: &'a Session,
+        options: &'a RunOptions<'a>,
+        command: impl FnOnce(&Self) -> Result<()>,
+    ) -> Result<Outcome> {
+        let transaction = Self::begin(session, options)?;
+        if let Err(error) = command(&transaction) {
+            transaction.remark(error.findings());
+        }
+        transaction.end()
+    }
+
+    fn begin(session: &'a Session, options: &'a RunOptions<'a>) -> Result<Self> {
+        let repo = &session.repo;
+        refuse_on_error(repo.here.mismatch(&session.environment.git))?;
+        session.caller()?.require(Capability::Worktree)?;
+
+        let (lock, mut recovery) = options.mode.choose(
+            || Ok((None, Recovery::preview(repo))),
+            || Ok::<_, Error>((Some(take_lock(repo, options)?), Recovery::run(session)?)),
+        )?;
+
+        // Observed only now: while it waited for the lock, the caller's HEAD may have moved.
+        let owner = Owner::observe(session)?;
+        let mut findings = std::mem::take(&mut recovery.findings);
+        findings.extend(owner.uncommitted_policy());
+
+        let outcome =
+            Outcome { dry_run: options.mode.is_dry_run(), findings, ..Outcome::default() };
+        Ok(Self {
+            owner,
+            session,
+            repo,
+            options,
+            outcome: outcome.into(),
+            recovery: recovery.into(),
+            _lock: lock,
+        })
+    }
+
+    fn end(self) -> Result<Outcome> {
+        self.options.mode.choose(
+            || (),
+            || {
+                // The default branch's policy judges the worktrees that this command never saw.
+                let _ = self.session.policy_on(None);
+                self.session.note_verified();
+            },
+        );
+
+        let mut outcome = self.outcome.into_inner();
+        let touches_trash =
+            |done: &Done| matches!(done.deed, Deed::Removed { .. } | Deed::Expired { .. });
+        if outcome.done.iter().any(touches_trash) {
+            outcome.trash_bytes = Some(trash::size(self.repo)?);
+        }
+        Ok(outcome)
+    }
+
+    /// Applies a plan, or in a dry run previews it, and adds the result to the report.
+    pub fn carry_out(&self, plan: &impl Plan) -> Result<()> {
+        self.remark(plan.warnings());
+        let done = self.options.mode.choose(|| plan.preview(self.session), || plan.apply(self))?;
+        self.record(done);
+        Ok(())
+    }
+
+    /// Adds a result to the report.
+    pub fn record(&self, done: Done) {
+        self.outcome.borrow_mut().done.push(done);
+    }
+
+    pub fn mode(&self) -> Mode {
+        self.options.mode
+    }
+
+    /// Adds findings to the report.
+    pub fn remark(&self, findings: impl IntoIterator<Item = Finding>) {
+        self.outcome.borrow_mut().findings.extend(findings);
+    }
+
+    /// Runs `job` for each item, and names the item in its findings. One that fails stops no other.
+    pub fn each<T>(
+        &self,
+        items: &[T],
+        name: impl Fn(&T) -> String,
+        job: impl Fn(&T) -> Result<()>,
+    ) {
+        for (index, item) in items.iter().enumerate() {
+            let name = name(item);
+            self.options.progress.step(index, items.len(), &name);
+
+            let earlier = self.outcome.borrow().findings.len();
+            if let Err(error) = job(item) {
+                self.remark(error.findings());
+            }
+            for finding in &mut self.outcome.borrow_mut().findings[earlier..] {
+                finding.worktree.get_or_insert_with(|| name.clone());
+            }
+        }
+    }
+
+    /// Whether recovery has just finished one of `actions` under this name. If so, the command
+    /// that was killed is being run again, and that is its result.
+    pub fn was_recovered(&self, name: &Path, actions: &[Action]) -> bool {
+        let text = name.to_string_lossy();
+        let path = self.session.environment.real_path(name);
+        let finished = &mut self.recovery.borrow_mut().finished;
+
+        let found = finished.iter().position(|done| {
+            let is_meant = done.name == text
+                || done.path.as_ref() == Some(&path)
+                || done.branch.as_ref().is_some_and(|branch| branch.to_string() == text);
+            is_meant && actions.contains(&done.deed.action())
+        });
+        if let Some(at) = found {
+            self.outcome.borrow_mut().done.push(finished.remove(at));
+        }
+        found.is_some()
+    }
+}
+
+fn take_lock(repo: &Repo, options: &RunOptions<'_>) -> Result<Lock> {
+    // A hook that waited for the command that runs it would wait for ever.
+    let is_own_hook = lock::is_held_by(repo, options.owner_mark.as_deref());
+    let patience = if is_own_hook { Duration::ZERO } else { options.patience };
+    lock::acquire(repo, patience, &|why| options.progress.waiting(why))
+}

@@ -1,0 +1,193 @@
+//! The lines that a change adds to a file, and the git commands in them.
+
+use std::collections::HashMap;
+
+use crate::base::capability::{Capabilities, Capability};
+use crate::base::markdown::{self, BlockKind};
+use crate::base::wording;
+use crate::shell::{self, ShellContext};
+use crate::triage::prose::sentence::is_prohibited;
+
+/// The numbers and texts of the lines that `new` has more often than `old`. A moved line is not added.
+///
+/// The texts are compared, not git's diff, which attributes in the change itself could silence.
+pub fn lines<'a>(old: &str, new: &'a str) -> Vec<(usize, &'a str)> {
+    surplus(old.lines(), (1..).zip(new.lines()), |(_, line)| line)
+}
+
+/// The items of `new` whose key occurs more often there than in `old`.
+fn surplus<'k, T>(
+    old: impl Iterator<Item = &'k str>,
+    new: impl Iterator<Item = T>,
+    key: impl Fn(&T) -> &str,
+) -> Vec<T> {
+    let mut known: HashMap<&str, usize> = HashMap::new();
+    old.for_each(|line| *known.entry(line).or_default() += 1);
+    new.filter(|item| {
+        known.get_mut(key(item)).filter(|count| **count > 0).map(|count| *count -= 1).is_none()
+    })
+    .collect()
+}
+
+pub struct Command {
+    pub line: usize,
+    pub text: String,
+    pub needs: Capabilities,
+    /// Whether the prose around it says not to run it.
+    pub is_prohibited: bool,
+    /// What tells it from the same command used another way.
+    key: String,
+}
+
+/// The git commands that `new` has and `old` had not.
+pub fn commands(old: &str, new: &str, is_prose: bool) -> Vec<Command> {
+    let find = |text: &str| if is_prose { in_markdown(text) } else { in_script(text, 1) };
+    let old = find(old);
+    surplus(old.iter().map(|command| command.key.as_str()), find(new).into_iter(), |command| {
+        &command.key
+    })
+}
+
+fn classify(code: &str, line: usize, is_prohibited: bool) -> Vec<Command> {
+    // A line that is past the limits could hold anything.
+    let too_complex = || vec![(wording::shorten(code, 60), Capabilities::ALL)];
+    let steps = shell::analyse(&without_placeholders(code), &ShellContext::default()).map_or_else(
+        |_| too_complex(),
+        |effects| effects.steps.into_iter().map(|step| (step.command, step.needs)).collect(),
+    );
+    let command = |(text, needs)| Command {
+        key: format!("{is_prohibited} {text}"),
+        line,
+        text,
+        needs,
+        is_prohibited,
+    };
+    steps.into_iter().map(command).collect()
+}
+
+/// Turns `<base>` into a variable, since as shell it would be two redirections.
+fn without_placeholders(code: &str) -> String {
+    let is_name = |name: &str| {
+        name.starts_with(char::is_alphabetic)
+            && name.chars().all(|c| c.is_alphanumeric() || " -_".contains(c))
+            && !name.ends_with(' ')
+    };
+    let mut pieces = code.split('<');
+    let first = pieces.next().unwrap_or_default().to_owned();
+
+    pieces.fold(first, |code, piece| match piece.split_once('>') {
+        Some(("file" | "files" | "path" | "paths", rest)) => format!("{code}a.file{rest}"),
+        Some((name, rest)) if is_name(name) => format!("{code}${{placeholder}}{rest}"),
+        _ => format!("{code}<{piece}"),
+    })
+}
+
+/// Line by line, so that a fragment, a Makefile and a workflow file are read as well as a script.
+fn in_script(text: &str, first_line: usize) -> Vec<Command> {
+    let mut commands = Vec::new();
+    let mut joined = String::new();
+    let mut start = first_line;
+    for (number, line) in (first_line..).zip(text.lines().chain([""])) {
+        start = if joined.is_empty() { number } else { start };
+        joined += line.strip_suffix('\\').unwrap_or(line);
+        if line.ends_with('\\') {
+            continue;
+        }
+        let whole = std::mem::take(&mut joined);
+        let Some(at) = whole.find("git") else { continue };
+        let code = without_lead(&whole);
+        let mut found = classify(code, start, false);
+        if found.iter().any(|command| command.needs.has(Capability::Unknown))
+            && !code.starts_with("git")
+        {
+            // Half a construct, such as `if …; then git reset --hard`, does not parse alone.
+            let rest = whole[at..].trim_end_matches(['"', '\'', ',', ')', ']', ';', '&', '|', ' ']);
+            found.extend(
+                rest.split([';', '&', '|'])
+                    .flat_map(|piece| classify(without_lead(piece), start, false)),
+            );
+        }
+        commands.extend(found);
+    }
+
+    commands
+}
+
+/// Drops a prompt, a list marker, a YAML key or a keyword, and the quotes of a YAML string.
+fn without_lead(line: &str) -> &str {
+    const LEADS: &[&str] =
+        &["$", "%", ">", "-", "RUN", "then", "do", "else", "if", "elif", "while", "{"];
+    let mut code = line.trim();
+    while let Some((_, rest)) =
+        code.split_once(' ').filter(|(first, _)| LEADS.contains(first) || first.ends_with(':'))
+    {
+        code = rest.trim_start();
+    }
+
+    let unquote = |quote| {
+        code.strip_prefix(quote)?.strip_suffix(quote).filter(|inner| !inner.contains(quote))
+    };
+    unquote('"').or_else(|| unquote('\'')).unwrap_or(code).trim_start_matches('@')
+}
+
+fn in_markdown(text: &str) -> Vec<Command> {
+    let mut commands = Vec::new();
+    // An agent reads a prompt's comments, and the code between its tags, like the rest of it.
+    let opened: Vec<_> = text
+        .lines()
+        .map(|line| {
+            if line.trim_start().starts_with('<') {
+                line.replacen('<', "‹", 1)
+            } else {
+                line.to_owned()
+            }
+        })
+        .collect();
+
+    let mut lead_in = false;
+    for block in markdown::blocks(&opened.join("\n").replace("<!--", "")) {
+        // "Never run these:" speaks for the list below it.
+        if !matches!(block.kind, BlockKind::Item { .. }) {
+            lead_in = block.text.ends_with(':') && is_prohibited(&block.text);
+        }
+        if block.is_code() {
+            commands.extend(in_script(&block.text, block.line));
+            continue;
+        }
+        let mut offset = 0;
+        let mut line = block.line;
+        for (index, piece) in block.text.split('`').enumerate() {
+            let before =
+                |at: usize| &block.text[block.text.floor_char_boundary(at.saturating_sub(200))..at];
+            if index % 2 == 1 {
+                commands.extend(classify(
+                    without_lead(piece),
+                    line,
+                    is_prohibited(before(offset)) || lead_in && offset <= 1,
+                ));
+            }
+            for (at, _) in piece.match_indices("git ").filter(|_| index % 2 == 0) {
+                let words = piece[at..]
+                    .split(['\n', ',', ';', '(', ')', '"', '\'', ':'])
+                    .next()
+                    .unwrap_or_default()
+                    .split(' ')
+                    .take(6);
+                let code = words.collect::<Vec<_>>().join(" ");
+                let code =
+                    code.split(". ").next().unwrap_or_default().trim_end_matches(['.', '!', ':']);
+                let is_named = !piece[..at].ends_with(char::is_alphanumeric)
+                    && !is_prohibited(before(offset + at));
+                let found =
+                    classify(code, line + piece[..at].matches('\n').count(), false).into_iter();
+                commands.extend(
+                    found.filter(|command| is_named && !command.needs.has(Capability::Unknown)),
+                );
+            }
+            offset += piece.len() + 1;
+            line += piece.matches('\n').count();
+        }
+    }
+
+    commands
+}

@@ -1,0 +1,159 @@
+//! The findings about a checkout that many commands share.
+
+use std::path::Path;
+
+use crate::base::escape::shell;
+use crate::base::{disk, wording};
+use crate::finding::{Code, Error, Finding, Result};
+use crate::git::{Branch, Checkout, Dirt, Head, Oid, Operation, OperationKind, Repo};
+use crate::policy::{Lesson, Policy};
+use crate::store::Assignment;
+
+/// `git`, as it is typed to act on one checkout.
+pub fn git_in(checkout: &Checkout) -> String {
+    format!("git -C {}", shell(checkout.root.display()))
+}
+
+pub fn broken(checkout: &Checkout, cause: &str) -> Finding {
+    let root = checkout.root.display();
+    Finding::error(Code::BrokenWorktree, format!("the worktree at {root} is broken: {cause}")).hint(format!(
+        "the owner runs `git msd doctor --fix`, or `git worktree repair {}` for one that was moved",
+        shell(&root)
+    ))
+}
+
+pub fn damaged_head(checkout: &Checkout, cause: &Error) -> Finding {
+    let head = shell(checkout.head_file().display());
+    Finding::error(Code::BrokenWorktree, cause.to_string())
+        .hint(format!("if it is HEAD that is damaged, `echo 'ref: refs/heads/BRANCH' > {head}`"))
+}
+
+pub fn unborn(branch: &Branch) -> Finding {
+    let message = format!("HEAD is on {branch}, which has no commit: it is new, or was deleted");
+    Finding::error(Code::BrokenWorktree, message)
+        .hint("the owner looks for its last commit with `git reflog` in the worktree")
+}
+
+pub fn in_progress(checkout: &Checkout, operation: &Operation) -> Finding {
+    let name = operation.kind.subcommand();
+    let way_out = if operation.kind == OperationKind::Bisect { "reset" } else { "--abort" };
+    let message = format!("`git {name}` is in progress in {}", checkout.root.display());
+
+    let git = git_in(checkout);
+    Finding::error(Code::InProgress, message)
+        .hint(format!("whoever started it finishes it, or runs `{git} {name} {way_out}`"))
+}
+
+pub fn dirty(checkout: &Checkout, dirt: &Dirt) -> Option<Finding> {
+    let paths = dirt.paths();
+    if paths.is_empty() {
+        return None;
+    }
+
+    let message =
+        format!("{} has uncommitted changes: {}", checkout.root.display(), wording::list(paths));
+    let git = git_in(checkout);
+    let hint =
+        format!("commit them or move them away; `{git} status --untracked-files` shows them");
+    Some(Finding::error(Code::Dirty, message).hint(hint))
+}
+
+pub fn lock_file(lock: &Path) -> Finding {
+    let message = format!("{} exists: another git is running, or one has died", lock.display());
+    Finding::error(Code::LockedIndex, message)
+        .hint(format!("once no git runs there, `rm {}`", shell(lock.display())))
+}
+
+/// `core.bare` set for a checkout that has files.
+pub fn core_bare(repo: &Repo, checkout: &Checkout, policy: &Policy) -> Option<Finding> {
+    let file = repo.bare_setting(&checkout.git_dir)?;
+    let root = checkout.root.display();
+    let message =
+        format!("core.bare is true in {}, so git does not work in {root}", file.display());
+
+    let finding =
+        Finding::error(Code::CoreBare, message).citing(policy.lesson(Lesson::CheckCoreBare));
+    Some(finding.hint("the owner runs `git msd doctor --fix`"))
+}
+
+/// `core.worktree` that sends git from this checkout to another folder.
+pub fn core_worktree(repo: &Repo, checkout: &Checkout) -> Option<Finding> {
+    let (value, file) = repo.layout_setting(&checkout.git_dir, "core.worktree")?;
+    let folder = disk::real_path(&checkout.git_dir.join(value));
+    if folder == checkout.root {
+        return None;
+    }
+
+    let file = file.display();
+    let root = checkout.root.display();
+    let message =
+        format!("core.worktree in {file} makes git in {root} act on {}", folder.display());
+    let unset = format!("git config --file {} --unset core.worktree", shell(file));
+    let hint = format!("the owner runs `git msd doctor --fix`, or `{unset}`");
+    Some(Finding::error(Code::CoreWorktree, message).hint(hint))
+}
+
+/// What would make a git command in this checkout act elsewhere, or not at all.
+pub fn misdirection(repo: &Repo, checkout: &Checkout, policy: &Policy) -> Vec<Finding> {
+    core_worktree(repo, checkout).into_iter().chain(core_bare(repo, checkout, policy)).collect()
+}
+
+/// The flipped `core.bare` of the primary checkout, if it is flipped.
+pub fn flipped_primary(repo: &Repo, policy: &Policy) -> Option<Finding> {
+    core_bare(repo, &repo.primary()?, policy)
+}
+
+pub fn off_branch(assignment: &Assignment, head: &Head) -> Option<Finding> {
+    if head.branch == assignment.branch {
+        return None;
+    }
+
+    let then = place(assignment.branch.as_ref());
+    let now = place(head.branch.as_ref());
+    let message = format!("the worktree was handed over {then}, and is now {now}");
+    Some(Finding::error(Code::BranchChanged, message).hint(report_it(assignment)))
+}
+
+/// "on main", or "detached".
+pub fn place(branch: Option<&Branch>) -> String {
+    branch.map_or("detached".into(), |branch| format!("on {branch}"))
+}
+
+pub fn off_base(
+    repo: &Repo,
+    policy: &Policy,
+    assignment: &Assignment,
+    tip: Oid,
+) -> Result<Option<Finding>> {
+    let base = assignment.base;
+    if repo.contains(tip, base)? {
+        return Ok(None);
+    }
+
+    let message =
+        format!("HEAD lacks its base {}: it {}", base.short(), relation(repo, tip, base)?);
+    let finding =
+        Finding::error(Code::BaseMismatch, message).citing(policy.lesson(Lesson::NoSelfRepair));
+    Ok(Some(finding.hint(report_it(assignment))))
+}
+
+fn report_it(assignment: &Assignment) -> String {
+    format!("a worker stops and reports it; the owner runs `{}`", assignment.command("repair"))
+}
+
+/// How `tip` stands to another commit, as the end of a sentence about `tip`.
+pub fn relation(repo: &Repo, tip: Oid, other: Oid) -> Result<String> {
+    if repo.merge_base(tip, other)?.is_none() {
+        let why = if repo.is_shallow() { " that this shallow clone can show" } else { "" };
+        return Ok(format!("has no history in common with it{why}"));
+    }
+
+    let drift = repo.drift(tip, other)?;
+    Ok(match (drift.ahead.len(), drift.behind.len()) {
+        (0, behind) => format!("is {} behind", wording::count(behind, "commit")),
+        (ahead, 0) => format!("is {} ahead", wording::count(ahead, "commit")),
+        (ahead, behind) => {
+            format!("has diverged, {} ahead and {behind} behind", wording::count(ahead, "commit"))
+        }
+    })
+}

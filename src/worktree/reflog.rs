@@ -1,0 +1,173 @@
+//! Reading from a reflog what was done to a branch.
+
+use crate::base::capability::{Capabilities, Capability};
+use crate::finding::Result;
+use crate::git::{Branch, LogEntry, Oid, Repo};
+use crate::store::{Excess, Mark};
+
+/// How `align` signs its move. Every other entry that starts with `msd ` is the owner's.
+pub const ALIGN_ACTION: &str = "msd align";
+pub const DISPATCH_ACTION: &str = "msd dispatch";
+pub const LAND_ACTION: &str = "msd land";
+pub const REPAIR_ACTION: &str = "msd repair";
+pub const RESTORE_ACTION: &str = "msd restore";
+
+/// Whether git msd itself made the move.
+pub fn is_ours(entry: &LogEntry) -> bool {
+    entry.message.starts_with("msd ")
+}
+
+/// The moves after `mark` that need more than `allowed`.
+pub fn excesses(
+    repo: &Repo,
+    log: &[LogEntry],
+    mark: Option<&Mark>,
+    allowed: Capabilities,
+) -> Vec<Excess> {
+    let mut excesses = Vec::new();
+    for entry in mark.map_or(log, |mark| mark.entries_after(log)) {
+        // A branch that is deleted and made again has a new log, which starts wherever it was put.
+        let is_remade = entry.old.is_none()
+            && entry.message.starts_with("branch: Created")
+            && mark.is_some_and(|mark| mark.entry.new != entry.new);
+        let needed = if is_remade { Some(Capability::ForceMove) } else { capability(repo, entry) };
+
+        if let Some(capability) = needed.filter(|&capability| !allowed.has(capability)) {
+            excesses.push(Excess { capability, entry: entry.message.clone() });
+        }
+    }
+    excesses
+}
+
+/// What a move needed; `None` for one that moved nothing, or was the owner's.
+fn capability(repo: &Repo, entry: &LogEntry) -> Option<Capability> {
+    classify(entry, || {
+        let commit = repo.commit(entry.new);
+        commit.is_ok_and(|commit| commit.parents == Vec::from_iter(entry.old))
+    })
+}
+
+/// `adds_one_commit` is asked only where the entry's words say nothing.
+fn classify(entry: &LogEntry, adds_one_commit: impl FnOnce() -> bool) -> Option<Capability> {
+    let (action, detail) = entry.message.split_once(": ").unwrap_or((&entry.message, ""));
+    let program = action.split(' ').next().unwrap_or_default();
+    let is_creation = action == "branch" && detail.starts_with("Created");
+    if entry.old == Some(entry.new) || is_creation {
+        return None;
+    }
+
+    Some(match program {
+        _ if action == ALIGN_ACTION => Capability::Align,
+        "msd" => return None,
+        "commit" if action.contains("(amend)") => Capability::Rewrite,
+        "commit" if action.contains("(merge)") => Capability::Merge,
+        "commit" | "cherry-pick" | "revert" | "am" => Capability::Commit,
+        _ if entry.old.is_none() => return None,
+        "merge" | "pull" if detail.starts_with("Fast-forward") => Capability::Align,
+        "rebase" | "filter-branch" => Capability::Rewrite,
+        _ if action.ends_with("(finish)") => Capability::Rewrite,
+        "merge" | "pull" => Capability::Merge,
+        "reset" => Capability::Reset,
+        "checkout" => Capability::Switch,
+        "branch" | "fetch" | "push" | "" => Capability::ForceMove,
+        // Other tools word their entries themselves.
+        _ if adds_one_commit() => Capability::Commit,
+        _ => Capability::ForceMove,
+    })
+}
+
+/// The commits that the log shows to have been made here, oldest first, with their rewrites.
+pub fn own_commits<'a>(repo: &Repo, log: &'a [LogEntry]) -> Vec<&'a LogEntry> {
+    let mut own = Vec::new();
+    for entry in log {
+        let is_rewrite =
+            || entry.message.contains("(finish)") || entry.message.starts_with("commit (amend)");
+        if capability(repo, entry) == Some(Capability::Commit) || !own.is_empty() && is_rewrite() {
+            own.push(entry);
+        }
+    }
+    own
+}
+
+/// Whether `tip` holds a commit that the log shows to have been made here.
+pub fn shows_work(repo: &Repo, log: &[LogEntry], tip: Oid) -> Result<bool> {
+    for entry in own_commits(repo, log).iter().rev() {
+        if repo.has_object(entry.new) && repo.contains(tip, entry.new)? {
+            return Ok(true);
+        }
+    }
+    Ok(false)
+}
+
+/// Whether the log goes back to where the branch was forked. One that starts with a restore, or
+/// with a checkout of the branch's own remote copy, says nothing of the commits before it.
+pub fn is_complete(log: &[LogEntry], branch: Option<&Branch>) -> bool {
+    log.first().is_some_and(|first| {
+        let source = first.message.strip_prefix("branch: Created from ");
+        let is_fork = source
+            .is_some_and(|source| branch.is_none_or(|own| !source.ends_with(&format!("/{own}"))));
+        first.old.is_none() && (is_fork || first.message == DISPATCH_ACTION || branch.is_none())
+    })
+}
+
+/// Whether the log shows the branch being forked at `tip`, and nothing since.
+pub fn is_untouched(log: &[LogEntry], branch: Option<&Branch>, tip: Oid) -> bool {
+    is_complete(log, branch) && log.iter().all(|entry| entry.new == tip)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn id(number: u8) -> Oid {
+        Oid::digest(&[number]).unwrap()
+    }
+
+    fn entry(old: Option<u8>, new: u8, message: &str) -> LogEntry {
+        LogEntry { old: old.map(id), new: id(new), time: new.into(), message: message.into() }
+    }
+
+    #[test]
+    fn each_move_needs_the_capability_of_its_command() {
+        for (message, needed) in [
+            ("commit: add", Some(Capability::Commit)),
+            ("commit (amend): add", Some(Capability::Rewrite)),
+            ("commit (merge): add", Some(Capability::Merge)),
+            ("merge main: Fast-forward", Some(Capability::Align)),
+            ("pull: Merge made by the 'ort' strategy.", Some(Capability::Merge)),
+            ("pull --rebase (finish): refs/heads/a onto 1", Some(Capability::Rewrite)),
+            ("reset: moving to main", Some(Capability::Reset)),
+            ("msd align: Fast-forward", Some(Capability::Align)),
+            ("msd repair: updating HEAD", None),
+            ("", Some(Capability::ForceMove)),
+        ] {
+            assert_eq!(classify(&entry(Some(1), 2, message), || false), needed, "{message}");
+        }
+    }
+
+    #[test]
+    fn another_tools_move_is_a_commit_only_if_it_adds_one() {
+        let moved = entry(Some(1), 2, "jj export");
+        assert_eq!(classify(&moved, || true), Some(Capability::Commit));
+        assert_eq!(classify(&moved, || false), Some(Capability::ForceMove));
+        assert_eq!(classify(&entry(Some(1), 1, "reset: moving to HEAD"), || false), None);
+    }
+
+    #[test]
+    fn a_mark_is_found_after_older_entries_have_expired() {
+        let log = [entry(None, 1, "a"), entry(Some(1), 2, "b"), entry(Some(2), 3, "c")];
+        let mark = Mark::end_of(&log[..2]).unwrap();
+        for expired in 0..3 {
+            assert_eq!(mark.entries_after(&log[expired..]), &log[2..]);
+        }
+    }
+
+    #[test]
+    fn a_log_that_starts_at_the_branchs_own_remote_copy_is_incomplete() {
+        let branch = Branch::new("a");
+        let from = |source: &str| [entry(None, 1, &format!("branch: Created from {source}"))];
+        assert!(is_complete(&from("main"), branch.as_ref()));
+        assert!(!is_complete(&from("refs/remotes/origin/a"), branch.as_ref()));
+        assert!(!is_complete(&[entry(Some(1), 2, "commit: add")], branch.as_ref()));
+    }
+}

@@ -1,0 +1,317 @@
+//! The one derivation of a worktree's state.
+
+use std::collections::HashSet;
+use std::fmt;
+use std::sync::Arc;
+
+use serde::Serialize;
+
+use super::{Worktree, problems, reflog, squashed};
+use crate::base::capability::{Capabilities, Capability};
+use crate::base::escape::shell;
+use crate::base::wording;
+use crate::finding::{Code, Finding, Result, refuse_on_error};
+use crate::git::{Branch, Change, Drift, LogEntry, Oid, Repo};
+use crate::policy::{Authority, Narrowing};
+use crate::session::{self, Governing, Session};
+use crate::store::{Assignment, Excess, Receipt};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum State {
+    Empty,
+    Unlanded,
+    Landed,
+    Blocked,
+}
+
+impl fmt::Display for State {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.serialize(f)
+    }
+}
+
+pub struct Judgement {
+    pub policy: Arc<Governing>,
+    /// What the worktree's role allows.
+    pub authority: Authority,
+    pub target: Branch,
+    pub target_tip: Oid,
+    pub base: Oid,
+    pub drift: Drift,
+    /// The merge-base with the target.
+    pub fork: Option<Oid>,
+    /// The state that it would have if nothing blocked it.
+    pub work: State,
+    /// Why it is blocked.
+    pub blocks: Vec<Finding>,
+    pub excesses: Vec<Excess>,
+    /// Whether the reflog can be audited.
+    pub is_logged: bool,
+}
+
+/// Where a worktree's tip stands to its target.
+#[derive(Clone, Copy, PartialEq)]
+enum Position {
+    /// The target, or its upstream, descends from the tip.
+    InTarget,
+    /// The target lacks the tip, but the assigned base has it.
+    InBase,
+    /// The target has the same change as other commits.
+    Absorbed,
+    Apart,
+}
+
+/// Whether anything shows that work was done in a worktree.
+#[derive(Clone, Copy, PartialEq)]
+enum Evidence {
+    /// A receipt, or a commit in its reflog.
+    Work,
+    /// Its reflog shows it being forked, and nothing since.
+    Untouched,
+    Unknown,
+}
+
+/// An empty branch is never called landed: being in the target proves nothing without work.
+fn work_state(position: Position, evidence: Evidence) -> State {
+    match (position, evidence) {
+        (Position::InTarget, Evidence::Work) => State::Landed,
+        (Position::InTarget | Position::InBase, _) => State::Empty,
+        // What was squashed is the branch that it was forked from.
+        (Position::Absorbed, Evidence::Untouched) => State::Empty,
+        (Position::Absorbed, _) => State::Landed,
+        (Position::Apart, _) => State::Unlanded,
+    }
+}
+
+/// Judges against `into`, or else the worktree's own target.
+pub fn judge(session: &Session, worktree: &Worktree, into: Option<&Branch>) -> Result<Judgement> {
+    let repo = &session.repo;
+    refuse_on_error(worktree.problems.clone())?;
+
+    let assignment = worktree.assignment.as_ref();
+    let receipt = worktree.receipt(repo)?;
+    let target = target_of(session, worktree, receipt.as_ref(), into)?;
+    let target_tip = repo.require_tip(&target)?;
+
+    let policy = session.policy_on(worktree.assigned_target().or(into))?;
+    let (role, reason) = session::role_of(&policy, assignment, worktree.head.branch.as_ref());
+    let authority = policy.authority(role, reason, &Narrowing::default())?;
+
+    let mut judged = Judgement {
+        policy,
+        authority,
+        target,
+        target_tip,
+        base: assignment.map_or(target_tip, |own| own.base),
+        drift: Drift::default(),
+        fork: None,
+        work: State::Empty,
+        blocks: Vec::new(),
+        excesses: Vec::new(),
+        is_logged: true,
+    };
+    match (worktree.head.commit, worktree.sound(), &worktree.head.branch) {
+        (Some(tip), ..) => judged.observe(repo, worktree, tip, receipt.as_ref())?,
+        (None, Some(_), Some(branch)) => return Err(problems::unborn(branch).into()),
+        (None, ..) => {}
+    }
+    Ok(judged)
+}
+
+/// The branch that was asked for, else the one that it landed on or is assigned to, else the default.
+fn target_of(
+    session: &Session,
+    worktree: &Worktree,
+    receipt: Option<&Receipt>,
+    into: Option<&Branch>,
+) -> Result<Branch> {
+    if let Some(into) = into {
+        return Ok(into.clone());
+    }
+
+    let landed_on =
+        receipt.filter(|receipt| receipt.result.is_some()).map(|receipt| &receipt.target);
+    match landed_on.or(worktree.assigned_target()) {
+        Some(target) if session.repo.tip(target)?.is_some() => Ok(target.clone()),
+        _ => session.require_default_branch().cloned(),
+    }
+}
+
+impl Judgement {
+    pub fn state(&self) -> State {
+        if self.blocks.is_empty() { self.work } else { State::Blocked }
+    }
+
+    /// `land` for the worktree, with `--into` where it needs that.
+    pub fn land_command(&self, worktree: &Worktree) -> String {
+        let land = worktree.command("land");
+        if worktree.assigned_target() == Some(&self.target) {
+            return land;
+        }
+        format!("{land} --into {}", shell(&self.target))
+    }
+
+    /// What the worktree's own commits would bring to the target.
+    pub fn own_changes(&self, repo: &Repo, tip: Oid) -> Result<Vec<Change>> {
+        let mut changes = repo.changes(self.fork, tip)?.to_vec();
+
+        // What came with a base that the target lacks is the owner's doing.
+        if !repo.contains(self.target_tip, self.base)? && repo.contains(tip, self.base)? {
+            let since_base = repo.changes(Some(self.base), tip)?;
+            let own: HashSet<_> = since_base.iter().map(|change| &change.path).collect();
+            changes.retain(|change| own.contains(&change.path));
+        }
+        Ok(changes)
+    }
+
+    /// The refusal for the moves that its role did not allow, if there were any.
+    pub fn exceeded(&self, worktree: &Worktree) -> Option<Finding> {
+        let first = wording::shorten(&self.excesses.first()?.entry, 100);
+        let role = &self.authority.role;
+        let needed: Capabilities = self.excesses.iter().map(|excess| excess.capability).collect();
+        let message =
+            format!("the reflog shows `{first}`, and {} lacks {needed}", role.with_article());
+
+        let range = shell(format!("{}...{}", self.target, worktree.head.commit?.short()));
+        let land = self.land_command(worktree);
+        let finding = Finding::error(Code::RoleExceeded, message)
+            .citing(self.policy.record_against(role, needed))
+            .hint(format!(
+                "read `git diff {range}`; if it is sound, `{land} --accept role-exceeded`"
+            ));
+        Some(finding)
+    }
+
+    fn observe(
+        &mut self,
+        repo: &Repo,
+        worktree: &Worktree,
+        tip: Oid,
+        receipt: Option<&Receipt>,
+    ) -> Result<()> {
+        let log = worktree.log(repo)?;
+        self.drift = repo.drift(tip, self.target_tip)?;
+        self.fork = repo.merge_base(tip, self.target_tip)?;
+        self.is_logged = log.last().is_some_and(|last| last.new == tip);
+
+        let evidence = if receipt.is_some() || reflog::shows_work(repo, &log, tip)? {
+            Evidence::Work
+        } else if reflog::is_untouched(&log, worktree.head.branch.as_ref(), tip) {
+            Evidence::Untouched
+        } else {
+            Evidence::Unknown
+        };
+        let may_be_in_base = worktree.assignment.is_some() && evidence != Evidence::Work;
+        self.work = work_state(self.position(repo, tip, receipt, may_be_in_base)?, evidence);
+
+        match &worktree.assignment {
+            Some(assignment) => self.audit_assigned(repo, worktree, assignment, tip, &log)?,
+            None => {
+                // Nobody told it which branch to stay on.
+                let allowed = self.authority.capabilities | Capability::Switch;
+                self.excesses = reflog::excesses(repo, &log, None, allowed);
+                self.excesses.extend(receipt.iter().flat_map(|receipt| receipt.excesses.clone()));
+            }
+        }
+        Ok(())
+    }
+
+    fn position(
+        &self,
+        repo: &Repo,
+        tip: Oid,
+        receipt: Option<&Receipt>,
+        may_be_in_base: bool,
+    ) -> Result<Position> {
+        let upstream =
+            repo.upstream_tip(&self.target)?.filter(|upstream| *upstream != self.target_tip);
+        if self.drift.ahead.is_empty()
+            || upstream.map_or(Ok(false), |upstream| repo.contains(upstream, tip))?
+        {
+            return Ok(Position::InTarget);
+        }
+        if may_be_in_base && repo.contains(self.base, tip)? {
+            return Ok(Position::InBase);
+        }
+
+        let squash =
+            receipt.filter(|receipt| receipt.tip == tip).and_then(|receipt| receipt.result);
+        if let Some(squash) = squash.filter(|&squash| repo.has_object(squash))
+            && repo.contains(self.target_tip, squash)?
+        {
+            return Ok(Position::Absorbed);
+        }
+        if let Some(fork) = self.fork
+            && squashed::is_absorbed(repo, tip, self.target_tip, fork, &self.drift)?
+        {
+            return Ok(Position::Absorbed);
+        }
+        if let Some(upstream) = upstream
+            && !repo.contains(self.target_tip, upstream)?
+            && let Some(fork) = repo.merge_base(tip, upstream)?
+            && squashed::is_absorbed(repo, tip, upstream, fork, &repo.drift(tip, upstream)?)?
+        {
+            return Ok(Position::Absorbed);
+        }
+        Ok(Position::Apart)
+    }
+
+    /// Holds the worktree against its assignment: its branch, its base, and the moves of its role.
+    fn audit_assigned(
+        &mut self,
+        repo: &Repo,
+        worktree: &Worktree,
+        assignment: &Assignment,
+        tip: Oid,
+        log: &[LogEntry],
+    ) -> Result<()> {
+        // Detaching at work that has landed leaves nothing to inspect.
+        let own_tip =
+            assignment.branch.as_ref().map(|branch| repo.tip(branch)).transpose()?.flatten();
+        let is_parked = worktree.head.branch.is_none()
+            && self.work == State::Landed
+            && own_tip.map_or(Ok(true), |own| repo.contains(tip, own))?;
+        if !is_parked {
+            self.blocks.extend(problems::off_branch(assignment, &worktree.head));
+        }
+        self.blocks.extend(problems::off_base(repo, &self.policy, assignment, tip)?);
+
+        // The mark is a place in the assigned branch's log, wherever HEAD is now.
+        let own_log = match &assignment.branch {
+            own if *own == worktree.head.branch => log,
+            Some(branch) => &repo.branch_log(branch)?,
+            None => &[],
+        };
+        let allowed = self.authority.capabilities;
+        self.excesses = assignment.excesses.clone();
+        self.excesses.extend(reflog::excesses(repo, own_log, assignment.mark.as_ref(), allowed));
+        self.blocks.extend(self.exceeded(worktree));
+        Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_branch_in_its_target_is_landed_only_with_evidence_of_work() {
+        assert_eq!(work_state(Position::InTarget, Evidence::Work), State::Landed);
+        assert_eq!(work_state(Position::InTarget, Evidence::Unknown), State::Empty);
+        assert_eq!(work_state(Position::InTarget, Evidence::Untouched), State::Empty);
+    }
+
+    #[test]
+    fn a_fork_of_a_squashed_branch_is_empty() {
+        assert_eq!(work_state(Position::Absorbed, Evidence::Untouched), State::Empty);
+        assert_eq!(work_state(Position::Absorbed, Evidence::Unknown), State::Landed);
+    }
+
+    #[test]
+    fn commits_that_nothing_accounts_for_are_unlanded_whatever_the_reflog_says() {
+        for evidence in [Evidence::Work, Evidence::Untouched, Evidence::Unknown] {
+            assert_eq!(work_state(Position::Apart, evidence), State::Unlanded);
+        }
+    }
+}
