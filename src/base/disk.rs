@@ -79,6 +79,14 @@ pub fn files_below(path: &Path) -> Result<Vec<PathBuf>> {
             Ok(entry) => files.push(entry.into_path()),
             // Something that goes while the folder is read was never in it.
             Err(error) if error.path().is_some_and(|path| !exists(path)) => {}
+            // A folder that cannot be listed stands for what it holds.
+            Err(error)
+                if error
+                    .io_error()
+                    .is_some_and(|cause| cause.kind() == io::ErrorKind::PermissionDenied) =>
+            {
+                files.extend(error.path().map(Path::to_owned));
+            }
             Err(error) => return Err(error).context(format!("cannot list {}", path.display())),
         }
     }
@@ -119,75 +127,39 @@ pub fn write_atomically(path: &Path, content: &[u8]) -> Result<()> {
     write().with_context(|| format!("cannot write {}", path.display()))
 }
 
-/// Deletes a file or a whole folder, if it is there.
-pub fn remove(path: &Path) -> Result<()> {
-    faults::crash_point();
-    let removed = if is_folder(path) { fs::remove_dir_all(path) } else { fs::remove_file(path) };
-    unless_absent(removed).with_context(|| format!("cannot remove {}", path.display()))?;
-    Ok(())
-}
-
 /// Removes the folders between `path` and `root` that are empty.
 pub fn remove_empty_parents(path: &Path, root: &Path) {
     let mut parents = path.ancestors().skip(1).take_while(|parent| *parent != root);
     parents.all(|parent| fs::remove_dir(parent).is_ok());
 }
 
-/// Moves a file or folder, merging folders and replacing files. A second call finishes a first.
-pub fn move_over(from: &Path, to: &Path) -> Result<()> {
-    faults::crash_point();
-    let context = || format!("cannot move {} to {}", from.display(), to.display());
-    if !exists(from) {
-        return Ok(());
-    }
-    if !(is_folder(from) && is_folder(to)) {
-        if exists(to) {
-            remove(to)?;
-        }
-        fs::create_dir_all(to.parent().unwrap_or(to)).with_context(context)?;
-        match fs::rename(from, to) {
-            Err(error) if error.kind() == io::ErrorKind::CrossesDevices => {}
-            other => return other.with_context(context),
-        }
-    }
-    if !is_folder(from) {
-        copy_file(from, to).with_context(context)?;
-        return remove(from);
-    }
-
-    fs::create_dir_all(to).with_context(context)?;
-    for child in children(from)? {
-        move_over(&child, &to.join(child.file_name().unwrap_or_default()))?;
-    }
-    fs::remove_dir(from).with_context(context)
+/// Whether a link stands between `root` and `path`, so that `path` may lie somewhere else.
+pub fn is_behind_link(path: &Path, root: &Path) -> bool {
+    path.ancestors().skip(1).take_while(|above| *above != root).any(Path::is_symlink)
 }
 
-/// Copies a file with its permissions, or a link as a link. Sockets and pipes hold no content.
-pub fn copy_file(from: &Path, to: &Path) -> io::Result<()> {
-    fs::create_dir_all(to.parent().unwrap_or(to))?;
-    let kind = fs::symlink_metadata(from)?.file_type();
-    if kind.is_symlink() {
-        #[cfg(unix)]
-        std::os::unix::fs::symlink(fs::read_link(from)?, to)?;
-        #[cfg(windows)]
-        std::os::windows::fs::symlink_file(fs::read_link(from)?, to)?;
-    } else if kind.is_file() {
-        fs::copy(from, to)?;
-        // Some systems sync only what is open for writing, and a read-only file cannot be.
-        if let Ok(copy) = fs::File::options().append(true).open(to) {
-            copy.sync_all()?;
-        }
-    }
-
-    Ok(())
-}
-
-/// Sets Unix permission bits; other systems have none.
-pub fn set_mode(path: &Path, mode: u32) -> Result<()> {
+/// Changes Unix permission bits, if that changes them; other systems have none.
+pub fn change_mode(path: &Path, change: impl FnOnce(u32) -> u32) -> io::Result<()> {
     #[cfg(unix)]
-    fs::set_permissions(path, std::os::unix::fs::PermissionsExt::from_mode(mode))
-        .with_context(|| format!("cannot set the permissions of {}", path.display()))?;
+    {
+        use std::os::unix::fs::PermissionsExt;
+        let old = fs::metadata(path)?.permissions().mode() & 0o7777;
+        let new = change(old);
+        if new != old {
+            fs::set_permissions(path, fs::Permissions::from_mode(new))?;
+        }
+    }
     #[cfg(not(unix))]
-    let _ = (path, mode);
+    let _ = (path, change);
     Ok(())
+}
+
+/// Whether the system would run this file.
+pub fn is_executable(path: &Path) -> bool {
+    let Ok(meta) = fs::metadata(path) else { return false };
+    #[cfg(unix)]
+    return meta.is_file()
+        && std::os::unix::fs::PermissionsExt::mode(&meta.permissions()) & 0o111 != 0;
+    #[cfg(not(unix))]
+    return meta.is_file();
 }

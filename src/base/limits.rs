@@ -16,6 +16,8 @@ pub const OBJECT_BYTES: u64 = 128 * MIB;
 pub const STORED_BYTES: u64 = 32 * MIB;
 /// One payload from a host, which may carry a whole file.
 pub const PAYLOAD_BYTES: u64 = 16 * MIB;
+/// What one hook prints, or one of the project's commands keeps in its log.
+pub const OUTPUT_BYTES: u64 = 16 * MIB;
 /// One shell line, heredocs included.
 pub const COMMAND_BYTES: usize = 256 << 10;
 /// Substitutions, subshells, wrappers and inline scripts inside one another.

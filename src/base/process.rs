@@ -17,6 +17,27 @@ pub fn trace_with(tracer: Tracer) {
     TRACER.get_or_init(|| tracer);
 }
 
+/// Shown each line that a hook or one of the project's commands prints.
+static LISTENER: OnceLock<fn(&str)> = OnceLock::new();
+
+pub fn relay_to(listener: fn(&str)) {
+    LISTENER.get_or_init(|| listener);
+}
+
+/// Passes on what a child has printed, line by line and without its colours.
+pub fn relay(output: &[u8]) {
+    if let Some(listener) = LISTENER.get() {
+        printed_lines(output).iter().for_each(|line| listener(line));
+    }
+}
+
+/// The lines as a terminal would leave them: of one that was redrawn, only the last form.
+pub fn printed_lines(output: &[u8]) -> Vec<String> {
+    let text = String::from_utf8_lossy(output);
+    let lines = text.lines().map(|line| line.trim_end().rsplit('\r').next().unwrap_or_default());
+    lines.map(|line| anstream::adapter::strip_str(line).to_string().replace('\t', "    ")).collect()
+}
+
 /// Runs a command to its end, and collects what it prints.
 pub fn output(command: &mut Command) -> io::Result<Output> {
     traced(command, Command::output)

@@ -94,7 +94,7 @@ impl Flags {
     pub fn run(
         &self,
         invocation: &Invocation,
-        command: impl FnOnce(&Transaction<'_>) -> Result<()>,
+        command: impl Fn(&Transaction<'_>) -> Result<()>,
     ) -> Result<Output> {
         self.run_in(&invocation.environment, invocation, command)
     }
@@ -104,7 +104,7 @@ impl Flags {
         &self,
         environment: &Environment,
         invocation: &Invocation,
-        command: impl FnOnce(&Transaction<'_>) -> Result<()>,
+        command: impl Fn(&Transaction<'_>) -> Result<()>,
     ) -> Result<Output> {
         let report = self.with_options(invocation, |options| {
             Transaction::run(&options.mode.open(environment)?, options, command)

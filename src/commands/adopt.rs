@@ -32,7 +32,7 @@ pub fn run(transaction: &Transaction<'_>, request: &Request) -> Result<()> {
     let mut worktree = Worktree::find(owner.session, &request.path)?;
 
     // `--repair` may be run again, after it has assigned the worktree and failed to move it.
-    if !(request.repair && is_assigned_so(&worktree, &request.terms)) {
+    if !(request.repair && is_assigned_so(owner.repo, &worktree, request)?) {
         let adoption = plan(owner, &worktree, request)?;
         transaction.carry_out(&adoption)?;
 
@@ -56,9 +56,16 @@ pub fn run(transaction: &Transaction<'_>, request: &Request) -> Result<()> {
     Ok(())
 }
 
-fn is_assigned_so(worktree: &Worktree, terms: &Terms) -> bool {
-    worktree.checkout.is_some()
-        && worktree.assignment.as_ref().is_some_and(|own| own.role == terms.role)
+/// Whether the worktree has an assignment on the very terms that are asked for.
+fn is_assigned_so(repo: &Repo, worktree: &Worktree, request: &Request) -> Result<bool> {
+    let (Some(own), Some(_)) = (&worktree.assignment, &worktree.checkout) else { return Ok(false) };
+    let terms = &request.terms;
+    let into = terms.into.as_ref().map(|into| repo.named_branch(into)).transpose()?;
+
+    Ok(own.role == terms.role
+        && own.activity == terms.activity
+        && into.is_none_or(|into| into == own.target)
+        && request.name.as_ref().is_none_or(|name| name == own.name.as_str()))
 }
 
 fn plan(owner: &Owner<'_>, worktree: &Worktree, request: &Request) -> Result<Adoption> {
@@ -142,7 +149,7 @@ fn free_name(
     checkout: &Checkout,
     given: Option<&str>,
 ) -> Result<Name> {
-    let former = Assignment::name_in(&checkout.git_dir);
+    let former = Assignment::name_in(repo, &checkout.git_dir);
     let name = match given {
         Some(given) => Name::new(given)?,
         None => former.clone().unwrap_or_else(|| Name::resembling(&checkout.id())),

@@ -5,7 +5,7 @@ use serde::Serialize;
 use super::shared::{Base, WorkerCheck};
 use crate::base::capability::Capability;
 use crate::finding::{Code, Context, Finding, Result, refuse_on_error};
-use crate::git::{Checkout, Dirt, Head, Move, Oid};
+use crate::git::{Dirt, Oid};
 use crate::policy::Lesson;
 use crate::session::Session;
 use crate::steps::HeadMove;
@@ -23,25 +23,19 @@ pub struct Report {
 }
 
 struct Alignment {
-    checkout: Checkout,
-    from: Head,
-    /// Where HEAD ends up, which may be where it is.
-    to: Oid,
+    /// It may go to where HEAD already is.
+    head_move: HeadMove,
     findings: Vec<Finding>,
 }
 
 pub fn run(session: &Session, revision: Option<&str>, mode: Mode) -> Result<Report> {
-    let alignment = plan(session, revision)?;
-    let is_there = alignment.from.commit == Some(alignment.to);
+    let Alignment { head_move, findings } = plan(session, revision)?;
+    let head = head_move.to;
+    let is_there = head_move.from.commit == Some(head);
     let aligned =
-        is_there || mode.choose(|| Ok(false), || apply(session, &alignment).map(|()| true))?;
+        is_there || mode.choose(|| Ok(false), || apply(session, head_move).map(|()| true))?;
 
-    Ok(Report {
-        aligned,
-        head: alignment.to,
-        dry_run: mode.is_dry_run(),
-        findings: alignment.findings,
-    })
+    Ok(Report { aligned, head, dry_run: mode.is_dry_run(), findings })
 }
 
 fn plan(session: &Session, revision: Option<&str>) -> Result<Alignment> {
@@ -54,26 +48,17 @@ fn plan(session: &Session, revision: Option<&str>) -> Result<Alignment> {
 
     let findings = refuse_on_error(check.findings)?;
     let to = to.context("the base could not be verified")?;
-    let from = check.caller.head;
-    if from.commit != Some(to) {
-        let repo = &session.repo;
-        let changes = repo.changes(from.commit, to)?;
-        let head_move =
-            HeadMove { repo, checkout: &check.checkout, from: &from, changes: &changes };
-        refuse_on_error(head_move.obstacles(&Dirt::default())?)?;
+    let head_move = HeadMove::fast_forward(&check.checkout, check.caller.head, to);
+    if head_move.from.commit != Some(to) {
+        refuse_on_error(head_move.obstacles(&session.repo, &Dirt::default())?)?;
     }
-    Ok(Alignment { checkout: check.checkout, from, to, findings })
+    Ok(Alignment { head_move, findings })
 }
 
-fn apply(session: &Session, alignment: &Alignment) -> Result<()> {
-    let repo = &session.repo;
-    let Alignment { checkout, from, to, .. } = alignment;
-    let changes = repo.changes(from.commit, *to)?;
-    HeadMove { repo, checkout, from, changes: &changes }.run(
-        &Move::FastForward,
-        *to,
-        reflog::ALIGN_ACTION,
-    )?;
+/// A worker may not write to the owner's journal, so this move is made without it.
+fn apply(session: &Session, head_move: HeadMove) -> Result<()> {
+    let name = head_move.checkout.id();
+    head_move.begin(&session.repo)?.run(session, &name, reflog::ALIGN_ACTION)?;
 
     // Where a host makes the worktrees, no owner's command may have run yet.
     session.note_verified();

@@ -58,11 +58,11 @@ pub fn run_after_landing(
     target: &Branch,
 ) -> Result<()> {
     let session = transaction.session;
-    let checked = transaction.mode().choose(
-        || removable::check_folder(session, worktree, Asked::Named),
-        || removable::check(session, worktree, Asked::Named, Some(target)),
-    );
-    remove_or_keep(transaction, worktree, checked)
+    remove_or_keep(
+        transaction,
+        worktree,
+        removable::check(session, worktree, Asked::Named, Some(target)),
+    )
 }
 
 fn remove_or_keep(
@@ -107,7 +107,7 @@ impl Reaping<'_> {
 
 impl Plan for Reaping<'_> {
     fn preview(&self, session: &Session) -> Result<Done> {
-        Ok(self.done(self.removal.preview(&session.repo)?))
+        Ok(self.done(self.removal.preview(&session.repo)))
     }
 
     fn apply(&self, transaction: &Transaction<'_>) -> Result<Done> {

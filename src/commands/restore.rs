@@ -39,9 +39,10 @@ pub fn list(repo: &Repo) -> Result<Listing> {
     let (entries, findings) = trash::entries(repo)?;
     let mut trash = Vec::new();
     for entry in entries {
+        // One entry that cannot be measured hides no other.
         trash.push(Listed {
-            files: disk::files_below(&entry.files(repo))?.len(),
-            bytes: disk::size_below(&entry.folder(repo))?,
+            files: disk::files_below(&entry.files(repo)).map_or(0, |files| files.len()),
+            bytes: disk::size_below(&entry.folder(repo)).unwrap_or(0),
             branch: entry.branch_name().cloned(),
             id: entry.id,
             name: entry.name,
@@ -116,11 +117,18 @@ fn plan(repo: &Repo, entry: &TrashEntry, path: Option<PathBuf>) -> Result<Restor
 }
 
 fn free_branch(repo: &Repo, old: &Branch) -> Result<Branch> {
+    // No suffix frees `a/b` while there is a branch `a`, so then its slashes go.
+    let flat = Branch::new(old.to_string().replace('/', "-")).unwrap_or(old.clone());
     first_free("branch name", |suffix| {
-        let Some(branch) = Branch::new([&old.full(), suffix.as_bytes()].concat()) else {
-            return Ok(None);
-        };
-        Ok(repo.tip(&branch)?.is_none().then_some(branch))
+        let stems = if suffix.is_empty() { &[old][..] } else { &[old, &flat] };
+        for branch in
+            stems.iter().filter_map(|stem| Branch::new([&stem.full(), suffix.as_bytes()].concat()))
+        {
+            if repo.can_create(&branch)? {
+                return Ok(Some(branch));
+            }
+        }
+        Ok(None)
     })
 }
 

@@ -36,6 +36,16 @@ impl Error {
         }
     }
 
+    /// Gives the findings of one code a hint that only the caller knows.
+    pub fn with_hint_for(mut self, code: Code, hint: String) -> Self {
+        if let Self::Refused(findings) = &mut self {
+            for finding in findings.iter_mut().filter(|finding| finding.code == code) {
+                finding.hint = Some(hint.clone());
+            }
+        }
+        self
+    }
+
     /// Leaves a refusal as it is, and turns a failure's causes into the finding that `refuse` makes.
     pub fn or_refusal(self, refuse: impl FnOnce(String) -> Finding) -> Self {
         match self {

@@ -66,6 +66,11 @@ impl Files {
         self.descend(path, true)
     }
 
+    /// The item at just this path, with no link followed.
+    pub fn exactly(&self, path: &RepoPath) -> Result<Option<Item>> {
+        Ok(self.descend(path, false)?.filter(|item| item.path == *path))
+    }
+
     fn descend(&self, path: &RepoPath, through_links: bool) -> Result<Option<Item>> {
         let id = match &*self.store {
             Store::Tree { tree, .. } => *tree,

@@ -8,8 +8,8 @@ use std::path::{Path, PathBuf};
 use super::checkout::read_pointer;
 use super::write::set_in_file;
 use super::{Branch, Checkout, Repo};
-use crate::base::disk;
 use crate::base::repo_path::os_string;
+use crate::base::{disk, relocate};
 use crate::finding::Result;
 
 /// The lock files that stop a move of one checkout's HEAD.
@@ -17,7 +17,7 @@ const HEAD_LOCKS: &[&str] =
     &["index.lock", "HEAD.lock", "ORIG_HEAD.lock", "reftable/tables.list.lock"];
 
 /// A worktree's own settings, which decide what its checkout writes.
-const SETTINGS: &[&str] = &["info", "config.worktree"];
+const SETTINGS: &[&str] = &["info/sparse-checkout", "config.worktree"];
 
 /// The files that tie a git directory to its place, or that git makes anew for a new worktree.
 const TIED_TO_PLACE: &[&str] =
@@ -69,11 +69,13 @@ impl Repo {
             locks.extend(HEAD_LOCKS.iter().map(|name| checkout.git_dir.join(name)));
         }
         if let Some(branch) = branch {
+            locks.push(self.common_dir().join("reftable/tables.list.lock"));
             let name = [&branch.full()[..], b".lock"].concat();
             locks.push(self.common_dir().join(os_string(&name)));
         }
 
         locks.retain(|lock| lock.exists());
+        locks.dedup();
         locks
     }
 
@@ -98,7 +100,7 @@ impl Repo {
         for checkout in self.linked()? {
             let is_untied = checkout.registered_root().is_none() && !checkout.head_file().exists();
             if is_untied && checkout.id().starts_with(&*name) {
-                disk::remove(&checkout.git_dir)?;
+                relocate::remove(&checkout.git_dir)?;
             }
         }
         Ok(())
@@ -110,13 +112,13 @@ impl Repo {
         for item in disk::children(saved)? {
             let name = item.file_name().unwrap_or_default();
             if !TIED_TO_PLACE.iter().any(|tied| name == *tied) {
-                disk::move_over(&item, &checkout.git_dir.join(name))?;
+                relocate::move_over(&item, &checkout.git_dir.join(name))?;
             }
         }
 
         let index = Checkout::without_files(saved).index_file();
         if index.exists() && !self.is_index_damaged(checkout, &index) {
-            disk::move_over(&index, &checkout.index_file())?;
+            relocate::move_over(&index, &checkout.index_file())?;
         }
         Ok(())
     }
@@ -129,29 +131,35 @@ impl Checkout {
         Ok(disk::write_atomically(&self.root.join(".git"), &line)?)
     }
 
+    /// Points the folder and the git directory at each other.
+    pub fn tie(&self) -> Result<()> {
+        self.write_link()?;
+        let line = [self.root.join(".git").as_os_str().as_encoded_bytes(), b"\n"].concat();
+        Ok(disk::write_atomically(&self.git_dir.join("gitdir"), &line)?)
+    }
+
     /// Takes away a worktree that has nothing yet but its `.git` file and its git directory.
     pub fn unregister(&self) -> Result<()> {
-        disk::remove(&self.root.join(".git"))?;
-        Ok(disk::remove(&self.git_dir)?)
+        relocate::remove(&self.root.join(".git"))?;
+        Ok(relocate::remove(&self.git_dir)?)
     }
 
-    /// Drops the settings that `git worktree add` copied from the caller's checkout.
-    pub fn drop_inherited_settings(&self) -> Result<()> {
-        disk::remove(&self.git_dir.join("info/sparse-checkout"))?;
-        Ok(disk::remove(&self.git_dir.join("config.worktree"))?)
-    }
-
-    /// Moves the settings of a saved git directory into this one.
-    pub fn take_back_settings(&self, saved: &Path) -> Result<()> {
+    /// Replaces the settings that `git worktree add` copied from the caller's checkout with those
+    /// of a saved git directory.
+    pub fn copy_settings_from(&self, saved: &Path) -> Result<()> {
         for name in SETTINGS {
-            disk::move_over(&saved.join(name), &self.git_dir.join(name))?;
+            let own = self.git_dir.join(name);
+            relocate::remove(&own)?;
+            if saved.join(name).exists() {
+                relocate::copy_file(&saved.join(name), &own)?;
+            }
         }
         Ok(())
     }
 
     /// Forgets a rebase that was killed while it wrote its notes, which git cannot abort.
     pub fn forget_rebase(&self) -> Result<()> {
-        Ok(disk::remove(&self.git_dir.join("rebase-merge"))?)
+        Ok(relocate::remove(&self.git_dir.join("rebase-merge"))?)
     }
 
     /// Has an unfinished rebase of `old` end on `new`.

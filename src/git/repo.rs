@@ -5,9 +5,12 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 
-use super::run::Git;
-use super::{Change, Checkout, GitEnvironment, Location, Oid};
+use tempfile::TempDir;
+
+use super::run::{self, Git};
+use super::{Branch, Change, Checkout, GitEnvironment, Location, Oid};
 use crate::base::decode;
+use crate::base::escape::shell;
 use crate::base::limits::OBJECT_BYTES;
 use crate::finding::{Code, Context, Error, Finding, Result, ensure};
 
@@ -50,6 +53,10 @@ pub(super) struct Shared {
     commits: Mutex<HashMap<Oid, Arc<Commit>>>,
     grafts: OnceLock<Grafts>,
     pub diffs: Mutex<Diffs>,
+    /// In a dry run, where new objects go.
+    pub rehearsal: OnceLock<TempDir>,
+    /// Where earlier plans will have put some branches.
+    pub planned_tips: Mutex<HashMap<Branch, Oid>>,
 }
 
 impl Repo {
@@ -60,16 +67,23 @@ impl Repo {
         };
 
         // gix would also ask who owns `core.worktree`, and so refuse the damage that `doctor` mends.
-        let is_own = |path: &PathBuf| {
-            gix::sec::identity::is_path_owned_by_current_user(path).unwrap_or(false)
-        };
-        let is_trusted =
-            [&here.git_dir, &here.common_dir].into_iter().chain(&here.root).all(is_own);
+        let is_own = [&here.git_dir, &here.common_dir]
+            .into_iter()
+            .chain(&here.root)
+            .all(|path| gix::sec::identity::is_path_owned_by_current_user(path).unwrap_or(false));
+        // Only git knows every way in which `safe.directory` can be given.
+        if !is_own && let Some(complaint) = Self::complaint_about(&here) {
+            let folder = shell(here.root.as_ref().unwrap_or(&here.git_dir).display());
+            let hint = format!(
+                "if you trust its owner, `git config --global --add safe.directory {folder}`"
+            );
+            return Err(broken(complaint.to_string()).hint(hint).into());
+        }
+
         let options = gix::open::Options::default()
             .open_path_as_is(true)
             .config_overrides([format!("gitoxide.objects.allocLimit={OBJECT_BYTES}")])
-            .with_trust(is_trusted.then_some(gix::sec::Trust::Full))
-            .bail_if_untrusted(!is_trusted)
+            .with_trust(Some(gix::sec::Trust::Full))
             .cli_overrides(overrides(environment.config_parameters.as_deref().unwrap_or_default()));
 
         let gix = gix::open_opts(&here.git_dir, options)
@@ -87,12 +101,44 @@ impl Repo {
             commits: Mutex::default(),
             grafts: OnceLock::new(),
             diffs: Mutex::default(),
+            rehearsal: OnceLock::new(),
+            planned_tips: Mutex::default(),
         };
         Ok(Self { here, may_fetch: false, shared: Arc::new(shared) })
     }
 
     pub fn fetching(self) -> Self {
         Self { may_fetch: true, ..self }
+    }
+
+    /// From now on, new objects go to a temporary folder. A dry run can then build its merges and
+    /// commits as the real run would, and still write nothing to the repository.
+    pub fn rehearse(&self) -> Result<()> {
+        let objects = self.temporary_objects()?;
+        let mut gix = self.gix();
+        gix.objects = gix::odb::at(objects.path(), gix.object_hash())?.into();
+        self.shared.rehearsal.get_or_init(|| objects);
+        Ok(())
+    }
+
+    pub(super) fn is_rehearsal(&self) -> bool {
+        self.shared.rehearsal.get().is_some()
+    }
+
+    /// An empty object directory that has the repository's objects behind it.
+    pub(super) fn temporary_objects(&self) -> Result<TempDir> {
+        let behind = match self.shared.rehearsal.get() {
+            Some(rehearsal) => rehearsal.path().to_owned(),
+            None => self.common_dir().join("objects"),
+        };
+
+        let objects = tempfile::tempdir().context("cannot create a temporary folder")?;
+        fs::create_dir(objects.path().join("info"))?;
+        fs::write(
+            objects.path().join("info/alternates"),
+            run::quoted(behind.as_os_str().as_encoded_bytes()),
+        )?;
+        Ok(objects)
     }
 
     /// Spends memory on reading the same trees again and again.
@@ -202,6 +248,11 @@ impl Repo {
         Ok(self.gix().find_commit(id.0)?.message()?.summary().to_string())
     }
 
+    /// A commit's whole message.
+    pub fn message(&self, id: Oid) -> Result<String> {
+        Ok(self.gix().find_commit(id.0)?.message_raw()?.to_string())
+    }
+
     fn read_grafts(&self) -> Grafts {
         let mut grafts = Grafts::new();
         for name in ["info/grafts", "shallow"] {
@@ -280,10 +331,13 @@ impl Repo {
     /// optional lock, so a command that only reads leaves the index as it was.
     pub(super) fn git_in(&self, checkout: &Checkout) -> Git {
         let root = if checkout.root.is_dir() { &checkout.root } else { &checkout.git_dir };
-        let git = Git::new(root)
+        let mut git = Git::new(root)
             .env("GIT_DIR", &checkout.git_dir)
             .env("GIT_WORK_TREE", root)
             .env("GIT_OPTIONAL_LOCKS", "0");
+        if let Some(objects) = self.shared.rehearsal.get() {
+            git = git.env("GIT_OBJECT_DIRECTORY", objects.path());
+        }
         if self.may_fetch { git } else { git.env("GIT_NO_LAZY_FETCH", "1") }
     }
 }

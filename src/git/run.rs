@@ -7,6 +7,7 @@ use std::process::{Command, Output, Stdio};
 
 use anyhow::anyhow;
 
+use crate::base::limits::OUTPUT_BYTES;
 use crate::base::repo_path::RepoPath;
 use crate::base::{process, wording};
 use crate::finding::{Context, Error, Result};
@@ -30,9 +31,12 @@ const INHERITED: &[&str] = &[
     "GIT_ICASE_PATHSPECS",
 ];
 
+/// How many of a failed git's last lines its error quotes.
+const QUOTED_LINES: usize = 4;
+
 pub(super) struct Git {
     command: Command,
-    /// The subcommand, for messages.
+    /// What a message calls it.
     name: String,
     input: Option<Vec<u8>>,
 }
@@ -49,8 +53,19 @@ impl Git {
 
     /// Adds a subcommand and its fixed options, separated by spaces.
     pub fn run(mut self, words: &'static str) -> Self {
-        self.name = words.split(' ').next().unwrap_or_default().to_owned();
+        self.name = format!("`git {}`", words.split(' ').next().unwrap_or_default());
         self.args(words.split(' '))
+    }
+
+    /// Runs one of the user's hooks, if there is one.
+    pub fn hook(mut self, name: &str) -> Self {
+        self.name = format!("the {name} hook");
+        self.args(["hook", "run", "--ignore-missing", name, "--"])
+    }
+
+    /// Sets config for this git and its children. It must come before the subcommand.
+    pub fn config(self, settings: &[&str]) -> Self {
+        self.args(settings.iter().flat_map(|setting| ["-c", setting]))
     }
 
     pub fn arg(self, arg: impl AsRef<OsStr>) -> Self {
@@ -92,23 +107,23 @@ impl Git {
         }
     }
 
-    /// Runs a command that changes something, and may run hooks.
+    /// Runs a command that changes something, and may run hooks. What they print reaches the user.
     pub fn change(mut self) -> Result<()> {
         self.attach_input()?;
         // Not a pipe: a hook's background job would hold it open, and git dies if we are killed.
         let mut log = tempfile::tempfile().context("cannot create a temporary file")?;
         self.command.stdout(log.try_clone()?).stderr(log.try_clone()?);
         self.command.env(OWNER_MARK, std::process::id().to_string());
-
         let status = process::status(&mut self.command).context("cannot start git")?;
-        if status.success() {
-            return Ok(());
-        }
 
         let mut said = Vec::new();
         log.rewind()?;
-        log.take(1 << 20).read_to_end(&mut said)?;
-        Err(self.failure(&said, status))
+        log.take(OUTPUT_BYTES).read_to_end(&mut said)?;
+        // A short complaint is given whole in the error.
+        if status.success() || lines(&said).count() > QUOTED_LINES {
+            process::relay(&said);
+        }
+        if status.success() { Ok(()) } else { Err(self.failure(&said, status)) }
     }
 
     fn attach_input(&mut self) -> Result<()> {
@@ -122,13 +137,14 @@ impl Git {
     }
 
     fn failure(&self, said: &[u8], status: std::process::ExitStatus) -> Error {
-        let said = String::from_utf8_lossy(said);
         // git's advice is about a state that the caller is going to undo.
-        let advice = |line: &&str| line.starts_with("hint:") || line.starts_with("Not committing");
-        let lines: Vec<_> = said.lines().filter(|line| !advice(line)).collect();
-        let failure = match wording::shorten(&lines.join(" "), 1000) {
-            said if said.is_empty() => anyhow!("`git {}` failed ({status})", self.name),
-            said => anyhow!("`git {}` failed: {said}", self.name),
+        let mut lines = process::printed_lines(said);
+        lines.retain(|line| !line.trim().is_empty() && !line.starts_with("hint:"));
+        let last = lines[lines.len().saturating_sub(QUOTED_LINES)..].join(" ");
+
+        let failure = match wording::shorten(&last, 1000) {
+            said if said.is_empty() => anyhow!("{} failed ({status})", self.name),
+            said => anyhow!("{} failed: {said}", self.name),
         };
         failure.into()
     }
@@ -146,4 +162,17 @@ pub(super) fn lines(output: &[u8]) -> impl Iterator<Item = &[u8]> {
 /// Paths as input for `-z --stdin`.
 pub(super) fn joined<'a>(paths: impl IntoIterator<Item = &'a RepoPath>) -> Vec<u8> {
     paths.into_iter().flat_map(|path| path.bytes().iter().copied().chain([0])).collect()
+}
+
+/// A path as one line in git's own quoting, for what reads paths a line at a time.
+pub(super) fn quoted(path: &[u8]) -> Vec<u8> {
+    let mut line = vec![b'"'];
+    for &byte in path {
+        match byte {
+            b'"' | b'\\' | ..0x20 => line.extend(format!("\\{byte:03o}").bytes()),
+            _ => line.push(byte),
+        }
+    }
+    line.extend(b"\"\n");
+    line
 }

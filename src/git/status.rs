@@ -1,13 +1,13 @@
 //! Uncommitted state. It comes from git, since gix fails on a sparse index and can miss edits.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashSet};
 use std::path::Path;
 
 use super::entry::parse_raw_diff;
-use super::run::{fields, joined};
+use super::run::{self, Git, fields, joined};
 use super::{Change, Checkout, Oid, Repo};
 use crate::base::disk;
-use crate::base::repo_path::{RepoPath, os_string};
+use crate::base::repo_path::RepoPath;
 use crate::finding::{Context, Result, bail};
 
 /// How much to ask for.
@@ -81,37 +81,72 @@ impl Repo {
     }
 
     pub fn hidden_edits(&self, checkout: &Checkout) -> Result<Vec<RepoPath>> {
-        let mut edits = Vec::new();
+        let mut hidden = Vec::new();
         for field in fields(&self.git_in(checkout).run("ls-files -v --stage -z").stdout()?) {
             if !matches!(field, [b'S' | b'a'..=b'z', ..]) {
                 continue;
             }
+
             let tab =
                 field.iter().position(|&byte| byte == b'\t').context("cannot read the index")?;
-            let meta = String::from_utf8_lossy(&field[..tab]);
+            let id =
+                Oid::parse(field[..tab].split(|&byte| byte == b' ').nth(2).unwrap_or_default())?;
             let path = RepoPath::new(&field[tab + 1..]);
-            let id = Oid::parse(meta.split(' ').nth(2).unwrap_or_default())?;
             let file = path.on_disk(&checkout.root);
-            if disk::exists(&file)
-                && !disk::is_folder(&file)
-                && !self.file_is(checkout, &path, &[id])?
-            {
-                edits.push(path);
+            if disk::exists(&file) && !disk::is_folder(&file) {
+                hidden.push((path, id));
             }
         }
 
-        Ok(edits)
+        let unchanged = self.files_that_are(checkout, &hidden)?;
+        Ok(hidden
+            .into_iter()
+            .map(|(path, _)| path)
+            .filter(|path| !unchanged.contains(path))
+            .collect())
     }
 
-    /// Whether a file is one of these blobs, as it stands or after git's filters.
-    pub fn file_is(&self, checkout: &Checkout, path: &RepoPath, blobs: &[Oid]) -> Result<bool> {
-        let file = path.on_disk(&checkout.root);
-        let as_it_stands = blobs.contains(&self.hash_file(&file)?);
-        if as_it_stands || file.is_symlink() {
-            return Ok(as_it_stands);
+    /// Those of the files that hold their blob, as they stand or after git's filters.
+    pub fn files_that_are(
+        &self,
+        checkout: &Checkout,
+        files: &[(RepoPath, Oid)],
+    ) -> Result<HashSet<RepoPath>> {
+        let mut same = HashSet::new();
+        let mut unsure = Vec::new();
+        for (path, blob) in files {
+            let file = path.on_disk(&checkout.root);
+            match self.hash_file(&file) {
+                Ok(own) if own == *blob => drop(same.insert(path.clone())),
+                Ok(_) if !file.is_symlink() => unsure.push((path, blob)),
+                _ => {}
+            }
         }
-        let git = self.git_in(checkout).run("hash-object --").arg(os_string(path.bytes()));
-        Ok(blobs.contains(&Oid::parse(git.stdout()?)?))
+        if unsure.is_empty() {
+            return Ok(same);
+        }
+
+        let input = unsure.iter().flat_map(|(path, _)| run::quoted(path.bytes())).collect();
+        let filtered =
+            self.git_in(checkout).run("hash-object --stdin-paths").input(input).stdout()?;
+        for ((path, blob), id) in unsure.into_iter().zip(run::lines(&filtered)) {
+            if Oid::parse(id)? == *blob {
+                same.insert(path.clone());
+            }
+        }
+        Ok(same)
+    }
+
+    /// Whether a remote branch of the submodule at `root` holds `commit`; `None` if that
+    /// is no repository, or lacks the commit.
+    pub fn is_published_in(root: &Path, commit: Oid) -> Option<bool> {
+        if !disk::exists(&root.join(".git")) {
+            return None;
+        }
+        let git = Git::new(root)
+            .run("for-each-ref --count=1 refs/remotes")
+            .arg(format!("--contains={commit}"));
+        Some(!git.stdout().ok()?.is_empty())
     }
 
     /// What is staged on top of `head`, in the checkout's own index or in another.

@@ -1,6 +1,7 @@
 //! Everything that changes a repository. Callers read the result back.
 
 use std::collections::BTreeSet;
+use std::ffi::OsStr;
 use std::path::Path;
 
 use schemars::JsonSchema;
@@ -8,9 +9,9 @@ use serde::Deserialize;
 
 use super::run::{Git, joined};
 use super::{Branch, Change, Checkout, EntryKind, Head, Oid, Repo};
-use crate::base::disk;
+use crate::base::relocate;
 use crate::base::repo_path::RepoPath;
-use crate::finding::Result;
+use crate::finding::{Context, Result};
 
 /// How work reaches its target.
 #[derive(Clone, Copy, Debug, PartialEq, Deserialize, JsonSchema, clap::ValueEnum)]
@@ -21,70 +22,80 @@ pub enum Strategy {
     Squash,
 }
 
-/// A way to move a checkout's HEAD, index and files together.
-pub enum Move<'a> {
-    FastForward,
-    Merge {
-        message: &'a str,
-    },
-    Squash {
-        message: &'a str,
-    },
-    /// Point the current branch somewhere else.
-    Reset,
-    /// Check out this branch, and point it at the commit.
-    Switch(&'a Branch),
-    /// Replay what came after `after` onto the commit.
-    Rebase {
-        after: Oid,
-    },
-}
+/// `git checkout -B` words its own reflog entry, and quotes the revision as it was typed. This
+/// ending, which changes nothing else, lets the audit tell our moves from a worker's.
+pub const OWN_SPELLING: &str = "^{object}";
 
 impl Repo {
+    /// Fast-forwards a checkout, but only if it is on `branch`, or for `None` detached.
     /// `action` names the move in the reflog.
-    pub fn move_checkout(
+    pub fn fast_forward(
         &self,
         checkout: &Checkout,
-        how: &Move<'_>,
+        branch: Option<&Branch>,
         to: Oid,
         action: &str,
     ) -> Result<()> {
-        let git = || Git::new(&checkout.root).env("GIT_REFLOG_ACTION", action);
-        let merge = || -> Result<Git> {
-            // `mergeOptions` can make git exit 0 with HEAD unmoved.
-            let branch = self.head(&checkout.git_dir)?.branch;
-            let unset = branch
-                .map(|branch| format!("--config-env=branch.{branch}.mergeoptions=MSD_NO_OPTIONS"));
-            let git = git().env("MSD_NO_OPTIONS", "").args(unset);
-            Ok(git.run("merge --quiet --no-edit --no-autostash --no-overwrite-ignore"))
-        };
+        // `git merge` takes whichever branch it finds. So the default strategy is made one that
+        // does not exist, and only this branch's options name a real one: on any other, git stops
+        // before it has done anything. The user's own options, which can make git exit 0 with HEAD
+        // unmoved, are replaced on the way.
+        let name = branch.map_or("HEAD".into(), Branch::short_arg);
+        let options = [
+            OsStr::new("--config-env=branch."),
+            &name,
+            OsStr::new(".mergeOptions=MSD_MERGE_OPTIONS"),
+        ];
 
-        let to = to.to_string();
-        match how {
-            Move::FastForward => merge()?.args(["--ff-only", &to]).change(),
-            Move::Merge { message } => {
-                merge()?.args(["--no-ff", "-s", "ort", "-m", message, &to]).change()
-            }
-            Move::Squash { message } => {
-                merge()?.args(["--ff", "--squash", "-s", "ort", &to]).change()?;
-                git().run("commit --quiet -m").arg(message).change()
-            }
-            Move::Reset => {
-                // Unlike a merge, a reset takes a file that was merely touched for an edited one.
-                git().run("update-index -q --refresh").answer()?;
-                git().run("reset --quiet --keep --no-recurse-submodules").args([&to, "--"]).change()
-            }
-            Move::Switch(branch) => {
-                let git =
-                    git().run("checkout --quiet --no-overwrite-ignore --no-recurse-submodules -B");
-                git.arg(branch.short_arg()).args([&to, "--"]).change()
-            }
-            Move::Rebase { after } => {
-                let git = git()
-                    .run("rebase --quiet --merge --no-autostash --no-autosquash --no-fork-point");
-                git.args(["--no-update-refs", "--onto", &to, &after.to_string()]).change()
-            }
+        Git::new(&checkout.root)
+            .env("GIT_REFLOG_ACTION", action)
+            .env("MSD_MERGE_OPTIONS", "--strategy=ort")
+            .config(&["pull.twohead=the-checkout-has-left-its-branch"])
+            .arg(options.join(OsStr::new("")))
+            .run("merge --quiet --ff-only --no-autostash --no-overwrite-ignore --no-verify-signatures")
+            .arg(to.to_string())
+            .change()
+    }
+
+    /// Checks out `branch`, and points it at `to` wherever it was. The move is always logged, since
+    /// only the reflog tells where that was.
+    pub fn reset_branch(
+        &self,
+        checkout: &Checkout,
+        branch: &Branch,
+        to: Oid,
+        action: &str,
+    ) -> Result<()> {
+        Git::new(&checkout.root)
+            .env("GIT_REFLOG_ACTION", action)
+            .config(&["core.logAllRefUpdates=true"])
+            .run("checkout --quiet --no-overwrite-ignore --no-recurse-submodules -B")
+            .arg(branch.short_arg())
+            .args([&format!("{to}{OWN_SPELLING}"), "--"])
+            .change()
+    }
+
+    /// Runs one of the user's hooks in a checkout, if there is one.
+    pub fn run_hook(&self, checkout: &Checkout, name: &str, args: &[String]) -> Result<()> {
+        if !self.has_hook(&checkout.root, name) {
+            return Ok(());
         }
+        Git::new(&checkout.root).hook(name).args(args).change()
+    }
+
+    /// Fails where `merge.verifySignatures` would keep git from merging the commit.
+    pub fn verify_for_merge(&self, commit: Oid) -> Result<()> {
+        if self.config_flag("merge.verifySignatures") != Some(true) {
+            return Ok(());
+        }
+
+        // A merge asks for more trust than `verify-commit` does by itself.
+        let trust = self.config("gpg.minTrustLevel").unwrap_or("marginal".into());
+        let git = self.git().config(&[&format!("gpg.minTrustLevel={trust}")]).run("verify-commit");
+        let verified = git.arg(commit.to_string()).stdout();
+        verified.map(drop).with_context(|| {
+            format!("merge.verifySignatures is set, and {} has no good signature", commit.short())
+        })
     }
 
     pub fn abort_rebase(&self, checkout: &Checkout) -> Result<()> {
@@ -94,7 +105,7 @@ impl Repo {
     /// Forgets a merge without touching the index or the files.
     pub fn forget_merge(&self, checkout: &Checkout) -> Result<()> {
         self.git_in(checkout).run("merge --quit").change()?;
-        Ok(disk::remove(&checkout.git_dir.join("SQUASH_MSG"))?)
+        Ok(relocate::remove(&checkout.git_dir.join("SQUASH_MSG"))?)
     }
 
     /// Gives `paths` the index entries of HEAD, and writes the files among them that are `absent`.
@@ -118,12 +129,6 @@ impl Repo {
         Ok(())
     }
 
-    /// The tree of a clean merge.
-    pub fn merged_tree(&self, ours: Oid, theirs: Oid) -> Result<Oid> {
-        let git = self.git().run("merge-tree --write-tree --no-messages");
-        Oid::parse(git.args([ours.to_string(), theirs.to_string()]).stdout()?)
-    }
-
     /// A new tree that holds the blobs of `changes`, so that a ref can keep them.
     pub fn bundle_blobs(&self, changes: &[Change]) -> Result<Option<Oid>> {
         let mut listing = BTreeSet::new();
@@ -143,10 +148,12 @@ impl Repo {
 
     /// A commit that no ref holds yet, signed if the user's commits are.
     pub fn write_commit(&self, tree: Oid, parents: &[Oid], message: &str) -> Result<Oid> {
-        let sign = (self.config_flag("commit.gpgSign") == Some(true)).then_some("-S");
+        let signs = self.config_flag("commit.gpgSign") == Some(true) && !self.is_rehearsal();
+        let sign = signs.then_some("-S");
         let parents = parents.iter().flat_map(|parent| ["-p".to_owned(), parent.to_string()]);
         let git = self.git().run("commit-tree").args(sign).args(parents);
-        Oid::parse(git.args(["-m", message, &tree.to_string()]).stdout()?)
+        let message = format!("{}\n", message.trim());
+        Oid::parse(git.arg(tree.to_string()).input(message.into()).stdout()?)
     }
 
     /// Moves a branch if it is still at `old`, or creates it if it is still absent.

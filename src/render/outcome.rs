@@ -164,6 +164,9 @@ fn in_trash(done: &Done, kept: &Kept) -> String {
     if kept.has_submodules {
         parts.push("its submodules' repositories".to_owned());
     }
+    if kept.is_missing {
+        parts.push("its git directory, since its folder was not found".to_owned());
+    }
     format!("the trash keeps {}; `{}` brings it back", parts.join("; "), restore_command(done))
 }
 

@@ -3,7 +3,7 @@
 
 use std::path::PathBuf;
 
-use crate::base::disk;
+use crate::base::relocate;
 use crate::finding::Result;
 use crate::git::{EntryKind, Oid, Repo};
 use crate::policy::Policy;
@@ -29,7 +29,7 @@ fn file(repo: &Repo, policy: &Policy) -> Result<Option<PathBuf>> {
 
 /// Whether there is a note for the policy. If so, the policy takes its citations from it.
 pub fn recall(repo: &Repo, policy: &Policy) -> Result<bool> {
-    let noted = file(repo, policy)?.and_then(|file| json::read(&file).ok()?);
+    let noted = file(repo, policy)?.and_then(|file| json::read(repo, &file).ok()?);
     Ok(noted.map(|citations| policy.recall(citations)).is_some())
 }
 
@@ -40,7 +40,7 @@ pub fn note(repo: &Repo, policy: &Policy) -> Result<()> {
         return Ok(());
     }
     if json::files_in(repo, FOLDER)?.len() >= MOST_NOTES {
-        disk::remove(&json::path(repo, FOLDER))?;
+        relocate::remove(&json::path(repo, FOLDER))?;
     }
-    json::write(&file, policy.citations())
+    json::write(repo, &file, policy.citations())
 }

@@ -13,7 +13,7 @@ use std::path::{Path, PathBuf};
 use serde::Serialize;
 
 use crate::base::capability::Capability;
-use crate::base::{disk, serialize};
+use crate::base::{disk, relocate, serialize};
 use crate::finding::{Code, Finding, Result};
 use crate::hosts::Host;
 use crate::session::Session;
@@ -60,12 +60,12 @@ impl Edit {
     }
 
     fn apply(&self) -> Result<()> {
-        let Some(content) = &self.content else { return Ok(disk::remove(&self.path)?) };
+        let Some(content) = &self.content else { return Ok(relocate::remove(&self.path)?) };
 
         let path = self.real_path();
         disk::write_atomically(&path, content)?;
         if self.is_executable {
-            disk::set_mode(&path, 0o755)?;
+            disk::change_mode(&path, |_| 0o755)?;
         }
         Ok(())
     }

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::{Deed, Done, Removal};
 use crate::base::limits::SETTINGS_BYTES;
 use crate::base::repo_path::stored_path;
-use crate::base::{decode, disk};
+use crate::base::{decode, disk, relocate};
 use crate::finding::{Context, Result, ensure};
 use crate::git::{Branch, Checkout, Head, Link, Repo};
 use crate::session::Session;
@@ -55,8 +55,10 @@ impl Creation {
         let repo = &session.repo;
 
         // git keeps a new worktree locked until it has written the files.
-        let is_complete =
-            |made: &Checkout| made.index_file().exists() && made.lock_reason().is_none();
+        let is_complete = |made: &Checkout| {
+            made.index_file().exists()
+                && made.lock_reason().is_none_or(|reason| reason != "initializing")
+        };
         let Some(checkout) = self.sound_checkout(repo)?.filter(is_complete) else {
             self.roll_back(session)?;
             return Ok(None);
@@ -130,20 +132,14 @@ fn copy_included(repo: &Repo, source: &Checkout, new: &Checkout) -> Result<usize
         .with_context(|| format!("cannot read {}", list.display()))?;
     let mut named = repo.untracked_matching(source, &patterns)?;
     // A link on the way could lead out of the worktree.
-    named.retain(|path| {
-        !path.parent().ancestors().any(|above| above.on_disk(&new.root).is_symlink())
-    });
+    named.retain(|path| !disk::is_behind_link(&path.on_disk(&new.root), &new.root));
 
-    // Each copy is made aside and renamed, so that a kill leaves no half of a file.
-    let partial = new.git_dir.join("msd-copy");
     let mut copied = 0;
     for path in repo.ignored_among(new, &named)? {
         let copy = path.on_disk(&new.root);
         if !disk::exists(&copy) {
-            disk::remove(&partial)?;
-            disk::copy_file(&path.on_disk(&source.root), &partial)
+            relocate::copy_file(&path.on_disk(&source.root), &copy)
                 .with_context(|| format!("cannot copy {path}"))?;
-            disk::move_over(&partial, &copy)?;
             copied += 1;
         }
     }

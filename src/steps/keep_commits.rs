@@ -1,10 +1,10 @@
 //! The trash entries that keep a worktree's commits, and what its reflog says of them.
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 use std::path::Path;
 
 use crate::finding::Result;
-use crate::git::{Head, Oid, Repo};
+use crate::git::{Checkout, Head, Oid, Repo};
 use crate::session::Session;
 use crate::store::{Cause, Receipt, TrashEntry};
 use crate::worktree::{State, Worktree, state};
@@ -96,4 +96,39 @@ fn mentioned(repo: &Repo, worktree: &Worktree, entry: &TrashEntry) -> Result<Vec
 
     commits.extend(log.iter().rev().flat_map(|entry| entry.old.into_iter().chain([entry.new])));
     Ok(commits)
+}
+
+/// An entry for what was found in a checkout unexpectedly. It is restored as a detached worktree.
+pub fn rescue_entry(
+    session: &Session,
+    name: &str,
+    checkout: &Checkout,
+    commit: Option<Oid>,
+) -> TrashEntry {
+    let name = format!("{name}-rescued");
+    TrashEntry {
+        path: checkout.root.clone(),
+        head: Head { branch: None, commit },
+        ..TrashEntry::new(&session.repo, session.environment.now, &name, Cause::Interrupted)
+    }
+}
+
+/// Keeps those of `commits` that no branch holds: someone made them as their checkout was moved.
+pub fn rescue(
+    session: &Session,
+    name: &str,
+    checkout: &Checkout,
+    commits: BTreeSet<Oid>,
+) -> Result<()> {
+    let repo = &session.repo;
+    for commit in commits {
+        if !repo.held_elsewhere(commit, None)? {
+            TrashEntry {
+                objects: vec![commit],
+                ..rescue_entry(session, name, checkout, Some(commit))
+            }
+            .write(repo)?;
+        }
+    }
+    Ok(())
 }

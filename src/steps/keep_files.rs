@@ -7,12 +7,14 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
+use super::keep_commits;
 use crate::base::limits::CHANGED_FILE_BYTES;
 use crate::base::pattern::PathGlob;
 use crate::base::repo_path::RepoPath;
-use crate::base::{decode, disk};
-use crate::finding::{Context, Result};
-use crate::git::{self, Dirt, EntryKind, Oid, Repo};
+use crate::base::{decode, disk, relocate};
+use crate::finding::Result;
+use crate::git::{self, Checkout, Dirt, EntryKind, Oid, Repo};
+use crate::session::Session;
 
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct FileFilter {
@@ -44,20 +46,20 @@ impl FileFilter {
     }
 
     /// The files under `root` that must be kept.
-    pub fn precious(&self, repo: &Repo, root: &Path) -> Result<Vec<RepoPath>> {
-        Ok(self.sort_out(repo, root, |_| true)?.0)
+    pub fn precious(&self, repo: &Repo, root: &Path) -> Vec<RepoPath> {
+        self.sort_out(repo, root, |_| true).0
     }
 
     /// Deletes the files under `root` that need no keeping, and returns the others.
-    pub fn delete_the_rest(&self, repo: &Repo, root: &Path) -> Result<Vec<RepoPath>> {
+    pub fn delete_the_rest(&self, repo: &Repo, root: &Path) -> Vec<RepoPath> {
         // What cannot be deleted, such as a file in a read-only folder, is simply kept.
-        let (kept, folders) = self.sort_out(repo, root, |file| fs::remove_file(file).is_ok())?;
+        let (kept, folders) = self.sort_out(repo, root, |file| fs::remove_file(file).is_ok());
 
         // Only those that are empty by now go.
         for folder in folders.iter().rev() {
             let _ = fs::remove_dir(folder);
         }
-        Ok(kept)
+        kept
     }
 
     /// The files to keep, and the folders, parents first. `dispose` is given each other file, and
@@ -67,17 +69,24 @@ impl FileFilter {
         repo: &Repo,
         root: &Path,
         dispose: impl Fn(&Path) -> bool,
-    ) -> Result<(Vec<RepoPath>, Vec<PathBuf>)> {
+    ) -> (Vec<RepoPath>, Vec<PathBuf>) {
         let mut kept = Vec::new();
         let mut folders = Vec::new();
         if !disk::is_folder(root) {
-            return Ok((kept, folders));
+            return (kept, folders);
         }
 
-        let lookup = self.lookup(repo)?;
+        let lookup = self.lookup(repo);
         let mut walk = walkdir::WalkDir::new(root).into_iter();
         while let Some(entry) = walk.next() {
-            let entry = entry.with_context(|| format!("cannot list {}", root.display()))?;
+            let entry = match entry {
+                Ok(entry) => entry,
+                // A folder that cannot be read is kept whole.
+                Err(error) => {
+                    kept.extend(RepoPath::inside(root, error.path().unwrap_or(root)));
+                    continue;
+                }
+            };
             let file = entry.path();
             let path = RepoPath::inside(root, file).unwrap_or_default();
             let is_dot_git = path.bytes() == b".git";
@@ -98,11 +107,12 @@ impl FileFilter {
         }
 
         kept.sort();
-        Ok((kept, folders))
+        (kept, folders)
     }
 
-    fn lookup<'r>(&self, repo: &'r Repo) -> Result<Lookup<'r>> {
-        let files = self.head.map(|head| repo.changes(None, head)).transpose()?.unwrap_or_default();
+    fn lookup<'r>(&self, repo: &'r Repo) -> Lookup<'r> {
+        // Of a tree that cannot be read, nothing is known to be safe to delete.
+        let files = self.head.and_then(|head| repo.changes(None, head).ok()).unwrap_or_default();
         let mut tracked = HashMap::new();
         for file in files.iter() {
             if let Some(entry) = file.new.filter(|entry| entry.kind != EntryKind::Submodule) {
@@ -117,7 +127,7 @@ impl FileFilter {
             tracked.remove(path);
         }
 
-        Ok(Lookup {
+        Lookup {
             repo,
             tracked,
             source_folders,
@@ -127,7 +137,7 @@ impl FileFilter {
                 .iter()
                 .filter_map(|glob| glob.clone().try_into().ok())
                 .collect(),
-        })
+        }
     }
 }
 
@@ -165,4 +175,31 @@ impl Lookup<'_> {
         let lines: Vec<_> = blob.split(|&byte| byte == b'\n').collect();
         Ok(own == lines.join(&b"\r\n"[..]))
     }
+}
+
+/// Copies files that an undo is about to overwrite into a trash entry of their own.
+pub fn rescue(
+    session: &Session,
+    name: &str,
+    checkout: &Checkout,
+    paths: &[RepoPath],
+) -> Result<()> {
+    let repo = &session.repo;
+    let root = &checkout.root;
+    let files = paths.iter().filter(|path| {
+        let file = path.on_disk(root);
+        disk::exists(&file) && !disk::is_folder(&file) && !disk::is_behind_link(&file, root)
+    });
+    let files: Vec<_> = files.collect();
+    if files.is_empty() {
+        return Ok(());
+    }
+
+    let entry =
+        keep_commits::rescue_entry(session, name, checkout, repo.head(&checkout.git_dir)?.commit);
+    entry.write(repo)?;
+    for path in files {
+        relocate::copy_file(&path.on_disk(root), &path.on_disk(&entry.files(repo)))?;
+    }
+    Ok(())
 }

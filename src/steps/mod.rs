@@ -1,17 +1,22 @@
 //! Changes as data. A step that takes several changes can be stored in the journal, and knows how
 //! to finish or undo itself after a kill. Its field names are the stored format.
 
+mod commit;
 mod create;
 pub mod keep_commits;
 mod keep_files;
+mod move_branch;
 mod move_head;
 mod outcome;
 mod rebase;
 pub mod receipt;
 mod remove;
 mod restore;
+mod undo_files;
 
+pub use commit::NewCommit;
 pub use create::Creation;
+pub use move_branch::BranchMove;
 pub use move_head::HeadMove;
 pub use outcome::{Action, Deed, Done, Fix, Kept, Method};
 pub use rebase::Replay;

@@ -1,244 +1,267 @@
-//! Moving a checkout to another commit: what is in the way, and how a failed move is undone.
+//! Moving a checkout's HEAD, index and files together, by compare-and-swap.
 
-use std::collections::{BTreeSet, HashSet};
+use serde::{Deserialize, Serialize};
 
-use crate::base::escape::shell;
-use crate::base::limits::CHANGED_FILE_BYTES;
-use crate::base::repo_path::RepoPath;
-use crate::base::{disk, wording};
-use crate::finding::{Code, Context, Finding, Result, ensure};
-use crate::git::{
-    Change, Checkout, Dirt, EntryKind, Head, Move, Oid, Repo, Scope, TreeEntry, Trial,
-};
-use crate::worktree::problems;
+use super::{keep_commits, undo_files};
+use crate::finding::{Code, Context, Error, Finding, Result, refuse_on_error};
+use crate::git::{Branch, Checkout, Dirt, Head, LogEntry, Merged, Oid, Repo, Scope};
+use crate::session::Session;
+use crate::store::{Assignment, Mark};
+use crate::worktree::{obstacles, problems, reflog};
 
-pub struct HeadMove<'a> {
-    pub repo: &'a Repo,
-    pub checkout: &'a Checkout,
-    pub from: &'a Head,
-    /// What the move does to the files.
-    pub changes: &'a [Change],
+#[derive(Clone, Serialize, Deserialize)]
+pub struct HeadMove {
+    pub checkout: Checkout,
+    /// What the plan rests on.
+    pub from: Head,
+    pub to: Oid,
+    /// The first release merged in the checkout itself, and its journals say so.
+    #[serde(default)]
+    is_merge: bool,
+    /// `None` for a fast-forward of whatever `from` is on.
+    #[serde(default)]
+    reset: Option<BranchReset>,
+    /// To be stored once the checkout has arrived.
+    #[serde(default)]
+    pub assignment: Option<Assignment>,
+    /// The ends of the reflogs of HEAD and of the branch as the move began.
+    #[serde(default)]
+    marks: Option<[Option<Mark>; 2]>,
 }
 
-impl HeadMove<'_> {
-    /// Why the move must not start. git itself overwrites ignored files in a true merge.
-    pub fn obstacles(&self, dirt: &Dirt) -> Result<Vec<Finding>> {
-        let root = &self.checkout.root;
-        let mut findings = Vec::new();
-        let changed: HashSet<_> = self.changes.iter().map(|change| &change.path).collect();
-        let hidden = self.hidden_edits()?;
-        let edited: BTreeSet<_> = dirt
-            .staged
-            .iter()
-            .chain(&dirt.edited)
-            .chain(&hidden)
-            .filter(|path| changed.contains(path))
-            .collect();
+/// The branch to check out and to point at the new commit.
+#[derive(Clone, Serialize, Deserialize)]
+struct BranchReset {
+    branch: Branch,
+    /// `None` if it does not exist yet.
+    tip: Option<Oid>,
+}
 
-        if !edited.is_empty() {
-            let message = format!(
-                "{} has uncommitted edits in files that would change: {}",
-                root.display(),
-                wording::list(edited)
-            );
-            findings.push(Finding::error(Code::Dirty, message).hint("commit them first"));
-        }
-
-        let collisions = self.collisions()?;
-        if let Some(first) = collisions.first() {
-            let message = format!(
-                "untracked or ignored files in {} would be overwritten: {}",
-                root.display(),
-                wording::list(&collisions)
-            );
-            let file = shell(first.on_disk(root).display());
-            findings.push(
-                Finding::error(Code::WouldOverwrite, message).in_file(first).hint(format!(
-                    "move them out of the checkout first, as with `mv -i {file} ~/`"
-                )),
-            );
-        }
-
-        let locks = self.repo.blocking_locks(Some(self.checkout), self.from.branch.as_ref());
-        findings.extend(locks.iter().map(|lock| problems::lock_file(lock)));
-        Ok(findings)
-    }
-
-    /// Edits that `assume-unchanged` or `skip-worktree` keep from `git status`.
-    fn hidden_edits(&self) -> Result<Vec<RepoPath>> {
-        let differs = |change: &Change| {
-            let file = change.path.on_disk(&self.checkout.root);
-            change.old.is_some_and(|old| self.repo.hash_file(&file).is_ok_and(|own| own != old.id))
-        };
-        if self.changes.iter().any(differs) {
-            self.repo.hidden_edits(self.checkout)
-        } else {
-            Ok(Vec::new())
+impl HeadMove {
+    pub fn fast_forward(checkout: &Checkout, from: Head, to: Oid) -> Self {
+        Self {
+            checkout: checkout.clone(),
+            from,
+            to,
+            is_merge: false,
+            reset: None,
+            assignment: None,
+            marks: None,
         }
     }
 
-    fn collisions(&self) -> Result<BTreeSet<RepoPath>> {
-        let root = &self.checkout.root;
-        let leaving = self.changes.iter().filter(|change| change.old.is_some());
-        let leaving: HashSet<_> = leaving.map(|change| &change.path).collect();
-        let is_ours =
-            |path: &RepoPath| leaving.contains(path) || is_other_case_of(root, path, &leaving);
-        let mut collisions = BTreeSet::new();
-        for change in self.changes {
-            let is_submodule = |entry: Option<TreeEntry>| {
-                entry.is_some_and(|entry| entry.kind == EntryKind::Submodule)
-            };
-            let is_new =
-                change.old.is_none() || is_submodule(change.old) && !is_submodule(change.new);
-            if change.new.is_none() || !is_new {
-                continue;
-            }
-            let is_in_the_way = |above: &RepoPath| {
-                disk::exists(&above.on_disk(root)) && !disk::is_folder(&above.on_disk(root))
-            };
-            match change.path.parent().ancestors().filter(is_in_the_way).last() {
-                Some(file) => collisions.extend((!is_ours(&file)).then_some(file)),
-                None if is_submodule(change.new) && disk::is_folder(&change.path.on_disk(root)) => {
-                }
-                None => {
-                    let there = disk::files_below(&change.path.on_disk(root))?;
-                    collisions.extend(
-                        there
-                            .iter()
-                            .filter_map(|file| RepoPath::inside(root, file))
-                            .filter(|file| !is_ours(file)),
-                    );
-                }
-            }
+    /// Onto `branch`, which goes from `tip` to `to` whether or not that descends from it.
+    pub fn reset(
+        checkout: &Checkout,
+        from: Head,
+        branch: &Branch,
+        tip: Option<Oid>,
+        to: Oid,
+    ) -> Self {
+        Self {
+            reset: Some(BranchReset { branch: branch.clone(), tip }),
+            ..Self::fast_forward(checkout, from, to)
         }
-
-        Ok(collisions)
     }
 
-    /// Makes the move and reads HEAD back. If HEAD has not moved, everything is put back.
-    pub fn run(&self, how: &Move<'_>, to: Oid, action: &str) -> Result<Oid> {
-        let said = self.repo.move_checkout(self.checkout, how, to, action);
-        let head = self.repo.head(&self.checkout.git_dir)?;
-        let arrived = match (how, head.commit) {
-            (_, None) => false,
-            (Move::Merge { .. }, Some(now)) => self.repo.contains(now, to)?,
-            (Move::Squash { .. }, Some(now)) => said.is_ok() && Some(now) != self.from.commit,
-            (Move::Switch(branch), now) => now == Some(to) && head.branch.as_ref() == Some(branch),
-            (_, now) => now == Some(to),
+    /// The branch that it moves.
+    pub fn branch(&self) -> Option<&Branch> {
+        self.reset.as_ref().map(|reset| &reset.branch).or(self.from.branch.as_ref())
+    }
+
+    /// Where the plan saw that branch.
+    fn planned_start(&self) -> Option<Oid> {
+        self.reset.as_ref().map_or(self.from.commit, |reset| reset.tip)
+    }
+
+    /// Why it must not start, in a checkout with this uncommitted state.
+    pub fn obstacles(&self, repo: &Repo, dirt: &Dirt) -> Result<Vec<Finding>> {
+        let changes = repo.changes(self.from.commit, self.to)?;
+        obstacles::to_move(repo, &self.checkout, self.branch(), &changes, dirt)
+    }
+
+    /// Refuses unless what the plan rests on still holds, and notes where the reflogs end.
+    pub fn begin(mut self, repo: &Repo) -> Result<Self> {
+        repo.wait_for_locks(Some(&self.checkout), self.branch());
+        let logs = self.logs(repo)?;
+
+        let start = self.branch().map_or(Ok(self.from.commit), |branch| repo.actual_tip(branch))?;
+        if repo.head(&self.checkout.git_dir)? != self.from || start != self.planned_start() {
+            return Err(self.lost_race());
+        }
+        self.marks = Some(logs.map(|log| Mark::end_of(&log)));
+        Ok(self)
+    }
+
+    /// Makes the move and looks again. After a refusal, all is as someone else left it; after a
+    /// failure, [`Self::recover`] is still to be done.
+    pub fn run(&self, session: &Session, name: &str, action: &str) -> Result<()> {
+        let repo = &session.repo;
+        let said = match &self.reset {
+            Some(reset) => repo.reset_branch(&self.checkout, &reset.branch, self.to, action),
+            None => repo.fast_forward(&self.checkout, self.branch(), self.to, action),
         };
 
-        if let Some(now) = head.commit.filter(|_| arrived) {
-            return Ok(now);
+        // A hook that fails afterwards has not kept it from arriving.
+        if self.has_arrived(repo)? {
+            return if self.settle_arrival(session, name)? {
+                Ok(())
+            } else {
+                Err(self.lost_race())
+            };
         }
-
         let cause = said
             .err()
             .map_or("git reported success, but HEAD is not where it should be".into(), |error| {
-                format!("{error:#}")
+                error.to_string()
             });
-        ensure!(head == *self.from, "{cause}; and HEAD has moved meanwhile");
-        self.undo(to).with_context(|| format!("{cause}; and undoing it failed"))?;
+        let is_unmoved =
+            self.undo(session, name).with_context(|| format!("{cause}; and undoing it failed"))?;
+        if !is_unmoved {
+            return Err(self.lost_race());
+        }
 
-        let dirt = self.repo.dirt(self.checkout, Scope::EachFile).unwrap_or_default();
-        let dirty = dirt.paths();
-        let changed = self.changes.iter().map(|change| &change.path);
-        let left: Vec<_> = changed.filter(|path| dirty.contains(path)).collect();
-        let hint = match left[..] {
-            [] => "nothing was changed; mend the cause and run the command again".to_owned(),
-            _ => format!(
-                "a hook or a person edited these meanwhile, so they were not put back: {}; look at them with `{} status`",
-                wording::list(left),
-                problems::git_in(self.checkout)
-            ),
-        };
-        Err(Finding::error(Code::Rejected, cause).hint(hint).into())
+        // What has got in the way since the plan is a truer cause than git's words for it.
+        let was_locked = !repo.blocking_locks(Some(&self.checkout), self.branch()).is_empty();
+        refuse_on_error(self.obstacles(repo, &repo.dirt(&self.checkout, Scope::Quick)?)?)?;
+        if was_locked {
+            return Err(self.lost_race());
+        }
+        Err(Finding::error(Code::Rejected, cause)
+            .hint("nothing was changed; mend the cause and run the command again")
+            .into())
     }
 
-    /// Puts back a checkout whose move was killed, unless its HEAD has moved.
-    pub fn recover(
-        repo: &Repo,
-        checkout: &Checkout,
-        from: &Head,
-        to: Oid,
-        is_merge: bool,
-    ) -> Result<()> {
-        let Some(start) = from.commit else { return Ok(()) };
-        if !checkout.root.is_dir() || !checkout.git_dir.is_dir() {
+    /// Settles a move that was killed: one that arrived is completed, and any other is undone.
+    pub fn recover(&self, session: &Session, name: &str) -> Result<()> {
+        let repo = &session.repo;
+        if !self.checkout.root.is_dir() || !self.checkout.git_dir.is_dir() {
             return Ok(());
         }
 
-        let head = repo.head(&checkout.git_dir)?;
-        if head != *from {
-            let is_committed = checkout.merging() == Some(to)
-                && head.commit.map_or(Ok(false), |now| repo.contains(now, to))?;
-            return if is_committed { repo.forget_merge(checkout) } else { Ok(()) };
+        if self.is_merge {
+            return self.recover_merge(session, name);
         }
-
-        let changes =
-            match is_merge.then(|| repo.try_merge(Some(checkout), start, to)).transpose()? {
-                Some(Trial::Clean(changes)) => changes,
-                _ => repo.changes(Some(start), to)?,
-            };
-        HeadMove { repo, checkout, from, changes: &changes }.undo(to)
+        if self.has_arrived(repo)? {
+            return self.settle_arrival(session, name).map(drop);
+        }
+        self.undo(session, name).map(drop)
     }
 
-    /// Undoes a move towards `to` that stopped before HEAD moved. A file that holds anything but
-    /// one side of the move is someone's edit, and stays.
-    pub fn undo(&self, to: Oid) -> Result<()> {
-        let repo = self.repo;
-        let checkout = self.checkout;
-        if checkout.merging().is_some_and(|other| other != to) {
-            return Ok(());
-        }
-
-        let staged = repo.staged(checkout, self.from.commit, None)?;
-        let staged: std::collections::HashMap<_, _> =
-            staged.iter().map(|change| (&change.path, change.new)).collect();
-        let mut unstage = Vec::new();
-        let mut absent = Vec::new();
-        for change in self.changes {
-            if staged.get(&change.path) == Some(&change.new) {
-                unstage.push(change.path.clone());
-            }
-            let file = change.path.on_disk(&checkout.root);
-            if disk::exists(&file) && !disk::is_folder(&file) && self.was_written_by_git(change)? {
-                disk::remove(&file)?;
-                disk::remove_empty_parents(&file, &checkout.root);
-            }
-        }
-
-        for change in self.changes.iter().filter(|change| change.old.is_some()) {
-            if !disk::exists(&change.path.on_disk(&checkout.root)) {
-                absent.push(change.path.clone());
-            }
-        }
-
-        repo.put_back(checkout, &unstage, &absent)?;
-        repo.forget_merge(checkout)
+    fn lost_race(&self) -> Error {
+        problems::moved(format!("the checkout at {}", self.checkout.root.display())).into()
     }
 
-    fn was_written_by_git(&self, change: &Change) -> Result<bool> {
-        let Some(new) = change.new.filter(|new| new.kind != EntryKind::Submodule) else {
-            return Ok(false);
-        };
-        if self.repo.file_is(self.checkout, &change.path, &[new.id])? {
+    /// The reflogs of HEAD, and of the branch or else of HEAD again.
+    fn logs(&self, repo: &Repo) -> Result<[Vec<LogEntry>; 2]> {
+        let head = repo.head_log(&self.checkout)?;
+        let branch = self.branch().map_or(Ok(head.clone()), |branch| repo.branch_log(branch))?;
+        Ok([head, branch])
+    }
+
+    /// What the two reflogs have gained since the move began.
+    fn logged_since(&self, repo: &Repo) -> Result<[Vec<LogEntry>; 2]> {
+        let Some(marks) = &self.marks else { return Ok(Default::default()) };
+        let mut logs = self.logs(repo)?;
+        for (log, mark) in logs.iter_mut().zip(marks) {
+            if let Some(mark) = mark {
+                *log = mark.entries_after(log).to_vec();
+            }
+        }
+        Ok(logs)
+    }
+
+    /// Someone may already have committed on top, or switched away.
+    fn has_arrived(&self, repo: &Repo) -> Result<bool> {
+        let head = repo.head(&self.checkout.git_dir)?;
+        let [_, moves] = self.logged_since(repo)?;
+        let is_logged = moves.iter().any(|entry| reflog::is_ours(entry) && entry.new == self.to);
+        if is_logged || head.branch.as_ref() == self.branch() && head.commit == Some(self.to) {
             return Ok(true);
         }
 
-        // A kill can leave the start of the new content.
-        let file = change.path.on_disk(&self.checkout.root);
-        let whole = self.repo.blob(new.id, CHANGED_FILE_BYTES).unwrap_or_default();
-        let is_short = std::fs::symlink_metadata(&file)
-            .is_ok_and(|meta| meta.is_file() && meta.len() < whole.len() as u64);
-        Ok(is_short && whole.starts_with(&std::fs::read(&file)?))
+        let now = self.branch().map_or(Ok(head.commit), |branch| repo.actual_tip(branch))?;
+        Ok(self.reset.is_none() && now.map_or(Ok(false), |now| repo.contains(now, self.to))?)
     }
-}
 
-/// Whether `path` is on disk only as another spelling of a tracked file.
-fn is_other_case_of(root: &std::path::Path, path: &RepoPath, tracked: &HashSet<&RepoPath>) -> bool {
-    let is_spelled_so = || {
-        disk::children(&path.parent().on_disk(root))
-            .is_ok_and(|names| names.contains(&path.on_disk(root)))
-    };
-    tracked.iter().any(|other| other.bytes().eq_ignore_ascii_case(path.bytes())) && !is_spelled_so()
+    /// git cannot compare and swap a checkout, so the reflog is asked what the move replaced. If
+    /// that is not what was planned, the branch is put back, and the answer is no.
+    fn settle_arrival(&self, session: &Session, name: &str) -> Result<bool> {
+        let repo = &session.repo;
+        let [head_moves, moves] = self.logged_since(repo)?;
+        let ours = moves.iter().find(|entry| reflog::is_ours(entry) && entry.new == self.to);
+        let mut replaced =
+            ours.and_then(|ours| ours.old).filter(|old| Some(*old) != self.planned_start());
+
+        // A fast-forward from further on replaces nothing. One from further back undoes a reset.
+        if let (None, Some(old), Some(start)) = (&self.reset, replaced, self.from.commit)
+            && repo.contains(old, start)?
+        {
+            replaced = None;
+        }
+        if let (Some(old), Some(branch)) = (replaced, self.branch()) {
+            let head = repo.head(&self.checkout.git_dir)?;
+            if head == Head::on(branch, self.to) {
+                // If this fails, or a commit gets in again, the trash keeps what is left over.
+                let _ = repo.reset_branch(&self.checkout, branch, old, reflog::REPAIR_ACTION);
+            }
+        }
+
+        if self.reset.is_some() || replaced.is_some() {
+            let [later, _] = self.logged_since(repo)?;
+            let theirs = head_moves.iter().chain(&later).filter(|entry| !reflog::is_ours(entry));
+            let commits = theirs.map(|entry| entry.new).chain(replaced).collect();
+            keep_commits::rescue(session, name, &self.checkout, commits)?;
+        }
+        if replaced.is_none() {
+            self.store_assignment(repo)?;
+        }
+        Ok(replaced.is_none())
+    }
+
+    /// The audit starts anew from this move.
+    fn store_assignment(&self, repo: &Repo) -> Result<()> {
+        let Some(assignment) = &self.assignment else { return Ok(()) };
+        let [_, log] = self.logs(repo)?;
+        let arrival = log.iter().rposition(|entry| entry.new == self.to);
+        let mark = arrival.and_then(|at| Mark::end_of(&log[..=at]));
+        Assignment { mark, ..assignment.clone() }.save(repo)
+    }
+
+    /// Puts back the files that git had written. Returns false, and touches nothing, if someone
+    /// has moved HEAD or begun something of their own.
+    fn undo(&self, session: &Session, name: &str) -> Result<bool> {
+        let repo = &session.repo;
+        if repo.head(&self.checkout.git_dir)? != self.from
+            || repo.operation(&self.checkout)?.is_some()
+        {
+            return Ok(false);
+        }
+
+        let changes = repo.changes(self.from.commit, self.to)?;
+        undo_files::put_back(session, name, &self.checkout, self.from.commit, &changes)?;
+        Ok(true)
+    }
+
+    fn recover_merge(&self, session: &Session, name: &str) -> Result<()> {
+        let repo = &session.repo;
+        let checkout = &self.checkout;
+        let head = repo.head(&checkout.git_dir)?;
+        let (Some(start), Some(now)) = (self.from.commit, head.commit) else { return Ok(()) };
+        if checkout.merging().is_some_and(|other| other != self.to) {
+            return Ok(());
+        }
+
+        if head == self.from {
+            // That release never began a merge that conflicts, so such a one is a person's.
+            let Merged::Tree(tree) = repo.merge_trees(Some(checkout), start, self.to)? else {
+                return Ok(());
+            };
+            let changes = repo.tree_changes(Some(repo.commit(start)?.tree), tree)?;
+            undo_files::put_back(session, name, checkout, Some(start), &changes)?;
+        } else if checkout.merging().is_none() || !repo.contains(now, self.to)? {
+            return Ok(());
+        }
+        repo.forget_merge(checkout)
+    }
 }

@@ -89,11 +89,13 @@ pub struct Kept {
     pub files: Vec<RepoPath>,
     pub objects: Vec<Oid>,
     pub has_submodules: bool,
+    /// Its folder was gone, and may yet turn up somewhere else.
+    pub is_missing: bool,
 }
 
 impl Kept {
     pub fn is_empty(&self) -> bool {
-        self.files.is_empty() && self.objects.is_empty() && !self.has_submodules
+        self.files.is_empty() && self.objects.is_empty() && !self.has_submodules && !self.is_missing
     }
 }
 

@@ -1,73 +1,67 @@
-//! `repair --rebase`: a worktree's own commits are replayed on its base, or nothing changes.
+//! Undoing a rebase that the first release began in the worktree itself. A rebase is now made in
+//! a scratch checkout, so only that release's journals hold this step.
 
 use serde::{Deserialize, Serialize};
 
-use super::HeadMove;
-use crate::base::disk;
+use super::{keep_files, undo_files};
 use crate::finding::Result;
 use crate::git::{Checkout, Head, Oid, OperationKind, Repo, Scope};
+use crate::session::Session;
 use crate::store::TrashEntry;
+use crate::worktree::reflog;
 
-/// A rebase that is under way.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Replay {
     pub checkout: Checkout,
     pub from: Head,
-    pub base: Oid,
-    pub saved: TrashEntry,
+    base: Oid,
+    saved: TrashEntry,
 }
 
 impl Replay {
-    pub fn undo(&self, repo: &Repo) -> Result<()> {
-        if self.checkout.git_dir.is_dir() && self.checkout.root.is_dir() {
-            self.undo_with(repo, true).map(drop)
-        } else {
-            Ok(())
-        }
-    }
-
-    /// Copies the edited files to the trash, and says whether there were any.
-    fn salvage(&self, repo: &Repo) -> Result<bool> {
-        let mut has_any = false;
-        for path in repo.dirt(&self.checkout, Scope::EachFile)?.paths() {
-            let file = path.on_disk(&self.checkout.root);
-            if file.is_file() {
-                disk::copy_file(&file, &path.on_disk(&self.saved.files(repo)))?;
-                has_any = true;
-            }
-        }
-        Ok(has_any)
-    }
-
-    /// Aborts the rebase unless it has finished, and says whether it has. Where time has passed,
-    /// someone may have edited the files that the abort resets, so those are `salvaged`.
-    pub fn undo_with(&self, repo: &Repo, salvaged: bool) -> Result<bool> {
+    pub fn recover(&self, session: &Session) -> Result<()> {
+        let repo = &session.repo;
         let checkout = &self.checkout;
-        let mut has_salvage = false;
-        if repo
-            .operation(checkout)?
-            .is_some_and(|operation| operation.kind == OperationKind::Rebase)
-        {
-            has_salvage = salvaged && self.salvage(repo)?;
-            // A rebase that was killed while it wrote its notes has moved nothing, and cannot be aborted.
-            let is_unstarted = repo.head(&checkout.git_dir)? == self.from;
-            if is_unstarted { checkout.forget_rebase()? } else { repo.abort_rebase(checkout)? }
+        if !checkout.git_dir.is_dir() || !checkout.root.is_dir() {
+            return Ok(());
+        }
+
+        match repo.operation(checkout)? {
+            Some(operation) if operation.kind == OperationKind::Rebase && self.is_ours(repo)? => {
+                self.abort(session)?
+            }
+            // A person has taken over.
+            Some(_) => return Ok(()),
+            None => {}
         }
         if repo.head(&checkout.git_dir)? != self.from {
-            return Ok(true);
+            return Ok(());
         }
 
-        HeadMove {
-            repo,
-            checkout,
-            from: &self.from,
-            changes: &repo.changes(self.from.commit, self.base)?,
-        }
-        .undo(self.base)?;
+        let changes = repo.changes(self.from.commit, self.base)?;
+        undo_files::put_back(session, &self.saved.name, checkout, self.from.commit, &changes)?;
+        self.saved.delete(repo)
+    }
 
-        if !has_salvage {
-            self.saved.delete(repo)?;
+    /// Whether every move of HEAD since it left the branch is signed by the killed command.
+    fn is_ours(&self, repo: &Repo) -> Result<bool> {
+        let log = repo.head_log(&self.checkout)?;
+        let start = log.iter().rposition(|entry| entry.old == self.from.commit);
+        let is_unstarted = repo.head(&self.checkout.git_dir)? == self.from;
+        Ok(is_unstarted || start.is_some_and(|start| log[start..].iter().all(reflog::is_ours)))
+    }
+
+    fn abort(&self, session: &Session) -> Result<()> {
+        let repo = &session.repo;
+        let checkout = &self.checkout;
+        if repo.head(&checkout.git_dir)? == self.from {
+            return checkout.forget_rebase();
         }
-        Ok(false)
+
+        // Someone may have edited the files that the abort resets.
+        let dirt = repo.dirt(checkout, Scope::EachFile)?;
+        let edited: Vec<_> = dirt.paths().into_iter().cloned().collect();
+        keep_files::rescue(session, &self.saved.name, checkout, &edited)?;
+        repo.abort_rebase(checkout)
     }
 }

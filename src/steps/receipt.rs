@@ -9,7 +9,7 @@ use crate::worktree::Worktree;
 pub fn leave(repo: &Repo, worktree: &Worktree, receipt: Receipt) -> Result<()> {
     let Some(mut assignment) = worktree.assignment.clone() else {
         let Some(checkout) = &worktree.checkout else { return Ok(()) };
-        return receipt.leave_in(&checkout.git_dir);
+        return receipt.leave_in(repo, &checkout.git_dir);
     };
 
     // Once the work has landed, the moves that made it have been accepted.

@@ -1,19 +1,19 @@
 //! Taking a worktree away. The whole folder is renamed into the trash in one step, and only there
 //! is what git can write again deleted; so a file that appears at the last moment is kept too.
 
-use std::path::PathBuf;
+use std::time::SystemTime;
 use std::{fs, io};
 
 use serde::{Deserialize, Serialize};
 
 use super::keep_files::FileFilter;
 use super::{Deed, Done, Kept, keep_commits};
-use crate::base::disk;
+use crate::base::{disk, relocate};
 use crate::finding::{Context, Result, ensure};
 use crate::git::{Branch, Checkout, Dirt, Head, Link, Repo, git_dir};
 use crate::session::Session;
 use crate::store::{Assignment, Cause, Name, TrashEntry};
-use crate::worktree::Worktree;
+use crate::worktree::{Worktree, problems};
 
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Removal {
@@ -25,6 +25,9 @@ pub struct Removal {
     filter: FileFilter,
     /// An assignment that cannot be read, and goes with its worktree.
     damaged: Option<Name>,
+    /// When the index had last been written as the plan was made.
+    #[serde(skip)]
+    index_time: Option<SystemTime>,
 }
 
 impl Removal {
@@ -41,6 +44,8 @@ impl Removal {
         // During a rebase, the worktree's head is the branch; the files are those of the real HEAD.
         let real_head = checkout.as_ref().and_then(|checkout| repo.head(&checkout.git_dir).ok());
         let head = real_head.unwrap_or(worktree.head.clone());
+        worktree.require_unmoved(repo)?;
+
         let mut entry = keep_commits::entry_for(session, worktree, head, cause);
         if let Some(branch) = worktree.own_branch()
             && repo.holder(branch)?.is_none_or(|holder| Some(holder) == checkout)
@@ -56,6 +61,9 @@ impl Removal {
         let policy = session.policy_on(worktree.assigned_target())?;
         let is_ours = checkout.as_ref().is_some_and(|checkout| !checkout.is_foreign());
         Ok(Self {
+            index_time: checkout
+                .as_ref()
+                .and_then(|checkout| disk::modified(&checkout.index_file())),
             filter: FileFilter::new(entry.head.commit, dirt, policy.worktrees.disposable()),
             has_folder: is_ours && worktree.link != Link::FolderGone,
             damaged: Name::new(&worktree.name)
@@ -84,8 +92,13 @@ impl Removal {
         }
         entry.objects.extend(entry.branch_tip().filter(|tip| tip != base));
 
-        let checkout = repo.linked_at(path)?;
+        // A worktree there on another branch is someone else's, made at the same moment.
+        let checkout = repo.linked_at(path)?.filter(|made| {
+            let branch = repo.head(&made.git_dir).ok().and_then(|head| head.branch);
+            branch.is_none() || branch == assignment.branch
+        });
         Ok(Self {
+            index_time: None,
             entry,
             has_folder: disk::is_folder(path) && (checkout.is_some() || disk::is_vacant(path)),
             checkout,
@@ -95,20 +108,41 @@ impl Removal {
     }
 
     /// What would be kept.
-    pub fn preview(&self, repo: &Repo) -> Result<Kept> {
-        let files = if self.has_folder {
-            self.filter.precious(repo, &self.entry.path)?
-        } else {
-            Vec::new()
-        };
-        Ok(Kept {
-            files,
+    pub fn preview(&self, repo: &Repo) -> Kept {
+        Kept {
+            files: if self.has_folder {
+                self.filter.precious(repo, &self.entry.path)
+            } else {
+                Vec::new()
+            },
             objects: self.entry.objects.clone(),
             has_submodules: self
                 .checkout
                 .as_ref()
                 .is_some_and(|own| git_dir::has_submodules(&own.git_dir)),
-        })
+            is_missing: self.is_missing(),
+        }
+    }
+
+    fn is_missing(&self) -> bool {
+        self.checkout.is_some() && !self.has_folder && self.entry.cause != Cause::Interrupted
+    }
+
+    /// Refuses if the worker has committed, staged or switched since the plan. An edit needs no
+    /// such care, since the folder moves in one step, and takes the edit to the trash.
+    fn require_unmoved(&self, repo: &Repo) -> Result<()> {
+        let mut has_moved = false;
+        if let Some((branch, tip)) = &self.entry.branch {
+            has_moved |= repo.tip(branch)? != Some(*tip);
+        }
+        if let Some(checkout) =
+            self.checkout.as_ref().filter(|_| self.entry.cause != Cause::Interrupted)
+        {
+            has_moved |= repo.head(&checkout.git_dir).is_ok_and(|head| head != self.entry.head);
+            has_moved |= disk::modified(&checkout.index_file()) != self.index_time;
+        }
+
+        if has_moved { Err(problems::moved("the worktree").into()) } else { Ok(()) }
     }
 
     /// Adds the content that only the index holds, which would go at the next `git gc`.
@@ -131,12 +165,13 @@ impl Removal {
 
     pub fn run(&self, repo: &Repo) -> Result<Kept> {
         self.entry.write(repo)?;
+        self.require_unmoved(repo)?;
 
         if self.has_folder {
             let from = &self.entry.path;
             let moved = match fs::rename(from, self.entry.files(repo)) {
                 Err(error) if error.kind() == io::ErrorKind::CrossesDevices => {
-                    fs::rename(from, self.beside())
+                    fs::rename(from, self.entry.beside())
                 }
                 other => other,
             };
@@ -164,22 +199,16 @@ impl Removal {
     pub fn has_begun(&self, repo: &Repo) -> bool {
         let entry = &self.entry;
         let is_unregistered = entry.git_dir(repo).exists();
-        if self.has_folder {
-            return is_unregistered
-                || entry.files(repo).exists()
-                || self.beside().exists()
-                || !entry.path.exists();
+        if self.has_folder && (entry.files(repo).exists() || entry.beside().exists()) {
+            return true;
         }
 
+        // A folder that is merely gone may have been moved by a person.
         match &self.checkout {
+            None if self.has_folder => !entry.path.exists(),
             Some(checkout) => is_unregistered || !checkout.git_dir.exists(),
             None => entry.branch_name().is_none_or(|branch| matches!(repo.tip(branch), Ok(None))),
         }
-    }
-
-    /// Where the folder goes first if the trash is on another file system.
-    fn beside(&self) -> PathBuf {
-        self.entry.path.with_file_name(format!(".msd-trash-{}", self.entry.id))
     }
 
     /// What follows the folder's move. Every part may be done twice.
@@ -190,9 +219,9 @@ impl Removal {
         self.drop_assignment(repo)?;
 
         let files = entry.files(repo);
-        self.filter.delete_the_rest(repo, &self.beside())?;
-        disk::move_over(&self.beside(), &files)?;
-        let files = self.filter.delete_the_rest(repo, &files)?;
+        self.filter.delete_the_rest(repo, &entry.beside());
+        relocate::move_over(&entry.beside(), &files)?;
+        let files = self.filter.delete_the_rest(repo, &files);
 
         // An earlier try may have saved a late commit, which only its ref remembers.
         for (_, id) in entry.refs(repo)? {
@@ -202,7 +231,12 @@ impl Removal {
         }
 
         let has_submodules = git_dir::has_submodules(&entry.git_dir(repo));
-        let kept = Kept { files, objects: entry.objects.clone(), has_submodules };
+        let kept = Kept {
+            files,
+            objects: entry.objects.clone(),
+            has_submodules,
+            is_missing: self.is_missing(),
+        };
         if kept.is_empty() && entry.cause != Cause::Abandoned {
             entry.delete(repo)?;
         }
@@ -212,8 +246,11 @@ impl Removal {
     /// Moves the worktree's git directory to the trash.
     fn unregister(&self, repo: &Repo, entry: &mut TrashEntry) -> Result<()> {
         let Some(checkout) = &self.checkout else { return Ok(()) };
-        // A sound one is a new worktree that has taken the place since.
-        if !checkout.git_dir.exists() || checkout.link() == Link::Sound {
+        // Once it has gone, or if it is sound, what is there is a new worktree with the same id.
+        if entry.git_dir(repo).exists()
+            || !checkout.git_dir.exists()
+            || checkout.link() == Link::Sound
+        {
             return Ok(());
         }
 
@@ -223,7 +260,7 @@ impl Removal {
             entry.objects.push(late);
             entry.write(repo)?;
         }
-        Ok(disk::move_over(&checkout.git_dir, &entry.git_dir(repo))?)
+        Ok(relocate::move_over(&checkout.git_dir, &entry.git_dir(repo))?)
     }
 
     /// A branch that has moved since the plan, or that someone has checked out, stays.
@@ -250,7 +287,7 @@ impl Removal {
         }
         if let Some(name) = &self.damaged {
             let saved = self.entry.folder(repo).join("assignment.json");
-            disk::move_over(&Assignment::file(repo, name), &saved)?;
+            relocate::move_over(&Assignment::file(repo, name), &saved)?;
         }
         Ok(())
     }

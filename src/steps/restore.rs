@@ -1,16 +1,20 @@
-//! Bringing a worktree back from the trash.
+//! Bringing a worktree back from the trash. It is put together in a hidden folder, where nobody
+//! works, and takes its place in one step.
 
+use std::fs;
 use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
+use super::keep_files::{self, FileFilter};
 use super::{Deed, Done};
-use crate::base::disk;
 use crate::base::repo_path::stored_path;
-use crate::finding::{Context, Result};
+use crate::base::{disk, relocate};
+use crate::finding::{Context, Result, ensure};
 use crate::git::{Branch, Checkout, Head, Link, Repo};
+use crate::session::Session;
 use crate::store::{Assignment, Mark, Name, Receipt, TrashEntry};
-use crate::worktree::reflog;
+use crate::worktree::{problems, reflog};
 
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Restoration {
@@ -24,6 +28,9 @@ pub struct Restoration {
     pub checkout: Option<Checkout>,
     /// Set once HEAD's files are written, and the saved ones may go on top.
     is_populated: bool,
+    /// The first release put the worktree together in its place, and its journals lack this.
+    #[serde(default)]
+    is_built_aside: bool,
 }
 
 /// Stores how far a restoration has come.
@@ -32,7 +39,15 @@ type Checkpoint<'a> = &'a mut dyn FnMut(&Restoration) -> Result<()>;
 impl Restoration {
     /// The name, path and branch are free.
     pub fn new(entry: TrashEntry, name: Name, path: PathBuf, branch: Option<Branch>) -> Self {
-        Self { entry, name, path, branch, checkout: None, is_populated: false }
+        Self {
+            entry,
+            name,
+            path,
+            branch,
+            checkout: None,
+            is_populated: false,
+            is_built_aside: true,
+        }
     }
 
     pub fn done(&self, other_refs: Vec<String>) -> Done {
@@ -49,26 +64,89 @@ impl Restoration {
         !self.path.as_os_str().is_empty()
     }
 
-    /// Every part may be done twice.
-    pub fn run(mut self, repo: &Repo, checkpoint: Checkpoint<'_>) -> Result<Done> {
-        if let (Some(branch), Some(tip)) = (&self.branch, self.entry.branch_tip())
-            && repo.tip(branch)?.is_none()
-        {
-            repo.set_branch(branch, None, tip, reflog::RESTORE_ACTION)?;
+    /// Where it is put together. The last part gives git's id for it.
+    fn workshop(&self) -> PathBuf {
+        let hidden = self.path.with_file_name(format!(".msd-restore-{}", self.entry.id));
+        hidden.join(self.path.file_name().unwrap_or_default())
+    }
+
+    /// Does all that can fail for an outside cause, and takes nothing from the trash yet.
+    pub fn prepare(&mut self, repo: &Repo) -> Result<()> {
+        if self.has_folder() {
+            let checkout = self.register(repo)?;
+            repo.populate(&checkout)?;
+            self.checkout = Some(checkout);
+        }
+        if let (Some(branch), Some(tip)) = (&self.branch, self.entry.branch_tip()) {
+            let made = repo.set_branch(branch, None, tip, reflog::RESTORE_ACTION);
+            if made.is_err() && !repo.can_create(branch)? {
+                return Err(problems::moved(branch).into());
+            }
+            made?;
         }
 
+        self.is_populated = true;
+        Ok(())
+    }
+
+    /// Takes away what [`Self::prepare`] has made.
+    pub fn roll_back(&self, repo: &Repo) -> Result<()> {
         if self.has_folder() {
-            let checkout = self.checkout.clone().map_or_else(|| self.register(repo), Ok)?;
-            if !self.is_populated {
-                self.checkout = Some(checkout.clone());
-                checkpoint(&self)?;
-                self.populate(repo, &checkout)?;
-                self.is_populated = true;
-                checkpoint(&self)?;
+            let root = if self.is_built_aside { self.workshop() } else { self.path.clone() };
+            let is_ours = |half: &Checkout| self.is_built_aside || !half.index_file().exists();
+            if let Some(half) = repo.linked_at(&root)?.filter(is_ours) {
+                half.unregister()?;
             }
-            self.put_back_files(repo, &checkout)?;
-            self.put_back_git_state(repo, &checkout)?;
-            self.reassign(repo, &checkout)?;
+            repo.drop_unregistered(&root)?;
+            relocate::remove(&self.workshop().with_file_name(""))?;
+        }
+
+        if let (Some(branch), Some(tip)) = (&self.branch, self.entry.branch_tip())
+            && matches!(&repo.branch_log(branch)?[..], [only] if only.message == reflog::RESTORE_ACTION)
+            && repo.holder(branch)?.is_none()
+        {
+            repo.delete_branch(branch, tip)?;
+        }
+        Ok(())
+    }
+
+    /// Finishes one that has begun to take files from the trash, and rolls back any other.
+    pub fn recover(self, session: &Session, checkpoint: Checkpoint<'_>) -> Result<Option<Done>> {
+        let repo = &session.repo;
+        match self.checkout.as_ref().filter(|_| !self.is_built_aside) {
+            Some(checkout) => {
+                // It is in plain sight, so someone may have worked in it.
+                let head = repo.head(&checkout.git_dir)?.commit;
+                let edited = FileFilter::new(head, None, &[]).precious(repo, &checkout.root);
+                keep_files::rescue(session, &self.entry.name, checkout, &edited)?;
+                if !self.is_populated {
+                    checkout.copy_settings_from(&self.entry.git_dir(repo))?;
+                    repo.populate(checkout)?;
+                }
+            }
+            None if !self.is_populated => return self.roll_back(repo).map(|()| None),
+            None => {}
+        }
+        self.finish(repo, checkpoint).map(Some)
+    }
+
+    /// Every part may be done twice.
+    pub fn finish(mut self, repo: &Repo, checkpoint: Checkpoint<'_>) -> Result<Done> {
+        if let Some(checkout) = self.checkout.clone() {
+            if checkout.root.exists() {
+                self.fill(repo, &checkout)?;
+                self.put_in_place(repo, &checkout, checkpoint)?;
+            }
+
+            let placed = Checkout { root: self.path.clone(), ..checkout };
+            ensure!(
+                placed.pointed_at().as_ref() == Some(&placed.git_dir),
+                "{} is not the restored worktree",
+                self.path.display()
+            );
+            placed.tie()?;
+            placed.relink_submodules(self.path != self.entry.path)?;
+            relocate::remove(&self.workshop().with_file_name(""))?;
         }
 
         let other_refs = self.keep_other_commits(repo)?;
@@ -77,41 +155,60 @@ impl Restoration {
     }
 
     fn register(&self, repo: &Repo) -> Result<Checkout> {
-        // An earlier try leaves at most a `.git` file and a git directory with no index.
-        if let Some(half) = repo.linked_at(&self.path)?.filter(|half| !half.index_file().exists()) {
-            half.unregister()?;
-        }
-        repo.drop_unregistered(&self.path)?;
-
+        let root = self.workshop();
         let start = self.entry.tips().first().copied().map_or_else(|| repo.resolve("HEAD"), Ok)?;
-        repo.add_bare_worktree(&self.path, start)?;
-        let checkout = repo.linked_at(&self.path)?.filter(|made| made.link() == Link::Sound);
+        repo.add_bare_worktree(&root, start)?;
+        let checkout = repo.linked_at(&root)?.filter(|made| made.link() == Link::Sound);
         let checkout = checkout.context("git reported success, but there is no worktree")?;
 
-        if self.entry.git_dir(repo).exists() {
-            checkout.drop_inherited_settings()?;
+        let saved = self.entry.git_dir(repo);
+        if saved.exists() {
+            checkout.copy_settings_from(&saved)?;
         }
         Ok(checkout)
     }
 
-    fn populate(&self, repo: &Repo, checkout: &Checkout) -> Result<()> {
+    /// Puts what the trash holds on top of HEAD's files.
+    fn fill(&self, repo: &Repo, checkout: &Checkout) -> Result<()> {
         let head =
             Head { branch: self.branch_for_head(repo, checkout)?, commit: self.entry.head.commit };
         repo.set_head(checkout, &head)?;
-        checkout.take_back_settings(&self.entry.git_dir(repo))?;
-        repo.populate(checkout)
+        self.put_back_files(repo, checkout)?;
+
+        repo.take_back_state(checkout, &self.entry.git_dir(repo))?;
+        if let (Some(old), Some(new)) = (self.entry.branch_name(), &self.branch) {
+            checkout.redirect_rebase(old, new)?;
+        }
+        Ok(())
     }
 
-    /// The restored branch; or another that HEAD was on, if that is still free and where it was.
+    fn put_in_place(
+        &mut self,
+        repo: &Repo,
+        checkout: &Checkout,
+        checkpoint: Checkpoint<'_>,
+    ) -> Result<()> {
+        // Something may have taken the path since the plan, and is not displaced.
+        while checkout.root != self.path && !disk::is_vacant(&self.path) {
+            self.path.as_mut_os_string().push("-restored");
+            checkpoint(self)?;
+        }
+
+        self.reassign(repo, checkout)?;
+        checkout.write_link()?;
+        fs::rename(&checkout.root, &self.path)
+            .with_context(|| format!("cannot create {}", self.path.display()))
+    }
+
+    /// The restored branch, or another that HEAD was on; if that is still free, and where it was.
     fn branch_for_head(&self, repo: &Repo, checkout: &Checkout) -> Result<Option<Branch>> {
         let head = &self.entry.head;
         let Some(old) = &head.branch else { return Ok(None) };
-        if self.entry.branch_name() == Some(old) {
-            return Ok(self.branch.clone());
-        }
+        let branch =
+            self.branch.as_ref().filter(|_| self.entry.branch_name() == Some(old)).unwrap_or(old);
 
-        let is_free = repo.holder(old)?.is_none_or(|holder| holder == *checkout);
-        Ok((is_free && repo.tip(old)? == head.commit).then(|| old.clone()))
+        let is_free = repo.holder(branch)?.is_none_or(|holder| holder == *checkout);
+        Ok((is_free && repo.tip(branch)? == head.commit).then(|| branch.clone()))
     }
 
     fn put_back_files(&self, repo: &Repo, checkout: &Checkout) -> Result<()> {
@@ -119,26 +216,22 @@ impl Restoration {
         if files.exists() || self.entry.git_dir(repo).exists() {
             for path in &self.entry.deleted {
                 let file = path.on_disk(&checkout.root);
-                if !disk::is_folder(&file) {
-                    disk::remove(&file)?;
+                if !disk::is_folder(&file) && !disk::is_behind_link(&file, &checkout.root) {
+                    relocate::remove(&file)?;
                     disk::remove_empty_parents(&file, &checkout.root);
                 }
             }
         }
-        Ok(disk::move_over(&files, &checkout.root)?)
-    }
-
-    fn put_back_git_state(&self, repo: &Repo, checkout: &Checkout) -> Result<()> {
-        repo.take_back_state(checkout, &self.entry.git_dir(repo))?;
-        if let (Some(old), Some(new)) = (self.entry.branch_name(), &self.branch) {
-            checkout.redirect_rebase(old, new)?;
+        // A removal that was cut short may have left some beside the worktree's old place.
+        for saved in [files, self.entry.beside()] {
+            relocate::move_over(&saved, &checkout.root)?;
         }
-        checkout.relink_submodules(self.path != self.entry.path)
+        Ok(())
     }
 
     fn reassign(&self, repo: &Repo, checkout: &Checkout) -> Result<()> {
         if let Some(receipt) = self.entry.receipt.clone() {
-            Receipt { branch: self.branch.clone(), ..receipt }.leave_in(&checkout.git_dir)?;
+            Receipt { branch: self.branch.clone(), ..receipt }.leave_in(repo, &checkout.git_dir)?;
         }
         let Some(old) = self.entry.assignment.clone() else { return Ok(()) };
 

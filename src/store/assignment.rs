@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 
 use super::{Excess, Mark, Name, Receipt, json};
-use crate::base::disk;
 use crate::base::escape::shell;
+use crate::base::relocate;
 use crate::base::repo_path::stored_path;
 use crate::finding::{Code, Error, Finding, Result, bail};
 use crate::git::{Branch, Oid, Repo};
@@ -64,7 +64,7 @@ impl Assignment {
     }
 
     pub fn named(repo: &Repo, name: &Name) -> Result<Option<Self>> {
-        json::read(&Self::file(repo, name))
+        json::read(repo, &Self::file(repo, name))
     }
 
     /// The name of each `wanted` assignment, and its content if that can be read.
@@ -73,7 +73,7 @@ impl Assignment {
         for file in json::files_in(repo, FOLDER)? {
             let name = file.file_stem().unwrap_or_default().to_string_lossy().into_owned();
             if wanted(&name)
-                && let Some(content) = json::read(&file).transpose()
+                && let Some(content) = json::read(repo, &file).transpose()
             {
                 all.push((name, content));
             }
@@ -89,7 +89,7 @@ impl Assignment {
     }
 
     fn by_token(repo: &Repo, git_dir: &Path) -> Result<Option<Self>> {
-        let Some(Token { name, token }) = json::read(&git_dir.join(TOKEN_FILE))? else {
+        let Some(Token { name, token }) = json::read(repo, &git_dir.join(TOKEN_FILE))? else {
             return Ok(None);
         };
         match Self::named(repo, &name)? {
@@ -99,17 +99,18 @@ impl Assignment {
     }
 
     /// The name in a worktree's token, whether or not its assignment can be read.
-    pub fn name_in(git_dir: &Path) -> Option<Name> {
-        Some(json::read::<Token>(&git_dir.join(TOKEN_FILE)).ok()??.name)
+    pub fn name_in(repo: &Repo, git_dir: &Path) -> Option<Name> {
+        Some(json::read::<Token>(repo, &git_dir.join(TOKEN_FILE)).ok()??.name)
     }
 
     pub fn save(&self, repo: &Repo) -> Result<()> {
-        json::write(&Self::file(repo, &self.name), self)
+        json::write(repo, &Self::file(repo, &self.name), self)
     }
 
     pub fn attach(&self, repo: &Repo, git_dir: &Path) -> Result<()> {
         self.save(repo)?;
         json::write(
+            repo,
             &git_dir.join(TOKEN_FILE),
             &Token { name: self.name.clone(), token: self.token.clone() },
         )
@@ -119,7 +120,7 @@ impl Assignment {
     pub fn remove(&self, repo: &Repo) -> Result<()> {
         match Self::named(repo, &self.name)? {
             Some(stored) if stored.token == self.token => {
-                Ok(disk::remove(&Self::file(repo, &self.name))?)
+                Ok(relocate::remove(&Self::file(repo, &self.name))?)
             }
             _ => Ok(()),
         }

@@ -1,9 +1,11 @@
 //! The versioned JSON files under `msd/` in the common git directory.
 
+use std::fs;
 use std::path::{Path, PathBuf};
 
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 
 use crate::base::limits::STORED_BYTES;
 use crate::base::{decode, disk};
@@ -13,17 +15,23 @@ use crate::git::Repo;
 pub const FOLDER: &str = "msd";
 /// The version of assignments, receipts, the journal and trash entries.
 const VERSION: u32 = 1;
+/// The fields that hold an absolute path, in any stored type.
+const PATH_FIELDS: &[&str] = &["path", "root", "git_dir", "existing"];
 
-#[derive(Serialize)]
-struct Versioned<'a, T> {
-    version: u32,
-    #[serde(flatten)]
-    content: &'a T,
-}
-
-#[derive(Deserialize)]
+#[derive(Serialize, Deserialize)]
 struct Header {
     version: u32,
+    /// Where the repository was when the file was written. The first release did not say.
+    #[serde(default)]
+    written_in: Option<String>,
+}
+
+#[derive(Serialize)]
+struct Stored<'a, T> {
+    #[serde(flatten)]
+    header: Header,
+    #[serde(flatten)]
+    content: &'a T,
 }
 
 pub fn path(repo: &Repo, name: &str) -> PathBuf {
@@ -37,15 +45,15 @@ pub fn files_in(repo: &Repo, folder: &str) -> Result<Vec<PathBuf>> {
     Ok(files)
 }
 
-pub fn read<T: DeserializeOwned>(file: &Path) -> Result<Option<T>> {
+pub fn read<T: DeserializeOwned>(repo: &Repo, file: &Path) -> Result<Option<T>> {
     let context = || format!("cannot read {}", file.display());
-    let Some(opened) = disk::unless_absent(std::fs::File::open(file)).with_context(context)? else {
+    let Some(opened) = disk::unless_absent(fs::File::open(file)).with_context(context)? else {
         return Ok(None);
     };
-
     let text = decode::read_bytes(opened, STORED_BYTES).and_then(|bytes| decode::json(&bytes));
     let text = text.with_context(context)?;
-    let Header { version } = serde_json::from_str(&text).with_context(context)?;
+
+    let Header { version, written_in } = serde_json::from_str(&text).with_context(context)?;
     if version > VERSION {
         let message = format!(
             "{} is version {version}, and this release reads up to {VERSION}",
@@ -53,10 +61,69 @@ pub fn read<T: DeserializeOwned>(file: &Path) -> Result<Option<T>> {
         );
         return Err(Finding::error(Code::NewerFormat, message).hint("upgrade git msd").into());
     }
-    serde_json::from_str(&text).map(Some).with_context(context)
+    let Some(old) = written_in.filter(|old| Path::new(old) != repo.common_dir()) else {
+        return serde_json::from_str(&text).map(Some).with_context(context);
+    };
+
+    let mut content = serde_json::from_str(&text).with_context(context)?;
+    follow_move(&mut content, Path::new(&old), repo.common_dir());
+    serde_json::from_value(content).map(Some).with_context(context)
 }
 
-pub fn write<T: Serialize>(file: &Path, content: &T) -> Result<()> {
-    let text = serde_json::to_string_pretty(&Versioned { version: VERSION, content })?;
-    Ok(disk::write_atomically(file, (text + "\n").as_bytes())?)
+pub fn write<T: Serialize>(repo: &Repo, file: &Path, content: &T) -> Result<()> {
+    let header =
+        Header { version: VERSION, written_in: repo.common_dir().to_str().map(String::from) };
+    let text = serde_json::to_string_pretty(&Stored { header, content })? + "\n";
+    decode::within(text.len() as u64, STORED_BYTES).with_context(|| {
+        format!("{} could not be read back, so it was not written", file.display())
+    })?;
+
+    disk::write_atomically(file, text.as_bytes())?;
+    repo.share(file);
+    Ok(())
+}
+
+/// Rewrites the stored paths that have moved with the repository.
+fn follow_move(value: &mut Value, old: &Path, new: &Path) {
+    let Value::Object(fields) = value else { return };
+    for (key, field) in fields {
+        let stored = field.as_str().filter(|_| PATH_FIELDS.contains(&key.as_str()));
+        match stored.and_then(|stored| moved(Path::new(stored), old, new)) {
+            Some(path) => *field = path.to_string_lossy().into(),
+            None => follow_move(field, old, new),
+        }
+    }
+}
+
+/// Where `path` is, now that the git directory `old` has become `new`.
+///
+/// What the two have in common at their ends was carried along. So from `/a/r/.git` to `/b/r/.git`,
+/// all of `/a` may have moved; what lies outside the project counts as moved only if its folder is gone.
+fn moved(path: &Path, old: &Path, new: &Path) -> Option<PathBuf> {
+    for (depth, (from, to)) in old.ancestors().zip(new.ancestors()).enumerate() {
+        if let Ok(rest) = path.strip_prefix(from) {
+            let is_in_project = depth == 0 || depth == 1 && old.ends_with(".git");
+            return (is_in_project || !path.parent()?.exists())
+                .then(|| to.join(rest).components().collect());
+        }
+        if from.file_name() != to.file_name() {
+            break;
+        }
+    }
+    None
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_path_moves_with_the_folder_that_was_moved() {
+        let after =
+            |path: &str, new: &str| moved(path.as_ref(), "/gone/r/.git".as_ref(), new.as_ref());
+        assert_eq!(after("/gone/r/.claude/w", "/gone/s/.git"), Some("/gone/s/.claude/w".into()));
+        assert_eq!(after("/gone/r.worktrees/w", "/gone/s/.git"), None);
+        assert_eq!(after("/gone/r.worktrees/w", "/b/r/.git"), Some("/b/r.worktrees/w".into()));
+        assert_eq!(after("policy/roles.toml", "/b/r/.git"), None);
+    }
 }

@@ -21,6 +21,8 @@ pub fn acquire(repo: &Repo, patience: Duration, waiting: &dyn Fn(&str)) -> Resul
     std::fs::create_dir_all(json::path(repo, "")).with_context(context)?;
 
     let mut file = File::options().create(true).append(true).open(&path).with_context(context)?;
+    repo.share(&path);
+
     let start = Instant::now();
     let mut told = false;
     loop {

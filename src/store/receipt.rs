@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::json;
 use crate::base::capability::Capability;
 use crate::finding::Result;
-use crate::git::{Branch, LogEntry, Oid};
+use crate::git::{Branch, LogEntry, Oid, Repo};
 
 /// For a worktree with no assignment. It lies in the worktree's git directory, and goes with it.
 const FILE: &str = "msd-receipt.json";
@@ -27,12 +27,12 @@ pub struct Receipt {
 
 impl Receipt {
     /// The receipt of a worktree that has no assignment.
-    pub fn of_worktree(git_dir: &Path) -> Result<Option<Self>> {
-        json::read(&git_dir.join(FILE))
+    pub fn of_worktree(repo: &Repo, git_dir: &Path) -> Result<Option<Self>> {
+        json::read(repo, &git_dir.join(FILE))
     }
 
-    pub fn leave_in(&self, git_dir: &Path) -> Result<()> {
-        json::write(&git_dir.join(FILE), self)
+    pub fn leave_in(&self, repo: &Repo, git_dir: &Path) -> Result<()> {
+        json::write(repo, &git_dir.join(FILE), self)
     }
 }
 

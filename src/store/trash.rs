@@ -8,13 +8,15 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::{Assignment, Receipt, json};
-use crate::base::disk;
 use crate::base::repo_path::{RepoPath, stored_path};
+use crate::base::{disk, relocate};
 use crate::finding::{Finding, Result, ensure};
 use crate::git::{Branch, Head, Oid, Repo};
 
 const FOLDER: &str = "trash";
 const MANIFEST: &str = "entry.json";
+/// Ends the id of an entry that nobody asked for, so that such can be found without reading any.
+const RESCUED: &str = "-rescued";
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -59,7 +61,7 @@ impl TrashEntry {
     /// An entry that holds nothing yet, and is not written yet.
     pub fn new(repo: &Repo, now: Timestamp, name: &str, cause: Cause) -> Self {
         Self {
-            id: next_id(repo, now),
+            id: next_id(repo, now) + if cause == Cause::Interrupted { RESCUED } else { "" },
             name: name.to_owned(),
             cause,
             time: now.as_second(),
@@ -98,6 +100,11 @@ impl TrashEntry {
         self.folder(repo).join("git")
     }
 
+    /// Where its folder goes first if the trash is on another file system.
+    pub fn beside(&self) -> PathBuf {
+        self.path.with_file_name(format!(".msd-trash-{}", self.id))
+    }
+
     fn ref_prefix(&self) -> String {
         format!("refs/msd/trash/{}/", self.id)
     }
@@ -112,8 +119,9 @@ impl TrashEntry {
         // It will hold ignored files, which are often secrets.
         let trash = json::path(repo, FOLDER);
         fs::create_dir_all(&trash)?;
-        disk::set_mode(&trash, 0o700)?;
-        json::write(&self.folder(repo).join(MANIFEST), self)?;
+        let group = if repo.shared_bits() & 0o020 == 0 { 0 } else { 0o2070 };
+        json::write(repo, &self.folder(repo).join(MANIFEST), self)?;
+        disk::change_mode(&trash, |_| 0o700 | group)?;
 
         let objects: BTreeSet<_> = self.objects.iter().copied().chain(self.tips()).collect();
         let prefix = self.ref_prefix();
@@ -126,15 +134,15 @@ impl TrashEntry {
 
     /// Deletes the entry for good, its manifest last, so that a second try finds what is left.
     pub fn delete(&self, repo: &Repo) -> Result<()> {
-        disk::remove(&self.files(repo))?;
-        disk::remove(&self.git_dir(repo))?;
+        relocate::remove(&self.files(repo))?;
+        relocate::remove(&self.git_dir(repo))?;
 
         let names = self.refs(repo)?.into_iter().map(|(name, _)| name);
         let deletions: Vec<_> =
             names.map(|name| (String::from_utf8_lossy(&name).into_owned(), None)).collect();
         repo.set_refs(&deletions)?;
 
-        Ok(disk::remove(&self.folder(repo))?)
+        Ok(relocate::remove(&self.folder(repo))?)
     }
 }
 
@@ -143,7 +151,13 @@ fn next_id(repo: &Repo, now: Timestamp) -> String {
     let second = format!("{}-", now.strftime("%Y%m%d-%H%M%S"));
     let folders = disk::children(&json::path(repo, FOLDER)).unwrap_or_default();
     let taken = folders.iter().filter_map(|folder| {
-        folder.file_name()?.to_str()?.strip_prefix(&second)?.parse::<u32>().ok()
+        folder
+            .file_name()?
+            .to_str()?
+            .strip_prefix(&second)?
+            .trim_end_matches(RESCUED)
+            .parse::<u32>()
+            .ok()
     });
     format!("{second}{:03}", taken.max().unwrap_or(0) + 1)
 }
@@ -156,13 +170,20 @@ pub fn entries(repo: &Repo) -> Result<(Vec<TrashEntry>, Vec<Finding>)> {
     for folder in disk::children(&json::path(repo, FOLDER))? {
         // The folder's name counts, so that an edited manifest cannot aim a deletion elsewhere.
         let id = folder.file_name().unwrap_or_default().to_string_lossy().into_owned();
-        match json::read::<TrashEntry>(&folder.join(MANIFEST)) {
+        match json::read::<TrashEntry>(repo, &folder.join(MANIFEST)) {
             Ok(Some(entry)) => entries.push(TrashEntry { id, ..entry }),
             Ok(None) => {}
             Err(error) => unreadable.extend(error.findings()),
         }
     }
     Ok((entries, unreadable))
+}
+
+/// The ids of the entries that an undo or a lost race has made.
+pub fn rescued(repo: &Repo) -> BTreeSet<String> {
+    let folders = disk::children(&json::path(repo, FOLDER)).unwrap_or_default();
+    let ids = folders.iter().filter_map(|folder| folder.file_name()?.to_str());
+    ids.filter(|id| id.ends_with(RESCUED)).map(String::from).collect()
 }
 
 pub fn size(repo: &Repo) -> Result<u64> {

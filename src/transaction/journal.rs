@@ -1,26 +1,30 @@
 //! Steps that take several changes are written down first, so that the next command can finish or
 //! undo one that was cut short.
 
-use std::path::PathBuf;
+use std::fs;
+use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use crate::base::disk;
+use crate::base::escape::shell;
+use crate::base::{disk, relocate};
 use crate::finding::{Code, Finding, Result};
-use crate::git::{Checkout, Head, Oid, Repo};
-use crate::steps::{Creation, Removal, Replay, Restoration};
-use crate::store::{json, lock};
+use crate::git::Repo;
+use crate::steps::{BranchMove, Creation, HeadMove, Removal, Replay, Restoration};
+use crate::store::{Assignment, json, lock};
 
 const FOLDER: &str = "journal";
+const ASIDE: &str = "set-aside";
 
 /// The names under which the steps are stored are fixed.
 #[derive(Clone, Serialize, Deserialize)]
 pub enum Step {
     #[serde(rename = "create")]
     Create(Creation),
-    /// A checkout is being moved to `to`, or is merging it.
     #[serde(rename = "shift")]
-    MoveHead { checkout: Checkout, from: Head, to: Oid, is_merge: bool },
+    MoveHead(Box<HeadMove>),
+    #[serde(rename = "move-branch")]
+    MoveBranch(BranchMove),
     #[serde(rename = "replay")]
     Rebase(Replay),
     #[serde(rename = "retire")]
@@ -29,7 +33,7 @@ pub enum Step {
     Restore(Restoration),
 }
 
-/// One entry of the journal. Each worktree has at most one.
+/// One entry of the journal.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Pending {
     /// The command that was running, ready to paste.
@@ -38,40 +42,52 @@ pub struct Pending {
     pub name: String,
     pub process: u32,
     pub step: Step,
+    /// Why an earlier try at settling it failed.
+    #[serde(default)]
+    pub failure: Option<String>,
+    #[serde(skip)]
+    pub file: PathBuf,
 }
 
 impl Pending {
     pub fn begin(repo: &Repo, command: &str, name: &str, step: Step) -> Result<Self> {
+        // Each step has a file of its own, so that one that is stuck keeps no other from being written.
+        let file = json::path(repo, FOLDER).join(format!("{}.json", Assignment::new_token()));
+        let process = std::process::id();
         let pending = Self {
             command: command.to_owned(),
             name: name.to_owned(),
-            process: std::process::id(),
+            process,
             step,
+            failure: None,
+            file,
         };
-        json::write(&pending.file(repo)?, &pending)?;
+        pending.save(repo)?;
         Ok(pending)
     }
 
-    pub fn file(&self, repo: &Repo) -> Result<PathBuf> {
-        let digest = Oid::digest(self.name.as_bytes())?;
-        Ok(json::path(repo, FOLDER).join(format!("{}.json", digest.short())))
+    pub fn save(&self, repo: &Repo) -> Result<()> {
+        json::write(repo, &self.file, self)
     }
 
     /// Notes how far the step has come.
     pub fn advance(&mut self, repo: &Repo, step: Step) -> Result<()> {
         self.step = step;
-        json::write(&self.file(repo)?, self)
+        self.save(repo)
     }
 
-    pub fn end(self, repo: &Repo) -> Result<()> {
-        Ok(disk::remove(&self.file(repo)?)?)
+    pub fn end(&self) -> Result<()> {
+        Ok(relocate::remove(&self.file)?)
     }
 
-    pub fn all(repo: &Repo) -> Result<Vec<Self>> {
-        json::files_in(repo, FOLDER)?
-            .iter()
-            .filter_map(|file| json::read(file).transpose())
-            .collect()
+    /// Each file of the journal, with its entry if that can be read.
+    pub fn all(repo: &Repo) -> Result<Vec<(PathBuf, Result<Self>)>> {
+        let files = json::files_in(repo, FOLDER)?.into_iter();
+        let entries = files.filter_map(|file| {
+            let read = json::read::<Self>(repo, &file).transpose()?;
+            Some((file.clone(), read.map(|pending| Self { file, ..pending })))
+        });
+        Ok(entries.collect())
     }
 
     pub fn finding(&self) -> Finding {
@@ -87,9 +103,34 @@ impl Pending {
 
 /// The steps that were cut short. While a command holds the lock, its step is merely under way.
 pub fn interrupted(repo: &Repo) -> Vec<Finding> {
-    match Pending::all(repo) {
-        Ok(pending) if pending.is_empty() || lock::holder(repo).is_some() => Vec::new(),
-        Ok(pending) => pending.iter().map(Pending::finding).collect(),
-        Err(error) => error.findings(),
-    }
+    let entries = match Pending::all(repo) {
+        Ok(entries) if entries.is_empty() || lock::holder(repo).is_some() => return Vec::new(),
+        Ok(entries) => entries,
+        Err(error) => return error.findings(),
+    };
+
+    let findings =
+        entries.into_iter().map(|(_, entry)| entry.map(|pending| vec![pending.finding()]));
+    findings.flat_map(|found| found.unwrap_or_else(|error| error.findings())).collect()
+}
+
+/// Takes an entry that cannot be settled out of the journal, with its cause beside it.
+pub fn set_aside(repo: &Repo, file: &Path, cause: &str) -> Result<Finding> {
+    let aside = json::path(repo, ASIDE).join(file.file_name().unwrap_or_default());
+    disk::write_atomically(&aside.with_extension("txt"), cause.as_bytes())?;
+    relocate::move_over(file, &aside)?;
+    Ok(aside_finding(&aside))
+}
+
+/// A warning for each step that has been set aside.
+pub fn set_aside_steps(repo: &Repo) -> Result<Vec<Finding>> {
+    Ok(json::files_in(repo, ASIDE)?.iter().map(|file| aside_finding(file)).collect())
+}
+
+fn aside_finding(file: &Path) -> Finding {
+    let cause = fs::read_to_string(file.with_extension("txt")).unwrap_or_default();
+    Finding::warning(Code::Interrupted, format!("a step was set aside: {cause}")).hint(format!(
+        "`git msd restore` lists what the trash keeps; then `rm {}`",
+        shell(file.display())
+    ))
 }

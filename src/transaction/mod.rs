@@ -7,13 +7,14 @@ mod owner;
 mod recovery;
 
 use std::cell::RefCell;
+use std::collections::BTreeSet;
 use std::path::Path;
 use std::time::Duration;
 
 use serde::Serialize;
 
 use crate::base::capability::Capability;
-use crate::finding::{Error, Finding, Result, refuse_on_error};
+use crate::finding::{Code, Error, Finding, Result, refuse_on_error};
 use crate::git::Repo;
 use crate::session::Session;
 use crate::steps::{Action, Deed, Done};
@@ -21,9 +22,12 @@ use crate::store::lock::{self, Lock};
 use crate::store::trash;
 use recovery::Recovery;
 
-pub use journal::interrupted;
+pub use journal::{interrupted, set_aside_steps};
 pub use mode::Mode;
 pub use owner::Owner;
+
+/// How often a command plans again after losing a race, before it gives up.
+const MOST_PLANS: usize = 5;
 
 /// Told how a long command is getting on.
 pub trait Progress {
@@ -69,6 +73,20 @@ pub struct Outcome {
     pub findings: Vec<Finding>,
 }
 
+impl Outcome {
+    /// How many results and findings it has.
+    fn lengths(&self) -> (usize, usize) {
+        (self.done.len(), self.findings.len())
+    }
+
+    /// Drops the warnings of a plan that came to nothing, since the next plan gives its own.
+    fn forget_plan(&mut self, (done, findings): (usize, usize)) {
+        if self.done.len() == done {
+            self.findings.truncate(findings);
+        }
+    }
+}
+
 /// One owner's command, from taking the lock to its report.
 pub struct Transaction<'a> {
     pub owner: Owner<'a>,
@@ -77,6 +95,8 @@ pub struct Transaction<'a> {
     options: &'a RunOptions<'a>,
     outcome: RefCell<Outcome>,
     recovery: RefCell<Recovery>,
+    /// The ids of the entries that rescues had put into the trash before it began.
+    rescued_before: BTreeSet<String>,
     _lock: Option<Lock>,
 }
 
@@ -85,10 +105,10 @@ impl<'a> Transaction<'a> {
     pub fn run(
         session: &'a Session,
         options: &'a RunOptions<'a>,
-        command: impl FnOnce(&Self) -> Result<()>,
+        command: impl Fn(&Self) -> Result<()>,
     ) -> Result<Outcome> {
         let transaction = Self::begin(session, options)?;
-        if let Err(error) = command(&transaction) {
+        if let Err(error) = transaction.until_unraced(|| command(&transaction)) {
             transaction.remark(error.findings());
         }
         transaction.end()
@@ -99,6 +119,7 @@ impl<'a> Transaction<'a> {
         refuse_on_error(repo.here.mismatch(&session.environment.git))?;
         session.caller()?.require(Capability::Worktree)?;
 
+        let rescued_before = trash::rescued(repo);
         let (lock, mut recovery) = options.mode.choose(
             || Ok((None, Recovery::preview(repo))),
             || Ok::<_, Error>((Some(take_lock(repo, options)?), Recovery::run(session)?)),
@@ -118,6 +139,7 @@ impl<'a> Transaction<'a> {
             options,
             outcome: outcome.into(),
             recovery: recovery.into(),
+            rescued_before,
             _lock: lock,
         })
     }
@@ -133,12 +155,33 @@ impl<'a> Transaction<'a> {
         );
 
         let mut outcome = self.outcome.into_inner();
+        for id in trash::rescued(self.repo).difference(&self.rescued_before) {
+            let message =
+                "something turned up in a checkout while it was being changed, and is in the trash";
+            let hint = format!("`git msd restore {id}` brings it back as a worktree");
+            outcome.findings.push(Finding::warning(Code::Interrupted, message).hint(hint));
+        }
+
         let touches_trash =
             |done: &Done| matches!(done.deed, Deed::Removed { .. } | Deed::Expired { .. });
         if outcome.done.iter().any(touches_trash) {
             outcome.trash_bytes = Some(trash::size(self.repo)?);
         }
         Ok(outcome)
+    }
+
+    /// Runs `job`, which observes, plans and applies, and runs it again whenever it loses a race.
+    fn until_unraced(&self, job: impl Fn() -> Result<()>) -> Result<()> {
+        for _ in 1..MOST_PLANS {
+            let before = self.outcome.borrow().lengths();
+            match job() {
+                Err(error) if error.has(Code::Moved) => {
+                    self.outcome.borrow_mut().forget_plan(before)
+                }
+                settled => return settled,
+            }
+        }
+        job()
     }
 
     /// Applies a plan, or in a dry run previews it, and adds the result to the report.
@@ -152,10 +195,6 @@ impl<'a> Transaction<'a> {
     /// Adds a result to the report.
     pub fn record(&self, done: Done) {
         self.outcome.borrow_mut().done.push(done);
-    }
-
-    pub fn mode(&self) -> Mode {
-        self.options.mode
     }
 
     /// Adds findings to the report.
@@ -175,7 +214,7 @@ impl<'a> Transaction<'a> {
             self.options.progress.step(index, items.len(), &name);
 
             let earlier = self.outcome.borrow().findings.len();
-            if let Err(error) = job(item) {
+            if let Err(error) = self.until_unraced(|| job(item)) {
                 self.remark(error.findings());
             }
             for finding in &mut self.outcome.borrow_mut().findings[earlier..] {

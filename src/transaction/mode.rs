@@ -26,6 +26,7 @@ impl Mode {
     /// Opens the session for a command that changes something.
     pub fn open(self, environment: &Environment) -> Result<Session> {
         let session = Session::open(environment)?;
+        self.choose(|| session.repo.rehearse(), || Ok(()))?;
         Ok(if self.dry_run { session } else { session.fetching() })
     }
 }

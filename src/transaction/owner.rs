@@ -33,8 +33,11 @@ impl<'a> Owner<'a> {
     pub fn own_edits(&self) -> Vec<RepoPath> {
         match (self.repo.here.checkout(), &self.primary_edits) {
             (Some(here), Some((primary, edits))) if here == *primary => edits.clone(),
-            (Some(here), _) => edits::list(self.repo, &here).unwrap_or_default(),
-            (None, _) => Vec::new(),
+            // In a bare layout, the folder around the git directory is no checkout.
+            (Some(here), _) if self.repo.here.is_linked() => {
+                edits::list(self.repo, &here).unwrap_or_default()
+            }
+            _ => Vec::new(),
         }
     }
 

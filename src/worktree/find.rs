@@ -3,11 +3,11 @@
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
-use super::Worktree;
+use super::{Worktree, moved};
 use crate::base::escape::shell;
 use crate::base::wording;
 use crate::finding::{Code, Finding, Result};
-use crate::git::{Branch, Repo};
+use crate::git::{Branch, Link, Repo};
 use crate::policy::Policy;
 use crate::session::Session;
 use crate::store::{self, Assignment, Name};
@@ -60,6 +60,15 @@ impl Worktree {
         let repo = &session.repo;
         let mut all: Vec<_> =
             repo.linked()?.into_iter().map(|checkout| Self::of_checkout(repo, checkout)).collect();
+
+        for worktree in all.iter_mut().filter(|worktree| worktree.link == Link::FolderGone) {
+            let lost = worktree.checkout.as_ref();
+            if let Some(found) =
+                lost.and_then(|lost| moved::look_for(session, lost, &worktree.name))
+            {
+                *worktree = Self::of_checkout(repo, found);
+            }
+        }
 
         all.extend(stray_assignments(repo, &all)?);
         all.extend(stray_branches(session, &all)?);

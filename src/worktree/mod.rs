@@ -2,6 +2,8 @@
 
 pub mod edits;
 mod find;
+mod moved;
+pub mod obstacles;
 pub mod own_work;
 pub mod problems;
 pub mod processes;
@@ -12,7 +14,7 @@ pub mod state;
 use std::path::Path;
 
 use crate::base::escape::shell;
-use crate::finding::{Error, Finding, Result};
+use crate::finding::{Code, Error, Finding, Result};
 use crate::git::{Branch, Checkout, Head, Link, LogEntry, Oid, Operation, Repo};
 use crate::policy::Policy;
 use crate::store::{Assignment, Receipt};
@@ -48,7 +50,7 @@ impl Worktree {
 
         let assigned_name = match &assignment {
             Some(assignment) => Some(assignment.name.clone()),
-            None => Assignment::name_in(&checkout.git_dir),
+            None => Assignment::name_in(repo, &checkout.git_dir),
         };
         let name = match (assigned_name, &head.branch) {
             (Some(name), _) => name.to_string(),
@@ -149,7 +151,7 @@ impl Worktree {
         let receipt = match (&self.assignment, &self.checkout) {
             (Some(assignment), _) => assignment.receipt.clone(),
             (None, Some(checkout)) => {
-                let left = Receipt::of_worktree(&checkout.git_dir)?;
+                let left = Receipt::of_worktree(repo, &checkout.git_dir)?;
                 left.filter(|receipt| receipt.branch == self.head.branch)
             }
             (None, None) => None,
@@ -158,6 +160,21 @@ impl Worktree {
 
         let is_held = repo.has_object(receipt.tip) && repo.contains(tip, receipt.tip)?;
         Ok(is_held.then_some(receipt))
+    }
+
+    /// The refusal for an assigned target that has been deleted.
+    pub fn lost_target(&self, repo: &Repo) -> Option<Finding> {
+        let gone = self.assigned_target().filter(|target| matches!(repo.tip(target), Ok(None)))?;
+        let finding = Finding::error(Code::NoSuchRef, format!("its target {gone} is gone"));
+        Some(finding.hint(format!("`{} --into BRANCH`", self.command("land"))))
+    }
+
+    /// Refuses if its HEAD is no longer the one that was observed.
+    pub fn require_unmoved(&self, repo: &Repo) -> Result<()> {
+        if self.refreshed(repo).head != self.head {
+            return Err(problems::moved("its HEAD").into());
+        }
+        Ok(())
     }
 
     /// A broken link, or an unfinished operation.

@@ -1,5 +1,6 @@
 //! The findings about a checkout that many commands share.
 
+use std::fmt;
 use std::path::Path;
 
 use crate::base::escape::shell;
@@ -56,6 +57,12 @@ pub fn dirty(checkout: &Checkout, dirt: &Dirt) -> Option<Finding> {
     let hint =
         format!("commit them or move them away; `{git} status --untracked-files` shows them");
     Some(Finding::error(Code::Dirty, message).hint(hint))
+}
+
+/// The refusal for a lost race. The transaction answers it by planning again.
+pub fn moved(what: impl fmt::Display) -> Finding {
+    Finding::error(Code::Moved, format!("{what} changed while this command was running"))
+        .hint("nothing was lost; run the command again")
 }
 
 pub fn lock_file(lock: &Path) -> Finding {

@@ -2,7 +2,7 @@
 
 use crate::base::capability::{Capabilities, Capability};
 use crate::finding::Result;
-use crate::git::{Branch, LogEntry, Oid, Repo};
+use crate::git::{self, Branch, LogEntry, Oid, Repo};
 use crate::store::{Excess, Mark};
 
 /// How `align` signs its move. Every other entry that starts with `msd ` is the owner's.
@@ -14,7 +14,50 @@ pub const RESTORE_ACTION: &str = "msd restore";
 
 /// Whether git msd itself made the move.
 pub fn is_ours(entry: &LogEntry) -> bool {
-    entry.message.starts_with("msd ")
+    entry.message.starts_with("msd ") || entry.message.ends_with(git::OWN_SPELLING)
+}
+
+/// Whether the log accounts for every move from `mark`, or else from its start, up to `tip`.
+/// git expires the entries of commits that a reset left behind sooner than the others.
+pub fn is_unbroken(repo: &Repo, log: &[LogEntry], mark: Option<&Mark>, tip: Oid) -> bool {
+    let entries = mark.map_or(log, |mark| mark.entries_after(log));
+    let mut at = mark.map(|mark| mark.entry.new).or(entries.first().and_then(|first| first.old));
+
+    for entry in entries {
+        // Some logs do not say where a move started. A plain commit still starts at its parent.
+        let commit =
+            entry.message.starts_with("commit: ").then(|| repo.commit(entry.new).ok()).flatten();
+        let start = commit.and_then(|commit| commit.parents.first().copied()).or(entry.old);
+        if start.is_some() && at.is_some() && start != at {
+            return false;
+        }
+        at = Some(entry.new);
+    }
+    !log.is_empty() && at == Some(tip)
+}
+
+/// Whether the last entry only gives up a cherry-pick or revert of several commits. git logs that
+/// `--abort` as a reset to where the sequence began.
+fn aborts_a_sequence(log: &[LogEntry]) -> bool {
+    let Some((last, before)) = log.split_last() else { return false };
+    let is_step = |entry: &&LogEntry| {
+        ["cherry-pick: ", "revert: ", "commit (cherry-pick): "]
+            .iter()
+            .any(|start| entry.message.starts_with(start))
+    };
+
+    last.message == format!("reset: moving to {}", last.new)
+        && before.iter().rev().take_while(is_step).any(|step| step.old == Some(last.new))
+}
+
+/// A fast-forward is `align`, but `git merge` and `git pull --rebase` make one too where they can.
+fn permits(allowed: Capabilities, needed: Capability, entry: &LogEntry) -> bool {
+    let is_git_fast_forward = needed == Capability::Align && !is_ours(entry);
+    allowed.has(needed)
+        || is_git_fast_forward && allowed.has(Capability::Merge)
+        || is_git_fast_forward
+            && allowed.has(Capability::Rewrite)
+            && entry.message.starts_with("pull")
 }
 
 /// The moves after `mark` that need more than `allowed`.
@@ -25,14 +68,19 @@ pub fn excesses(
     allowed: Capabilities,
 ) -> Vec<Excess> {
     let mut excesses = Vec::new();
-    for entry in mark.map_or(log, |mark| mark.entries_after(log)) {
+    let audited = mark.map_or(log, |mark| mark.entries_after(log));
+    for (index, entry) in audited.iter().enumerate() {
+        if aborts_a_sequence(&audited[..=index]) || entry.message.ends_with(git::OWN_SPELLING) {
+            continue;
+        }
         // A branch that is deleted and made again has a new log, which starts wherever it was put.
         let is_remade = entry.old.is_none()
             && entry.message.starts_with("branch: Created")
             && mark.is_some_and(|mark| mark.entry.new != entry.new);
         let needed = if is_remade { Some(Capability::ForceMove) } else { capability(repo, entry) };
 
-        if let Some(capability) = needed.filter(|&capability| !allowed.has(capability)) {
+        if let Some(capability) = needed.filter(|&capability| !permits(allowed, capability, entry))
+        {
             excesses.push(Excess { capability, entry: entry.message.clone() });
         }
     }
@@ -58,7 +106,7 @@ fn classify(entry: &LogEntry, adds_one_commit: impl FnOnce() -> bool) -> Option<
 
     Some(match program {
         _ if action == ALIGN_ACTION => Capability::Align,
-        "msd" => return None,
+        _ if is_ours(entry) => return None,
         "commit" if action.contains("(amend)") => Capability::Rewrite,
         "commit" if action.contains("(merge)") => Capability::Merge,
         "commit" | "cherry-pick" | "revert" | "am" => Capability::Commit,

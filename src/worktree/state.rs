@@ -9,6 +9,7 @@ use serde::Serialize;
 use super::{Worktree, problems, reflog, squashed};
 use crate::base::capability::{Capabilities, Capability};
 use crate::base::escape::shell;
+use crate::base::repo_path::RepoPath;
 use crate::base::wording;
 use crate::finding::{Code, Finding, Result, refuse_on_error};
 use crate::git::{Branch, Change, Drift, LogEntry, Oid, Repo};
@@ -48,17 +49,19 @@ pub struct Judgement {
     pub excesses: Vec<Excess>,
     /// Whether the reflog can be audited.
     pub is_logged: bool,
+    /// The paths in which the target had its work, and has undone it.
+    pub reverted: Vec<RepoPath>,
 }
 
 /// Where a worktree's tip stands to its target.
 #[derive(Clone, Copy, PartialEq)]
 enum Position {
-    /// The target, or its upstream, descends from the tip.
-    InTarget,
+    /// This tip of the target, or of its upstream, descends from the worktree's.
+    InTarget(Oid),
     /// The target lacks the tip, but the assigned base has it.
     InBase,
-    /// The target has the same change as other commits.
-    Absorbed,
+    /// This tip of the target, or of its upstream, has the same change as other commits.
+    Absorbed(Oid),
     Apart,
 }
 
@@ -75,11 +78,11 @@ enum Evidence {
 /// An empty branch is never called landed: being in the target proves nothing without work.
 fn work_state(position: Position, evidence: Evidence) -> State {
     match (position, evidence) {
-        (Position::InTarget, Evidence::Work) => State::Landed,
-        (Position::InTarget | Position::InBase, _) => State::Empty,
+        (Position::InTarget(_), Evidence::Work) => State::Landed,
+        (Position::InTarget(_) | Position::InBase, _) => State::Empty,
         // What was squashed is the branch that it was forked from.
-        (Position::Absorbed, Evidence::Untouched) => State::Empty,
-        (Position::Absorbed, _) => State::Landed,
+        (Position::Absorbed(_), Evidence::Untouched) => State::Empty,
+        (Position::Absorbed(_), _) => State::Landed,
         (Position::Apart, _) => State::Unlanded,
     }
 }
@@ -94,7 +97,7 @@ pub fn judge(session: &Session, worktree: &Worktree, into: Option<&Branch>) -> R
     let target = target_of(session, worktree, receipt.as_ref(), into)?;
     let target_tip = repo.require_tip(&target)?;
 
-    let policy = session.policy_on(worktree.assigned_target().or(into))?;
+    let policy = session.policy_on(into.or(worktree.assigned_target()))?;
     let (role, reason) = session::role_of(&policy, assignment, worktree.head.branch.as_ref());
     let authority = policy.authority(role, reason, &Narrowing::default())?;
 
@@ -110,6 +113,7 @@ pub fn judge(session: &Session, worktree: &Worktree, into: Option<&Branch>) -> R
         blocks: Vec::new(),
         excesses: Vec::new(),
         is_logged: true,
+        reverted: Vec::new(),
     };
     match (worktree.head.commit, worktree.sound(), &worktree.head.branch) {
         (Some(tip), ..) => judged.observe(repo, worktree, tip, receipt.as_ref())?,
@@ -193,7 +197,9 @@ impl Judgement {
         let log = worktree.log(repo)?;
         self.drift = repo.drift(tip, self.target_tip)?;
         self.fork = repo.merge_base(tip, self.target_tip)?;
-        self.is_logged = log.last().is_some_and(|last| last.new == tip);
+        let mark = worktree.assignment.as_ref().and_then(|own| own.mark.as_ref());
+        let mark = mark.filter(|_| worktree.own_branch() == worktree.head.branch.as_ref());
+        self.is_logged = reflog::is_unbroken(repo, &log, mark, tip);
 
         let evidence = if receipt.is_some() || reflog::shows_work(repo, &log, tip)? {
             Evidence::Work
@@ -203,7 +209,14 @@ impl Judgement {
             Evidence::Unknown
         };
         let may_be_in_base = worktree.assignment.is_some() && evidence != Evidence::Work;
-        self.work = work_state(self.position(repo, tip, receipt, may_be_in_base)?, evidence);
+        let position = self.position(repo, tip, receipt, may_be_in_base)?;
+        self.work = work_state(position, evidence);
+        if self.work == State::Landed {
+            self.reverted = self.reverted_paths(repo, worktree, &log, position)?;
+        }
+        if !self.reverted.is_empty() {
+            self.work = State::Unlanded;
+        }
 
         match &worktree.assignment {
             Some(assignment) => self.audit_assigned(repo, worktree, assignment, tip, &log)?,
@@ -226,10 +239,13 @@ impl Judgement {
     ) -> Result<Position> {
         let upstream =
             repo.upstream_tip(&self.target)?.filter(|upstream| *upstream != self.target_tip);
-        if self.drift.ahead.is_empty()
-            || upstream.map_or(Ok(false), |upstream| repo.contains(upstream, tip))?
+        if self.drift.ahead.is_empty() {
+            return Ok(Position::InTarget(self.target_tip));
+        }
+        if let Some(upstream) = upstream
+            && repo.contains(upstream, tip)?
         {
-            return Ok(Position::InTarget);
+            return Ok(Position::InTarget(upstream));
         }
         if may_be_in_base && repo.contains(self.base, tip)? {
             return Ok(Position::InBase);
@@ -240,21 +256,73 @@ impl Judgement {
         if let Some(squash) = squash.filter(|&squash| repo.has_object(squash))
             && repo.contains(self.target_tip, squash)?
         {
-            return Ok(Position::Absorbed);
+            return Ok(Position::Absorbed(self.target_tip));
         }
         if let Some(fork) = self.fork
             && squashed::is_absorbed(repo, tip, self.target_tip, fork, &self.drift)?
         {
-            return Ok(Position::Absorbed);
+            return Ok(Position::Absorbed(self.target_tip));
         }
         if let Some(upstream) = upstream
             && !repo.contains(self.target_tip, upstream)?
             && let Some(fork) = repo.merge_base(tip, upstream)?
             && squashed::is_absorbed(repo, tip, upstream, fork, &repo.drift(tip, upstream)?)?
         {
-            return Ok(Position::Absorbed);
+            return Ok(Position::Absorbed(upstream));
         }
         Ok(Position::Apart)
+    }
+
+    /// Where the commits themselves are in the target, only undoing all of them is a revert: later
+    /// work may well delete a file. A squash has to be there whole.
+    fn reverted_paths(
+        &self,
+        repo: &Repo,
+        worktree: &Worktree,
+        log: &[LogEntry],
+        position: Position,
+    ) -> Result<Vec<RepoPath>> {
+        let Some(tip) = worktree.head.commit else { return Ok(Vec::new()) };
+        let (holder, start) = match position {
+            Position::Absorbed(holder) => (holder, repo.merge_base(tip, holder)?),
+            Position::InTarget(holder) if holder != tip => {
+                let logged = reflog::own_commits(repo, log).first().and_then(|first| first.old);
+                (holder, worktree.assignment.as_ref().map(|own| own.base).or(logged))
+            }
+            _ => return Ok(Vec::new()),
+        };
+        let Some(start) = start.filter(|&start| repo.has_object(start)) else {
+            return Ok(Vec::new());
+        };
+
+        let changes = repo.changes(Some(start), tip)?;
+        let undone = squashed::undone(repo, &changes, holder)?;
+        let is_revert = matches!(position, Position::Absorbed(_)) || undone.len() == changes.len();
+        Ok(undone.into_iter().filter(|_| is_revert).cloned().collect())
+    }
+
+    /// The refusal for work that the target has undone, if it has.
+    pub fn revert(&self, worktree: &Worktree) -> Option<Finding> {
+        let first = self.reverted.first()?;
+        let target = &self.target;
+        let message = format!(
+            "{target} had its work, and has undone it in {}",
+            wording::list(&self.reverted)
+        );
+
+        let look =
+            format!("`git log {} -- {}` shows why", shell(target), shell(format!(":/{first}")));
+        let abandon = worktree.command("reap --abandon");
+        // Merging commits that the target already has would change nothing.
+        let again = if self.drift.ahead.is_empty() {
+            "`git revert` of that commit brings it back".to_owned()
+        } else {
+            format!("`{} --accept reverted` lands it again", self.land_command(worktree))
+        };
+        Some(
+            Finding::error(Code::Reverted, message)
+                .hint(format!("{look}; {again}; `{abandon}` gives it up")),
+        )
     }
 
     /// Holds the worktree against its assignment: its branch, its base, and the moves of its role.
@@ -295,17 +363,21 @@ impl Judgement {
 mod tests {
     use super::*;
 
+    fn tip() -> Oid {
+        Oid::parse("1".repeat(40)).unwrap()
+    }
+
     #[test]
     fn a_branch_in_its_target_is_landed_only_with_evidence_of_work() {
-        assert_eq!(work_state(Position::InTarget, Evidence::Work), State::Landed);
-        assert_eq!(work_state(Position::InTarget, Evidence::Unknown), State::Empty);
-        assert_eq!(work_state(Position::InTarget, Evidence::Untouched), State::Empty);
+        assert_eq!(work_state(Position::InTarget(tip()), Evidence::Work), State::Landed);
+        assert_eq!(work_state(Position::InTarget(tip()), Evidence::Unknown), State::Empty);
+        assert_eq!(work_state(Position::InTarget(tip()), Evidence::Untouched), State::Empty);
     }
 
     #[test]
     fn a_fork_of_a_squashed_branch_is_empty() {
-        assert_eq!(work_state(Position::Absorbed, Evidence::Untouched), State::Empty);
-        assert_eq!(work_state(Position::Absorbed, Evidence::Unknown), State::Landed);
+        assert_eq!(work_state(Position::Absorbed(tip()), Evidence::Untouched), State::Empty);
+        assert_eq!(work_state(Position::Absorbed(tip()), Evidence::Unknown), State::Landed);
     }
 
     #[test]

@@ -138,9 +138,9 @@ fn a_landing_that_is_killed_inside_git_is_finished_by_the_next() {
             .then("w", "ci README.md changed")
             .then("r", &format!("ci later; {death}"));
         lab.feed("r", &["land", "a"], "").exits(-1);
-        lab.msd("r", "status").finding("interrupted");
+        assert_eq!(lab.msd("r", "status").has("interrupted"), death == in_a_filter);
         assert_eq!(
-            lab.sh("r", "git msd land a >&2; git status --short; cat work README.md"),
+            lab.sh("r", "git msd land a >&2; git status --short; find .. -name '.git-msd-*'; cat work README.md"),
             "work\nchanged",
             "{death}"
         );

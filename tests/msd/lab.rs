@@ -145,6 +145,11 @@ impl Lab {
         std::fs::read_to_string(self.root.join(path)).expect(path).trim_end().to_owned()
     }
 
+    #[track_caller]
+    pub fn read_bytes(&self, path: &str) -> Vec<u8> {
+        std::fs::read(self.root.join(path)).expect(path)
+    }
+
     pub fn has(&self, path: &str) -> bool {
         self.root.join(path).symlink_metadata().is_ok()
     }

@@ -302,7 +302,7 @@ fn refused_work_does_not_land_inside_a_worktree_stacked_on_it() {
 #[test]
 fn undoing_squashed_work_lands_only_after_a_rebase() {
     let lab = Lab::worked()
-        .then("r", "git msd land a --strategy squash")
+        .then("r", "ci later; git msd land a --strategy squash")
         .then("w", "git rm -q work; ci more");
     is_refused(&lab, "diverged");
     lab.sh("r", "git msd repair a --base main --rebase; git msd land a; test -f more -a ! -e work");
@@ -316,9 +316,9 @@ fn a_target_that_is_an_alias_means_its_branch() {
 }
 
 #[test]
-fn what_a_rejecting_hook_has_edited_is_kept_and_named() {
+fn a_rejecting_hook_edits_nobodys_checkout() {
     let lab =
         Lab::worked().then("r", "ci later; hook pre-merge-commit 'echo formatted >> work; exit 1'");
-    assert_says(&lab.msd("r", "land a").refused(1, "rejected")["hint"], "not put back: work");
-    assert_eq!(lab.read("r/work"), "work\nformatted");
+    is_refused(&lab, "rejected");
+    assert_eq!(lab.sh(".", "ls -A; cat w/work"), "r\nw\nwork");
 }

@@ -18,6 +18,8 @@ mod lint;
 mod nothing_lost;
 mod policy;
 mod records;
+mod rivals;
+mod safety;
 mod shell;
 mod starting;
 mod status;

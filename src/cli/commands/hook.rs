@@ -80,6 +80,6 @@ fn remove_worktree(invocation: &Invocation) -> Result<Output> {
 
     let environment = invocation.environment.as_owner_of(&path)?;
     Flags::USUAL.run_in(&environment, invocation, |transaction| {
-        reap::run(transaction, &[path], Asked::ByHost)
+        reap::run(transaction, std::slice::from_ref(&path), Asked::ByHost)
     })
 }

@@ -31,6 +31,9 @@ pub struct Args {
     /// How to land [default: the policy's `land`]
     #[arg(long, value_enum)]
     strategy: Option<Strategy>,
+    /// The message of the merge or squash commit [default: from the work]
+    #[arg(long, short, value_name = "TEXT", value_parser = clap::builder::NonEmptyStringValueParser::new())]
+    message: Option<String>,
     /// Remove each worktree once it has landed
     #[arg(long)]
     reap: bool,
@@ -45,6 +48,7 @@ impl Args {
             into: self.into.clone(),
             accept: self.accept.clone(),
             strategy: self.strategy,
+            message: self.message.clone(),
             reap: self.reap,
         };
         let output = self.flags.run(invocation, |transaction| land::run(transaction, &request))?;

@@ -6,16 +6,16 @@ use std::path::PathBuf;
 use crate::base::capability::Capability;
 use crate::base::disk;
 use crate::finding::Result;
-use crate::git::{self, Checkout, Repo};
+use crate::git::{self, Checkout, Link, Repo};
 use crate::session::Session;
 use crate::steps::{Deed, Done, Fix};
 use crate::transaction::{self, Outcome, RunOptions, Transaction};
-use crate::worktree::problems;
+use crate::worktree::{Worktree, problems};
 
 /// Mends what is certain, and returns a session that sees the mended settings.
 pub fn run(session: &Session, options: &RunOptions<'_>, outcome: &mut Outcome) -> Result<Session> {
     require_owner(session)?;
-    for fix in plan(&session.repo)? {
+    for fix in plan(session)? {
         match options.mode.choose(|| Ok(()), || apply(&fix)) {
             Ok(()) => outcome.done.push(done(fix)),
             Err(error) => outcome.findings.extend(error.findings()),
@@ -46,7 +46,8 @@ fn require_owner(session: &Session) -> Result<()> {
     }
 }
 
-fn plan(repo: &Repo) -> Result<Vec<Fix>> {
+fn plan(session: &Session) -> Result<Vec<Fix>> {
+    let repo = &session.repo;
     let mut fixes = Vec::new();
     if let Some(primary) = repo.primary() {
         if let Some(file) = repo.bare_setting(&primary.git_dir) {
@@ -57,8 +58,14 @@ fn plan(repo: &Repo) -> Result<Vec<Fix>> {
         }
     }
 
-    for checkout in repo.linked()? {
-        let is_cut = checkout.pointed_at().map_or(!checkout.has_dot_git(), |other| !other.exists());
+    for worktree in Worktree::all(session)? {
+        let (Some(checkout), Link::Broken(_)) = (worktree.checkout, worktree.link) else {
+            continue;
+        };
+        // Its `.git` is gone or leads nowhere, or it was found at another place than git has it.
+        let is_cut = checkout
+            .pointed_at()
+            .map_or(!checkout.has_dot_git(), |other| !other.exists() || other == checkout.git_dir);
         if is_cut && checkout.root.is_dir() && repo.holds_files(&checkout) {
             fixes.push(Fix::Relink(checkout));
         }
@@ -86,7 +93,7 @@ fn needless_core_worktree(repo: &Repo, primary: &Checkout) -> Result<Option<Path
 fn apply(fix: &Fix) -> Result<()> {
     match fix {
         Fix::Config { file, key, value } => git::set_in_file(file, key, value.map(OsStr::new)),
-        Fix::Relink(checkout) => checkout.write_link(),
+        Fix::Relink(checkout) => checkout.tie(),
     }
 }
 

@@ -65,6 +65,7 @@ fn examine(session: &Session) -> Vec<Finding> {
         checks::locks,
         checks::stashes,
         checks::leaks,
+        |doctor: &Doctor<'_>| transaction::set_aside_steps(doctor.repo),
         forks::past,
         forks::next,
     ];

@@ -1,169 +1,161 @@
-//! Bringing verified work to its target, and reading the result back.
+//! The plan of one landing: the commit that the target will move to, and how it gets there.
 
-use std::sync::Arc;
+use std::collections::HashSet;
 
+use super::{Request, message};
 use crate::base::escape::shell;
 use crate::base::repo_path::RepoPath;
 use crate::base::wording;
 use crate::finding::{Code, Context, Finding, Result, ensure, refuse_on_error};
-use crate::git::{Branch, Change, Checkout, Head, Link, Move, Oid, Repo, Scope, Strategy, Trial};
+use crate::git::{Checkout, Merged, Oid, Repo, Scope, Strategy};
 use crate::session::Session;
-use crate::steps::{Deed, Done, HeadMove, Method, receipt};
+use crate::steps::{BranchMove, Deed, Done, Method, NewCommit, receipt};
 use crate::store::Receipt;
 use crate::transaction::{Plan, Transaction};
-use crate::worktree::{Judgement, Worktree, problems, reflog};
+use crate::worktree::{Judgement, Worktree, obstacles, problems, reflog};
 
-pub struct Landing<'a> {
-    worktree: &'a Worktree,
-    judged: &'a Judgement,
+pub struct Landing {
+    worktree: Worktree,
+    judged: Judgement,
     tip: Oid,
-    strategy: Strategy,
+    method: Method,
+    /// The checkout of the target, if it has one.
     holder: Option<Checkout>,
-    changes: Arc<[Change]>,
-    message: String,
+    result: Candidate,
 }
 
-pub fn plan<'a>(
-    repo: &Repo,
-    worktree: &'a Worktree,
-    judged: &'a Judgement,
-    tip: Oid,
-    strategy: Strategy,
-) -> Result<Landing<'a>> {
-    let mut landing = Landing {
-        worktree,
-        judged,
-        tip,
-        strategy,
-        holder: None,
-        changes: Arc::default(),
-        message: String::new(),
-    };
-    landing.holder = landing.holder(repo)?;
-    landing.changes = landing.changes(repo, landing.holder.as_ref())?;
-    landing.message = landing.message(repo)?;
+/// What the target will point at.
+enum Candidate {
+    Existing(Oid),
+    New(NewCommit),
+}
 
-    if let Some(checkout) = &landing.holder {
-        let from = Head::on(&judged.target, judged.target_tip);
-        let head_move = HeadMove { repo, checkout, from: &from, changes: &landing.changes };
-        refuse_on_error(obstacles(&head_move, &landing.how())?)?;
-    }
+/// Works out the result without touching any checkout, and refuses if something is in its way.
+pub fn plan(
+    repo: &Repo,
+    worktree: Worktree,
+    judged: Judgement,
+    request: &Request,
+) -> Result<Landing> {
+    let tip = worktree.head.commit.context("its HEAD names no commit")?;
+    let strategy = request.strategy.unwrap_or(judged.policy.worktrees.strategy());
+    let method = match strategy {
+        Strategy::Squash => Method::Squash,
+        _ if judged.drift.behind.is_empty() => Method::FastForward,
+        _ => Method::Merge,
+    };
+    let holder = obstacles::usable_holder(repo, &judged.target, &judged.policy)?;
+    let mut landing =
+        Landing { worktree, judged, tip, method, holder, result: Candidate::Existing(tip) };
+
+    let tree = landing.tree(repo, strategy)?;
+    landing.require_room(repo, tree)?;
+    repo.verify_for_merge(tip)
+        .map_err(|error| error.or_refusal(|cause| Finding::error(Code::Rejected, cause)))?;
+
+    let start = landing.judged.target_tip;
+    landing.result = match method {
+        Method::FastForward => Candidate::Existing(tip),
+        Method::Squash if tree == repo.commit(start)?.tree => Candidate::Existing(start),
+        Method::Merge | Method::Squash => Candidate::New(NewCommit {
+            branch: landing.judged.target.clone(),
+            tree,
+            parents: if method == Method::Merge { vec![start, tip] } else { vec![start] },
+            message: message::for_landing(
+                repo,
+                &landing.worktree,
+                &landing.judged,
+                method,
+                request.message.as_deref(),
+            )?,
+        }),
+    };
     Ok(landing)
 }
 
-impl Plan for Landing<'_> {
+impl Plan for Landing {
     fn warnings(&self) -> Vec<Finding> {
         let target = &self.judged.target;
         let message = format!(
-            "{target} is checked out nowhere, so only its ref moves, and merge hooks do not run"
+            "{target} is checked out nowhere, so only its ref moves, and post-merge hooks do not run"
         );
         Vec::from_iter(self.holder.is_none().then(|| Finding::warning(Code::HooksSkipped, message)))
     }
 
-    fn preview(&self, _: &Session) -> Result<Done> {
+    fn preview(&self, session: &Session) -> Result<Done> {
+        let repo = &session.repo;
+        let commit = match &self.result {
+            Candidate::Existing(commit) => *commit,
+            Candidate::New(commit) => commit.draft(repo)?,
+        };
+        repo.plan_tip(&self.judged.target, commit);
         Ok(self.done(None))
     }
 
     fn apply(&self, transaction: &Transaction<'_>) -> Result<Done> {
-        let repo = transaction.repo;
-        let Judgement { target, target_tip: start, .. } = self.judged;
-
-        // Without a reflog, only the receipt tells a merged branch from an empty one.
-        if !self.judged.is_logged {
-            self.receipt(repo, None)?;
-        }
-        let result = match &self.holder {
-            _ if self.strategy == Strategy::Squash && self.changes.is_empty() => *start,
-            Some(checkout) => {
-                let head_move = HeadMove {
-                    repo,
-                    checkout,
-                    from: &Head::on(target, *start),
-                    changes: &self.changes,
-                };
-                transaction.move_head(
-                    &self.worktree.name,
-                    &head_move,
-                    &self.how(),
-                    self.tip,
-                    reflog::LAND_ACTION,
-                )?
-            }
-            None => self.move_ref(repo, &self.how())?,
-        };
-
-        let now = repo.require_tip(target)?;
-        ensure!(
-            repo.contains(now, result)? && repo.contains(now, *start)?,
-            "git reported success, but {target} does not hold the result"
-        );
-        self.receipt(repo, Some(result))?;
-
-        // A hook that the merge ran may have flipped it just now.
-        transaction.remark(problems::flipped_primary(repo, &self.judged.policy));
-        Ok(self.done(Some(now)))
+        let commit = self.make(transaction.repo)?;
+        self.publish(transaction, commit)
     }
 }
 
-impl Landing<'_> {
-    fn method(&self) -> Method {
-        match self.strategy {
-            Strategy::Squash => Method::Squash,
-            _ if self.judged.drift.behind.is_empty() => Method::FastForward,
-            _ => Method::Merge,
+impl Landing {
+    /// The commit to move to, with the say of the user's hooks. No ref holds it yet.
+    pub fn make(&self, repo: &Repo) -> Result<Oid> {
+        match &self.result {
+            Candidate::Existing(commit) => Ok(*commit),
+            Candidate::New(commit) => commit.make(repo, self.holder.as_ref()),
         }
     }
 
-    fn how(&self) -> Move<'_> {
-        match self.method() {
-            Method::Squash => Move::Squash { message: &self.message },
-            Method::FastForward => Move::FastForward,
-            Method::Merge => Move::Merge { message: &self.message },
+    /// Moves the target from the tip that was judged to `commit`, and reads it back.
+    fn publish(&self, transaction: &Transaction<'_>, commit: Oid) -> Result<Done> {
+        let repo = transaction.repo;
+        let Judgement { target, target_tip, .. } = &self.judged;
+
+        // Without a reflog, only the receipt tells a merged branch from an empty one.
+        if !self.judged.is_logged {
+            self.leave_receipt(repo, None)?;
         }
+        if commit != *target_tip {
+            let branch_move = BranchMove { branch: target.clone(), from: *target_tip, to: commit };
+            transaction.advance(
+                &self.worktree.name,
+                self.holder.as_ref(),
+                branch_move,
+                reflog::LAND_ACTION,
+            )?;
+        }
+
+        let now = repo.require_tip(target)?;
+        ensure!(
+            repo.contains(now, commit)?,
+            "{target} was moved to {}, and has been moved off it since",
+            commit.short()
+        );
+        self.leave_receipt(repo, Some(commit))?;
+
+        // As in git, a hook that fails after the commit changes nothing.
+        if let (Method::Squash, Some(holder)) = (self.method, &self.holder)
+            && let Err(error) = repo.run_hook(holder, "post-commit", &[])
+        {
+            transaction.remark([Finding::warning(Code::Failure, error.to_string())]);
+        }
+        // A hook may have flipped it just now.
+        transaction.remark(problems::flipped_primary(repo, &self.judged.policy));
+        Ok(self.done(Some(commit)))
     }
 
     fn done(&self, result: Option<Oid>) -> Done {
         let commits = self.judged.drift.ahead.len();
         let target = self.judged.target.clone();
-        Done::to(self.worktree, Deed::Landed { commits, method: self.method(), target, result })
+        Done::to(&self.worktree, Deed::Landed { commits, method: self.method, target, result })
     }
 
-    /// The checkout of the target, if it has one and git can work there.
-    fn holder(&self, repo: &Repo) -> Result<Option<Checkout>> {
-        let target = &self.judged.target;
-        let Some(holder) = repo.holder(target)? else {
-            let is_lost = repo.bare_setting(repo.common_dir()).is_none()
-                && repo.head(repo.common_dir())?.branch.as_ref() == Some(target);
-            ensure!(
-                !is_lost,
-                "{target} is checked out in the primary checkout, which cannot be found from here: run this there"
-            );
-            return Ok(None);
-        };
-
-        let mut findings = problems::misdirection(repo, &holder, &self.judged.policy);
-        match holder.link() {
-            _ if holder.git_dir == repo.common_dir() => {}
-            Link::Sound => {}
-            Link::Broken(cause) => findings.push(problems::broken(&holder, &cause)),
-            Link::FolderGone => findings.push(Finding::error(
-                Code::Missing,
-                format!("{target} is checked out in {}, which is gone", holder.root.display()),
-            )),
-        }
-
-        findings.extend(
-            repo.operation(&holder)?.map(|operation| problems::in_progress(&holder, &operation)),
-        );
-        refuse_on_error(findings)?;
-        Ok(Some(holder))
-    }
-
-    /// What landing does to the target's files, found without touching them.
-    fn changes(&self, repo: &Repo, holder: Option<&Checkout>) -> Result<Arc<[Change]>> {
-        let Judgement { target, target_tip, fork, drift, .. } = self.judged;
+    /// The tree that the target will have.
+    fn tree(&self, repo: &Repo, strategy: Strategy) -> Result<Oid> {
+        let Judgement { target, target_tip, fork, drift, .. } = &self.judged;
         if drift.behind.is_empty() {
-            return repo.changes(Some(*target_tip), self.tip);
+            return Ok(repo.commit(self.tip)?.tree);
         }
 
         let rebase =
@@ -175,25 +167,23 @@ impl Landing<'_> {
                 );
                 Finding::error(Code::Diverged, message).hint(rebase)
             }
-            None if repo.is_shallow() => Finding::error(
-                Code::Shallow,
-                format!("this shallow clone lacks its merge-base with {target}"),
-            )
-            .hint("`git fetch --unshallow`"),
+            None if repo.is_shallow() => {
+                let message = format!("this shallow clone lacks its merge-base with {target}");
+                Finding::error(Code::Shallow, message).hint("`git fetch --unshallow`")
+            }
             None => {
                 Finding::error(Code::Diverged, format!("it has no history in common with {target}"))
             }
-            _ if self.strategy == Strategy::FfOnly => Finding::error(
+            Some(_) if strategy == Strategy::FfOnly => Finding::error(
                 Code::Diverged,
                 format!("{target} has moved on, and the strategy is ff-only"),
             )
             .hint(rebase),
-            _ => match repo.try_merge(holder, *target_tip, self.tip)? {
-                Trial::Clean(changes) => return Ok(changes),
-                Trial::Conflicts(paths) => self.conflict(&paths),
+            Some(_) => match repo.merge_trees(self.holder.as_ref(), *target_tip, self.tip)? {
+                Merged::Tree(tree) => return Ok(tree),
+                Merged::Conflicts(paths) => self.conflict(&paths),
             },
         };
-
         Err(refusal.into())
     }
 
@@ -203,68 +193,58 @@ impl Landing<'_> {
         let hint = format!(
             "resolve it on the branch with `{git} merge {}`, then `{} --accept role-exceeded`",
             shell(format!("refs/heads/{target}")),
-            self.judged.land_command(self.worktree)
+            self.judged.land_command(&self.worktree)
         );
-        let message = format!("it conflicts with {target} in {}", wording::list(paths));
-        Finding::error(Code::Conflict, message).hint(hint)
+        Finding::error(
+            Code::Conflict,
+            format!("it conflicts with {target} in {}", wording::list(paths)),
+        )
+        .hint(hint)
     }
 
     /// A squash leaves the merge-base where it was, so git would take a later undoing for no change.
     fn reworks_a_squash(&self, repo: &Repo) -> Result<bool> {
-        let Some(receipt) = self.worktree.receipt(repo)?.filter(|receipt| receipt.result.is_some())
+        let receipt = self.worktree.receipt(repo)?;
+        let Some(receipt) = receipt
+            .filter(|receipt| receipt.result.is_some() && receipt.target == self.judged.target)
         else {
             return Ok(false);
         };
-        if receipt.target != self.judged.target
-            || repo.contains(self.judged.target_tip, receipt.tip)?
-        {
+        if repo.contains(self.judged.target_tip, receipt.tip)? {
             return Ok(false);
         }
 
         let squashed = repo.changes(self.judged.fork, receipt.tip)?;
-        let since = repo.changes(Some(receipt.tip), self.tip)?;
-        Ok(since.iter().any(|change| squashed.iter().any(|earlier| earlier.path == change.path)))
+        let squashed: HashSet<_> = squashed.iter().map(|change| &change.path).collect();
+        Ok(repo
+            .changes(Some(receipt.tip), self.tip)?
+            .iter()
+            .any(|change| squashed.contains(&change.path)))
     }
 
-    fn message(&self, repo: &Repo) -> Result<String> {
-        let name = self
-            .worktree
-            .head
-            .branch
-            .as_ref()
-            .map_or(self.worktree.name.clone(), Branch::to_string);
-
-        if self.strategy != Strategy::Squash {
-            return Ok(format!("Merge branch '{name}' into {}", self.judged.target));
+    /// Refuses if the target's checkout has something of its own where `tree` would change it.
+    fn require_room(&self, repo: &Repo, tree: Oid) -> Result<()> {
+        let Some(holder) = &self.holder else { return Ok(()) };
+        let dirt = repo.dirt(holder, Scope::Quick)?;
+        if !dirt.staged.is_empty() && self.method != Method::FastForward {
+            let message = format!(
+                "{} has staged changes, over which git makes no merge: {}",
+                holder.root.display(),
+                wording::list(&dirt.staged)
+            );
+            let hint =
+                format!("commit them, or `{} restore --staged :/`", problems::git_in(holder));
+            return Err(Finding::error(Code::Dirty, message).hint(hint).into());
         }
 
-        let commits = self.judged.drift.ahead.iter().take(100).rev();
-        let subjects = commits.map(|&commit| repo.subject(commit)).collect::<Result<Vec<_>>>()?;
-        Ok(match &subjects[..] {
-            [only] if !only.is_empty() => format!("{only}\n\nSquashed from {name}."),
-            all => format!("Squash branch '{name}'\n\n* {}", all.join("\n* ")),
-        })
+        // Its files are those of the real tip, whatever earlier plans will do.
+        let target = &self.judged.target;
+        let on_disk = repo.actual_tip(target)?.map(|tip| repo.commit(tip)).transpose()?;
+        let changes = repo.tree_changes(on_disk.map(|commit| commit.tree), tree)?;
+        refuse_on_error(obstacles::to_move(repo, holder, Some(target), &changes, &dirt)?).map(drop)
     }
 
-    /// Lands by compare-and-swap on a branch that is checked out nowhere.
-    fn move_ref(&self, repo: &Repo, how: &Move<'_>) -> Result<Oid> {
-        let start = self.judged.target_tip;
-        let result = match how {
-            Move::Merge { message } => {
-                repo.write_commit(repo.merged_tree(start, self.tip)?, &[start, self.tip], message)?
-            }
-            Move::Squash { message } => {
-                repo.write_commit(repo.merged_tree(start, self.tip)?, &[start], message)?
-            }
-            _ => self.tip,
-        };
-
-        repo.set_branch(&self.judged.target, Some(start), result, reflog::LAND_ACTION)
-            .context("the target was not changed")?;
-        Ok(result)
-    }
-
-    fn receipt(&self, repo: &Repo, result: Option<Oid>) -> Result<()> {
+    fn leave_receipt(&self, repo: &Repo, result: Option<Oid>) -> Result<()> {
         let receipt = Receipt {
             branch: self.worktree.head.branch.clone(),
             tip: self.tip,
@@ -272,22 +252,6 @@ impl Landing<'_> {
             result,
             excesses: Vec::new(),
         };
-        receipt::leave(repo, self.worktree, receipt)
+        receipt::leave(repo, &self.worktree, receipt)
     }
-}
-
-fn obstacles(shift: &HeadMove<'_>, how: &Move<'_>) -> Result<Vec<Finding>> {
-    let dirt = shift.repo.dirt(shift.checkout, Scope::Quick)?;
-    if !dirt.staged.is_empty() && !matches!(how, Move::FastForward) {
-        let message = format!(
-            "{} has staged changes, which a merge commit would take in: {}",
-            shift.checkout.root.display(),
-            wording::list(&dirt.staged)
-        );
-        return Ok(vec![Finding::error(Code::Dirty, message).hint(format!(
-            "commit them, or `{} restore --staged :/`",
-            problems::git_in(shift.checkout)
-        ))]);
-    }
-    shift.obstacles(&dirt)
 }

@@ -1,6 +1,7 @@
 //! `land`: bringing verified work to its target.
 
 mod merge;
+mod message;
 mod verify;
 
 use std::path::PathBuf;
@@ -17,6 +18,9 @@ use crate::worktree::{Judgement, State, Worktree, problems, state};
 pub enum Override {
     RoleExceeded,
     DeniedPath,
+    Reverted,
+    MassDeletion,
+    UnpushedSubmodule,
 }
 
 pub struct Request {
@@ -25,6 +29,8 @@ pub struct Request {
     pub into: Option<String>,
     pub accept: Vec<Override>,
     pub strategy: Option<Strategy>,
+    /// For the merge or squash commit.
+    pub message: Option<String>,
     pub reap: bool,
 }
 
@@ -84,9 +90,8 @@ fn land_one(
 ) -> Result<()> {
     let Owner { session, repo, .. } = transaction.owner;
     let target = into.or(worktree.assigned_target());
-    if let Some(gone) = target.filter(|target| matches!(repo.tip(target), Ok(None))) {
-        let finding = Finding::error(Code::NoSuchRef, format!("its target {gone} is gone"));
-        return Err(finding.hint(format!("`{} --into BRANCH`", worktree.command("land"))).into());
+    if into.is_none() {
+        refuse_on_error(worktree.lost_target(repo))?;
     }
 
     let judged = state::judge(session, worktree, target)?;
@@ -100,22 +105,19 @@ fn land_one(
         &request.accept,
     )?)?);
 
-    match worktree.head.commit.filter(|_| judged.work == State::Unlanded) {
-        Some(tip) => {
-            let strategy = request.strategy.unwrap_or(judged.policy.worktrees.strategy());
-            transaction.carry_out(&merge::plan(repo, worktree, &judged, tip, strategy)?)?;
-        }
-        None => {
-            let deed = Deed::AlreadyLanded {
-                target: judged.target.clone(),
-                is_ancestor: judged.drift.ahead.is_empty(),
-            };
-            transaction.record(Done::to(worktree, deed));
-        }
+    let target = judged.target.clone();
+    if judged.work == State::Unlanded {
+        transaction.carry_out(&merge::plan(repo, worktree.clone(), judged, request)?)?;
+    } else {
+        let deed = Deed::AlreadyLanded {
+            target: target.clone(),
+            is_ancestor: judged.drift.ahead.is_empty(),
+        };
+        transaction.record(Done::to(worktree, deed));
     }
 
     if request.reap {
-        reap::run_after_landing(transaction, &worktree.refreshed(repo), &judged.target)?;
+        reap::run_after_landing(transaction, &worktree.refreshed(repo), &target)?;
     }
     Ok(())
 }

@@ -1,8 +1,11 @@
 //! What speaks against landing a worktree.
 
+use std::collections::HashSet;
+
 use super::Override;
+use crate::base::escape::shell;
 use crate::finding::{Code, Finding, Result, Severity};
-use crate::git::{Repo, Scope};
+use crate::git::{EntryKind, Repo, Scope};
 use crate::policy::Lesson;
 use crate::session::Session;
 use crate::worktree::{Judgement, State, Worktree, problems, state};
@@ -28,7 +31,10 @@ pub fn objections(
     }
 
     if judged.work == State::Unlanded {
+        findings.extend(judged.revert(worktree));
         findings.extend(denied_paths(repo, worktree, judged)?);
+        findings.extend(mass_deletion(repo, worktree, judged)?);
+        findings.extend(unpushed_submodules(repo, worktree, judged)?);
         findings.extend(carried(session, worktree, judged)?);
         if !judged.is_logged {
             let message =
@@ -44,7 +50,9 @@ pub fn objections(
     }
 
     for finding in &mut findings {
-        if accept.iter().any(|accepted| accepted.code() == finding.code) {
+        // Commits that the target has cannot be merged again, so there is nothing to accept.
+        let is_final = finding.code == Code::Reverted && judged.drift.ahead.is_empty();
+        if !is_final && accept.iter().any(|accepted| accepted.code() == finding.code) {
             finding.severity = Severity::Warning;
             finding.hint = None;
         }
@@ -57,6 +65,9 @@ impl Override {
         match self {
             Self::RoleExceeded => Code::RoleExceeded,
             Self::DeniedPath => Code::DeniedPath,
+            Self::Reverted => Code::Reverted,
+            Self::MassDeletion => Code::MassDeletion,
+            Self::UnpushedSubmodule => Code::UnpushedSubmodule,
         }
     }
 }
@@ -93,6 +104,84 @@ fn denied_paths(repo: &Repo, worktree: &Worktree, judged: &Judgement) -> Result<
         refusals.extend(refusal.map(|refusal| refusal.hint(&hint)));
     }
     Ok(refusals)
+}
+
+/// A worktree whose checkout failed has an empty index, and its first commit deletes everything.
+fn mass_deletion(repo: &Repo, worktree: &Worktree, judged: &Judgement) -> Result<Option<Finding>> {
+    const FEWEST: usize = 3;
+    let (Some(tip), Some(fork)) = (worktree.head.commit, judged.fork) else { return Ok(None) };
+    let changes = repo.changes(Some(fork), tip)?;
+
+    let added: Vec<_> = changes.iter().filter(|change| change.old.is_none()).collect();
+    let blobs: HashSet<_> =
+        added.iter().filter_map(|change| change.new).map(|new| new.id).collect();
+    let names: HashSet<_> = added.iter().map(|change| change.path.name()).collect();
+    // A file that comes back with its content, or with its name, was moved.
+    let deleted = changes.iter().filter(|change| {
+        change.new.is_none()
+            && !names.contains(&change.path.name())
+            && !change.old.is_some_and(|old| blobs.contains(&old.id))
+    });
+    let deleted = deleted.count();
+    if deleted < FEWEST {
+        return Ok(None);
+    }
+
+    let total = repo.changes(None, fork)?.len();
+    if deleted * 2 <= total {
+        return Ok(None);
+    }
+    let look = format!("git diff --stat {}", shell(format!("{}...{}", judged.target, tip.short())));
+    let hint = format!(
+        "read `{look}`; if that is meant, `{} --accept mass-deletion`",
+        judged.land_command(worktree)
+    );
+    Ok(Some(
+        Finding::error(
+            Code::MassDeletion,
+            format!("it deletes {deleted} of the project's {total} files"),
+        )
+        .hint(hint),
+    ))
+}
+
+/// A worktree has its own copy of each submodule, and a commit made there goes when it goes.
+fn unpushed_submodules(
+    repo: &Repo,
+    worktree: &Worktree,
+    judged: &Judgement,
+) -> Result<Vec<Finding>> {
+    let mut findings = Vec::new();
+    let (Some(tip), Some(checkout)) = (worktree.head.commit, worktree.sound()) else {
+        return Ok(findings);
+    };
+
+    for change in repo.changes(judged.fork, tip)?.iter() {
+        let Some(new) = change.new.filter(|new| new.kind == EntryKind::Submodule) else { continue };
+        let own = change.path.on_disk(&checkout.root);
+        let in_primary = repo
+            .primary()
+            .and_then(|primary| Repo::is_published_in(&change.path.on_disk(&primary.root), new.id));
+
+        if Repo::is_published_in(&own, new.id) == Some(false) && in_primary.is_none() {
+            let message = format!(
+                "it points the submodule {} at {}, which only this worktree holds",
+                change.path,
+                new.id.short()
+            );
+            let push = format!(
+                "git -C {} push origin HEAD:refs/heads/{}",
+                shell(own.display()),
+                shell(&worktree.name)
+            );
+            let hint = format!(
+                "`{push}` first, or `{} --accept unpushed-submodule`",
+                judged.land_command(worktree)
+            );
+            findings.push(Finding::error(Code::UnpushedSubmodule, message).hint(hint));
+        }
+    }
+    Ok(findings)
 }
 
 /// What speaks against the other worktrees whose unlanded commits came with this one's base.

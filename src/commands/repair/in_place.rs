@@ -3,25 +3,25 @@
 use std::collections::BTreeSet;
 
 use super::Way;
-use super::rebase::Rebase;
+use crate::commands::shared::rebase::{self, Rebased};
 use crate::finding::{Code, Context, Finding, Result, refuse_on_error};
-use crate::git::{Branch, Checkout, Dirt, Head, Move, Oid, Repo, Scope};
+use crate::git::{Branch, Checkout, Dirt, Head, Oid, Repo, Scope};
 use crate::session::Session;
-use crate::steps::{Deed, Done, HeadMove, keep_commits};
+use crate::steps::{Deed, Done, HeadMove};
 use crate::store::{Assignment, Mark};
 use crate::transaction::{Owner, Plan, Transaction};
 use crate::worktree::{Worktree, own_work, problems, reflog, state};
 
 pub struct Repair<'w> {
     worktree: &'w Worktree,
-    checkout: &'w Checkout,
     assignment: Assignment,
     branch: Branch,
-    /// Where the branch is now.
-    tip: Oid,
-    /// Where the worktree is first put on its branch, unless it is there.
-    move_to: Option<Oid>,
-    rebase: Option<Rebase>,
+    /// `None` if it is where it should be.
+    head_move: Option<HeadMove>,
+    /// The commits that the move leaves, and that no other ref holds.
+    left: Vec<Oid>,
+    deed: Deed,
+    warnings: Vec<Finding>,
 }
 
 pub fn plan<'w>(
@@ -52,40 +52,81 @@ pub fn plan<'w>(
         assignment.excesses = judged.excesses;
     }
 
+    let rebased = (has_work && !is_on_base).then(|| replay(repo, &on_branch, base)).transpose()?;
     let first_stop = if has_work { tip } else { base };
-    let move_to = (is_off_branch || first_stop != tip).then_some(first_stop);
-    if let Some(to) = move_to {
-        refuse_on_error(problems::dirty(checkout, &repo.dirt(checkout, Scope::Quick)?))?;
-        let changes = repo.changes(worktree.head.commit, to)?;
-        let head_move = HeadMove { repo, checkout, from: &worktree.head, changes: &changes };
-        refuse_on_error(head_move.obstacles(&Dirt::default())?)?;
+    let to = rebased.as_ref().map_or(first_stop, |rebased| rebased.tip);
+    let deed = Deed::Repaired {
+        base,
+        moved_to: (is_off_branch || first_stop != tip).then_some(first_stop),
+        replayed: rebased.as_ref().map(|rebased| rebased.commits),
+    };
+    let warnings = Vec::from_iter(rebased.and_then(|rebased| rebased.dropped));
+    let mut repair =
+        Repair { worktree, assignment, branch, head_move: None, left: Vec::new(), deed, warnings };
+    if !is_off_branch && to == tip {
+        return Ok(repair);
     }
 
-    let needs_rebase = has_work && !is_on_base;
-    let rebase = needs_rebase
-        .then(|| Rebase::plan(owner.session, &on_branch, checkout, &work, base))
-        .transpose()?;
-    Ok(Repair { worktree, checkout, assignment, branch, tip, move_to, rebase })
+    refuse_on_error(problems::dirty(checkout, &repo.dirt(checkout, Scope::Quick)?))?;
+    let branch_tip = repo.tip(&repair.branch)?.map(|_| tip);
+    let mut head_move = if !is_off_branch && repo.contains(to, tip)? {
+        HeadMove::fast_forward(checkout, worktree.head.clone(), to)
+    } else {
+        HeadMove::reset(checkout, worktree.head.clone(), &repair.branch, branch_tip, to)
+    };
+    refuse_on_error(head_move.obstacles(repo, &Dirt::default())?)?;
+    head_move.assignment = Some(repair.assignment.clone());
+    repair.head_move = Some(head_move);
+
+    for commit in BTreeSet::from_iter(worktree.head.commit.into_iter().chain([tip])) {
+        // After a rebase, `restore` brings the old commits back whoever else holds them.
+        let is_replaced = has_work && commit == tip;
+        if !repo.contains(to, commit)?
+            && (is_replaced || !repo.held_elsewhere(commit, worktree.own_branch())?)
+        {
+            repair.left.push(commit);
+        }
+    }
+    Ok(repair)
+}
+
+fn replay(repo: &Repo, worktree: &Worktree, base: Oid) -> Result<Rebased> {
+    let work = rebase::work_to_replay(repo, worktree, base)?;
+    rebase::rebase(repo, worktree, &work, base).map_err(|error| {
+        let repair = worktree.repair_command(base);
+        error.with_hint_for(Code::Conflict, format!("nothing was changed; `{repair} --recreate` starts afresh and keeps the commits in the trash"))
+    })
 }
 
 impl Plan for Repair<'_> {
+    fn warnings(&self) -> Vec<Finding> {
+        self.warnings.clone()
+    }
+
     fn preview(&self, _: &Session) -> Result<Done> {
-        let replayed = self.rebase.as_ref().map(|rebase| rebase.commits);
-        let deed = Deed::Repaired { base: self.assignment.base, moved_to: self.move_to, replayed };
-        Ok(Done { branch: Some(self.branch.clone()), ..Done::to(self.worktree, deed) })
+        Ok(Done { branch: Some(self.branch.clone()), ..Done::to(self.worktree, self.deed.clone()) })
     }
 
     fn apply(&self, transaction: &Transaction<'_>) -> Result<Done> {
         let repo = transaction.repo;
-        if let Some(to) = self.move_to {
-            self.put_on_branch(transaction, to)?;
+        match &self.head_move {
+            Some(head_move) => {
+                if matches!(self.deed, Deed::Repaired { replayed: Some(_), .. }) {
+                    rebase::ask_hook(repo, &head_move.checkout, self.assignment.base)?;
+                }
+                transaction.move_head_keeping(
+                    self.worktree,
+                    head_move.clone(),
+                    &self.left,
+                    reflog::REPAIR_ACTION,
+                )?;
+            }
+            None => {
+                let mark = Mark::end_of(&repo.branch_log(&self.branch)?);
+                self.worktree.require_unmoved(repo)?;
+                Assignment { mark, ..self.assignment.clone() }.save(repo)?;
+            }
         }
-        if let Some(rebase) = &self.rebase {
-            rebase.apply(transaction, self.worktree)?;
-        }
-
-        let mark = Mark::end_of(&repo.branch_log(&self.branch)?);
-        Assignment { mark, ..self.assignment.clone() }.save(repo)?;
 
         let tip = repo.require_tip(&self.branch)?;
         refuse_on_error(problems::off_base(
@@ -95,26 +136,6 @@ impl Plan for Repair<'_> {
             tip,
         )?)?;
         self.preview(transaction.session)
-    }
-}
-
-impl Repair<'_> {
-    fn put_on_branch(&self, transaction: &Transaction<'_>, to: Oid) -> Result<()> {
-        let repo = transaction.repo;
-        let worktree = self.worktree;
-        for commit in BTreeSet::from_iter(worktree.head.commit.into_iter().chain([self.tip])) {
-            if !repo.contains(to, commit)? && !repo.held_elsewhere(commit, worktree.own_branch())? {
-                keep_commits::entry_for_commit(transaction.session, worktree, commit)
-                    .write(repo)?;
-            }
-        }
-
-        let is_on_branch = worktree.head.branch.as_ref() == Some(&self.branch);
-        let how = if is_on_branch { Move::Reset } else { Move::Switch(&self.branch) };
-        let changes = repo.changes(worktree.head.commit, to)?;
-        let head_move =
-            HeadMove { repo, checkout: self.checkout, from: &worktree.head, changes: &changes };
-        transaction.move_head(&worktree.name, &head_move, &how, to, reflog::REPAIR_ACTION).map(drop)
     }
 }
 

@@ -1,7 +1,7 @@
 //! `repair`: the owner puts a worktree on its branch and its base.
 
 mod in_place;
-mod rebase;
+
 mod recreate;
 
 use std::path::Path;
@@ -37,7 +37,7 @@ pub fn run(transaction: &Transaction<'_>, name: &Path, request: &Request) -> Res
     transaction.each(
         &[worktree],
         |worktree| worktree.name.clone(),
-        |worktree| run_on(transaction, worktree, request),
+        |worktree| run_on(transaction, &worktree.refreshed(transaction.repo), request),
     );
     Ok(())
 }

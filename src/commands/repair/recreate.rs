@@ -1,9 +1,9 @@
 //! `repair --recreate`: the worktree goes to the trash, and is made afresh at its base.
 
 use crate::commands::shared::removable::{self, Asked};
-use crate::finding::{Code, Finding, Result};
+use crate::finding::{Code, Error, Finding, Result};
 use crate::session::Session;
-use crate::steps::{Creation, Deed, Done, Kept, Removal};
+use crate::steps::{Creation, Deed, Done, Kept, Removal, Restoration};
 use crate::store::{Assignment, Cause};
 use crate::transaction::{Owner, Plan, Transaction};
 use crate::worktree::Worktree;
@@ -43,6 +43,24 @@ pub fn plan<'w>(
 }
 
 impl Recreation<'_> {
+    /// Restores the old worktree, after the new one could not be made.
+    fn put_back(&self, transaction: &Transaction<'_>, kept: &Kept) -> Result<()> {
+        let mut entry = self.removal.entry.clone();
+        if kept.is_empty() {
+            entry.write(transaction.repo)?;
+        }
+        entry.objects = kept.objects.clone();
+
+        let branch = entry.branch_name().cloned();
+        let restoration = Restoration::new(
+            entry,
+            self.assignment.name.clone(),
+            self.assignment.path.clone(),
+            branch,
+        );
+        transaction.restore(&restoration).map(drop)
+    }
+
     fn done(&self, kept: Kept) -> Done {
         let deed = Deed::Recreated { base: self.assignment.base, kept };
         Done { branch: self.assignment.branch.clone(), ..Done::to(self.worktree, deed) }
@@ -51,12 +69,27 @@ impl Recreation<'_> {
 
 impl Plan for Recreation<'_> {
     fn preview(&self, session: &Session) -> Result<Done> {
-        Ok(self.done(self.removal.preview(&session.repo)?))
+        Ok(self.done(self.removal.preview(&session.repo)))
     }
 
     fn apply(&self, transaction: &Transaction<'_>) -> Result<Done> {
         let kept = transaction.remove(&self.removal)?;
-        transaction.create(&Creation::new(transaction.repo, self.assignment.clone(), true))?;
-        Ok(self.done(kept))
+        let Err(error) =
+            transaction.create(&Creation::new(transaction.repo, self.assignment.clone(), true))
+        else {
+            return Ok(self.done(kept));
+        };
+
+        let state = match self.put_back(transaction, &kept) {
+            Ok(()) => "the old worktree is back in place".to_owned(),
+            Err(_) => format!(
+                "the old worktree is in the trash, and `{}` brings it back",
+                self.worktree.command("restore")
+            ),
+        };
+        let hint = format!("{state}; mend the cause and run the command again");
+        Err(Error::Refused(
+            error.findings().into_iter().map(|finding| finding.hint(&hint)).collect(),
+        ))
     }
 }

@@ -1,5 +1,6 @@
 //! What several commands decide in the same way.
 
+pub mod rebase;
 pub mod removable;
 mod terms;
 mod worker;

@@ -61,6 +61,7 @@ fn by_state(worktree: &Worktree, judged: &Judgement, asked: Asked) -> Vec<Findin
     let by_name = format!("`{}` removes it", worktree.command("reap"));
     let finding = match judged.state() {
         State::Blocked => return judged.blocks.clone(),
+        State::Unlanded if let Some(revert) = judged.revert(worktree) => revert,
         State::Unlanded => {
             let commits = wording::count(judged.drift.ahead.len(), "commit");
             let land = judged.land_command(worktree);
@@ -86,7 +87,7 @@ fn by_state(worktree: &Worktree, judged: &Judgement, asked: Asked) -> Vec<Findin
 }
 
 /// As [`check`], for what keeps a worktree whatever the state of its commits.
-pub fn check_folder(session: &Session, worktree: &Worktree, asked: Asked) -> Result<Option<Dirt>> {
+fn check_folder(session: &Session, worktree: &Worktree, asked: Asked) -> Result<Option<Dirt>> {
     let repo = &session.repo;
     let mut findings = Vec::from_iter(is_a_target(repo, worktree)?);
     let Some(checkout) = &worktree.checkout else {
@@ -199,8 +200,9 @@ fn worktree_inside(repo: &Repo, checkout: &Checkout) -> Result<Option<PathBuf>> 
 fn repository_among(checkout: &Checkout, dirt: &Dirt) -> Result<Option<PathBuf>> {
     for path in dirt.ignored.iter().chain(&dirt.untracked) {
         let walk = walkdir::WalkDir::new(path.on_disk(&checkout.root)).follow_root_links(false);
-        for folder in walk.into_iter().filter_entry(|entry| entry.file_type().is_dir()) {
-            let folder = folder?.into_path();
+        // A folder that cannot be read goes to the trash whole.
+        for folder in walk.into_iter().filter_entry(|entry| entry.file_type().is_dir()).flatten() {
+            let folder = folder.into_path();
             if git::is_repository(&folder) {
                 return Ok(Some(folder));
             }

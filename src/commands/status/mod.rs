@@ -76,6 +76,12 @@ fn judge(session: &Session, worktree: &Worktree, row: &mut Row) -> Result<()> {
     let repo = &session.repo;
     let judged = state::judge(session, worktree, None)?;
     row.set_judgement(&judged);
+    row.findings.extend(judged.revert(worktree).map(Finding::into_warning));
+    if let Some(lost) = worktree.lost_target(repo).filter(|_| judged.work != State::Landed) {
+        row.findings.push(
+            lost.suffixed(format!(", so it is compared with {}", judged.target)).into_warning(),
+        );
+    }
     let Some(tip) = row.head else { return Ok(()) };
 
     row.time = match (judged.work, &worktree.assignment) {

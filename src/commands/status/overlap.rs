@@ -111,7 +111,7 @@ fn edits_conflict(repo: &Repo, one: &Row, other: &Row, path: &RepoPath) -> Resul
     Ok(match (in_commit(fork), current(one), current(other)) {
         (base, one, other) if one == other || one == base || other == base => false,
         (base, Some(one), Some(other)) => {
-            git::texts_conflict(&base.unwrap_or_default(), &one, &other)?
+            git::merge_texts(&base.unwrap_or_default(), &one, &other).is_none()
         }
         _ => true,
     })

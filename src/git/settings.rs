@@ -1,0 +1,89 @@
+//! The settings by which git itself would act: hooks, merge drivers, sharing and patience for locks.
+
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
+
+use super::{Branch, Checkout, Repo};
+use crate::base::disk;
+
+/// How long a lock is waited for, unless git has been told to wait longer.
+const LOCK_PATIENCE: Duration = Duration::from_secs(3);
+
+impl Repo {
+    /// Where git looks for the hooks of a checkout.
+    pub fn hooks_folder(&self, root: &Path) -> PathBuf {
+        match self.config_path("core.hooksPath") {
+            Some(path) => root.join(path),
+            None => self.default_hooks_folder(),
+        }
+    }
+
+    /// Whether git would run a hook of this name in the checkout at `root`.
+    pub fn has_hook(&self, root: &Path, name: &str) -> bool {
+        disk::is_executable(&self.hooks_folder(root).join(name))
+            || self.values_of("hook", "event").iter().any(|event| event == name)
+    }
+
+    pub(super) fn merge_drivers(&self) -> Vec<String> {
+        self.values_of("merge", "driver")
+    }
+
+    /// Every value of `section.*.key`.
+    fn values_of(&self, section: &str, key: &str) -> Vec<String> {
+        let gix = self.gix();
+        let config = gix.config_snapshot();
+        let sections = config.plumbing().sections_by_name(section).into_iter().flatten();
+        sections.flat_map(|section| section.values(key)).map(|value| value.to_string()).collect()
+    }
+
+    /// The permission bits that `core.sharedRepository` gives others than a file's owner.
+    pub fn shared_bits(&self) -> u32 {
+        let key = "core.sharedRepository";
+        match self.config(key).unwrap_or_default().to_lowercase().as_str() {
+            "all" | "world" | "everybody" | "2" => 0o064,
+            "group" => 0o060,
+            octal if octal.starts_with('0') => u32::from_str_radix(octal, 8).unwrap_or(0) & 0o066,
+            _ if self.config_flag(key) == Some(true) => 0o060,
+            _ => 0,
+        }
+    }
+
+    /// Opens one of our files or folders, and the folders above it, to those who share the repository.
+    pub fn share(&self, path: &Path) {
+        let bits = self.shared_bits();
+        if bits == 0 || !path.starts_with(self.common_dir()) {
+            return;
+        }
+
+        for path in path.ancestors().take_while(|path| *path != self.common_dir()) {
+            // A folder can be entered by whoever may read it, and hands its group on.
+            let bits = if path.is_dir() { bits | (bits & 0o044) >> 2 | 0o2000 } else { bits };
+            // What another member made is theirs to change, and is shared already.
+            let _ = disk::change_mode(path, |mode| mode | bits);
+        }
+    }
+
+    /// Waits a little for other gits to let go of a checkout and a branch. Returns the locks that stay.
+    pub fn wait_for_locks(
+        &self,
+        checkout: Option<&Checkout>,
+        branch: Option<&Branch>,
+    ) -> Vec<PathBuf> {
+        let stated = ["core.filesRefLockTimeout", "reftable.lockTimeout"]
+            .map(|key| self.config(key)?.parse().ok());
+        let patience = stated
+            .into_iter()
+            .flatten()
+            .map(Duration::from_millis)
+            .fold(LOCK_PATIENCE, Duration::max);
+        let start = Instant::now();
+
+        loop {
+            let locks = self.blocking_locks(checkout, branch);
+            if locks.is_empty() || start.elapsed() >= patience {
+                return locks;
+            }
+            std::thread::sleep(Duration::from_millis(10));
+        }
+    }
+}
