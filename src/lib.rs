@@ -12,6 +12,7 @@ mod guard;
 mod hosts;
 mod lint;
 mod policy;
+mod project_commands;
 mod records;
 mod render;
 mod session;

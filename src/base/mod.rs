@@ -11,6 +11,7 @@ pub mod markdown;
 pub mod parallel;
 pub mod pattern;
 pub mod process;
+pub mod process_group;
 pub mod relocate;
 pub mod repo_path;
 pub mod serialize;

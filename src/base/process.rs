@@ -1,4 +1,4 @@
-//! The one place that starts a child process, or signals one.
+//! Starting a child process and waiting for it, or signalling one.
 
 use std::io;
 use std::process::{Command, ExitStatus, Output};

@@ -8,13 +8,15 @@ pub const OVERVIEW: &str = "\
 Workers, in a worktree:
   check     Verify the worktree        git msd check --fresh
   align     Fast-forward to the base   git msd align main
+  report    Say done, or stuck         git msd report done
   explain   Show your role, and why    git msd explain --command 'git stash'
 
 Owners:
   dispatch  Make a worktree            git msd dispatch api-client
   adopt     Take over a host's one     git msd adopt ../agent-7 --repair
   repair    Put one on its base        git msd repair api-client
-  land      Verify and merge work      git msd land --all --reap
+  sync      Bring the target in        git msd sync --all
+  land      Verify and merge work      git msd land --ready --reap
   reap      Remove what has landed     git msd reap
   restore   Bring one back             git msd restore api-client
   status    See all work in flight     git msd status
@@ -27,6 +29,7 @@ Reviewers and CI:
 
 Setting up:
   init      Write a starting policy    git msd init
+  trust     Approve its commands       git msd trust
   install   Add man pages or hooks     git msd install claude
   guard     A host's pre-tool hook     git-msd guard < payload.json
   hook      The other installed hooks  git-msd hook pre-commit

@@ -8,7 +8,9 @@ use indicatif::{ProgressBar, ProgressStyle};
 use super::exit;
 use super::invocation::Invocation;
 use crate::base::escape::{shell, terminal};
+use crate::commands::land::Override;
 use crate::commands::shared::Terms;
+use crate::commands::shared::gate::Verification;
 use crate::finding::Result;
 use crate::policy::{Activity, RoleName};
 use crate::render::{self, Output};
@@ -23,9 +25,9 @@ pub struct Flags {
     /// Say what would happen, and change nothing
     #[arg(long)]
     dry_run: bool,
-    /// How long to queue behind another owner's command
-    #[arg(long, value_name = "SECONDS", default_value_t = Flags::WAIT)]
-    wait: u64,
+    /// How long to queue behind another owner's command [default: 600, and no limit for the gate]
+    #[arg(long, value_name = "SECONDS")]
+    wait: Option<u64>,
 }
 
 /// What `dispatch` and `adopt` say of a worktree.
@@ -43,6 +45,9 @@ pub struct TermFlags {
     /// The kind of work, which the policy may keep from being delegated
     #[arg(long, default_value = "implement")]
     activity: String,
+    /// What the work is, for `status`
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+    task: Option<String>,
 }
 
 impl TermFlags {
@@ -52,6 +57,27 @@ impl TermFlags {
             into: self.into.clone(),
             role: RoleName::new(&self.worker),
             activity: Activity::new(&self.activity),
+            task: self.task.clone(),
+        }
+    }
+}
+
+/// What `land` and `publish` say of the audit and the gate.
+#[derive(clap::Args)]
+pub struct GateFlags {
+    /// Go ahead in spite of this finding; `unverified` skips the gate
+    #[arg(long, value_enum, value_name = "CODE", value_delimiter = ',')]
+    pub accept: Vec<Override>,
+    /// Verify the result with this shell command [default: git's msd.verify, or the project's]
+    #[arg(long, value_name = "CMD", value_parser = clap::builder::NonEmptyStringValueParser::new())]
+    verify: Option<String>,
+}
+
+impl GateFlags {
+    pub fn verification(&self) -> Verification {
+        Verification {
+            command: self.verify.clone(),
+            is_skipped: self.accept.contains(&Override::Unverified),
         }
     }
 }
@@ -87,8 +113,7 @@ impl Drop for Bar {
 }
 
 impl Flags {
-    const WAIT: u64 = 600;
-    pub const USUAL: Self = Self { dry_run: false, wait: Self::WAIT };
+    pub const USUAL: Self = Self { dry_run: false, wait: None };
 
     /// Runs one of the owner's commands in the caller's repository.
     pub fn run(
@@ -122,7 +147,7 @@ impl Flags {
             std::env::args_os().skip(1).map(|arg| shell(arg.to_string_lossy())).collect();
         job(&RunOptions {
             mode: Mode::new(self.dry_run),
-            patience: Duration::from_secs(self.wait),
+            patience: self.wait.map(Duration::from_secs),
             command: format!("git msd {}", args.join(" ")),
             owner_mark: invocation.owner_mark.clone(),
             progress: &Bar::default(),

@@ -45,7 +45,11 @@ pub fn run(transaction: &Transaction<'_>, request: &Request) -> Result<()> {
     let is_in_order = judged.blocks.is_empty() && worktree.head.branch.is_some();
     if request.repair && (!is_in_order || own_work::commits(owner.repo, &worktree, &[])?.is_empty())
     {
-        let repair = repair::Request { base: request.terms.base.clone(), way: repair::Way::Plain };
+        let repair = repair::Request {
+            base: request.terms.base.clone(),
+            way: repair::Way::Plain,
+            runs_commands: false,
+        };
         return repair::run_on(transaction, &worktree, &repair);
     }
 
@@ -64,6 +68,7 @@ fn is_assigned_so(repo: &Repo, worktree: &Worktree, request: &Request) -> Result
 
     Ok(own.role == terms.role
         && own.activity == terms.activity
+        && (terms.task.is_none() || own.task == terms.task)
         && into.is_none_or(|into| into == own.target)
         && request.name.as_ref().is_none_or(|name| name == own.name.as_str()))
 }
@@ -108,6 +113,7 @@ impl Plan for Adoption {
         Ok(Done {
             path: Some(path),
             branch,
+            commit: Some(base),
             ..Done::named(name, Deed::Adopted { base, role, target })
         })
     }

@@ -52,7 +52,11 @@ pub fn run(session: &Session, request: &Request) -> Result<Report> {
     }
 
     check.attempt(WorkerCheck::check_branch);
-    check.attempt(WorkerCheck::check_operation);
+    if check.is_finishing_merge() && !request.is_strict() {
+        check.findings.push(problems::handed_over(&check.checkout).into_warning());
+    } else {
+        check.attempt(WorkerCheck::check_operation);
+    }
     if request.is_strict() {
         check.attempt(WorkerCheck::check_clean);
     }

@@ -1,22 +1,25 @@
 //! `dispatch`: a new worktree, if its name, branch and path are free.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
-use super::shared::Terms;
+use super::shared::{Setup, Terms};
 use crate::base::{disk, wording};
-use crate::finding::{Code, Context, Finding, Result};
+use crate::finding::{Code, Context, Finding, Result, refuse_on_error};
 use crate::git::{Branch, Repo};
 use crate::policy::Activity;
 use crate::session::Session;
 use crate::steps::{Action, Creation, Done};
-use crate::store::{Assignment, Name};
+use crate::store::{Assignment, Name, Parent};
 use crate::transaction::{Owner, Plan, Transaction};
-use crate::worktree::problems;
+use crate::worktree::{Worktree, problems};
 
 pub struct Request {
     pub name: String,
     pub terms: Terms,
     pub path: Option<PathBuf>,
+    /// The worktree whose work it starts on.
+    pub on: Option<PathBuf>,
+    pub sets_up: bool,
 }
 
 struct Dispatch {
@@ -26,18 +29,42 @@ struct Dispatch {
 
 pub fn run(transaction: &Transaction<'_>, request: &Request) -> Result<()> {
     let name = Name::new(&request.name)?;
+    let owner = &transaction.owner;
     if transaction.was_recovered(name.as_str().as_ref(), &[Action::Dispatched]) {
-        return Ok(());
+        let Some(made) = Assignment::named(owner.repo, &name)? else { return Ok(()) };
+        return Setup::find(owner.session, &made.target, request.sets_up)?.run(transaction, &made);
     }
 
-    let owner = &transaction.owner;
     let path = match &request.path {
         Some(path) => owner.session.environment.real_path(path),
         None => usual_path(owner, &name),
     };
     let branch = name.branch()?;
-    let assignment = request.terms.assignment(owner, name, Some(branch), path)?;
-    transaction.carry_out(&plan(owner, assignment, true)?)
+
+    let mut terms = request.terms.clone();
+    let parent = request.on.as_ref().map(|on| stack_on(owner, on, &mut terms)).transpose()?;
+    let assignment =
+        Assignment { on: parent, ..terms.assignment(owner, name, Some(branch), path)? };
+
+    let dispatch = plan(owner, assignment, true)?;
+    let setup = Setup::find(owner.session, &dispatch.creation.assignment.target, request.sets_up)?;
+    transaction.carry_out(&dispatch)?;
+    setup.run(transaction, &dispatch.creation.assignment)
+}
+
+/// Takes the base and the target from another assignment's work.
+fn stack_on(owner: &Owner<'_>, other: &Path, terms: &mut Terms) -> Result<Parent> {
+    let parent = Worktree::find(owner.session, other)?;
+    refuse_on_error(parent.problems.clone())?;
+    let (Some(assignment), Some(tip)) = (&parent.assignment, parent.head.commit) else {
+        let message = format!("{} has no assignment, so its target is not known", parent.name);
+        let hint = format!("`{}` first", parent.command("adopt"));
+        return Err(Finding::error(Code::Unassigned, message).hint(hint).into());
+    };
+
+    terms.base = Some(tip.to_string());
+    terms.into = Some(assignment.target.to_string());
+    Ok(Parent::of(assignment))
 }
 
 /// For a host's own request: its branch name, and an assignment only on an agent branch.
@@ -63,10 +90,19 @@ pub fn run_for_host(transaction: &Transaction<'_>, name: &str) -> Result<()> {
         into: Some(into.to_string()),
         role: role.clone(),
         activity: Activity::new("implement"),
+        task: None,
     };
     let path = usual_path(owner, &name);
     let assignment = terms.assignment(owner, name, Some(branch), path)?;
-    transaction.carry_out(&plan(owner, assignment, is_assigned)?)
+    let dispatch = plan(owner, assignment, is_assigned)?;
+    let setup = Setup::find(owner.session, into, true)?;
+    transaction.carry_out(&dispatch)?;
+
+    // After a failing hook, the host would not use the worktree that is there.
+    if let Err(error) = setup.run(transaction, &dispatch.creation.assignment) {
+        transaction.remark(error.findings().into_iter().map(Finding::into_warning));
+    }
+    Ok(())
 }
 
 fn plan(owner: &Owner<'_>, assignment: Assignment, is_assigned: bool) -> Result<Dispatch> {
@@ -101,7 +137,13 @@ impl Plan for Dispatch {
     }
 
     fn apply(&self, transaction: &Transaction<'_>) -> Result<Done> {
-        transaction.create(&self.creation)
+        transaction.create(&self.creation).map_err(|error| {
+            if !error.to_string().contains("filter") {
+                return error;
+            }
+            let hint = "nothing was left behind; if the filter needs a key from .git/NAME, `git config --add msd.keys NAME` gives it to each new worktree";
+            error.with_hint_for(Code::Rejected, hint.into())
+        })
     }
 }
 

@@ -2,35 +2,43 @@
 
 use std::path::PathBuf;
 
-use super::shared::removable::{self, Asked};
+use super::shared::removable::Asked;
+use super::shared::teardown;
 use crate::finding::{Code, Finding, Result, Severity};
-use crate::git::{Branch, Dirt};
+use crate::git::{Branch, Checkout, Dirt, Link};
+use crate::policy::Phase;
+use crate::project_commands::{self, Variables};
 use crate::session::Session;
-use crate::steps::{Action, Deed, Done, Kept, Removal};
-use crate::store::Cause;
+use crate::steps::{Action, Deed, Done, Kept, Removal, gate_checkout, receipt};
+use crate::store::{Cause, GateMark, gate};
 use crate::transaction::{Plan, Transaction};
-use crate::worktree::Worktree;
+use crate::worktree::{State, Worktree, state};
 
-struct Reaping<'w> {
-    worktree: &'w Worktree,
+pub struct Request {
+    /// With [`Asked::Sweep`] there are none, and every worktree is considered.
+    pub names: Vec<PathBuf>,
+    pub asked: Asked,
+    pub tears_down: bool,
+}
+
+struct Reaping {
+    worktree: Worktree,
     removal: Removal,
 }
 
-/// With [`Asked::Sweep`] there are no names, and every worktree is considered.
-pub fn run(transaction: &Transaction<'_>, names: &[PathBuf], asked: Asked) -> Result<()> {
-    let session = transaction.session;
+struct GateRemoval(Checkout);
+
+pub fn run(transaction: &Transaction<'_>, request: &Request) -> Result<()> {
+    let Transaction { session, repo, .. } = transaction;
+    let Request { ref names, asked, tears_down } = *request;
+    let clear =
+        |worktree: &Worktree| teardown::clear(transaction, worktree, asked, None, tears_down);
+
     if asked == Asked::Sweep {
         transaction.each(
             &Worktree::all(session)?,
             |worktree| worktree.name.clone(),
-            |worktree| {
-                let worktree = worktree.refreshed(transaction.repo);
-                remove_or_keep(
-                    transaction,
-                    &worktree,
-                    removable::check(session, &worktree, asked, None),
-                )
-            },
+            |worktree| remove_or_keep(transaction, clear(&worktree.refreshed(repo))),
         );
     }
 
@@ -42,10 +50,9 @@ pub fn run(transaction: &Transaction<'_>, names: &[PathBuf], asked: Asked) -> Re
                 return Ok(());
             }
 
-            let worktree = Worktree::find(session, name)?;
-            let dirt = removable::check(session, &worktree, asked, None)?;
+            let (worktree, dirt) = clear(&Worktree::find(session, name)?)?;
             let cause = if asked == Asked::Abandon { Cause::Abandoned } else { Cause::Reaped };
-            transaction.carry_out(&plan(session, &worktree, dirt, cause)?)
+            transaction.carry_out(&plan(session, worktree, dirt, cause)?)
         },
     );
     Ok(())
@@ -57,21 +64,42 @@ pub fn run_after_landing(
     worktree: &Worktree,
     target: &Branch,
 ) -> Result<()> {
-    let session = transaction.session;
+    let worktree = worktree.refreshed(transaction.repo);
     remove_or_keep(
         transaction,
-        worktree,
-        removable::check(session, worktree, Asked::Named, Some(target)),
+        teardown::clear(transaction, &worktree, Asked::Named, Some(target), true),
     )
+}
+
+/// `reap --gate`.
+pub fn run_on_gate(transaction: &Transaction<'_>, tears_down: bool) -> Result<()> {
+    let Transaction { session, repo, .. } = transaction;
+    transaction.take_gate()?;
+    let Some(checkout) = gate_checkout::find(repo)? else { return Ok(()) };
+
+    if tears_down
+        && checkout.link() == Link::Sound
+        && GateMark::read(repo, &checkout)?.set_up.is_some()
+    {
+        let target = project_commands::usual_branch(session)?;
+        if let Some(configured) = project_commands::find(session, &target, Phase::Teardown, None)? {
+            let command = configured.trusted()?;
+            let variables = Variables::new(repo, gate::NAME, &target)?;
+            let hint = "`git msd reap --gate --no-teardown` removes it as it is";
+            transaction
+                .unlocked(|| command.run(session, &checkout.root, &variables))
+                .map_err(|error| error.with_hint_for(Code::TeardownFailed, hint.into()))?;
+        }
+    }
+    transaction.carry_out(&GateRemoval(checkout))
 }
 
 fn remove_or_keep(
     transaction: &Transaction<'_>,
-    worktree: &Worktree,
-    checked: Result<Option<Dirt>>,
+    cleared: Result<(Worktree, Option<Dirt>)>,
 ) -> Result<()> {
-    match checked {
-        Ok(dirt) => {
+    match cleared {
+        Ok((worktree, dirt)) => {
             transaction.carry_out(&plan(transaction.session, worktree, dirt, Cause::Reaped)?)
         }
         Err(error) => {
@@ -85,32 +113,50 @@ fn remove_or_keep(
 fn kept(finding: Finding) -> Finding {
     let severity = match finding.code {
         Code::Unlanded | Code::Empty | Code::Personal | Code::ProtectedBranch => Severity::Note,
+        Code::UntrustedCommands | Code::TeardownFailed => Severity::Error,
         _ => Severity::Warning,
     };
     finding.prefixed("kept: ").with_severity(severity)
 }
 
-fn plan<'w>(
+fn plan(
     session: &Session,
-    worktree: &'w Worktree,
+    worktree: Worktree,
     dirt: Option<Dirt>,
     cause: Cause,
-) -> Result<Reaping<'w>> {
-    Ok(Reaping { worktree, removal: Removal::new(session, worktree, dirt.as_ref(), cause)? })
+) -> Result<Reaping> {
+    Ok(Reaping { removal: Removal::new(session, &worktree, dirt.as_ref(), cause)?, worktree })
 }
 
-impl Reaping<'_> {
+impl Reaping {
     fn done(&self, kept: Kept) -> Done {
-        Done::to(self.worktree, Deed::Removed { cause: self.removal.entry.cause, kept })
+        Done::to(&self.worktree, Deed::Removed { cause: self.removal.entry.cause, kept })
     }
 }
 
-impl Plan for Reaping<'_> {
+impl Plan for Reaping {
     fn preview(&self, session: &Session) -> Result<Done> {
         Ok(self.done(self.removal.preview(&session.repo)))
     }
 
     fn apply(&self, transaction: &Transaction<'_>) -> Result<Done> {
+        // Work may have landed by a pull request, and once it is gone nothing shows that.
+        let has_landed = || {
+            let judged = state::judge(transaction.session, &self.worktree, None);
+            judged.is_ok_and(|judged| judged.work == State::Landed)
+        };
+        receipt::tell_children(transaction.repo, &self.worktree, has_landed)?;
         Ok(self.done(transaction.remove(&self.removal)?))
+    }
+}
+
+impl Plan for GateRemoval {
+    fn preview(&self, _: &Session) -> Result<Done> {
+        Ok(Done { path: Some(self.0.root.clone()), ..Done::named(gate::NAME, Deed::GateRemoved) })
+    }
+
+    fn apply(&self, transaction: &Transaction<'_>) -> Result<Done> {
+        gate_checkout::remove(&self.0)?;
+        self.preview(transaction.session)
     }
 }

@@ -29,7 +29,7 @@ pub use ids::{Branch, Oid};
 pub use merge::{Merged, merge_texts};
 pub use refs::LogEntry;
 pub use repo::Repo;
-pub use run::OWNER_MARK;
+pub use run::{OWNER_MARK, clear_aim};
 pub use scratch::{Replayed, Scratch};
 pub use status::{Dirt, Scope};
 pub use worktrees::{Operation, OperationKind};

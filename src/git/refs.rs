@@ -33,6 +33,10 @@ impl Repo {
         locked(&self.shared.planned_tips).insert(branch.clone(), tip);
     }
 
+    pub fn forget_planned_tips(&self) {
+        locked(&self.shared.planned_tips).clear();
+    }
+
     pub fn actual_tip(&self, branch: &Branch) -> Result<Option<Oid>> {
         self.ref_target(&branch.full())
     }

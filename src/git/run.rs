@@ -34,6 +34,13 @@ const INHERITED: &[&str] = &[
 /// How many of a failed git's last lines its error quotes.
 const QUOTED_LINES: usize = 4;
 
+/// Lets the gits that a command starts find their repository by its folder.
+pub fn clear_aim(command: &mut Command) {
+    for name in INHERITED {
+        command.env_remove(name);
+    }
+}
+
 pub(super) struct Git {
     command: Command,
     /// What a message calls it.
@@ -45,9 +52,7 @@ impl Git {
     pub fn new(folder: &Path) -> Self {
         let mut command = Command::new("git");
         command.current_dir(folder).stdin(Stdio::null());
-        for name in INHERITED {
-            command.env_remove(name);
-        }
+        clear_aim(&mut command);
         Self { command, name: String::new(), input: None }
     }
 

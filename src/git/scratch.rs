@@ -18,7 +18,7 @@ use crate::finding::{Context, Result};
 const SCRATCH_FOLDER: &str = "msd/tmp";
 
 /// Nothing here may run a hook, leave a trace in the repository, or start a daemon.
-const QUIET: &[&str] = &[
+pub(super) const QUIET: &[&str] = &[
     "core.hooksPath=/dev/null",
     "core.fsmonitor=false",
     "core.splitIndex=false",
@@ -78,6 +78,7 @@ impl<'r> Scratch<'r> {
         if relocate::link(&checkout.git_dir, &checkout.root.join(".git")).is_err() {
             checkout.write_link()?;
         }
+        repo.link_keys(&checkout)?;
         Ok(Self { repo, checkout, _folders: [files, git_dir] })
     }
 

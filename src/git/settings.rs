@@ -4,7 +4,8 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use super::{Branch, Checkout, Repo};
-use crate::base::disk;
+use crate::base::{disk, relocate};
+use crate::finding::Result;
 
 /// How long a lock is waited for, unless git has been told to wait longer.
 const LOCK_PATIENCE: Duration = Duration::from_secs(3);
@@ -26,6 +27,27 @@ impl Repo {
 
     pub(super) fn merge_drivers(&self) -> Vec<String> {
         self.values_of("merge", "driver")
+    }
+
+    /// What a checkout filter looks for in the checkout's own git directory, and only the primary
+    /// has: git-crypt's folder, and whatever `msd.keys` names.
+    pub(super) fn keys(&self) -> Vec<String> {
+        let mut names = self.values_of("msd", "keys");
+        names.push("git-crypt".into());
+        names.retain(|name| Path::new(name).file_name() == Some(name.as_ref()));
+        names.retain(|name| self.common_dir().join(name).exists());
+        names
+    }
+
+    pub(super) fn link_keys(&self, checkout: &Checkout) -> Result<()> {
+        for name in self.keys() {
+            let link = checkout.git_dir.join(&name);
+            if !link.exists() {
+                relocate::remove(&link)?;
+                relocate::link(&self.common_dir().join(name), &link)?;
+            }
+        }
+        Ok(())
     }
 
     /// Every value of `section.*.key`.

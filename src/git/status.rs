@@ -38,6 +38,16 @@ impl Dirt {
     }
 }
 
+/// Installed packages that are shared through a link, which a rule like `node_modules/` does not match.
+fn is_linked_install(checkout: &Checkout, path: &RepoPath) -> bool {
+    const INSTALLS: &[&str] =
+        &["node_modules", ".venv", "venv", ".tox", "target", "vendor", "Pods"];
+    let link = path.on_disk(&checkout.root);
+    INSTALLS.contains(&&*path.name())
+        && link.is_symlink()
+        && (!link.exists() || !disk::real_path(&link).starts_with(&checkout.root))
+}
+
 impl Repo {
     pub fn dirt(&self, checkout: &Checkout, scope: Scope) -> Result<Dirt> {
         let options: &[_] = match scope {
@@ -54,6 +64,7 @@ impl Repo {
             let [index, file, b' ', path @ ..] = field else { bail!("cannot read `git status`") };
             let path = RepoPath::new(path);
             match (index, file) {
+                (b'?', _) if is_linked_install(checkout, &path) => dirt.ignored.push(path),
                 (b'?', _) => dirt.untracked.push(path),
                 (b'!', _) => dirt.ignored.push(path),
                 _ => {

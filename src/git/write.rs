@@ -8,6 +8,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::run::{Git, joined};
+use super::scratch::QUIET;
 use super::{Branch, Change, Checkout, EntryKind, Head, Oid, Repo};
 use crate::base::relocate;
 use crate::base::repo_path::RepoPath;
@@ -36,25 +37,33 @@ impl Repo {
         to: Oid,
         action: &str,
     ) -> Result<()> {
-        // `git merge` takes whichever branch it finds. So the default strategy is made one that
-        // does not exist, and only this branch's options name a real one: on any other, git stops
-        // before it has done anything. The user's own options, which can make git exit 0 with HEAD
-        // unmoved, are replaced on the way.
-        let name = branch.map_or("HEAD".into(), Branch::short_arg);
-        let options = [
-            OsStr::new("--config-env=branch."),
-            &name,
-            OsStr::new(".mergeOptions=MSD_MERGE_OPTIONS"),
-        ];
-
-        Git::new(&checkout.root)
+        merge_on(checkout, branch)
             .env("GIT_REFLOG_ACTION", action)
-            .env("MSD_MERGE_OPTIONS", "--strategy=ort")
-            .config(&["pull.twohead=the-checkout-has-left-its-branch"])
-            .arg(options.join(OsStr::new("")))
             .run("merge --quiet --ff-only --no-autostash --no-overwrite-ignore --no-verify-signatures")
             .arg(to.to_string())
             .change()
+    }
+
+    /// Begins a merge in a checkout that is on `branch`, and leaves it uncommitted, with its conflicts.
+    pub fn begin_merge(
+        &self,
+        checkout: &Checkout,
+        branch: Option<&Branch>,
+        other: Oid,
+        message: &str,
+    ) -> Result<()> {
+        let git = merge_on(checkout, branch).run(
+            "merge --quiet --no-commit --no-ff --no-autostash --no-overwrite-ignore --no-verify-signatures -m",
+        );
+        git.args([message, &other.to_string()]).exits(&[0, 1]).map(drop)
+    }
+
+    /// Makes a checkout of our own exactly `commit`, but for its ignored files. No hook runs.
+    pub fn overwrite(&self, checkout: &Checkout, commit: Oid) -> Result<()> {
+        self.link_keys(checkout)?;
+        let git = || self.git_in(checkout).config(QUIET).config(&["core.sparseCheckout=false"]);
+        git().run("checkout --quiet --force --detach").arg(commit.to_string()).stdout()?;
+        git().run("clean --quiet -ffd").stdout().map(drop)
     }
 
     /// Checks out `branch`, and points it at `to` wherever it was. The move is always logged, since
@@ -213,7 +222,20 @@ impl Repo {
     /// Adds a worktree on an existing branch, with its files.
     pub fn add_worktree(&self, path: &Path, branch: &Branch) -> Result<()> {
         let git = Git::new(self.here.root.as_ref().unwrap_or(&self.here.git_dir));
-        git.run("worktree add --quiet --").arg(path).arg(branch.short_arg()).change()
+        if self.keys().is_empty() {
+            return git.run("worktree add --quiet --").arg(path).arg(branch.short_arg()).change();
+        }
+
+        // The keys must be there before the first file is written.
+        git.run("worktree add --quiet --no-checkout --")
+            .arg(path)
+            .arg(branch.short_arg())
+            .change()?;
+        let checkout = self.linked_at(path)?.context("git made no worktree")?;
+        self.populate(&checkout)?;
+
+        let tip = self.require_tip(branch)?.to_string();
+        self.run_hook(&checkout, "post-checkout", &["0".repeat(tip.len()), tip, "1".into()])
     }
 
     /// Adds a detached worktree that has no files yet.
@@ -237,8 +259,25 @@ impl Repo {
 
     /// Writes the index and the files of HEAD, over whatever is there.
     pub fn populate(&self, checkout: &Checkout) -> Result<()> {
+        self.link_keys(checkout)?;
         self.git_in(checkout).run("read-tree --reset -u --no-recurse-submodules HEAD").change()
     }
+}
+
+/// git, set up so that a merge goes ahead only if the checkout is on `branch`, or for `None` detached.
+///
+/// `git merge` takes whichever branch it finds. So the default strategy is made one that does not
+/// exist, and only this branch's options name a real one: on any other, git stops before it has done
+/// anything. The user's own options, which can make git exit 0 with HEAD unmoved, are replaced too.
+fn merge_on(checkout: &Checkout, branch: Option<&Branch>) -> Git {
+    let name = branch.map_or("HEAD".into(), Branch::short_arg);
+    let options =
+        [OsStr::new("--config-env=branch."), &name, OsStr::new(".mergeOptions=MSD_MERGE_OPTIONS")];
+
+    Git::new(&checkout.root)
+        .env("MSD_MERGE_OPTIONS", "--strategy=ort")
+        .config(&["pull.twohead=the-checkout-has-left-its-branch"])
+        .arg(options.join(OsStr::new("")))
 }
 
 /// Sets or unsets a key in one config file, which works however damaged the repository is.

@@ -14,6 +14,7 @@ use crate::hosts::{Payload, Tool};
 use crate::policy::Policy;
 use crate::session::{Caller, Environment, Session};
 use crate::shell::{self, Effects, ShellContext};
+use crate::store::Assignment;
 use reach::Reach;
 
 pub use explain::{Explanation, explain};
@@ -113,6 +114,7 @@ fn effects(
                 repo: session.map(|session| session.repo.clone()),
                 folder: Some(start.to_owned()),
                 home: environment.home.clone(),
+                finishes_merge: session.is_some_and(finishes_merge),
             };
             shell::analyse(line, &context)
         }
@@ -122,6 +124,14 @@ fn effects(
         }
         Tool::Other => Ok(Effects::default()),
     }
+}
+
+fn finishes_merge(session: &Session) -> bool {
+    let repo = &session.repo;
+    repo.here.checkout().filter(|checkout| checkout.merging().is_some()).is_some_and(|checkout| {
+        let assignment = Assignment::of_worktree(repo, &checkout.git_dir).ok().flatten();
+        assignment.is_some_and(|own| own.is_finishing_merge(&checkout))
+    })
 }
 
 /// What `guard` would answer for a shell line, whatever the caller's role.

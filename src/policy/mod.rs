@@ -1,8 +1,9 @@
-//! A repository's policy: its four files, its sidecars, and the built-in defaults.
+//! A repository's policy: its files, its sidecars, and the built-in defaults.
 
 mod authority;
 pub mod builtin;
 mod citations;
+mod commands;
 mod consistency;
 mod document;
 mod name;
@@ -26,12 +27,13 @@ use settings::Marker;
 pub use authority::{Authority, Narrowing, Reason};
 
 pub use citations::{Lesson, unnumbered};
+pub use commands::{Commands, Phase, Timeout};
 pub use document::{Document, suggestion};
 pub use name::{Activity, RoleName, Stage};
 pub use rule::{PathRule, Rule, RuleKind};
 pub use rulebook::{RuleSet, Rulebook};
 pub use schema::File;
-pub use settings::{Roles, StateKind, StateLayout, Worktrees};
+pub use settings::{Roles, Standing, StateKind, StateLayout, Worktrees};
 
 /// The folders in which `msd.toml` marks a policy.
 pub const HOMES: [&str; 2] = ["policy", ".msd"];
@@ -44,6 +46,7 @@ pub struct Policy {
     pub roles: Roles,
     pub worktrees: Worktrees,
     pub state: StateLayout,
+    pub commands: Commands,
     pub documents: Vec<(File, Document)>,
     /// The files that could not be read even in part, so that defaults stand in for them.
     pub lost: Vec<File>,
@@ -59,8 +62,8 @@ impl Policy {
         Self::load_skipping(files, |_| Ok(false))
     }
 
-    /// As [`Self::load`]. `skips_state` may say that `state.toml` is known to be sound, and that
-    /// the caller will not ask about it.
+    /// As [`Self::load`]. `skips_state` may say that `state.toml` and `commands.toml` are known to
+    /// be sound, and that the caller will not ask about them.
     pub fn load_skipping(
         files: Files,
         skips_state: impl FnOnce(&Self) -> Result<bool>,
@@ -96,6 +99,7 @@ impl Policy {
         policy.worktrees = policy.file(File::Worktrees, &mut problems);
         if !skips_state(&policy)? {
             policy.state = policy.file(File::State, &mut problems);
+            policy.commands = policy.file(File::Commands, &mut problems);
         }
 
         problems.extend(policy.faults());
@@ -110,6 +114,7 @@ impl Policy {
             roles: Roles::default(),
             worktrees: Worktrees::default(),
             state: StateLayout::default(),
+            commands: Commands::default(),
             documents: Vec::new(),
             lost: Vec::new(),
             marker: Marker::default(),

@@ -3,6 +3,7 @@
 use schemars::generate::SchemaSettings;
 use serde_json::Value;
 
+use super::Commands;
 use super::settings::{Marker, Roles, StateLayout, Worktrees};
 use super::sidecar::Sidecar;
 
@@ -12,12 +13,14 @@ pub enum File {
     Roles,
     Worktrees,
     State,
+    Commands,
     Sidecar,
 }
 
 impl File {
     /// The files in the policy's own folder.
-    pub const SETTINGS: [Self; 4] = [Self::Marker, Self::Roles, Self::Worktrees, Self::State];
+    pub const SETTINGS: [Self; 5] =
+        [Self::Marker, Self::Roles, Self::Worktrees, Self::State, Self::Commands];
 
     pub fn stem(self) -> &'static str {
         match self {
@@ -25,6 +28,7 @@ impl File {
             Self::Roles => "roles",
             Self::Worktrees => "worktrees",
             Self::State => "state",
+            Self::Commands => "commands",
             Self::Sidecar => "sidecar",
         }
     }
@@ -42,6 +46,7 @@ impl File {
             Self::Roles => generator.into_root_schema_for::<Roles>(),
             Self::Worktrees => generator.into_root_schema_for::<Worktrees>(),
             Self::State => generator.into_root_schema_for::<StateLayout>(),
+            Self::Commands => generator.into_root_schema_for::<Commands>(),
             Self::Sidecar => generator.into_root_schema_for::<Sidecar>(),
         };
 

@@ -1,4 +1,4 @@
-//! The four policy files, as they are written. Their doc comments become the JSON Schemas' text.
+//! The policy's files of rules, as they are written. Their doc comments become the JSON Schemas' text.
 
 use std::collections::BTreeMap;
 
@@ -182,6 +182,10 @@ pub struct StateFiles {
     legacy_fields: Option<Vec<String>>,
     /// For features, the legacy file with one line each.
     register: Option<String>,
+    /// For tasks, the statuses in which work has not begun, besides those that no status leads to.
+    waiting: Option<Vec<Stage>>,
+    /// For tasks, the statuses of work that was given up.
+    dropped: Option<Vec<Stage>>,
     /// For each status, the statuses that may follow it.
     transitions: Option<NextStatuses>,
 }
@@ -205,6 +209,15 @@ impl StateKind {
             Self::Features => "features",
         }
     }
+}
+
+/// What a task's status means, whatever the project calls it.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Standing {
+    Waiting,
+    Started,
+    Finished,
+    Dropped,
 }
 
 static STATE: Defaults<StateLayout> = Defaults::new("policy/state.toml");
@@ -244,6 +257,23 @@ impl StateLayout {
 
     pub fn register(&self) -> Option<RepoPath> {
         RepoPath::normal(STATE.or(self, |layout| &layout.features.register))
+    }
+
+    /// How far a task with this status has come.
+    pub fn standing(&self, status: &Stage) -> Standing {
+        let transitions = self.transitions(StateKind::Tasks);
+        let is_first = transitions.contains_key(status)
+            && !transitions.values().any(|next| next.contains(status));
+
+        if STATE.or(self, |layout| &layout.tasks.dropped).contains(status) {
+            Standing::Dropped
+        } else if transitions.get(status).is_some_and(Vec::is_empty) {
+            Standing::Finished
+        } else if is_first || STATE.or(self, |layout| &layout.tasks.waiting).contains(status) {
+            Standing::Waiting
+        } else {
+            Standing::Started
+        }
     }
 
     /// Whether any number of legal steps lead from one status to another.

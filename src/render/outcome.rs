@@ -10,7 +10,8 @@ use crate::base::wording;
 use crate::commands::restore;
 use crate::finding::Answer;
 use crate::git::Oid;
-use crate::steps::{Action, Deed, Done, Fix, Kept, Method};
+use crate::policy::Commands;
+use crate::steps::{Action, Deed, Done, Fix, Kept, Method, Synced};
 use crate::transaction::Outcome;
 use crate::worktree::problems;
 
@@ -33,6 +34,11 @@ pub fn outcome(outcome: &Outcome) -> Output {
         } else {
             output.text += &line;
         }
+
+        if let Deed::Trusted(commands) = &done.deed {
+            output.text += &listed(commands);
+            output.fields["commands"] = serde_json::json!(commands);
+        }
     }
 
     match outcome.trash_bytes {
@@ -41,6 +47,13 @@ pub fn outcome(outcome: &Outcome) -> Output {
         None => {}
     }
     output
+}
+
+/// Each command whole, with all that could hide a part of it made visible.
+fn listed(commands: &Commands) -> String {
+    let timeout = commands.timeout.map(|timeout| ("timeout", timeout.to_string()));
+    let lines = commands.all().map(|(phase, line)| (phase.key(), terminal(line)));
+    lines.chain(timeout).map(|(key, line)| format!("  {key:<9} {line}\n")).collect()
 }
 
 /// For `doctor`, damage is the answer, and no reason why it has none.
@@ -65,6 +78,10 @@ fn verb(action: Action, dry_run: bool) -> &'static str {
         Action::Restored => ("restored", "would restore"),
         Action::Expired => ("expired", "would expire"),
         Action::Fixed => ("fixed", "would fix"),
+        Action::Synced => ("synced", "would sync"),
+        Action::HandedOver => ("handed over", "would hand over"),
+        Action::Trusted => ("trusted", "would trust"),
+        Action::Untrusted => ("untrusted", "would untrust"),
         Action::Unchanged => ("unchanged", "unchanged"),
     };
     if dry_run { conditional } else { past }
@@ -103,6 +120,10 @@ fn detail(done: &Done) -> String {
             let how = if *is_ancestor { "" } else { " as other commits, or on its upstream" };
             format!("its work has already landed on {target}{how}")
         }
+        Deed::Synced { source, how } => synced(source, how),
+        Deed::Trusted(_) => "the commands that are committed on it".into(),
+        Deed::Untrusted => "no command of the project's runs until it is trusted again".into(),
+        Deed::GateRemoved => "the gate's worktree, which the next landing makes again".into(),
         Deed::Removed { kept, .. } => in_trash(done, kept),
         Deed::Restored { new_name, other_refs } => {
             let mut detail = problems::place(done.branch.as_ref());
@@ -143,6 +164,21 @@ fn repaired(done: &Done, base: Oid, moved_to: Option<Oid>, replayed: Option<usiz
         format!("it is on its base {}", base.short())
     } else {
         steps.join(", and ")
+    }
+}
+
+fn synced(source: &str, how: &Synced) -> String {
+    match how {
+        Synced::Already => format!("it has all of {source}"),
+        Synced::FastForward => format!("fast-forwarded to {source}"),
+        Synced::Merge => format!("merged {source} into it"),
+        Synced::Rebase(commits) => {
+            format!("replayed {} on {source}", wording::count(*commits, "commit"))
+        }
+        Synced::HandOver(paths) => format!(
+            "the merge of {source} conflicts in {}; its worker resolves that, then runs `git add` and `git commit --no-edit`",
+            wording::list(paths)
+        ),
     }
 }
 

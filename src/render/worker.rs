@@ -4,7 +4,8 @@ use serde_json::json;
 
 use super::Output;
 use crate::base::escape::terminal;
-use crate::commands::{align, check};
+use crate::commands::{align, check, report};
+use crate::store::ReportKind;
 use crate::worktree::problems;
 
 pub fn checked(report: &check::Report) -> Output {
@@ -32,4 +33,13 @@ pub fn mark_failed_align(output: &mut Output) {
         output.text = format!("aligned=false\nreason={reason}\n");
         output.fields = json!({"aligned": false, "reason": reason});
     }
+}
+
+pub fn reported(report: &report::Report) -> Output {
+    let (kind, next) = match report.report.kind {
+        ReportKind::Done => ("done", "it is ready to land; a later commit or edit withdraws that"),
+        ReportKind::Stuck => ("stuck", "stop here; the owner sees it in `git msd status`"),
+    };
+    let text = format!("reported {kind} for {}: {next}\n", terminal(&report.name));
+    Output { text, ..Output::of_report(report, &report.findings) }
 }

@@ -41,7 +41,12 @@ impl Caller {
             Capability::Discard => {
                 "edit the files back by hand, or leave them and say so in your report"
             }
-            Capability::Rewrite => "make a new commit on top; `git revert` undoes an earlier one",
+            Capability::Rewrite => {
+                return format!(
+                    "make a new commit on top, and `git revert` undoes an earlier one; for a newer target, the owner runs {}",
+                    self.sync_hint()
+                );
+            }
             Capability::Stash => "commit the unfinished work on this branch instead",
             Capability::SkipHooks => {
                 "fix what the hook reports, and run the command with its hooks"
@@ -59,14 +64,28 @@ impl Caller {
     }
 
     fn way_to_move(&self) -> String {
-        let repair = self.repair_command();
-        if self.authority.capabilities.has(Capability::Align) {
-            format!(
-                "`git msd align` fast-forwards; if that is not enough, stop and report it: the owner runs `{repair}`"
-            )
+        let first = if self.authority.capabilities.has(Capability::Align) {
+            "`git msd align` fast-forwards; if that is not enough, "
         } else {
-            format!("stop and report it; the owner runs `{repair}`")
+            ""
+        };
+        format!(
+            "{first}stop and report it with `git msd report stuck WHY`; the owner runs `{}` for a wrong base, or {} for a newer target",
+            self.repair_command(),
+            self.sync_hint()
+        )
+    }
+
+    /// What the owner runs to bring the target in, in backticks.
+    pub fn sync_hint(&self) -> String {
+        match &self.assignment {
+            Some(assignment) => format!("`{}`", assignment.command("sync")),
+            None => format!("`{} && git msd sync {}`", self.adopt_command(), self.shell_path()),
         }
+    }
+
+    fn shell_path(&self) -> String {
+        self.worktree.as_ref().map_or("PATH".into(), |root| shell(root.display()))
     }
 
     /// What the owner runs to put the caller's worktree on its branch and its base.
@@ -78,8 +97,7 @@ impl Caller {
     }
 
     pub fn adopt_command(&self) -> String {
-        let path = self.worktree.as_ref().map_or("PATH".into(), |root| shell(root.display()));
-        format!("git msd adopt {path}")
+        format!("git msd adopt {}", self.shell_path())
     }
 }
 

@@ -14,6 +14,8 @@ pub struct Call<'a> {
     pub settings: &'a [(String, Word)],
     pub repo: Option<&'a Repo>,
     pub folder: Option<PathBuf>,
+    /// Whether the checkout is in a merge that the owner has handed over.
+    pub finishes_merge: bool,
 }
 
 impl Call<'_> {

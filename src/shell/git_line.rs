@@ -48,8 +48,13 @@ impl Walker<'_> {
 
         let repo = self.context.repo.as_ref();
         let folder = self.scope.folder.clone();
-        let call =
-            Call { options: Options::anywhere(spec, args), settings: &settings, repo, folder };
+        let call = Call {
+            options: Options::anywhere(spec, args),
+            settings: &settings,
+            repo,
+            folder,
+            finishes_merge: self.context.finishes_merge,
+        };
         let mut needs = match rule {
             _ if call.options.has("dry-run") => Capabilities::NONE,
             Requirement::Nothing => Capabilities::NONE,

@@ -34,6 +34,8 @@ pub struct ShellContext {
     pub repo: Option<Repo>,
     pub folder: Option<PathBuf>,
     pub home: Option<PathBuf>,
+    /// Whether the checkout is in a merge that the owner has handed over.
+    pub finishes_merge: bool,
 }
 
 /// One command of a line that needs something.

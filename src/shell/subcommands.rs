@@ -32,7 +32,9 @@ pub fn update_index(call: &Call<'_>) -> Capabilities {
 }
 
 pub fn merge(call: &Call<'_>) -> Capabilities {
-    if call.options.last_of("ff ff-only no-ff") == Some("ff-only") {
+    if call.finishes_merge && call.options.has("continue") {
+        Commit.into()
+    } else if call.options.last_of("ff ff-only no-ff") == Some("ff-only") {
         // Edits that do not fit the new HEAD are left in the stash that all worktrees share.
         when(call.options.has("autostash"), Stash) | Align
     } else {
@@ -84,6 +86,7 @@ pub fn checkout(call: &Call<'_>) -> Capabilities {
     let (before, paths) = options.around_dashes();
     let own = match before {
         _ if options.has("B") => ForceMove.into(),
+        _ if call.finishes_merge && options.has("ours theirs") => Commit.into(),
         _ if options.has("b orphan detach track") => Switch.into(),
         _ if !paths.is_empty() || options.has("patch pathspec-from-file ours theirs") => {
             Discard.into()
@@ -110,7 +113,8 @@ pub fn symbolic_ref(call: &Call<'_>) -> Capabilities {
 }
 
 pub fn restore(call: &Call<'_>) -> Capabilities {
-    if call.options.has("staged") && !call.options.has("worktree") {
+    let takes_a_side = call.finishes_merge && call.options.has("ours theirs");
+    if takes_a_side || call.options.has("staged") && !call.options.has("worktree") {
         Commit.into()
     } else {
         Discard.into()
@@ -208,7 +212,7 @@ pub fn msd(call: &Call<'_>) -> Capabilities {
     match options.verb() {
         _ if options.operands.first().is_some_and(Word::is_variable) => Unknown.into(),
         "align" => Align.into(),
-        "dispatch" | "adopt" | "repair" | "land" | "reap" => Worktree.into(),
+        "dispatch" | "adopt" | "repair" | "land" | "reap" | "sync" | "trust" => Worktree.into(),
         "restore" => when(!second.is_empty() || options.has("expire"), Worktree),
         "doctor" => when(options.has("fix"), Worktree),
         "hook" => when(second.starts_with("worktree"), Worktree),

@@ -52,7 +52,7 @@ const TABLE: &[(&str, Requirement, &str)] = &[
 
     // Moving the current branch.
     ("merge",              Depends(by::merge), "ff ff-only no-ff no-verify verify m|message= F|file= \
-                            s|strategy= X|strategy-option= into-name= cleanup= autostash"),
+                            s|strategy= X|strategy-option= into-name= cleanup= autostash commit continue"),
     ("pull",               Depends(by::pull), "ff ff-only no-ff r|rebase? no-rebase no-verify verify dry-run \
                             s|strategy= X|strategy-option= o|server-option= depth= upload-pack= autostash f|force"),
     ("merge-ours merge-recursive merge-resolve merge-octopus merge-subtree", Always(Merge), ""),
@@ -70,7 +70,7 @@ const TABLE: &[(&str, Requirement, &str)] = &[
     ("switch",             Depends(by::switch), "c|create= f|discard-changes|force C|force-create= orphan="),
     ("bisect",             Unless("|log|view|visualize|terms|help", Switch), ""),
     ("symbolic-ref",       Depends(by::symbolic_ref), "d|delete m="),
-    ("restore",            Depends(by::restore), "S|staged W|worktree s|source= conflict= pathspec-from-file="),
+    ("restore",            Depends(by::restore), "S|staged W|worktree s|source= ours theirs conflict= pathspec-from-file="),
     ("clean",              Depends(by::clean), "n|dry-run f|force i|interactive e|exclude="),
     ("checkout-index",     Depends(by::checkout_index), "f|force prefix|output="),
     ("stash",              Unless("list|show|create", Stash), "m|message="),

@@ -5,10 +5,9 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Deed, Done, Removal};
-use crate::base::limits::SETTINGS_BYTES;
+use super::{Deed, Done, Removal, included};
+use crate::base::disk;
 use crate::base::repo_path::stored_path;
-use crate::base::{decode, disk, relocate};
 use crate::finding::{Context, Result, ensure};
 use crate::git::{Branch, Checkout, Head, Link, Repo};
 use crate::session::Session;
@@ -40,7 +39,7 @@ impl Creation {
     pub fn done(&self, copied: usize) -> Done {
         let Assignment { name, role, base, target, branch, path, .. } = self.assignment.clone();
         let deed = Deed::Dispatched { base, role, target, copied };
-        Done { path: Some(path), branch, ..Done::named(name, deed) }
+        Done { path: Some(path), branch, commit: Some(base), ..Done::named(name, deed) }
     }
 
     pub fn run(&self, repo: &Repo) -> Result<Done> {
@@ -110,7 +109,7 @@ impl Creation {
         );
 
         let copied = match &self.source {
-            Some(source) => copy_included(repo, source, &checkout)?,
+            Some(source) => included::copy(repo, source, &checkout)?,
             None => 0,
         };
         if self.is_assigned {
@@ -119,29 +118,4 @@ impl Creation {
         }
         Ok(self.done(copied))
     }
-}
-
-/// Copies the ignored files that `.worktreeinclude` names, and counts them.
-fn copy_included(repo: &Repo, source: &Checkout, new: &Checkout) -> Result<usize> {
-    let list = source.root.join(".worktreeinclude");
-    if !disk::exists(&list) {
-        return Ok(0);
-    }
-
-    let patterns = decode::read_file(&list, SETTINGS_BYTES)
-        .with_context(|| format!("cannot read {}", list.display()))?;
-    let mut named = repo.untracked_matching(source, &patterns)?;
-    // A link on the way could lead out of the worktree.
-    named.retain(|path| !disk::is_behind_link(&path.on_disk(&new.root), &new.root));
-
-    let mut copied = 0;
-    for path in repo.ignored_among(new, &named)? {
-        let copy = path.on_disk(&new.root);
-        if !disk::exists(&copy) {
-            relocate::copy_file(&path.on_disk(&source.root), &copy)
-                .with_context(|| format!("cannot copy {path}"))?;
-            copied += 1;
-        }
-    }
-    Ok(copied)
 }

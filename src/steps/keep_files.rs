@@ -1,5 +1,5 @@
 //! Which files of a removed worktree go to the trash. A file stays unless it is proven to be
-//! HEAD's, byte for byte, or is both ignored and disposable.
+//! HEAD's, byte for byte, or is ignored and either disposable or an unchanged copy.
 
 use std::collections::{HashMap, HashSet};
 use std::fs;
@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use super::keep_commits;
+use super::{included, keep_commits};
 use crate::base::limits::CHANGED_FILE_BYTES;
 use crate::base::pattern::PathGlob;
 use crate::base::repo_path::RepoPath;
@@ -23,6 +23,15 @@ pub struct FileFilter {
     edited: Vec<RepoPath>,
     ignored: Vec<RepoPath>,
     disposable: Vec<String>,
+    #[serde(default)]
+    originals: Option<Originals>,
+}
+
+/// The files of the primary checkout that `.worktreeinclude` names.
+#[derive(Clone, Serialize, Deserialize)]
+struct Originals {
+    checkout: Checkout,
+    paths: Vec<RepoPath>,
 }
 
 /// The filter, made ready to be asked about many files.
@@ -33,6 +42,8 @@ struct Lookup<'r> {
     source_folders: HashSet<RepoPath>,
     ignored: HashSet<RepoPath>,
     disposable: Vec<PathGlob>,
+    /// For each path that may be a copy, its original.
+    originals: HashMap<RepoPath, PathBuf>,
 }
 
 impl FileFilter {
@@ -42,7 +53,16 @@ impl FileFilter {
             edited: dirt.iter().flat_map(|dirt| dirt.paths()).cloned().collect(),
             ignored: dirt.map(|dirt| dirt.ignored.clone()).unwrap_or_default(),
             disposable: disposable.iter().map(PathGlob::to_string).collect(),
+            originals: None,
         }
+    }
+
+    /// Also lets go of the copies that still equal their originals.
+    pub fn sparing_copies(self, repo: &Repo) -> Self {
+        let originals = repo.primary().filter(|_| !self.ignored.is_empty()).and_then(|checkout| {
+            Some(Originals { paths: included::named(repo, &checkout).ok()?, checkout })
+        });
+        Self { originals, ..self }
     }
 
     /// The files under `root` that must be kept.
@@ -127,7 +147,12 @@ impl FileFilter {
             tracked.remove(path);
         }
 
+        let originals = self.originals.iter().flat_map(|Originals { checkout, paths }| {
+            paths.iter().map(|path| (path.clone(), path.on_disk(&checkout.root)))
+        });
+
         Lookup {
+            originals: originals.collect(),
             repo,
             tracked,
             source_folders,
@@ -149,7 +174,14 @@ impl Lookup<'_> {
         }
 
         let is_ignored = path.ancestors().any(|above| self.ignored.contains(&above));
-        is_ignored && self.disposable.iter().any(|glob| self.disposes(glob, path))
+        is_ignored
+            && (self.disposable.iter().any(|glob| self.disposes(glob, path))
+                || self.is_unchanged_copy(path, file))
+    }
+
+    fn is_unchanged_copy(&self, path: &RepoPath, file: &Path) -> bool {
+        let original = self.originals.get(path).and_then(|own| self.repo.hash_file(own).ok());
+        original.is_some() && original == self.repo.hash_file(file).ok()
     }
 
     /// `**/build/**` means build output: not an ignored `.env` in a `build/` that holds source files.

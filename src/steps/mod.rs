@@ -3,6 +3,8 @@
 
 mod commit;
 mod create;
+pub mod gate_checkout;
+mod included;
 pub mod keep_commits;
 mod keep_files;
 mod move_branch;
@@ -18,7 +20,7 @@ pub use commit::NewCommit;
 pub use create::Creation;
 pub use move_branch::BranchMove;
 pub use move_head::HeadMove;
-pub use outcome::{Action, Deed, Done, Fix, Kept, Method};
+pub use outcome::{Action, Deed, Done, Fix, Kept, Method, Synced};
 pub use rebase::Replay;
 pub use remove::Removal;
 pub use restore::Restoration;

@@ -24,6 +24,9 @@ pub struct HeadMove {
     /// To be stored once the checkout has arrived.
     #[serde(default)]
     pub assignment: Option<Assignment>,
+    /// Whether the audit goes on from the assignment's own mark, and does not start anew.
+    #[serde(default)]
+    pub keeps_mark: bool,
     /// The ends of the reflogs of HEAD and of the branch as the move began.
     #[serde(default)]
     marks: Option<[Option<Mark>; 2]>,
@@ -46,6 +49,7 @@ impl HeadMove {
             is_merge: false,
             reset: None,
             assignment: None,
+            keeps_mark: false,
             marks: None,
         }
     }
@@ -219,9 +223,11 @@ impl HeadMove {
         Ok(replaced.is_none())
     }
 
-    /// The audit starts anew from this move.
     fn store_assignment(&self, repo: &Repo) -> Result<()> {
         let Some(assignment) = &self.assignment else { return Ok(()) };
+        if self.keeps_mark {
+            return assignment.save(repo);
+        }
         let [_, log] = self.logs(repo)?;
         let arrival = log.iter().rposition(|entry| entry.new == self.to);
         let mark = arrival.and_then(|at| Mark::end_of(&log[..=at]));

@@ -8,7 +8,7 @@ use crate::base::repo_path::RepoPath;
 use crate::base::serialize;
 use crate::finding::Result;
 use crate::git::{Branch, Checkout, Oid};
-use crate::policy::RoleName;
+use crate::policy::{Commands, RoleName};
 use crate::store::{Cause, Name};
 use crate::worktree::Worktree;
 
@@ -20,6 +20,8 @@ pub struct Done {
     pub path: Option<PathBuf>,
     #[serde(serialize_with = "serialize::optional_text")]
     pub branch: Option<Branch>,
+    /// The commit that it ended at: for a landing, the target's.
+    pub commit: Option<Oid>,
     /// In JSON it appears as its action, beside the words that `render` gives it.
     #[serde(rename = "action", serialize_with = "as_action")]
     pub deed: Deed,
@@ -59,6 +61,14 @@ pub enum Deed {
         target: Branch,
         is_ancestor: bool,
     },
+    /// `source` is the target, or the branch that it is stacked on.
+    Synced {
+        source: String,
+        how: Synced,
+    },
+    Trusted(Commands),
+    Untrusted,
+    GateRemoved,
     Removed {
         cause: Cause,
         kept: Kept,
@@ -81,6 +91,18 @@ pub enum Method {
     FastForward,
     Merge,
     Squash,
+}
+
+/// How newer commits reached a worktree.
+#[derive(Clone, PartialEq)]
+pub enum Synced {
+    Already,
+    FastForward,
+    Merge,
+    /// With the number of commits that were replayed.
+    Rebase(usize),
+    /// With the paths that conflict.
+    HandOver(Vec<RepoPath>),
 }
 
 /// What a removal left in the trash.
@@ -124,6 +146,10 @@ pub enum Action {
     Restored,
     Expired,
     Fixed,
+    Synced,
+    HandedOver,
+    Trusted,
+    Untrusted,
     Unchanged,
 }
 
@@ -133,13 +159,14 @@ impl Done {
             name: worktree.name.clone(),
             path: worktree.path().map(Path::to_owned),
             branch: worktree.own_branch().cloned(),
+            commit: worktree.head.commit,
             deed,
         }
     }
 
     /// For something that has no folder and no branch.
     pub fn named(name: impl ToString, deed: Deed) -> Self {
-        Self { name: name.to_string(), path: None, branch: None, deed }
+        Self { name: name.to_string(), path: None, branch: None, commit: None, deed }
     }
 }
 
@@ -152,6 +179,12 @@ impl Deed {
             Self::Repaired { .. } | Self::Recreated { .. } => Action::Repaired,
             Self::Landed { .. } => Action::Landed,
             Self::AlreadyLanded { .. } => Action::Unchanged,
+            Self::Synced { how: Synced::Already, .. } => Action::Unchanged,
+            Self::Synced { how: Synced::HandOver(_), .. } => Action::HandedOver,
+            Self::Synced { .. } => Action::Synced,
+            Self::Trusted(_) => Action::Trusted,
+            Self::Untrusted => Action::Untrusted,
+            Self::GateRemoved => Action::Reaped,
             Self::Removed { cause: Cause::Abandoned, .. } => Action::Abandoned,
             Self::Removed { .. } => Action::Reaped,
             Self::Restored { .. } => Action::Restored,

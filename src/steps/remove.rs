@@ -64,7 +64,8 @@ impl Removal {
             index_time: checkout
                 .as_ref()
                 .and_then(|checkout| disk::modified(&checkout.index_file())),
-            filter: FileFilter::new(entry.head.commit, dirt, policy.worktrees.disposable()),
+            filter: FileFilter::new(entry.head.commit, dirt, policy.worktrees.disposable())
+                .sparing_copies(repo),
             has_folder: is_ours && worktree.link != Link::FolderGone,
             damaged: Name::new(&worktree.name)
                 .ok()

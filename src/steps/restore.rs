@@ -7,13 +7,13 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 
 use super::keep_files::{self, FileFilter};
-use super::{Deed, Done};
+use super::{Deed, Done, included};
 use crate::base::repo_path::stored_path;
 use crate::base::{disk, relocate};
 use crate::finding::{Context, Result, ensure};
 use crate::git::{Branch, Checkout, Head, Link, Repo};
 use crate::session::Session;
-use crate::store::{Assignment, Mark, Name, Receipt, TrashEntry};
+use crate::store::{Assignment, Mark, Name, Receipt, TrashEntry, ports};
 use crate::worktree::{problems, reflog};
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -56,6 +56,7 @@ impl Restoration {
         Done {
             path: self.has_folder().then(|| self.path.clone()),
             branch: self.branch.clone(),
+            commit: self.entry.head.commit,
             ..Done::named(&self.entry.name, deed)
         }
     }
@@ -146,6 +147,10 @@ impl Restoration {
             );
             placed.tie()?;
             placed.relink_submodules(self.path != self.entry.path)?;
+            if let Some(primary) = repo.primary() {
+                // The trash keeps no unchanged copy. One that cannot be made is still at its source.
+                let _ = included::copy(repo, &primary, &placed);
+            }
             relocate::remove(&self.workshop().with_file_name(""))?;
         }
 
@@ -245,6 +250,7 @@ impl Restoration {
             path: self.path.clone(),
             branch,
             mark: Mark::end_of(&log),
+            port: Some(ports::allot(repo, self.name.as_str(), old.port)?),
             // A recreated worktree still has the old token.
             token: format!("{}-{}", old.token, self.entry.id),
             ..old

@@ -9,7 +9,7 @@ use crate::base::escape::shell;
 use crate::base::relocate;
 use crate::base::repo_path::stored_path;
 use crate::finding::{Code, Error, Finding, Result, bail};
-use crate::git::{Branch, Oid, Repo};
+use crate::git::{Branch, Checkout, Oid, Repo};
 use crate::policy::{Activity, RoleName};
 
 const FOLDER: &str = "assignments";
@@ -37,6 +37,39 @@ pub struct Assignment {
     pub excesses: Vec<Excess>,
     pub receipt: Option<Receipt>,
     pub seen: Seen,
+    /// What the work is.
+    #[serde(default)]
+    pub task: Option<String>,
+    #[serde(default)]
+    pub port: Option<u16>,
+    /// The assignment whose work it is stacked on.
+    #[serde(default)]
+    pub on: Option<Parent>,
+    /// The commits whose merge the owner has left for the worker to finish, oldest first.
+    #[serde(default)]
+    pub handed_over: Vec<Oid>,
+    /// Its base once the last of those merges is finished.
+    #[serde(default)]
+    pub next_base: Option<Oid>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Parent {
+    pub name: Name,
+    token: String,
+    /// Noted while that can still be told, since the parent may be reaped.
+    pub has_landed: bool,
+}
+
+impl Parent {
+    pub fn of(assignment: &Assignment) -> Self {
+        Self { name: assignment.name.clone(), token: assignment.token.clone(), has_landed: false }
+    }
+
+    /// A restored assignment's token starts with its old one.
+    pub fn is(&self, assignment: &Assignment) -> bool {
+        assignment.name == self.name && assignment.token.starts_with(&self.token)
+    }
 }
 
 /// What `doctor` later compares with.
@@ -124,6 +157,11 @@ impl Assignment {
             }
             _ => Ok(()),
         }
+    }
+
+    /// Whether the checkout is in a merge that the owner has handed over.
+    pub fn is_finishing_merge(&self, checkout: &Checkout) -> bool {
+        checkout.merging().is_some_and(|merged| self.handed_over.contains(&merged))
     }
 
     /// One of the owner's commands for this worktree, ready to paste.

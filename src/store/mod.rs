@@ -1,13 +1,20 @@
 //! What git msd stores in the common git directory. The field names here are the stored format.
 
 mod assignment;
+pub mod gate;
 pub mod json;
 pub mod lock;
 mod name;
+pub mod ports;
 mod receipt;
 pub mod trash;
+mod trust;
+mod worker_report;
 
-pub use assignment::{Assignment, Seen, damaged};
+pub use assignment::{Assignment, Parent, Seen, damaged};
+pub use gate::GateMark;
 pub use name::Name;
 pub use receipt::{Excess, Mark, Receipt};
 pub use trash::{Cause, TrashEntry};
+pub use trust::Trust;
+pub use worker_report::{ReportKind, WorkerReport};

@@ -9,7 +9,7 @@ use crate::base::repo_path::RepoPath;
 use crate::base::serialize;
 use crate::finding::Result;
 use crate::git::{Files, Item};
-use crate::policy::{Stage, StateKind, StateLayout};
+use crate::policy::{Stage, Standing, StateKind, StateLayout};
 
 #[derive(Clone, Serialize)]
 pub struct TaskProgress {
@@ -18,24 +18,31 @@ pub struct TaskProgress {
     pub status: Option<Stage>,
     pub done: usize,
     pub total: usize,
+    #[serde(skip)]
+    standing: Option<Standing>,
 }
 
 impl TaskProgress {
-    pub fn of(file: StateFile) -> Self {
-        Self { status: file.status(), path: file.path, done: file.done, total: file.total }
-    }
-
-    fn is(&self, status: &str) -> bool {
-        self.status == Some(Stage::new(status))
+    pub fn of(file: StateFile, layout: &StateLayout) -> Self {
+        let status = file.status();
+        let standing = status.as_ref().map(|status| layout.standing(status));
+        Self { status, standing, path: file.path, done: file.done, total: file.total }
     }
 
     pub fn is_abandoned(&self) -> bool {
-        self.is("abandoned")
+        self.standing == Some(Standing::Dropped)
     }
 
     pub fn is_started(&self) -> bool {
-        let is_waiting = self.is("ready") || self.is("generating");
-        !self.is_abandoned() && (self.done > 0 || !is_waiting)
+        !self.is_abandoned() && (self.done > 0 || self.standing != Some(Standing::Waiting))
+    }
+
+    pub fn is_in_progress(&self) -> bool {
+        match self.standing {
+            Some(Standing::Started) => true,
+            Some(Standing::Finished | Standing::Dropped) => false,
+            Some(Standing::Waiting) | None => 0 < self.done && self.done < self.total,
+        }
     }
 }
 

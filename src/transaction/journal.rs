@@ -11,7 +11,8 @@ use crate::base::{disk, relocate};
 use crate::finding::{Code, Finding, Result};
 use crate::git::Repo;
 use crate::steps::{BranchMove, Creation, HeadMove, Removal, Replay, Restoration};
-use crate::store::{Assignment, json, lock};
+use crate::store::lock::Queue;
+use crate::store::{Assignment, json};
 
 const FOLDER: &str = "journal";
 const ASIDE: &str = "set-aside";
@@ -104,7 +105,9 @@ impl Pending {
 /// The steps that were cut short. While a command holds the lock, its step is merely under way.
 pub fn interrupted(repo: &Repo) -> Vec<Finding> {
     let entries = match Pending::all(repo) {
-        Ok(entries) if entries.is_empty() || lock::holder(repo).is_some() => return Vec::new(),
+        Ok(entries) if entries.is_empty() || Queue::Owner.holder(repo).is_some() => {
+            return Vec::new();
+        }
         Ok(entries) => entries,
         Err(error) => return error.findings(),
     };

@@ -6,7 +6,7 @@ mod mode;
 mod owner;
 mod recovery;
 
-use std::cell::RefCell;
+use std::cell::{OnceCell, RefCell};
 use std::collections::BTreeSet;
 use std::path::Path;
 use std::time::Duration;
@@ -18,8 +18,9 @@ use crate::finding::{Code, Error, Finding, Result, refuse_on_error};
 use crate::git::Repo;
 use crate::session::Session;
 use crate::steps::{Action, Deed, Done};
-use crate::store::lock::{self, Lock};
+use crate::store::lock::{self, Lock, Queue};
 use crate::store::trash;
+use crate::worktree::problems;
 use recovery::Recovery;
 
 pub use journal::{interrupted, set_aside_steps};
@@ -27,7 +28,9 @@ pub use mode::Mode;
 pub use owner::Owner;
 
 /// How often a command plans again after losing a race, before it gives up.
-const MOST_PLANS: usize = 5;
+pub const MOST_PLANS: usize = 5;
+/// How long the owner's lock is waited for. The gate's has no limit, since each run in it has one.
+const USUAL_PATIENCE: Duration = Duration::from_secs(600);
 
 /// Told how a long command is getting on.
 pub trait Progress {
@@ -39,8 +42,8 @@ pub trait Progress {
 /// How a command is to be run.
 pub struct RunOptions<'a> {
     pub mode: Mode,
-    /// How long to wait for the lock.
-    pub patience: Duration,
+    /// How long to wait for a lock, if the user has said.
+    pub patience: Option<Duration>,
     /// The command line, for the journal.
     pub command: String,
     /// From the environment, if a hook of another owner's command is the caller.
@@ -97,7 +100,8 @@ pub struct Transaction<'a> {
     recovery: RefCell<Recovery>,
     /// The ids of the entries that rescues had put into the trash before it began.
     rescued_before: BTreeSet<String>,
-    _lock: Option<Lock>,
+    lock: RefCell<Option<Lock>>,
+    gate_lock: OnceCell<Lock>,
 }
 
 impl<'a> Transaction<'a> {
@@ -140,7 +144,8 @@ impl<'a> Transaction<'a> {
             outcome: outcome.into(),
             recovery: recovery.into(),
             rescued_before,
-            _lock: lock,
+            lock: lock.into(),
+            gate_lock: OnceCell::new(),
         })
     }
 
@@ -190,6 +195,45 @@ impl<'a> Transaction<'a> {
         let done = self.options.mode.choose(|| plan.preview(self.session), || plan.apply(self))?;
         self.record(done);
         Ok(())
+    }
+
+    /// Runs a slow `job` while other owners' commands go ahead. Whatever was observed before it may
+    /// have changed afterwards. A dry run leaves it out.
+    pub fn unlocked<T: Default>(&self, job: impl FnOnce() -> Result<T>) -> Result<T> {
+        let run = || {
+            self.lock.take();
+            let result = job();
+
+            // Giving up here would leave the rest of the command without the lock.
+            let waiting = |why: &str| self.options.progress.waiting(why);
+            self.lock.replace(Some(Queue::Owner.acquire(self.repo, Duration::MAX, &waiting)?));
+            self.remark(Recovery::run(self.session)?.findings);
+            result
+        };
+        self.options.mode.choose(|| Ok(T::default()), run)
+    }
+
+    /// Takes the gate for the rest of the command. Having to queue for it is a lost race, since
+    /// those ahead move the target.
+    pub fn take_gate(&self) -> Result<()> {
+        let take = |patience| {
+            let lock = Queue::Gate
+                .acquire(self.repo, patience, &|why| self.options.progress.waiting(why))?;
+            self.gate_lock.get_or_init(|| lock);
+            Ok(())
+        };
+        if self.gate_lock.get().is_some()
+            || self.options.mode.choose(|| Ok(()), || take(Duration::ZERO)).is_ok()
+        {
+            return Ok(());
+        }
+
+        self.unlocked(|| take(self.options.patience.unwrap_or(Duration::MAX)))?;
+        Err(problems::moved("the gate").into())
+    }
+
+    pub fn mode(&self) -> Mode {
+        self.options.mode
     }
 
     /// Adds a result to the report.
@@ -246,6 +290,7 @@ impl<'a> Transaction<'a> {
 fn take_lock(repo: &Repo, options: &RunOptions<'_>) -> Result<Lock> {
     // A hook that waited for the command that runs it would wait for ever.
     let is_own_hook = lock::is_held_by(repo, options.owner_mark.as_deref());
-    let patience = if is_own_hook { Duration::ZERO } else { options.patience };
-    lock::acquire(repo, patience, &|why| options.progress.waiting(why))
+    let patience =
+        if is_own_hook { Duration::ZERO } else { options.patience.unwrap_or(USUAL_PATIENCE) };
+    Queue::Owner.acquire(repo, patience, &|why| options.progress.waiting(why))
 }

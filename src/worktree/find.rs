@@ -10,7 +10,7 @@ use crate::finding::{Code, Finding, Result};
 use crate::git::{Branch, Link, Repo};
 use crate::policy::Policy;
 use crate::session::Session;
-use crate::store::{self, Assignment, Name};
+use crate::store::{self, Assignment, GateMark, Name};
 
 /// What a user typed for a worktree, read in each way that it could be meant.
 struct Query<'a> {
@@ -58,8 +58,8 @@ impl Worktree {
     /// The linked worktrees, and the assignments and agent branches that have lost theirs, by name.
     pub fn all(session: &Session) -> Result<Vec<Self>> {
         let repo = &session.repo;
-        let mut all: Vec<_> =
-            repo.linked()?.into_iter().map(|checkout| Self::of_checkout(repo, checkout)).collect();
+        let linked = repo.linked()?.into_iter().filter(|checkout| !GateMark::is_in(checkout));
+        let mut all: Vec<_> = linked.map(|checkout| Self::of_checkout(repo, checkout)).collect();
 
         for worktree in all.iter_mut().filter(|worktree| worktree.link == Link::FolderGone) {
             let lost = worktree.checkout.as_ref();

@@ -9,6 +9,7 @@ pub mod problems;
 pub mod processes;
 pub mod reflog;
 mod squashed;
+pub mod stack;
 pub mod state;
 
 use std::path::Path;
@@ -17,7 +18,7 @@ use crate::base::escape::shell;
 use crate::finding::{Code, Error, Finding, Result};
 use crate::git::{Branch, Checkout, Head, Link, LogEntry, Oid, Operation, Repo};
 use crate::policy::Policy;
-use crate::store::{Assignment, Receipt};
+use crate::store::{Assignment, Receipt, ReportKind, WorkerReport};
 
 pub use state::{Judgement, State};
 
@@ -47,6 +48,7 @@ impl Worktree {
             problems.extend(error.findings());
             None
         });
+        let assignment = assignment.map(|own| with_finished_merge(repo, own, &head));
 
         let assigned_name = match &assignment {
             Some(assignment) => Some(assignment.name.clone()),
@@ -88,6 +90,19 @@ impl Worktree {
         }
     }
 
+    pub fn of_assignment(repo: &Repo, assignment: Assignment) -> Result<Self> {
+        let is_own = |checkout: &Checkout| {
+            Assignment::name_in(repo, &checkout.git_dir).as_ref() == Some(&assignment.name)
+        };
+        Ok(match repo.linked()?.into_iter().find(is_own) {
+            Some(checkout) => Self::of_checkout(repo, checkout),
+            None => {
+                let (name, branch) = (assignment.name.to_string(), assignment.branch.clone());
+                Self::left_behind(repo, name, branch, Some(assignment))
+            }
+        })
+    }
+
     pub fn of_branch(repo: &Repo, branch: &Branch) -> Self {
         Self::left_behind(repo, branch.to_string(), Some(branch.clone()), None)
     }
@@ -104,6 +119,32 @@ impl Worktree {
         let stored =
             self.assignment.as_ref().and_then(|own| Assignment::named(repo, &own.name).ok()?);
         Self::left_behind(repo, self.name.clone(), self.head.branch.clone(), stored)
+    }
+
+    /// As [`Self::refreshed`], after other owners have had the lock. If one of them has removed or
+    /// replaced it, that is a lost race.
+    pub fn found_again(&self, repo: &Repo) -> Result<Self> {
+        let now = self.refreshed(repo);
+        let token = |own: &Self| own.assignment.as_ref().map(|own| own.token.clone());
+        if token(&now) != token(self) || now.problems.len() > self.problems.len() {
+            return Err(problems::moved("the worktree").into());
+        }
+        Ok(now)
+    }
+
+    /// What its worker has said, unless a later commit has withdrawn that. An edit withdraws `done`.
+    pub fn report(&self, repo: &Repo, is_dirty: impl Fn() -> bool) -> Result<Option<WorkerReport>> {
+        let Some(checkout) = &self.checkout else { return Ok(None) };
+        Ok(WorkerReport::read(repo, checkout)?.filter(|report| {
+            Some(report.tip) == self.head.commit
+                && (report.kind == ReportKind::Stuck || !is_dirty())
+        }))
+    }
+
+    /// Whether it is in a merge that the owner has left for its worker to finish.
+    pub fn is_finishing_merge(&self) -> bool {
+        let both = self.assignment.as_ref().zip(self.checkout.as_ref());
+        both.is_some_and(|(own, checkout)| own.is_finishing_merge(checkout))
     }
 
     pub fn path(&self) -> Option<&Path> {
@@ -182,6 +223,7 @@ impl Worktree {
         let checkout = self.checkout.as_ref()?;
         match &self.link {
             Link::Broken(cause) => Some(problems::broken(checkout, cause)),
+            _ if self.is_finishing_merge() => Some(problems::handed_over(checkout)),
             _ => Some(problems::in_progress(checkout, self.operation.as_ref()?)),
         }
     }
@@ -189,6 +231,28 @@ impl Worktree {
     /// One of the owner's commands for it, ready to paste.
     pub fn command(&self, command: &str) -> String {
         format!("git msd {command} {}", shell(&self.name))
+    }
+
+    /// The way to bring `target` into it, in backticks: `sync` with `flags`, after whatever that needs.
+    pub fn sync_hint(&self, target: &Branch, flags: &str) -> String {
+        let sync = format!("`{}`", format!("{} {flags}", self.command("sync")).trim_end());
+        let into = shell(target);
+        match (self.sound(), self.assigned_target(), &self.head.branch) {
+            (Some(_), Some(own), _) if own == target => sync,
+            (Some(_), Some(_), _) => {
+                format!("`{} --update --into {into}`, then {sync}", self.command("adopt"))
+            }
+            (None, _, Some(branch)) => {
+                let path = self.path().map_or("PATH".into(), |path| shell(path.display()));
+                let add = format!("git worktree add --force {path} {}", shell(branch));
+                format!("`{add}`, `git msd adopt {path} --into {into}`, then {sync}")
+            }
+            _ => {
+                let path = self.path().map_or("PATH".into(), |path| shell(path.display()));
+                let sync = format!("git msd sync {path} {flags}");
+                format!("`git msd adopt {path} --into {into}`, then `{}`", sync.trim_end())
+            }
+        }
     }
 
     /// `repair` for it, with `--base` if the base is a new one.
@@ -199,6 +263,18 @@ impl Worktree {
             _ => format!("{repair} --base {}", base.short()),
         }
     }
+}
+
+/// Once the worker has finished a merge that was handed over, what it brought in is the base.
+fn with_finished_merge(repo: &Repo, mut assignment: Assignment, head: &Head) -> Assignment {
+    if let (Some(base), Some(tip)) = (assignment.next_base, head.commit)
+        && let Some(&merged) = assignment.handed_over.last()
+        && repo.contains(tip, merged).unwrap_or(false)
+    {
+        assignment.base = base;
+        assignment.next_base = None;
+    }
+    assignment
 }
 
 fn observe_head(repo: &Repo, checkout: &Checkout) -> Result<(Head, Option<Operation>)> {

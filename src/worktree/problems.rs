@@ -8,7 +8,7 @@ use crate::base::{disk, wording};
 use crate::finding::{Code, Error, Finding, Result};
 use crate::git::{Branch, Checkout, Dirt, Head, Oid, Operation, OperationKind, Repo};
 use crate::policy::{Lesson, Policy};
-use crate::store::Assignment;
+use crate::store::{Assignment, WorkerReport};
 
 /// `git`, as it is typed to act on one checkout.
 pub fn git_in(checkout: &Checkout) -> String {
@@ -45,6 +45,35 @@ pub fn in_progress(checkout: &Checkout, operation: &Operation) -> Finding {
         .hint(format!("whoever started it finishes it, or runs `{git} {name} {way_out}`"))
 }
 
+pub fn handed_over(checkout: &Checkout) -> Finding {
+    let git = git_in(checkout);
+    Finding::error(Code::InProgress, "a merge that the owner handed over is not finished yet").hint(format!(
+        "its worker resolves the conflicts that `{git} status` shows, stages them, and runs `{git} commit --no-edit`"
+    ))
+}
+
+/// A relative `core.hooksPath` whose folder the primary checkout has, and this one lacks.
+pub fn absent_hooks(repo: &Repo, checkout: &Checkout) -> Option<Finding> {
+    let path = repo.config_path("core.hooksPath")?;
+    let in_primary = repo.primary()?.root.join(&path);
+    if checkout.root.join(&path).is_dir() || !in_primary.is_dir() {
+        return None;
+    }
+
+    let message =
+        format!("it lacks {}, which core.hooksPath names, so no hook runs there", path.display());
+    let hint = format!(
+        "have the project's `setup` make it, name it in .worktreeinclude, or `git config core.hooksPath {}`",
+        shell(in_primary.display())
+    );
+    Some(Finding::warning(Code::HooksPath, message).hint(hint))
+}
+
+pub fn stuck(report: &WorkerReport) -> Finding {
+    let why = report.note.as_deref().unwrap_or_default();
+    Finding::warning(Code::Stuck, format!("its worker is stuck: {why}"))
+}
+
 pub fn dirty(checkout: &Checkout, dirt: &Dirt) -> Option<Finding> {
     let paths = dirt.paths();
     if paths.is_empty() {
@@ -57,6 +86,29 @@ pub fn dirty(checkout: &Checkout, dirt: &Dirt) -> Option<Finding> {
     let hint =
         format!("commit them or move them away; `{git} status --untracked-files` shows them");
     Some(Finding::error(Code::Dirty, message).hint(hint))
+}
+
+pub fn staged(checkout: &Checkout, dirt: &Dirt) -> Option<Finding> {
+    if dirt.staged.is_empty() {
+        return None;
+    }
+
+    let message = format!(
+        "{} has staged changes, over which git makes no merge: {}",
+        checkout.root.display(),
+        wording::list(&dirt.staged)
+    );
+    let hint = format!("commit them, or `{} restore --staged :/`", git_in(checkout));
+    Some(Finding::error(Code::Dirty, message).hint(hint))
+}
+
+/// The refusal for two branches that have no merge-base.
+pub fn unrelated(repo: &Repo, other: impl fmt::Display) -> Finding {
+    if repo.is_shallow() {
+        let message = format!("this shallow clone lacks its merge-base with {other}");
+        return Finding::error(Code::Shallow, message).hint("`git fetch --unshallow`");
+    }
+    Finding::error(Code::Diverged, format!("it has no history in common with {other}"))
 }
 
 /// The refusal for a lost race. The transaction answers it by planning again.
@@ -145,7 +197,10 @@ pub fn off_base(
 }
 
 fn report_it(assignment: &Assignment) -> String {
-    format!("a worker stops and reports it; the owner runs `{}`", assignment.command("repair"))
+    format!(
+        "a worker stops and reports it with `git msd report stuck WHY`; the owner runs `{}`",
+        assignment.command("repair")
+    )
 }
 
 /// How `tip` stands to another commit, as the end of a sentence about `tip`.

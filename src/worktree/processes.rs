@@ -13,6 +13,15 @@ pub struct Process {
     pub folder: PathBuf,
 }
 
+impl Process {
+    /// Whether it is known to have been started with this value in its environment.
+    pub fn has_variable(&self, name: &str, value: &str) -> bool {
+        let wanted = format!("{name}={value}");
+        let environment = fs::read(proc_file(self.id, "environ")).unwrap_or_default();
+        environment.split(|&byte| byte == 0).any(|item| item == wanted.as_bytes())
+    }
+}
+
 fn proc_file(id: u32, name: &str) -> PathBuf {
     Path::new("/proc").join(id.to_string()).join(name)
 }
@@ -95,13 +104,6 @@ pub fn git_runs_in(checkouts: &[Checkout]) -> bool {
 
 /// The gits that the owner's command with this process id started, and that are still running.
 pub fn gits_of(owner: u32) -> Vec<u32> {
-    let mark = format!("{OWNER_MARK}={owner}");
     let gits = from_proc().into_iter().filter(|process| process.name == "git");
-
-    gits.map(|process| process.id)
-        .filter(|&id| {
-            let environment = fs::read(proc_file(id, "environ")).unwrap_or_default();
-            environment.split(|&byte| byte == 0).any(|item| item == mark.as_bytes())
-        })
-        .collect()
+    gits.filter(|git| git.has_variable(OWNER_MARK, &owner.to_string())).map(|git| git.id).collect()
 }

@@ -3,13 +3,14 @@
 use crate::base::capability::{Capabilities, Capability};
 use crate::finding::Result;
 use crate::git::{self, Branch, LogEntry, Oid, Repo};
-use crate::store::{Excess, Mark};
+use crate::store::{Assignment, Excess, Mark};
 
 /// How `align` signs its move. Every other entry that starts with `msd ` is the owner's.
 pub const ALIGN_ACTION: &str = "msd align";
 pub const DISPATCH_ACTION: &str = "msd dispatch";
 pub const LAND_ACTION: &str = "msd land";
 pub const REPAIR_ACTION: &str = "msd repair";
+pub const SYNC_ACTION: &str = "msd sync";
 pub const RESTORE_ACTION: &str = "msd restore";
 
 /// Whether git msd itself made the move.
@@ -60,17 +61,29 @@ fn permits(allowed: Capabilities, needed: Capability, entry: &LogEntry) -> bool 
             && entry.message.starts_with("pull")
 }
 
-/// The moves after `mark` that need more than `allowed`.
+/// Whether the entry commits one of the merges that the owner has handed over.
+fn finishes_hand_over(repo: &Repo, entry: &LogEntry, assignment: &Assignment) -> bool {
+    entry.message.starts_with("commit (merge)")
+        && repo.commit(entry.new).is_ok_and(|commit| {
+            matches!(commit.parents[..], [_, merged] if assignment.handed_over.contains(&merged))
+        })
+}
+
+/// The moves that need more than `allowed`; with an assignment, those since its mark.
 pub fn excesses(
     repo: &Repo,
     log: &[LogEntry],
-    mark: Option<&Mark>,
+    assignment: Option<&Assignment>,
     allowed: Capabilities,
 ) -> Vec<Excess> {
+    let mark = assignment.and_then(|own| own.mark.as_ref());
     let mut excesses = Vec::new();
     let audited = mark.map_or(log, |mark| mark.entries_after(log));
     for (index, entry) in audited.iter().enumerate() {
-        if aborts_a_sequence(&audited[..=index]) || entry.message.ends_with(git::OWN_SPELLING) {
+        if aborts_a_sequence(&audited[..=index])
+            || entry.message.ends_with(git::OWN_SPELLING)
+            || assignment.is_some_and(|own| finishes_hand_over(repo, entry, own))
+        {
             continue;
         }
         // A branch that is deleted and made again has a new log, which starts wherever it was put.
@@ -145,6 +158,13 @@ pub fn shows_work(repo: &Repo, log: &[LogEntry], tip: Oid) -> Result<bool> {
         }
     }
     Ok(false)
+}
+
+/// Whether `tip` holds commits that an owner's rebase has put on top of `base`.
+pub fn shows_replay(repo: &Repo, log: &[LogEntry], tip: Oid, base: Oid) -> Result<bool> {
+    let last = log.iter().rfind(|entry| entry.message.ends_with(git::OWN_SPELLING));
+    let Some(last) = last.filter(|last| repo.has_object(last.new)) else { return Ok(false) };
+    Ok(repo.contains(tip, last.new)? && !repo.contains(base, last.new)?)
 }
 
 /// Whether the log goes back to where the branch was forked. One that starts with a restore, or

@@ -201,7 +201,10 @@ impl Judgement {
         let mark = mark.filter(|_| worktree.own_branch() == worktree.head.branch.as_ref());
         self.is_logged = reflog::is_unbroken(repo, &log, mark, tip);
 
-        let evidence = if receipt.is_some() || reflog::shows_work(repo, &log, tip)? {
+        let evidence = if receipt.is_some()
+            || reflog::shows_work(repo, &log, tip)?
+            || worktree.assignment.is_some() && reflog::shows_replay(repo, &log, tip, self.base)?
+        {
             Evidence::Work
         } else if reflog::is_untouched(&log, worktree.head.branch.as_ref(), tip) {
             Evidence::Untouched
@@ -283,7 +286,12 @@ impl Judgement {
         position: Position,
     ) -> Result<Vec<RepoPath>> {
         let Some(tip) = worktree.head.commit else { return Ok(Vec::new()) };
+        let is_stacked = worktree.assignment.as_ref().is_some_and(|own| own.on.is_some());
         let (holder, start) = match position {
+            // What it was stacked on is another's work, and may have changed before it landed.
+            Position::Absorbed(holder) if is_stacked && !repo.contains(holder, self.base)? => {
+                (holder, Some(self.base))
+            }
             Position::Absorbed(holder) => (holder, repo.merge_base(tip, holder)?),
             Position::InTarget(holder) if holder != tip => {
                 let logged = reflog::own_commits(repo, log).first().and_then(|first| first.old);
@@ -353,7 +361,7 @@ impl Judgement {
         };
         let allowed = self.authority.capabilities;
         self.excesses = assignment.excesses.clone();
-        self.excesses.extend(reflog::excesses(repo, own_log, assignment.mark.as_ref(), allowed));
+        self.excesses.extend(reflog::excesses(repo, own_log, Some(assignment), allowed));
         self.blocks.extend(self.exceeded(worktree));
         Ok(())
     }

@@ -73,7 +73,7 @@ fn the_reference_has_every_finding_code() {
 #[test]
 fn the_committed_schemas_are_the_generated_ones_and_the_reference_has_every_key() {
     let (lab, reference) = (Lab::governed(), project_file("docs/policy.md"));
-    for name in ["msd", "roles", "worktrees", "state", "sidecar"] {
+    for name in ["msd", "roles", "worktrees", "state", "commands", "sidecar"] {
         let path = format!("policy/schema/{name}.json");
         assert_eq!(
             lab.read(&format!("r/{path}")),

@@ -111,6 +111,19 @@ fn land_survives() {
 }
 
 #[test]
+fn the_gate_survives() {
+    let lab = Lab::worked().then("r", "ci later; git config msd.verify 'test -f work -a -f later'");
+    survives_every_fault(&lab, "land a", "test -f work; test $(git msd status | grep -c gate) = 0");
+}
+
+#[test]
+fn sync_survives() {
+    let lab = Lab::worked().then("w", "put draft").then("r", "ci later");
+    let verify = "git msd status --format json | grep -q \"base.*$(git rev-parse main)\"; cd ../w; git msd check; test -f later -a -f draft";
+    survives_every_fault(&lab, "sync a", verify);
+}
+
+#[test]
 fn reap_survives() {
     let lab = Lab::worked().then("w", "put draft; put .env secret");
     let verify = "test ! -e ../w; test -z \"$(git branch --list agent-a)\"; git gc -q --prune=now; git msd restore a; cd ../w; test -f draft -a -f work -a -f .env";

@@ -93,6 +93,7 @@ impl Contest<'_> {
 
         let failures: Vec<_> =
             trials.iter().filter_map(|&trial| self.failure(trial, &branches)).collect();
+        assert!(lab.has(".acted"), "no rival's act succeeded");
         println!("{}: {} trials", self.args, trials.len());
         assert!(failures.is_empty(), "{}", failures.join("\n\n"));
     }
@@ -106,7 +107,11 @@ impl Contest<'_> {
         let folder = lab.root.join(trial.place);
         lab.write(
             ".rival",
-            format!("{exports}cd '{}' && {}", folder.display(), trial.act.script(trial.place)),
+            format!(
+                "{exports}cd '{}' && {} && touch ../.acted",
+                folder.display(),
+                trial.act.script(trial.place)
+            ),
         );
 
         let mut runs = vec![self.run(trial.moment, trial.call)];
@@ -254,4 +259,22 @@ fn expire() {
 fn doctor_with_fix() {
     let lab = Lab::worked().then("r", "git config core.bare true; rm ../w/.git");
     Contest { lab, args: "doctor --fix", intended: &[] }.hold();
+}
+
+#[test]
+fn land_through_the_gate() {
+    let lab = ready_to_land().then("r", "ci later; git config msd.verify true");
+    Contest { lab, args: "land a --batch", intended: &["main"] }.hold();
+}
+
+#[test]
+fn sync_by_merge() {
+    Contest { lab: Lab::worked().then("r", CLASHING), args: "sync a", intended: &["agent-a"] }
+        .hold();
+}
+
+#[test]
+fn sync_by_rebase() {
+    let lab = Lab::worked().then("r", CLASHING);
+    Contest { lab, args: "sync a --rebase", intended: &["agent-a"] }.hold();
 }

@@ -11,7 +11,8 @@ use crate::render::Output;
 
 /// Create and assign a worktree on the branch agent-NAME, and print its path
 ///
-/// Ignored files that .worktreeinclude names are copied into it. If it fails, nothing is left behind.
+/// Ignored files that .worktreeinclude names are copied into it, and the project's `setup` runs
+/// there. If it cannot be made, nothing is left behind; if `setup` fails, it is kept.
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  cd \"$(git msd dispatch api-client --as delegate)\"")]
 pub struct Args {
@@ -23,6 +24,12 @@ pub struct Args {
     /// Where to put it [default: the policy's `path`]
     #[arg(long)]
     path: Option<PathBuf>,
+    /// Start on another assignment's work, and land after it
+    #[arg(long, value_name = "OTHER", conflicts_with_all = ["base", "into"])]
+    on: Option<PathBuf>,
+    /// Do not run the project's `setup`
+    #[arg(long)]
+    no_setup: bool,
     #[command(flatten)]
     flags: Flags,
 }
@@ -33,6 +40,8 @@ impl Args {
             name: self.name.to_string_lossy().into_owned(),
             terms: self.terms.terms(),
             path: self.path.clone(),
+            on: self.on.clone(),
+            sets_up: !self.no_setup,
         };
         self.flags.run(invocation, |transaction| dispatch::run(transaction, &request))
     }

@@ -79,7 +79,6 @@ fn remove_worktree(invocation: &Invocation) -> Result<Output> {
         invocation.environment.real_path(payload::required(&payload, "worktree_path")?.as_ref());
 
     let environment = invocation.environment.as_owner_of(&path)?;
-    Flags::USUAL.run_in(&environment, invocation, |transaction| {
-        reap::run(transaction, std::slice::from_ref(&path), Asked::ByHost)
-    })
+    let request = reap::Request { names: vec![path], asked: Asked::ByHost, tears_down: true };
+    Flags::USUAL.run_in(&environment, invocation, |transaction| reap::run(transaction, &request))
 }

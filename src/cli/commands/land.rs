@@ -3,8 +3,8 @@
 use std::path::PathBuf;
 
 use crate::cli::invocation::Invocation;
-use crate::cli::owner_flags::Flags;
-use crate::commands::land::{self, Override};
+use crate::cli::owner_flags::{Flags, GateFlags};
+use crate::commands::land::{self, Selection};
 use crate::finding::Result;
 use crate::git::Strategy;
 use crate::render::Output;
@@ -12,22 +12,29 @@ use crate::render::Output;
 /// Verify a worktree's work, and merge it into its target
 ///
 /// Calls queue behind each other. Conflicts and files that would be overwritten are found before
-/// anything is touched, and one refused worktree does not stop the others.
+/// anything is touched, and one refused worktree does not stop the others. If the project has a
+/// `verify`, the target moves only to a commit on which that has passed.
 #[derive(clap::Args)]
-#[command(after_help = "Example:\n  git msd land --all --reap")]
+#[command(after_help = "Example:\n  git msd land --ready --batch --reap")]
+#[command(group = clap::ArgGroup::new("which").required(true).args(["names", "all", "ready"]))]
 pub struct Args {
     /// Assignments' names, worktrees' paths, or their branches
-    #[arg(value_name = "NAME", required_unless_present = "all", conflicts_with = "all")]
+    #[arg(value_name = "NAME")]
     names: Vec<PathBuf>,
-    /// Land every assigned worktree that has work
+    /// Land every assigned worktree that has work, unless it is stuck or in the middle of a task file
     #[arg(long)]
     all: bool,
+    /// Land those whose workers have reported that they are done
+    #[arg(long)]
+    ready: bool,
     /// The target, which a worktree without an assignment needs
     #[arg(long, value_name = "BRANCH")]
     into: Option<String>,
-    /// Land in spite of this finding
-    #[arg(long, value_enum, value_name = "CODE", value_delimiter = ',')]
-    accept: Vec<Override>,
+    #[command(flatten)]
+    gate: GateFlags,
+    /// Verify them all together, and bisect on a failure
+    #[arg(long)]
+    batch: bool,
     /// How to land [default: the policy's `land`]
     #[arg(long, value_enum)]
     strategy: Option<Strategy>,
@@ -43,15 +50,22 @@ pub struct Args {
 
 impl Args {
     pub fn run(&self, invocation: &Invocation) -> Result<Output> {
+        let (selection, nothing) = match (self.ready, self.all) {
+            (true, _) => (Selection::Ready, "no worker has reported that it is done"),
+            (_, true) => (Selection::All, "no worktree has work to land"),
+            _ => (Selection::Named(self.names.clone()), "no worktree has work to land"),
+        };
         let request = land::Request {
-            names: self.names.clone(),
+            selection,
             into: self.into.clone(),
-            accept: self.accept.clone(),
+            accept: self.gate.accept.clone(),
             strategy: self.strategy,
             message: self.message.clone(),
+            verification: self.gate.verification(),
+            batch: self.batch,
             reap: self.reap,
         };
         let output = self.flags.run(invocation, |transaction| land::run(transaction, &request))?;
-        Ok(output.or_say("no worktree has work to land"))
+        Ok(output.or_say(nothing))
     }
 }

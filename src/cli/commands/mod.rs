@@ -15,9 +15,12 @@ mod lint;
 mod reap;
 mod records;
 mod repair;
+mod report;
 mod restore;
 mod status;
+mod sync;
 mod triage;
+mod trust;
 
 use super::exit::ExitStyle;
 use super::invocation::Invocation;
@@ -30,10 +33,12 @@ use crate::render::Output;
 pub enum Command {
     Check(check::Args),
     Align(align::Args),
+    Report(report::Args),
     Explain(explain::Args),
     Dispatch(dispatch::Args),
     Adopt(adopt::Args),
     Repair(repair::Args),
+    Sync(sync::Args),
     Land(land::Args),
     Reap(reap::Args),
     Restore(restore::Args),
@@ -43,6 +48,7 @@ pub enum Command {
     Records(records::Args),
     Lint(lint::Args),
     Init(init::Args),
+    Trust(trust::Args),
     Install(install::Args),
     Guard(guard::Args),
     Hook(hook::Args),
@@ -57,7 +63,10 @@ impl Command {
             Self::Dispatch(args) => args.run(invocation),
             Self::Adopt(args) => args.run(invocation),
             Self::Repair(args) => args.run(invocation),
+            Self::Sync(args) => args.run(invocation),
             Self::Land(args) => args.run(invocation),
+            Self::Report(args) => args.run(invocation),
+            Self::Trust(args) => args.run(invocation),
             Self::Reap(args) => args.run(invocation),
             Self::Restore(args) => args.run(invocation),
             Self::Status(args) => args.run(invocation),

@@ -22,6 +22,12 @@ pub struct Args {
     /// Move the named worktrees to the trash, whatever their state
     #[arg(long, requires = "names")]
     abandon: bool,
+    /// Remove the worktree in which `verify` runs, with its caches, and no other
+    #[arg(long, conflicts_with = "names")]
+    gate: bool,
+    /// Do not run the project's `teardown`
+    #[arg(long)]
+    no_teardown: bool,
     #[command(flatten)]
     flags: Flags,
 }
@@ -33,8 +39,14 @@ impl Args {
             (_, true) => Asked::Sweep,
             _ => Asked::Named,
         };
-        let output =
-            self.flags.run(invocation, |transaction| reap::run(transaction, &self.names, asked))?;
+        let request =
+            reap::Request { names: self.names.clone(), asked, tears_down: !self.no_teardown };
+        let output = self.flags.run(invocation, |transaction| {
+            if self.gate {
+                return reap::run_on_gate(transaction, request.tears_down);
+            }
+            reap::run(transaction, &request)
+        })?;
         Ok(output.or_say("there is no worktree to remove"))
     }
 }

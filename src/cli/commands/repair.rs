@@ -26,6 +26,9 @@ pub struct Args {
     /// Move it to the trash, and make it afresh at the base
     #[arg(long)]
     recreate: bool,
+    /// With --recreate, run neither the project's `teardown` nor its `setup`
+    #[arg(long, requires = "recreate")]
+    no_setup: bool,
     #[command(flatten)]
     flags: Flags,
 }
@@ -37,7 +40,8 @@ impl Args {
             (_, true) => Way::Recreate,
             _ => Way::Plain,
         };
-        let request = repair::Request { base: self.base.clone(), way };
+        let request =
+            repair::Request { base: self.base.clone(), way, runs_commands: !self.no_setup };
         self.flags.run(invocation, |transaction| repair::run(transaction, &self.name, &request))
     }
 }

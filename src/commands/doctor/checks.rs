@@ -7,7 +7,8 @@ use crate::base::escape::shell;
 use crate::base::{disk, parallel, wording};
 use crate::finding::{Code, Finding, Result};
 use crate::git::{Branch, Link, LogEntry, Repo, Scope};
-use crate::store::{Assignment, lock};
+use crate::store::Assignment;
+use crate::store::lock::Queue;
 use crate::worktree::{State, Worktree, edits, problems, processes, state};
 
 /// A lock that is younger than this, while a git runs in the repository, is probably in use.
@@ -78,6 +79,11 @@ pub(super) fn hooks(doctor: &Doctor<'_>) -> Result<Vec<Finding>> {
         findings.push(Finding::error(Code::HooksPath, message).hint(hint));
     }
 
+    for worktree in doctor.worktrees {
+        let absent = worktree.sound().and_then(|own| problems::absent_hooks(repo, own));
+        findings.extend(absent.map(|finding| finding.about(&worktree.name)));
+    }
+
     let now = repo.config("core.hooksPath");
     let mut assignments =
         doctor.worktrees.iter().filter_map(|worktree| worktree.assignment.as_ref());
@@ -109,7 +115,7 @@ pub(super) fn locks(doctor: &Doctor<'_>) -> Result<Vec<Finding>> {
     let mut locks = repo.all_locks()?;
 
     if !locks.is_empty()
-        && (lock::holder(repo).is_some() || processes::git_runs_in(&repo.checkouts()?))
+        && (Queue::Owner.holder(repo).is_some() || processes::git_runs_in(&repo.checkouts()?))
     {
         locks.retain(|lock| {
             disk::modified(lock)

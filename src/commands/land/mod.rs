@@ -1,125 +1,190 @@
 //! `land`: bringing verified work to its target.
 
-mod merge;
+mod batch;
+mod due;
+mod landing;
+pub(super) mod merge;
 mod message;
-mod verify;
+pub(super) mod verify;
 
+use std::cell::RefCell;
 use std::path::PathBuf;
 
 use super::reap;
+use super::shared::gate::{Gate, Verification};
 use crate::finding::{Code, Finding, Result, Severity, refuse_on_error};
 use crate::git::{Branch, Strategy};
 use crate::steps::{Action, Deed, Done};
 use crate::transaction::{Owner, Transaction};
-use crate::worktree::{Judgement, State, Worktree, problems, state};
+use crate::worktree::{Judgement, State, Worktree, problems, stack, state};
+use due::Due;
+use landing::{Landing, Single};
 
-/// The refusals that an owner may overrule.
-#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
-pub enum Override {
-    RoleExceeded,
-    DeniedPath,
-    Reverted,
-    MassDeletion,
-    UnpushedSubmodule,
+pub use verify::Override;
+
+#[derive(PartialEq)]
+pub enum Selection {
+    Named(Vec<PathBuf>),
+    All,
+    /// Those whose workers have reported that they are done.
+    Ready,
 }
 
 pub struct Request {
-    /// None means all.
-    pub names: Vec<PathBuf>,
+    pub selection: Selection,
     pub into: Option<String>,
     pub accept: Vec<Override>,
     pub strategy: Option<Strategy>,
     /// For the merge or squash commit.
     pub message: Option<String>,
+    pub verification: Verification,
+    pub batch: bool,
     pub reap: bool,
 }
 
-pub fn run(transaction: &Transaction<'_>, request: &Request) -> Result<()> {
-    let Owner { session, repo, ref caller, .. } = transaction.owner;
+/// One run of `land`.
+struct Lander<'t> {
+    transaction: &'t Transaction<'t>,
+    request: &'t Request,
+    gate: &'t Gate<'t>,
+}
+
+/// A worktree that is to land.
+#[derive(Clone)]
+struct Entrant {
+    worktree: Worktree,
+    /// Where, if not on its assigned target.
+    into: Option<Branch>,
+}
+
+enum Prepared {
+    Landing(Box<Landing>),
+    /// Its work is in the target already. With the warnings about it.
+    Landed(Box<Judgement>, Vec<Finding>),
+}
+
+pub fn run<'t>(transaction: &'t Transaction<'t>, request: &Request) -> Result<()> {
+    let Owner { repo, ref caller, .. } = transaction.owner;
     refuse_on_error(problems::flipped_primary(repo, &caller.policy))?;
-    let into = request.into.as_ref().map(|into| repo.named_branch(into)).transpose()?;
 
-    if request.names.is_empty() {
+    let gate = Gate::new(transaction, &request.verification);
+    let lander = Lander { transaction, request, gate: &gate };
+    let batch = RefCell::new(Vec::new());
+
+    // A dry run has no gate to share, and plans each on the one before anyway.
+    let is_batch = request.batch && transaction.mode().choose(|| false, || true);
+    lander.select(|entrant| {
+        if !is_batch {
+            return lander.land_alone(&entrant);
+        }
+        batch.borrow_mut().push(entrant);
+        Ok(())
+    })?;
+
+    batch::run(&lander, batch.into_inner());
+    Ok(())
+}
+
+impl Lander<'_> {
+    /// Hands each worktree that is meant to `take`, after the one that it is stacked on.
+    fn select(&self, take: impl Fn(Entrant) -> Result<()>) -> Result<()> {
+        let Self { transaction, request, .. } = *self;
+        let Transaction { session, repo, .. } = transaction;
+        let into = request.into.as_ref().map(|into| repo.named_branch(into)).transpose()?;
+
+        if let Selection::Named(names) = &request.selection {
+            let mut names = names.clone();
+            stack::parents_first(repo, &mut names, |name| name.display().to_string())?;
+            transaction.each(
+                &names,
+                |name| name.display().to_string(),
+                |name| {
+                    if request.reap && transaction.was_recovered(name, &[Action::Reaped]) {
+                        return Ok(());
+                    }
+                    take(Entrant { worktree: Worktree::find(session, name)?, into: into.clone() })
+                },
+            );
+            return Ok(());
+        }
+
+        let mut all = Worktree::all(session)?;
+        stack::parents_first(repo, &mut all, |worktree| worktree.name.clone())?;
         transaction.each(
-            &Worktree::all(session)?,
+            &all,
             |worktree| worktree.name.clone(),
-            |worktree| land_if_due(transaction, &worktree.refreshed(repo), into.as_ref(), request),
+            |listed| {
+                // Another owner may have reaped it while the gate ran.
+                let Ok(worktree) = listed.found_again(repo) else { return Ok(()) };
+                // Here `--into` is only for the unassigned.
+                let into = into.clone().filter(|_| worktree.assignment.is_none());
+                match due::judge(session, &worktree, into.as_ref(), &request.selection)? {
+                    Due::Now => take(Entrant { worktree, into })?,
+                    Due::Not(why) => {
+                        transaction.remark(why.map(|why| why.with_severity(Severity::Note)))
+                    }
+                }
+                Ok(())
+            },
         );
+        Ok(())
     }
-    transaction.each(
-        &request.names,
-        |name| name.display().to_string(),
-        |name| {
-            if request.reap && transaction.was_recovered(name, &[Action::Reaped]) {
-                return Ok(());
+
+    /// Judges the worktree as it is now, and plans its landing.
+    fn prepare(&self, entrant: &Entrant) -> Result<Prepared> {
+        let Transaction { session, repo, .. } = self.transaction;
+        let worktree = entrant.worktree.refreshed(repo);
+        let target = entrant.into.as_ref().or(worktree.assigned_target());
+        if entrant.into.is_none() {
+            refuse_on_error(worktree.lost_target(repo))?;
+        }
+
+        let judged = state::judge(session, &worktree, target)?;
+        if target.is_none() {
+            return Err(no_target(&worktree, &judged).into());
+        }
+        let mut objections = verify::objections(session, &worktree, &judged, &self.request.accept)?;
+        objections.extend(verify::out_of_turn(session, &worktree, &judged)?);
+        let warnings = refuse_on_error(objections)?;
+
+        if judged.work != State::Unlanded {
+            return Ok(Prepared::Landed(Box::new(judged), warnings));
+        }
+        let landing = Landing::plan(session, worktree, judged, self.request, warnings)?;
+        Ok(Prepared::Landing(Box::new(landing)))
+    }
+
+    fn land_alone(&self, entrant: &Entrant) -> Result<()> {
+        let target = match self.prepare(entrant)? {
+            Prepared::Landing(landing) => {
+                let target = landing.merge.judged.target.clone();
+                let passage = self.gate.before(&target)?;
+                self.transaction.carry_out(&Single { landing: *landing, passage })?;
+                target
             }
-            land_one(transaction, &Worktree::find(session, name)?, into.as_ref(), request)
-        },
-    );
-    Ok(())
-}
-
-/// With `--all`: what has no work or is a person's own is passed over, and `into` is only for the
-/// unassigned.
-fn land_if_due(
-    transaction: &Transaction<'_>,
-    worktree: &Worktree,
-    into: Option<&Branch>,
-    request: &Request,
-) -> Result<()> {
-    let into = into.filter(|_| worktree.assignment.is_none());
-    let lacks_target = worktree.assignment.is_none() && into.is_none();
-    let judged = state::judge(transaction.session, worktree, into)?;
-
-    let passed_over = match judged.state() {
-        _ if worktree.is_personal(&judged.policy) => return Ok(()),
-        State::Empty => verify::empty(worktree, &judged),
-        State::Landed if lacks_target => return Ok(()),
-        _ if lacks_target => no_target(worktree, &judged),
-        _ => return land_one(transaction, worktree, into, request),
-    };
-    transaction.remark([passed_over.with_severity(Severity::Note)]);
-    Ok(())
-}
-
-fn land_one(
-    transaction: &Transaction<'_>,
-    worktree: &Worktree,
-    into: Option<&Branch>,
-    request: &Request,
-) -> Result<()> {
-    let Owner { session, repo, .. } = transaction.owner;
-    let target = into.or(worktree.assigned_target());
-    if into.is_none() {
-        refuse_on_error(worktree.lost_target(repo))?;
-    }
-
-    let judged = state::judge(session, worktree, target)?;
-    if target.is_none() {
-        return Err(no_target(worktree, &judged).into());
-    }
-    transaction.remark(refuse_on_error(verify::objections(
-        session,
-        worktree,
-        &judged,
-        &request.accept,
-    )?)?);
-
-    let target = judged.target.clone();
-    if judged.work == State::Unlanded {
-        transaction.carry_out(&merge::plan(repo, worktree.clone(), judged, request)?)?;
-    } else {
-        let deed = Deed::AlreadyLanded {
-            target: target.clone(),
-            is_ancestor: judged.drift.ahead.is_empty(),
+            Prepared::Landed(judged, warnings) => {
+                let is_ancestor = judged.drift.ahead.is_empty();
+                let deed = Deed::AlreadyLanded { target: judged.target.clone(), is_ancestor };
+                let done = Done::to(&entrant.worktree, deed);
+                self.transaction.remark(warnings);
+                self.transaction.record(Done { commit: Some(judged.target_tip), ..done });
+                judged.target
+            }
         };
-        transaction.record(Done::to(worktree, deed));
+        self.reap(&entrant.worktree, &target)
     }
 
-    if request.reap {
-        reap::run_after_landing(transaction, &worktree.refreshed(repo), &target)?;
+    fn reap(&self, worktree: &Worktree, target: &Branch) -> Result<()> {
+        if !self.request.reap {
+            return Ok(());
+        }
+        reap::run_after_landing(self.transaction, worktree, target)
     }
-    Ok(())
+
+    /// Adds findings about one worktree to the report.
+    fn remark_on(&self, name: &str, findings: Vec<Finding>) {
+        self.transaction.remark(findings.into_iter().map(|finding| finding.about(name)));
+    }
 }
 
 fn no_target(worktree: &Worktree, judged: &Judgement) -> Finding {

@@ -2,13 +2,24 @@
 
 use std::collections::HashSet;
 
-use super::Override;
 use crate::base::escape::shell;
 use crate::finding::{Code, Finding, Result, Severity};
 use crate::git::{EntryKind, Repo, Scope};
 use crate::policy::Lesson;
 use crate::session::Session;
+use crate::worktree::stack::{self, Footing};
 use crate::worktree::{Judgement, State, Worktree, problems, state};
+
+/// The refusals that an owner may overrule.
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+pub enum Override {
+    RoleExceeded,
+    DeniedPath,
+    Reverted,
+    MassDeletion,
+    UnpushedSubmodule,
+    Unverified,
+}
 
 /// Everything about the worktree that speaks against landing it. What is accepted only warns.
 pub fn objections(
@@ -26,7 +37,7 @@ pub fn objections(
         findings.extend(protected(session, worktree, judged)?);
         findings.extend(judged.exceeded(worktree));
     }
-    if let Some(checkout) = worktree.sound() {
+    if let Some(checkout) = worktree.sound().filter(|_| !worktree.is_finishing_merge()) {
         findings.extend(problems::dirty(checkout, &repo.dirt(checkout, Scope::Quick)?));
     }
 
@@ -68,8 +79,38 @@ impl Override {
             Self::Reverted => Code::Reverted,
             Self::MassDeletion => Code::MassDeletion,
             Self::UnpushedSubmodule => Code::UnpushedSubmodule,
+            Self::Unverified => Code::Unverified,
         }
     }
+}
+
+/// Stacked work lands after the work that it stands on.
+pub fn out_of_turn(
+    session: &Session,
+    worktree: &Worktree,
+    judged: &Judgement,
+) -> Result<Option<Finding>> {
+    if judged.work != State::Unlanded {
+        return Ok(None);
+    }
+
+    Ok(match stack::footing(session, worktree)? {
+        Footing::Target => None,
+        Footing::Parent(parent) => {
+            let message = format!("it is stacked on {}, which has not landed", parent.name);
+            let hint = format!("`{} {}`", parent.command("land"), shell(&worktree.name));
+            Some(Finding::error(Code::Unlanded, message).hint(hint))
+        }
+        Footing::Lost(parent) => {
+            let message = format!("it is stacked on {parent}, which has gone without landing");
+            let hint = format!(
+                "`{}` takes that work out of it; `git msd restore {}` brings that one back",
+                worktree.command("sync"),
+                shell(&parent)
+            );
+            Some(Finding::error(Code::Unlanded, message).hint(hint))
+        }
+    })
 }
 
 pub fn empty(worktree: &Worktree, judged: &Judgement) -> Finding {
@@ -188,7 +229,9 @@ fn unpushed_submodules(
 fn carried(session: &Session, worktree: &Worktree, judged: &Judgement) -> Result<Vec<Finding>> {
     let repo = &session.repo;
     let mut findings = Vec::new();
-    if repo.contains(judged.target_tip, judged.base)? {
+    // One that is stacked waits for the other to land, and so to be judged by itself.
+    let is_stacked = worktree.assignment.as_ref().is_some_and(|own| own.on.is_some());
+    if is_stacked || repo.contains(judged.target_tip, judged.base)? {
         return Ok(findings);
     }
 

@@ -94,7 +94,8 @@ fn replay(repo: &Repo, worktree: &Worktree, base: Oid) -> Result<Rebased> {
     let work = rebase::work_to_replay(repo, worktree, base)?;
     rebase::rebase(repo, worktree, &work, base).map_err(|error| {
         let repair = worktree.repair_command(base);
-        error.with_hint_for(Code::Conflict, format!("nothing was changed; `{repair} --recreate` starts afresh and keeps the commits in the trash"))
+        let sync = worktree.command("sync");
+        error.with_hint_for(Code::Conflict, format!("nothing was changed; `{sync} --hand-over` leaves a conflict with its target to its worker; `{repair} --recreate` starts afresh and keeps the commits in the trash"))
     })
 }
 
@@ -104,7 +105,9 @@ impl Plan for Repair<'_> {
     }
 
     fn preview(&self, _: &Session) -> Result<Done> {
-        Ok(Done { branch: Some(self.branch.clone()), ..Done::to(self.worktree, self.deed.clone()) })
+        let done = Done::to(self.worktree, self.deed.clone());
+        let commit = self.head_move.as_ref().map(|head_move| head_move.to).or(done.commit);
+        Ok(Done { branch: Some(self.branch.clone()), commit, ..done })
     }
 
     fn apply(&self, transaction: &Transaction<'_>) -> Result<Done> {

@@ -25,6 +25,8 @@ pub struct Request {
     /// A new base.
     pub base: Option<String>,
     pub way: Way,
+    /// Whether the project's `teardown` and `setup` run around a recreation.
+    pub runs_commands: bool,
 }
 
 pub fn run(transaction: &Transaction<'_>, name: &Path, request: &Request) -> Result<()> {
@@ -46,7 +48,7 @@ pub fn run_on(transaction: &Transaction<'_>, worktree: &Worktree, request: &Requ
     let owner = &transaction.owner;
     let assignment = repaired_assignment(owner.repo, worktree, request)?;
     match request.way {
-        Way::Recreate => transaction.carry_out(&recreate::plan(owner, worktree, assignment)?),
+        Way::Recreate => recreate::run(transaction, worktree, assignment, request.runs_commands),
         way => transaction.carry_out(&in_place::plan(owner, worktree, assignment, way)?),
     }
 }
@@ -68,6 +70,7 @@ fn repaired_assignment(repo: &Repo, worktree: &Worktree, request: &Request) -> R
         branch: Some(branch),
         excesses: Vec::new(),
         receipt: None,
+        next_base: None,
         ..old.clone()
     })
 }

@@ -1,26 +1,43 @@
 //! `repair --recreate`: the worktree goes to the trash, and is made afresh at its base.
 
-use crate::commands::shared::removable::{self, Asked};
+use crate::commands::shared::removable::Asked;
+use crate::commands::shared::{Setup, teardown};
 use crate::finding::{Code, Error, Finding, Result};
+use crate::git::Dirt;
 use crate::session::Session;
 use crate::steps::{Creation, Deed, Done, Kept, Removal, Restoration};
 use crate::store::{Assignment, Cause};
 use crate::transaction::{Owner, Plan, Transaction};
 use crate::worktree::Worktree;
 
-pub struct Recreation<'w> {
+struct Recreation<'w> {
     worktree: &'w Worktree,
     removal: Removal,
     assignment: Assignment,
 }
 
-pub fn plan<'w>(
+pub fn run(
+    transaction: &Transaction<'_>,
+    worktree: &Worktree,
+    assignment: Assignment,
+    runs_commands: bool,
+) -> Result<()> {
+    let setup = Setup::find(transaction.session, &assignment.target, runs_commands)?;
+    let (worktree, dirt) =
+        teardown::clear(transaction, worktree, Asked::Abandon, None, runs_commands)?;
+
+    let recreation = plan(&transaction.owner, &worktree, dirt, assignment)?;
+    transaction.carry_out(&recreation)?;
+    setup.run(transaction, &recreation.assignment)
+}
+
+fn plan<'w>(
     owner: &Owner<'_>,
     worktree: &'w Worktree,
+    dirt: Option<Dirt>,
     assignment: Assignment,
 ) -> Result<Recreation<'w>> {
     let Owner { session, repo, .. } = *owner;
-    let dirt = removable::check(session, worktree, Asked::Abandon, None)?;
     let removal = Removal::new(session, worktree, dirt.as_ref(), Cause::Repaired)?;
 
     if let Some(branch) = &assignment.branch
@@ -63,7 +80,11 @@ impl Recreation<'_> {
 
     fn done(&self, kept: Kept) -> Done {
         let deed = Deed::Recreated { base: self.assignment.base, kept };
-        Done { branch: self.assignment.branch.clone(), ..Done::to(self.worktree, deed) }
+        Done {
+            branch: self.assignment.branch.clone(),
+            commit: Some(self.assignment.base),
+            ..Done::to(self.worktree, deed)
+        }
     }
 }
 

@@ -6,9 +6,12 @@ use crate::base::escape::shell;
 use crate::base::wording;
 use crate::finding::{Code, Context, Error, Finding, Result, refuse_on_error};
 use crate::git::{self, Branch, Checkout, Dirt, Repo, Scope};
+use crate::policy::Phase;
+use crate::project_commands;
 use crate::session::Session;
 use crate::store::Assignment;
-use crate::worktree::{Judgement, State, Worktree, problems, processes, state};
+use crate::worktree::processes::{self, Process};
+use crate::worktree::{Judgement, State, Worktree, problems, state};
 
 /// How a worktree came to be considered. The more directly it was asked for, the less keeps it.
 #[derive(Clone, Copy, PartialEq)]
@@ -28,6 +31,32 @@ pub fn check(
     asked: Asked,
     into: Option<&Branch>,
 ) -> Result<Option<Dirt>> {
+    check_sparing(session, worktree, asked, into, |_| false)
+}
+
+/// As [`check`], where what `setup` has left running keeps nothing, since `teardown` is to stop it.
+pub fn check_before_teardown(
+    session: &Session,
+    worktree: &Worktree,
+    asked: Asked,
+    into: Option<&Branch>,
+) -> Result<()> {
+    let is_from_setup: Spared =
+        |process| process.has_variable(project_commands::PHASE_MARK, Phase::Setup.key());
+    check_sparing(session, worktree, asked, into, is_from_setup).map(drop)
+}
+
+/// The processes that may stand in a worktree without keeping it.
+type Spared = fn(&Process) -> bool;
+
+fn check_sparing(
+    session: &Session,
+    worktree: &Worktree,
+    asked: Asked,
+    into: Option<&Branch>,
+    spared: Spared,
+) -> Result<Option<Dirt>> {
+    let check_folder = || check_folder(session, worktree, asked, spared);
     let policy = session.policy_on(worktree.assigned_target())?;
     if let Some(branch) = &worktree.head.branch
         && session.is_protected(&policy, branch)?
@@ -39,18 +68,18 @@ pub fn check(
     if asked == Asked::Abandon {
         let too_new = worktree.problems.iter().filter(|problem| problem.code == Code::NewerFormat);
         refuse_on_error(too_new.cloned())?;
-        return check_folder(session, worktree, asked);
+        return check_folder();
     }
 
     refuse_on_error(worktree.unfit())?;
     let mut findings = by_state(worktree, &state::judge(session, worktree, into)?, asked);
     if findings.is_empty() {
-        return check_folder(session, worktree, asked);
+        return check_folder();
     }
 
     // With the state against it already, only a named worktree is worth a closer look.
     if asked != Asked::Sweep
-        && let Err(error) = check_folder(session, worktree, asked)
+        && let Err(error) = check_folder()
     {
         findings.extend(error.findings());
     }
@@ -87,7 +116,12 @@ fn by_state(worktree: &Worktree, judged: &Judgement, asked: Asked) -> Vec<Findin
 }
 
 /// As [`check`], for what keeps a worktree whatever the state of its commits.
-fn check_folder(session: &Session, worktree: &Worktree, asked: Asked) -> Result<Option<Dirt>> {
+fn check_folder(
+    session: &Session,
+    worktree: &Worktree,
+    asked: Asked,
+    spared: Spared,
+) -> Result<Option<Dirt>> {
     let repo = &session.repo;
     let mut findings = Vec::from_iter(is_a_target(repo, worktree)?);
     let Some(checkout) = &worktree.checkout else {
@@ -95,7 +129,7 @@ fn check_folder(session: &Session, worktree: &Worktree, asked: Asked) -> Result<
         return Ok(None);
     };
 
-    findings.extend(in_use(session, checkout, asked));
+    findings.extend(in_use(session, checkout, asked, spared));
     findings.extend(worktree_lock(worktree, checkout, asked));
     let mut inner = worktree_inside(repo, checkout)?;
 
@@ -130,7 +164,7 @@ fn is_a_target(repo: &Repo, worktree: &Worktree) -> Result<Option<Finding>> {
     Ok(None)
 }
 
-fn in_use(session: &Session, checkout: &Checkout, asked: Asked) -> Option<Finding> {
+fn in_use(session: &Session, checkout: &Checkout, asked: Asked, spared: Spared) -> Option<Finding> {
     if session.environment.folder.starts_with(&checkout.root) {
         let finding = Finding::error(Code::InUse, "this command is running in it");
         return Some(finding.hint("run it from another checkout"));
@@ -139,7 +173,9 @@ fn in_use(session: &Session, checkout: &Checkout, asked: Asked) -> Option<Findin
     let host = if asked == Asked::ByHost { processes::ancestors() } else { Vec::new() };
     let mut inside = processes::all();
     inside.retain(|process| {
-        process.folder.starts_with(&checkout.root) && !host.contains(&process.id)
+        process.folder.starts_with(&checkout.root)
+            && !host.contains(&process.id)
+            && !spared(process)
     });
     if inside.is_empty() {
         return None;

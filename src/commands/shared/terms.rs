@@ -5,14 +5,16 @@ use std::path::PathBuf;
 use crate::finding::{Code, Finding, Result, refuse_on_error};
 use crate::git::Branch;
 use crate::policy::{Activity, RoleName};
-use crate::store::{Assignment, Name};
+use crate::store::{Assignment, Name, ports};
 use crate::transaction::Owner;
 
+#[derive(Clone)]
 pub struct Terms {
     pub base: Option<String>,
     pub into: Option<String>,
     pub role: RoleName,
     pub activity: Activity,
+    pub task: Option<String>,
 }
 
 impl Terms {
@@ -46,7 +48,12 @@ impl Terms {
         }
 
         Ok(Assignment {
+            port: Some(ports::allot(owner.repo, name.as_str(), None)?),
             name,
+            task: self.task.clone(),
+            on: None,
+            handed_over: Vec::new(),
+            next_base: None,
             token: Assignment::new_token(),
             role: self.role.clone(),
             activity: self.activity.clone(),

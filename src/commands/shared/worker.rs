@@ -41,9 +41,7 @@ impl<'s> WorkerCheck<'s> {
     /// Checks the place. If that is wrong, nothing else is worth saying.
     pub fn begin(session: &'s Session, expected: Option<&Path>) -> Result<Self> {
         let repo = &session.repo;
-        let Some(checkout) = repo.here.checkout().filter(|_| repo.here.is_linked()) else {
-            return Err(not_a_worktree(session).into());
-        };
+        let checkout = Self::own_checkout(session)?;
         if let Link::Broken(cause) = checkout.link() {
             return Err(problems::broken(&checkout, &cause).into());
         }
@@ -58,6 +56,12 @@ impl<'s> WorkerCheck<'s> {
         let caller = session.caller()?;
         let flipped = problems::flipped_primary(repo, &caller.policy).map(Finding::into_warning);
         Ok(Self { session, checkout, caller, findings: Vec::from_iter(flipped) })
+    }
+
+    /// The linked worktree that the caller stands in.
+    pub fn own_checkout(session: &Session) -> Result<Checkout> {
+        let here = &session.repo.here;
+        here.checkout().filter(|_| here.is_linked()).ok_or_else(|| not_a_worktree(session).into())
     }
 
     /// Adds what `job` refuses or fails with to the findings, so that the later checks still run.
@@ -97,6 +101,10 @@ impl<'s> WorkerCheck<'s> {
             return Ok(Some(Finding::error(Code::WrongNamespace, message).hint(hint)));
         }
         Ok(None)
+    }
+
+    pub fn is_finishing_merge(&self) -> bool {
+        self.caller.assignment.as_ref().is_some_and(|own| own.is_finishing_merge(&self.checkout))
     }
 
     pub fn check_operation(&mut self) -> Result<()> {
@@ -156,7 +164,7 @@ impl<'s> WorkerCheck<'s> {
             Some(assignment) => format!("{} --base {name}", assignment.command("repair")),
             None => format!("{} --base {name} --repair", self.caller.adopt_command()),
         };
-        format!("stop and report it; the owner runs `{command}`")
+        format!("stop and report it with `git msd report stuck WHY`; the owner runs `{command}`")
     }
 }
 

@@ -33,7 +33,7 @@ pub fn read(row: &mut Row, files: &Files, policy: &Policy) -> Result<()> {
             file.source("status"),
         );
         row.findings.extend(unknown.map(Finding::into_warning));
-        row.tasks.push(TaskProgress::of(file));
+        row.tasks.push(TaskProgress::of(file, &policy.state));
     }
     Ok(())
 }

@@ -4,7 +4,7 @@ use crate::base::wording::list;
 use crate::finding::{Citation, Result, Source};
 use crate::git::{Change, Item};
 use crate::policy::sidecar::{Need, Verdict, Waiver};
-use crate::policy::{File, Policy, RuleSet, StateKind};
+use crate::policy::{File, Phase, Policy, RuleSet, StateKind};
 use crate::records::{self, Record};
 use crate::triage;
 use crate::triage::claims::Hit;
@@ -30,6 +30,7 @@ pub fn between(before: &Policy, after: &Policy, changes: &[Change]) -> Result<Ve
     comparison.roles();
     comparison.worktrees();
     comparison.state();
+    comparison.commands();
     Ok(comparison.hits)
 }
 
@@ -279,6 +280,17 @@ impl Comparison<'_> {
                 File::Worktrees,
                 &["activities", activity.as_str()],
             );
+        }
+    }
+
+    /// They run on the machine of whoever trusts them, and `verify` decides what lands.
+    fn commands(&mut self) {
+        let (before, after) = (&self.before.commands, &self.after.commands);
+        let changed = Phase::ALL.into_iter().filter(|&phase| before.get(phase) != after.get(phase));
+        let timeout = (before.timeout != after.timeout).then_some("timeout");
+
+        for key in changed.map(Phase::key).chain(timeout) {
+            self.setting(format!("changes the project's `{key}`"), File::Commands, &[key]);
         }
     }
 

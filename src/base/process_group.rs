@@ -1,0 +1,101 @@
+//! Running a command so that nothing that it starts outlives a timeout, or us.
+
+use std::io::{self, Read, Write};
+use std::process::{Child, Command, ExitStatus, Stdio};
+use std::sync::mpsc::{self, Receiver};
+use std::time::{Duration, Instant};
+
+/// Leads the group, and stops it when its input ends without a line. The system ends that input
+/// however we die, so Ctrl-C and even `kill -9` need no handler.
+const WATCHDOG: &str = "trap '' TERM; read -r _ || { kill -TERM 0; sleep 1; kill -KILL 0; }";
+const POLL: Duration = Duration::from_millis(10);
+/// How long output is still read after the command has ended, if a child keeps the pipe open.
+const LAST_WORDS: Duration = Duration::from_millis(300);
+
+pub enum Ending {
+    Exited(ExitStatus),
+    TimedOut,
+}
+
+/// What becomes of the children that a command leaves running when it succeeds.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Leftovers {
+    Stay,
+    AreStopped,
+}
+
+/// Runs `command` with no input, and hands all that it prints to `listen` as it comes.
+pub fn run(
+    mut command: Command,
+    timeout: Duration,
+    leftovers: Leftovers,
+    listen: &mut dyn FnMut(&[u8]),
+) -> io::Result<Ending> {
+    let mut watchdog = Command::new("sh");
+    watchdog.args(["-c", WATCHDOG]).current_dir("/");
+    watchdog.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null());
+    let mut watchdog = spawn_in_group(watchdog, 0)?;
+
+    let (reader, writer) = io::pipe()?;
+    command.stdin(Stdio::null()).stdout(writer.try_clone()?).stderr(writer);
+    let mut child = spawn_in_group(command, watchdog.id())?;
+    let output = read_in_background(reader);
+
+    let start = Instant::now();
+    let ending = loop {
+        match output.recv_timeout(POLL) {
+            Ok(chunk) => listen(&chunk),
+            Err(mpsc::RecvTimeoutError::Disconnected) => std::thread::sleep(POLL),
+            Err(mpsc::RecvTimeoutError::Timeout) => {}
+        }
+        match child.try_wait()? {
+            Some(status) => break Ending::Exited(status),
+            None if start.elapsed() >= timeout => break Ending::TimedOut,
+            None => {}
+        }
+    };
+
+    match (&ending, watchdog.stdin.take()) {
+        (Ending::Exited(status), Some(mut line))
+            if status.success() && leftovers == Leftovers::Stay =>
+        {
+            // The command may have killed its whole group.
+            let _ = line.write_all(b"\n");
+        }
+        (Ending::Exited(_), _) => {}
+        (Ending::TimedOut, line) => {
+            drop(line);
+            watchdog.wait()?;
+            child.kill().and_then(|()| child.wait())?;
+        }
+    }
+
+    let deadline = Instant::now() + LAST_WORDS;
+    while let Some(left) = deadline.checked_duration_since(Instant::now())
+        && let Ok(chunk) = output.recv_timeout(left)
+    {
+        listen(&chunk);
+    }
+    Ok(ending)
+}
+
+/// In the group that `leader` leads, or for 0 in a new one.
+fn spawn_in_group(mut command: Command, leader: u32) -> io::Result<Child> {
+    #[cfg(unix)]
+    std::os::unix::process::CommandExt::process_group(&mut command, leader.cast_signed());
+    #[cfg(not(unix))]
+    let _ = leader;
+    command.spawn()
+}
+
+fn read_in_background(mut reader: io::PipeReader) -> Receiver<Vec<u8>> {
+    let (sender, receiver) = mpsc::sync_channel(1);
+    std::thread::spawn(move || {
+        let mut buffer = vec![0; 1 << 16];
+        while let Ok(length @ 1..) = reader.read(&mut buffer) {
+            // What a child prints once nobody listens is dropped, so that it is not blocked.
+            let _ = sender.send(buffer[..length].to_vec());
+        }
+    });
+    receiver
+}

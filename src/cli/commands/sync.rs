@@ -1,0 +1,45 @@
+//! `git msd sync`
+
+use std::path::PathBuf;
+
+use crate::cli::invocation::Invocation;
+use crate::cli::owner_flags::Flags;
+use crate::commands::sync;
+use crate::finding::Result;
+use crate::render::Output;
+
+/// Bring a worktree's target into it, and make that its base
+///
+/// Uncommitted edits that are not in the way stay. On a conflict nothing changes, unless you hand
+/// it over. A stacked worktree gets the work that it stands on, and is restacked if that was
+/// squashed or rebased.
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  git msd sync --all")]
+pub struct Args {
+    /// Assignments' names, worktrees' paths, or their branches
+    #[arg(value_name = "NAME", required_unless_present = "all", conflicts_with = "all")]
+    names: Vec<PathBuf>,
+    /// Sync every assigned worktree that has not landed
+    #[arg(long)]
+    all: bool,
+    /// Replay its commits on the target, instead of merging
+    #[arg(long)]
+    rebase: bool,
+    /// On a conflict, leave the merge with its markers for the worker to finish
+    #[arg(long)]
+    hand_over: bool,
+    #[command(flatten)]
+    flags: Flags,
+}
+
+impl Args {
+    pub fn run(&self, invocation: &Invocation) -> Result<Output> {
+        let request = sync::Request {
+            names: self.names.clone(),
+            rebase: self.rebase,
+            hand_over: self.hand_over,
+        };
+        let output = self.flags.run(invocation, |transaction| sync::run(transaction, &request))?;
+        Ok(output.or_say("no worktree needs syncing"))
+    }
+}

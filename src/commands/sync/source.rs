@@ -1,0 +1,72 @@
+//! What `sync` brings into a worktree.
+
+use crate::finding::{Context, Result};
+use crate::git::{Oid, Repo};
+use crate::session::Session;
+use crate::store::{Assignment, Name, Receipt};
+use crate::worktree::Worktree;
+use crate::worktree::stack::{self, Footing};
+
+pub struct Source {
+    pub commit: Oid,
+    /// As a person would name it.
+    pub name: String,
+    /// What `sync` needs on its command line to choose it, with a space in front.
+    pub flag: &'static str,
+    pub is_new_base: bool,
+    /// Commits of the worktree that the source has in another form, or has done away with: an old
+    /// base that was squashed or rebased, and own work that `land` has squashed.
+    pub superseded: Vec<Oid>,
+    /// Whether the owner gave it a base that the source never had, and that lands with it.
+    pub lacks_base: bool,
+    /// What it was stacked on, if that has gone without landing.
+    pub lost_parent: Option<Name>,
+}
+
+impl Source {
+    /// The unlanded work that the worktree is stacked on, or else its target.
+    pub fn of(session: &Session, worktree: &Worktree, assignment: &Assignment) -> Result<Self> {
+        let repo = &session.repo;
+        let Assignment { target, base, .. } = assignment;
+        let footing = stack::footing(session, worktree)?;
+        let (commit, name) = match &footing {
+            Footing::Parent(parent) => (
+                parent.head.commit.context("what it is stacked on names no commit")?,
+                parent.own_branch().map_or(parent.name.clone(), ToString::to_string),
+            ),
+            Footing::Target | Footing::Lost(_) => (repo.require_tip(target)?, target.to_string()),
+        };
+
+        let mut superseded = Vec::new();
+        let mut lacks_base = !repo.contains(commit, *base)?;
+        if lacks_base
+            && (assignment.on.is_some()
+                || repo.branch_log(target)?.iter().any(|was| was.new == *base))
+        {
+            superseded.push(*base);
+            lacks_base = false;
+        }
+        if let Some(Receipt { tip, result: Some(result), .. }) = worktree.receipt(repo)?
+            && repo.has_object(result)
+            && repo.contains(commit, result)?
+            && !repo.contains(commit, tip)?
+        {
+            superseded.push(tip);
+        }
+
+        let lost_parent = if let Footing::Lost(parent) = footing { Some(parent) } else { None };
+        Ok(Self { commit, name, flag: "", is_new_base: true, superseded, lacks_base, lost_parent })
+    }
+
+    /// The commit to merge. Where git would find a merge-base from before what is superseded, it is
+    /// one with the source's files that also descends from that.
+    pub fn to_merge(&self, repo: &Repo) -> Result<Oid> {
+        if self.superseded.is_empty() {
+            return Ok(self.commit);
+        }
+
+        let parents = [&[self.commit], &self.superseded[..]].concat();
+        let message = format!("Supersede earlier commits with {}", self.name);
+        repo.write_commit(repo.commit(self.commit)?.tree, &parents, &message)
+    }
+}

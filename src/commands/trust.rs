@@ -1,0 +1,69 @@
+//! `trust`: the user approves the project's commands, exactly as they stand.
+
+use crate::finding::{Code, Finding, Result};
+use crate::git::Branch;
+use crate::policy::Commands;
+use crate::project_commands;
+use crate::session::Session;
+use crate::steps::{Deed, Done};
+use crate::store::Trust;
+use crate::transaction::{Plan, Transaction};
+
+struct Approval {
+    branch: Branch,
+    commands: Commands,
+}
+
+struct Revocation;
+
+/// Approves those that are committed on `branch`, by default the caller's.
+pub fn run(transaction: &Transaction<'_>, branch: Option<&str>) -> Result<()> {
+    let session = transaction.session;
+    let branch = match branch {
+        Some(branch) => session.repo.named_branch(branch)?,
+        None => project_commands::usual_branch(session)?,
+    };
+
+    let commands = session.policy_on(Some(&branch))?.commands.clone();
+    if commands.all().next().is_none() {
+        let message =
+            format!("no commands are committed on {branch}, so there is nothing to trust");
+        let hint = "they go in commands.toml, beside the msd.toml that `git msd init` writes";
+        transaction.remark([Finding::note(Code::NotFound, message).hint(hint)]);
+        return Ok(());
+    }
+    transaction.carry_out(&Approval { branch, commands })
+}
+
+pub fn revoke(transaction: &Transaction<'_>) -> Result<()> {
+    transaction.carry_out(&Revocation)
+}
+
+impl Plan for Approval {
+    fn preview(&self, _: &Session) -> Result<Done> {
+        let done = Done::named(&self.branch, Deed::Trusted(self.commands.clone()));
+        Ok(Done { branch: Some(self.branch.clone()), ..done })
+    }
+
+    fn apply(&self, transaction: &Transaction<'_>) -> Result<Done> {
+        // A damaged record approves nothing, and this is how it is mended.
+        let mut trust = match Trust::read(transaction.repo) {
+            Err(error) if !error.is_refusal() => Trust::default(),
+            read => read?,
+        };
+        trust.approve(&self.branch, &self.commands);
+        trust.save(transaction.repo)?;
+        self.preview(transaction.session)
+    }
+}
+
+impl Plan for Revocation {
+    fn preview(&self, _: &Session) -> Result<Done> {
+        Ok(Done::named("every branch", Deed::Untrusted))
+    }
+
+    fn apply(&self, transaction: &Transaction<'_>) -> Result<Done> {
+        Trust::default().save(transaction.repo)?;
+        self.preview(transaction.session)
+    }
+}

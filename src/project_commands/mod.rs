@@ -1,0 +1,134 @@
+//! The project's own commands: which applies, whether it may run, and running it.
+
+mod transcript;
+mod variables;
+
+use std::path::Path;
+use std::process::Command;
+
+use crate::base::escape::shell;
+use crate::base::process_group::{self, Ending, Leftovers};
+use crate::base::{process, wording};
+use crate::finding::{Code, Context, Finding, Result};
+use crate::git::Branch;
+use crate::policy::{File, Phase, Timeout};
+use crate::session::Session;
+use crate::store::Trust;
+use transcript::Transcript;
+
+pub use variables::Variables;
+
+/// Set for each command, so that what `setup` has left running can be told from a worker.
+pub const PHASE_MARK: &str = "MSD_PHASE";
+
+/// A command as it is configured, which may still lack the user's trust.
+pub struct Configured {
+    command: ProjectCommand,
+    untrusted: Option<Finding>,
+}
+
+#[derive(Clone)]
+pub struct ProjectCommand {
+    phase: Phase,
+    pub line: String,
+    timeout: Timeout,
+}
+
+/// The command for work that lands on `target`: `own`, else git's setting, else the project's.
+pub fn find(
+    session: &Session,
+    target: &Branch,
+    phase: Phase,
+    own: Option<&str>,
+) -> Result<Option<Configured>> {
+    let repo = &session.repo;
+    let policy = session.policy_on(Some(target))?;
+    let own = own.map(str::to_owned).or_else(|| repo.config(&format!("msd.{}", phase.key())));
+    let line = own.as_deref().or(policy.commands.get(phase));
+    let Some(line) = line.filter(|line| !line.trim().is_empty()) else { return Ok(None) };
+
+    let mut untrusted = None;
+    if own.is_none() && !Trust::read(repo)?.covers(&policy.commands) {
+        let message = format!(
+            "the project's `{}` has not been trusted as it now stands: {}",
+            phase.key(),
+            wording::shorten(line, 200)
+        );
+        let finding = Finding::error(Code::UntrustedCommands, message)
+            .at(policy.source(File::Commands, &[phase.key()]))
+            .hint(format!(
+                "read the commands; if they are sound, `{}`",
+                trust_command(session, target)?
+            ));
+        untrusted = Some(finding);
+    }
+
+    let own_timeout = repo.config("msd.timeout").map(Timeout::try_from).transpose();
+    let timeout = own_timeout
+        .map_err(|cause| Finding::error(Code::Usage, format!("git's msd.timeout: {cause}")))?
+        .or(policy.commands.timeout)
+        .unwrap_or(Timeout::USUAL);
+    let command = ProjectCommand { phase, line: line.replace("\r\n", "\n"), timeout };
+    Ok(Some(Configured { command, untrusted }))
+}
+
+/// The branch whose commands a plain `trust` is about: the caller's, else the default.
+pub fn usual_branch(session: &Session) -> Result<Branch> {
+    match session.repo.head(&session.repo.here.git_dir)?.branch {
+        Some(own) => Ok(own),
+        None => session.require_default_branch().cloned(),
+    }
+}
+
+fn trust_command(session: &Session, target: &Branch) -> Result<String> {
+    if usual_branch(session).is_ok_and(|usual| usual == *target)
+        || session.repo.tip(target)?.is_none()
+    {
+        return Ok("git msd trust".into());
+    }
+    Ok(format!("git msd trust {}", shell(target)))
+}
+
+impl Configured {
+    /// The only way to a command that can be run.
+    pub fn trusted(self) -> Result<ProjectCommand> {
+        self.untrusted.map_or(Ok(self.command), |refusal| Err(refusal.into()))
+    }
+}
+
+impl ProjectCommand {
+    /// Runs it in `folder`. If it does not succeed, that is a refusal with no hint.
+    pub fn run(&self, session: &Session, folder: &Path, variables: &Variables) -> Result<()> {
+        let key = self.phase.key();
+        let mut command = Command::new("sh");
+        command.args(["-c", &self.line]).current_dir(folder).env(PHASE_MARK, key);
+        variables.set_for(&mut command);
+
+        let mut transcript =
+            Transcript::begin(&session.repo, &format!("{}-{key}", variables.name))?;
+        process::relay(format!("{key} for {}", variables.name).as_bytes());
+
+        // A server that `setup` starts is meant to stay.
+        let leftovers =
+            if self.phase == Phase::Setup { Leftovers::Stay } else { Leftovers::AreStopped };
+        let listen = &mut |output: &[u8]| transcript.add(output);
+        let ending = process_group::run(command, self.timeout.duration(), leftovers, listen)
+            .with_context(|| format!("cannot run `{key}` in {}", folder.display()))?;
+
+        let end = transcript.finish();
+        let how = match ending {
+            Ending::Exited(status) if status.success() => return Ok(()),
+            Ending::Exited(status) => format!("failed ({status})"),
+            Ending::TimedOut => format!("timed out after {}", self.timeout),
+        };
+        Err(Finding::error(self.failure_code(), format!("`{key}` {how}{end}")).into())
+    }
+
+    fn failure_code(&self) -> Code {
+        match self.phase {
+            Phase::Setup => Code::SetupFailed,
+            Phase::Verify => Code::VerifyFailed,
+            Phase::Teardown => Code::TeardownFailed,
+        }
+    }
+}

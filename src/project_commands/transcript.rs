@@ -1,0 +1,98 @@
+//! What a command prints: passed on line by line, and kept in a log. Both have a limit, and the
+//! end is never lost.
+
+use std::fs::{self, File};
+use std::io::{Seek, Write};
+use std::path::PathBuf;
+
+use crate::base::limits::OUTPUT_BYTES;
+use crate::base::{disk, process, relocate, wording};
+use crate::finding::{Context, Result};
+use crate::git::Repo;
+use crate::store::json;
+
+const FOLDER: &str = "logs";
+const MOST_LOGS: usize = 200;
+const RELAYED_BYTES: usize = 2 << 20;
+/// How much of the end is at hand, and how long a line may grow before it is passed on.
+const END_BYTES: usize = 16 << 10;
+const QUOTED_LINES: usize = 6;
+
+pub struct Transcript {
+    path: PathBuf,
+    log: File,
+    /// The start of a line that has not ended yet.
+    unfinished: Vec<u8>,
+    relayed: usize,
+    end: Vec<u8>,
+}
+
+impl Transcript {
+    /// Replaces the last log of this name.
+    pub fn begin(repo: &Repo, name: &str) -> Result<Self> {
+        let folder = json::path(repo, FOLDER);
+        let mut logs = disk::children(&folder)?;
+        logs.sort_by_cached_key(|log| std::cmp::Reverse(disk::modified(log)));
+        for old in logs.iter().skip(MOST_LOGS) {
+            relocate::remove(old)?;
+        }
+
+        let path = folder.join(format!("{}.log", name.replace(['/', '\\'], "-")));
+        let log = fs::create_dir_all(&folder).and_then(|()| File::create(&path));
+        let log = log.with_context(|| format!("cannot write {}", path.display()))?;
+        repo.share(&path);
+        Ok(Self { path, log, unfinished: Vec::new(), relayed: 0, end: Vec::new() })
+    }
+
+    pub fn add(&mut self, output: &[u8]) {
+        // A full disk costs the log, and not the run.
+        let _ = self.write(output);
+        self.end.extend(output);
+        self.end.drain(..self.end.len().saturating_sub(END_BYTES));
+
+        if self.relayed < RELAYED_BYTES {
+            self.unfinished.extend(output);
+            let whole = match self.unfinished.iter().rposition(|&byte| byte == b'\n') {
+                Some(at) => at + 1,
+                None if self.unfinished.len() > END_BYTES => self.unfinished.len(),
+                None => 0,
+            };
+            self.relay(whole);
+        }
+    }
+
+    fn write(&mut self, output: &[u8]) -> std::io::Result<()> {
+        if self.log.stream_position()? > OUTPUT_BYTES {
+            self.log.set_len(0)?;
+            self.log.rewind()?;
+            self.log.write_all(b"[earlier output was dropped]\n")?;
+            self.log.write_all(&self.end)?;
+        }
+        self.log.write_all(output)
+    }
+
+    fn relay(&mut self, length: usize) {
+        process::relay(self.unfinished.drain(..length).as_slice());
+        self.relayed += length;
+        if self.relayed >= RELAYED_BYTES {
+            self.unfinished.clear();
+            process::relay(format!("[the rest is in {}]", self.path.display()).as_bytes());
+        }
+    }
+
+    /// The last lines and the place of the log, as the end of a sentence about the command.
+    pub fn finish(mut self) -> String {
+        if !self.unfinished.is_empty() {
+            self.relay(self.unfinished.len());
+        }
+
+        let mut lines = process::printed_lines(&self.end);
+        lines.retain(|line| !line.trim().is_empty());
+        let last = lines[lines.len().saturating_sub(QUOTED_LINES)..].iter();
+        let last: Vec<_> = last.map(|line| wording::shorten(line.trim(), 200)).collect();
+        if last.is_empty() {
+            return format!(", and printed nothing; the log is {}", self.path.display());
+        }
+        format!(", ending: {}; the log is {}", last.join(" | "), self.path.display())
+    }
+}

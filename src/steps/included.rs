@@ -1,0 +1,39 @@
+//! The ignored files that `.worktreeinclude` names, which every new worktree gets a copy of.
+
+use crate::base::limits::SETTINGS_BYTES;
+use crate::base::repo_path::RepoPath;
+use crate::base::{decode, disk, relocate};
+use crate::finding::{Context, Result};
+use crate::git::{Checkout, Repo};
+
+pub fn named(repo: &Repo, source: &Checkout) -> Result<Vec<RepoPath>> {
+    let list = source.root.join(".worktreeinclude");
+    if !disk::exists(&list) {
+        return Ok(Vec::new());
+    }
+
+    let patterns = decode::read_file(&list, SETTINGS_BYTES)
+        .with_context(|| format!("cannot read {}", list.display()))?;
+    repo.untracked_matching(source, &patterns)
+}
+
+/// Copies those that `new` lacks and ignores, and counts them.
+pub fn copy(repo: &Repo, source: &Checkout, new: &Checkout) -> Result<usize> {
+    let mut named = named(repo, source)?;
+    // A link on the way could lead out of the worktree.
+    named.retain(|path| !disk::is_behind_link(&path.on_disk(&new.root), &new.root));
+    if named.is_empty() {
+        return Ok(0);
+    }
+
+    let mut copied = 0;
+    for path in repo.ignored_among(new, &named)? {
+        let copy = path.on_disk(&new.root);
+        if !disk::exists(&copy) {
+            relocate::copy_file(&path.on_disk(&source.root), &copy)
+                .with_context(|| format!("cannot copy {path}"))?;
+            copied += 1;
+        }
+    }
+    Ok(copied)
+}

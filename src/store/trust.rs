@@ -1,0 +1,45 @@
+//! The project's commands that the user has approved.
+
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+
+use super::json;
+use crate::finding::Result;
+use crate::git::{Branch, Repo};
+use crate::policy::Commands;
+
+#[derive(Default, Serialize, Deserialize)]
+pub struct Trust {
+    approvals: Vec<Approval>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Approval {
+    /// Where they were read. A later approval there replaces this one.
+    branch: Branch,
+    commands: Commands,
+}
+
+impl Trust {
+    fn file(repo: &Repo) -> PathBuf {
+        json::path(repo, "trust.json")
+    }
+
+    pub fn read(repo: &Repo) -> Result<Self> {
+        Ok(json::read(repo, &Self::file(repo))?.unwrap_or_default())
+    }
+
+    pub fn covers(&self, commands: &Commands) -> bool {
+        self.approvals.iter().any(|approval| approval.commands == *commands)
+    }
+
+    pub fn approve(&mut self, branch: &Branch, commands: &Commands) {
+        self.approvals.retain(|approval| approval.branch != *branch);
+        self.approvals.push(Approval { branch: branch.clone(), commands: commands.clone() });
+    }
+
+    pub fn save(&self, repo: &Repo) -> Result<()> {
+        json::write(repo, &Self::file(repo), self)
+    }
+}

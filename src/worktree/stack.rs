@@ -1,0 +1,55 @@
+//! Worktrees that are stacked on another's work.
+
+use std::collections::HashMap;
+
+use super::{State, Worktree, state};
+use crate::finding::Result;
+use crate::git::Repo;
+use crate::session::Session;
+use crate::store::{Assignment, Name};
+
+/// What a worktree's work stands on now.
+pub enum Footing {
+    Target,
+    /// Another's work, which has not landed.
+    Parent(Box<Worktree>),
+    /// The work of one that has gone without landing.
+    Lost(Name),
+}
+
+pub fn footing(session: &Session, worktree: &Worktree) -> Result<Footing> {
+    let repo = &session.repo;
+    let Some(own) = &worktree.assignment else { return Ok(Footing::Target) };
+    let Some(on) = own.on.as_ref().filter(|on| !on.has_landed) else { return Ok(Footing::Target) };
+
+    let Some(parent) = Assignment::named(repo, &on.name)?.filter(|parent| on.is(parent)) else {
+        let has_base =
+            repo.tip(&own.target)?.map_or(Ok(false), |tip| repo.contains(tip, own.base))?;
+        return Ok(if has_base { Footing::Target } else { Footing::Lost(on.name.clone()) });
+    };
+
+    let parent = Worktree::of_assignment(repo, parent)?;
+    match state::judge(session, &parent, None)?.work {
+        State::Landed => Ok(Footing::Target),
+        State::Empty => footing(session, &parent),
+        State::Unlanded | State::Blocked => Ok(Footing::Parent(Box::new(parent))),
+    }
+}
+
+/// Moves each item behind the one that it is stacked on, and keeps their order otherwise.
+pub fn parents_first<T>(repo: &Repo, items: &mut [T], name: impl Fn(&T) -> String) -> Result<()> {
+    if items.len() < 2 {
+        return Ok(());
+    }
+
+    let assignments = Assignment::all(repo, |_| true)?.into_iter();
+    let parents: HashMap<_, _> = assignments
+        .filter_map(|(name, own)| Some((name, own.ok()?.on?.name.to_string())))
+        .collect();
+    // A name that was used again can close a circle.
+    let depth = |name: &String| {
+        std::iter::successors(Some(name), |name| parents.get(*name)).take(parents.len() + 1).count()
+    };
+    items.sort_by_cached_key(|item| depth(&name(item)));
+    Ok(())
+}
