@@ -48,6 +48,24 @@ pub fn status(command: &mut Command) -> io::Result<ExitStatus> {
     traced(command, Command::status)
 }
 
+/// Becomes the command, so that the terminal's signals are its own. Where the system cannot do
+/// that, it runs the command and returns how that ended.
+pub fn become_command(command: &mut Command) -> io::Result<ExitStatus> {
+    #[cfg(unix)]
+    return Err(std::os::unix::process::CommandExt::exec(command));
+    #[cfg(not(unix))]
+    status(command)
+}
+
+/// The exit code that a shell would report.
+pub fn exit_code(status: ExitStatus) -> u8 {
+    #[cfg(unix)]
+    if let Some(signal) = std::os::unix::process::ExitStatusExt::signal(&status) {
+        return u8::try_from(128 + signal).unwrap_or(u8::MAX);
+    }
+    status.code().and_then(|code| code.try_into().ok()).unwrap_or(u8::MAX)
+}
+
 fn traced<T>(command: &mut Command, run: impl FnOnce(&mut Command) -> T) -> T {
     let start = Instant::now();
     let result = run(command);

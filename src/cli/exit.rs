@@ -7,7 +7,7 @@ use std::path::Path;
 use anstream::AutoStream;
 use clap::ColorChoice;
 
-use super::invocation;
+use super::invocation::{self, Invocation};
 use crate::base::escape::terminal;
 use crate::finding::Answer;
 use crate::render::{Format, Output, Streams, worker};
@@ -29,6 +29,10 @@ pub struct Printer {
 }
 
 impl Printer {
+    /// For a command that prints before it ends.
+    pub fn of(invocation: &Invocation) -> Self {
+        Self { style: ExitStyle::Usual, format: invocation.format, color: invocation.color }
+    }
     /// Prints the result, and returns the exit code.
     pub fn finish(self, mut output: Output) -> u8 {
         match self.style {
@@ -39,6 +43,7 @@ impl Printer {
 
         // A reader that has gone away changes no answer; a full disk means that none was given.
         let mut answer = output.answer();
+        let passed_on = output.exit;
         if let Err(error) = self.write(output)
             && error.kind() != io::ErrorKind::BrokenPipe
         {
@@ -47,6 +52,7 @@ impl Printer {
         }
 
         match (answer, self.style) {
+            _ if let Some(code) = passed_on => code,
             (Answer::Yes, _) => 0,
             (_, ExitStyle::Check) => 42,
             (Answer::No, ExitStyle::Usual) | (_, ExitStyle::Align) => 1,
@@ -54,7 +60,7 @@ impl Printer {
         }
     }
 
-    pub fn write(self, mut output: Output) -> io::Result<()> {
+    pub fn write(self, output: Output) -> io::Result<()> {
         // A host shows the guard's stderr to its model, whatever the format.
         let format = if self.style == ExitStyle::Guard { Format::Human } else { self.format };
         if format == Format::Github
@@ -63,7 +69,7 @@ impl Printer {
             say(&format!("warning[failure]: cannot write the step summary: {error}"));
         }
 
-        let path = output.path.take().filter(|_| format == Format::Human);
+        let path = output.path.clone().filter(|_| format == Format::Human);
         let Streams { stdout, stderr } = output.into_streams(format);
         let written =
             self.write_stdout(&stdout).and_then(|()| path.map_or(Ok(()), |path| write_path(&path)));

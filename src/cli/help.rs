@@ -17,9 +17,13 @@ Owners:
   repair    Put one on its base        git msd repair api-client
   sync      Bring the target in        git msd sync --all
   land      Verify and merge work      git msd land --ready --reap
+  publish   Verify and push work       git msd publish api-client
   reap      Remove what has landed     git msd reap
   restore   Bring one back             git msd restore api-client
   status    See all work in flight     git msd status
+  path      Print one's folder         git msd path api-client
+  diff      See one's changes          git msd diff api-client -- --stat
+  run       Run a command in one       git msd run api-client -- npm test
   doctor    Find shared damage         git msd doctor --fix
 
 Reviewers and CI:

@@ -2,26 +2,29 @@
 
 use std::ffi::OsString;
 use std::io::{self, IsTerminal};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use jiff::Timestamp;
 
+use crate::base::escape::shell;
 use crate::finding::{Code, Context, Finding, Result};
 use crate::git::{GitEnvironment, OWNER_MARK};
 use crate::policy::{Narrowing, RoleName};
 use crate::render::{Format, View};
 use crate::session::{Environment, Session};
 
+#[derive(Clone)]
 pub struct Invocation {
     pub environment: Environment,
     pub format: Format,
+    pub color: clap::ColorChoice,
     /// Set when a hook of an owner's command is the caller.
     pub owner_mark: Option<String>,
 }
 
 impl Invocation {
     /// `role` is the value of `--role`.
-    pub fn new(format: Format, role: Option<&str>) -> Result<Self> {
+    pub fn new(format: Format, color: clap::ColorChoice, role: Option<&str>) -> Result<Self> {
         let folder =
             std::env::current_dir().context("the current folder is gone or cannot be read")?;
         let folder = dunce::simplified(&folder).to_owned();
@@ -38,11 +41,34 @@ impl Invocation {
             now: Timestamp::now(),
             folder,
         };
-        Ok(Self { environment, format, owner_mark: text_variable(OWNER_MARK) })
+        Ok(Self { environment, format, color, owner_mark: text_variable(OWNER_MARK) })
     }
 
     pub fn session(&self) -> Result<Session> {
         Session::open(&self.environment)
+    }
+
+    /// The command as it was typed, ready to paste in another folder.
+    pub fn command_line(&self) -> String {
+        let mut line = String::from("git msd");
+        let mut is_ours = true;
+        for arg in std::env::args_os().skip(1).map(PathBuf::from) {
+            is_ours &= arg != Path::new("--");
+            let is_relative = is_ours && (arg.starts_with(".") || arg.starts_with(".."));
+            let arg = if is_relative { self.environment.real_path(&arg) } else { arg };
+            line += &format!(" {}", shell(arg.display()));
+        }
+        line
+    }
+
+    /// For what prints another program's output, or draws on the terminal.
+    pub fn require_human_format(&self, what: &str) -> Result<()> {
+        if self.format != Format::Human {
+            return Err(
+                Finding::error(Code::Usage, format!("{what} has no --format but human")).into()
+            );
+        }
+        Ok(())
     }
 
     pub fn view(&self) -> View {

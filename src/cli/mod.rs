@@ -5,6 +5,7 @@ mod exit;
 mod help;
 mod invocation;
 mod owner_flags;
+mod watch;
 
 use std::process::ExitCode;
 
@@ -83,7 +84,7 @@ pub fn run() -> ExitCode {
             exit::say(&format!("[{:7.1} ms] {line}", time.as_secs_f64() * 1000.0))
         });
     }
-    let result = Invocation::new(format, role.as_deref())
+    let result = Invocation::new(format, color, role.as_deref())
         .and_then(|invocation| cli.command.run(&invocation));
     printer.finish(result.unwrap_or_else(|error| Output::of(error.findings()))).into()
 }

@@ -7,7 +7,7 @@ use indicatif::{ProgressBar, ProgressStyle};
 
 use super::exit;
 use super::invocation::Invocation;
-use crate::base::escape::{shell, terminal};
+use crate::base::escape::terminal;
 use crate::commands::land::Override;
 use crate::commands::shared::Terms;
 use crate::commands::shared::gate::Verification;
@@ -39,12 +39,12 @@ pub struct TermFlags {
     /// The branch that the work lands on [default: your branch]
     #[arg(long, value_name = "BRANCH")]
     into: Option<String>,
-    /// The worker's role
-    #[arg(long = "as", value_name = "ROLE", default_value = "executor")]
-    worker: String,
-    /// The kind of work, which the policy may keep from being delegated
-    #[arg(long, default_value = "implement")]
-    activity: String,
+    /// The worker's role [default: executor]
+    #[arg(long = "as", value_name = "ROLE")]
+    worker: Option<String>,
+    /// The kind of work, which the policy may keep from being delegated [default: implement]
+    #[arg(long)]
+    activity: Option<String>,
     /// What the work is, for `status`
     #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
     task: Option<String>,
@@ -55,11 +55,18 @@ impl TermFlags {
         Terms {
             base: self.base.clone(),
             into: self.into.clone(),
-            role: RoleName::new(&self.worker),
-            activity: Activity::new(&self.activity),
+            role: self.worker.as_deref().map(RoleName::new),
+            activity: self.activity.as_deref().map(Activity::new),
             task: self.task.clone(),
         }
     }
+}
+
+#[derive(clap::Args)]
+pub struct FetchFlag {
+    /// Fetch the target's upstream first, and fast-forward the target if it is only behind
+    #[arg(long = "fetch")]
+    pub is_set: bool,
 }
 
 /// What `land` and `publish` say of the audit and the gate.
@@ -115,6 +122,10 @@ impl Drop for Bar {
 impl Flags {
     pub const USUAL: Self = Self { dry_run: false, wait: None };
 
+    pub fn is_dry_run(&self) -> bool {
+        self.dry_run
+    }
+
     /// Runs one of the owner's commands in the caller's repository.
     pub fn run(
         &self,
@@ -143,12 +154,10 @@ impl Flags {
         invocation: &Invocation,
         job: impl FnOnce(&RunOptions<'_>) -> T,
     ) -> T {
-        let args: Vec<_> =
-            std::env::args_os().skip(1).map(|arg| shell(arg.to_string_lossy())).collect();
         job(&RunOptions {
             mode: Mode::new(self.dry_run),
             patience: self.wait.map(Duration::from_secs),
-            command: format!("git msd {}", args.join(" ")),
+            command: invocation.command_line(),
             owner_mark: invocation.owner_mark.clone(),
             progress: &Bar::default(),
         })

@@ -19,6 +19,8 @@ pub struct Request {
     pub terms: Terms,
     /// Whether to put it on its base at once.
     pub repair: bool,
+    /// Whether the terms are to change those of its assignment.
+    pub update: bool,
 }
 
 struct Adoption {
@@ -32,8 +34,11 @@ pub fn run(transaction: &Transaction<'_>, request: &Request) -> Result<()> {
     let mut worktree = Worktree::find(owner.session, &request.path)?;
 
     // `--repair` may be run again, after it has assigned the worktree and failed to move it.
-    if !(request.repair && is_assigned_so(owner.repo, &worktree, request)?) {
-        let adoption = plan(owner, &worktree, request)?;
+    if request.update || !(request.repair && is_assigned_so(owner.repo, &worktree, request)?) {
+        let adoption = match &worktree.assignment {
+            Some(old) if request.update => plan_update(owner, &worktree, old, &request.terms)?,
+            _ => plan(owner, &worktree, request)?,
+        };
         transaction.carry_out(&adoption)?;
 
         worktree.name = adoption.assignment.name.to_string();
@@ -66,8 +71,8 @@ fn is_assigned_so(repo: &Repo, worktree: &Worktree, request: &Request) -> Result
     let terms = &request.terms;
     let into = terms.into.as_ref().map(|into| repo.named_branch(into)).transpose()?;
 
-    Ok(own.role == terms.role
-        && own.activity == terms.activity
+    Ok(own.role == terms.role()
+        && own.activity == terms.activity()
         && (terms.task.is_none() || own.task == terms.task)
         && into.is_none_or(|into| into == own.target)
         && request.name.as_ref().is_none_or(|name| name == own.name.as_str()))
@@ -101,6 +106,35 @@ fn plan(owner: &Owner<'_>, worktree: &Worktree, request: &Request) -> Result<Ado
     }
 
     Ok(Adoption { git_dir: checkout.git_dir.clone(), assignment, warnings })
+}
+
+/// What the terms do not say stays as it is, and so does the record of what was done.
+fn plan_update(
+    owner: &Owner<'_>,
+    worktree: &Worktree,
+    old: &Assignment,
+    terms: &Terms,
+) -> Result<Adoption> {
+    let Some(checkout) = worktree.sound() else {
+        refuse_on_error(worktree.unfit())?;
+        return Err(
+            Finding::error(Code::Missing, format!("{} has no worktree", worktree.name)).into()
+        );
+    };
+
+    let Assignment { base, target, role, activity, task, .. } = terms.over(old).assignment(
+        owner,
+        old.name.clone(),
+        old.branch.clone(),
+        old.path.clone(),
+    )?;
+    let mut assignment = Assignment { base, role, activity, task, target, ..old.clone() };
+    if assignment.base != old.base || assignment.target != old.target {
+        assignment.on = None;
+        assignment.next_base = None;
+    }
+    assignment.receipt.take_if(|receipt| receipt.target != assignment.target);
+    Ok(Adoption { git_dir: checkout.git_dir.clone(), assignment, warnings: Vec::new() })
 }
 
 impl Plan for Adoption {
@@ -138,8 +172,10 @@ fn adoptable(worktree: &Worktree) -> Result<(&Checkout, Oid)> {
         }
         (_, Some(assignment), _) => {
             let message = format!("that worktree is already assigned, as {}", assignment.name);
-            let hint =
-                format!("`{} --base REV` gives it another base", assignment.command("repair"));
+            let hint = format!(
+                "with `--update`, this changes its terms; `{} --base REV` moves it to another base",
+                assignment.command("repair")
+            );
             Finding::error(Code::Exists, message).hint(hint)
         }
         (Some(checkout), None, Some(tip)) => return Ok((checkout, tip)),

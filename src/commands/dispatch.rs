@@ -2,13 +2,13 @@
 
 use std::path::{Path, PathBuf};
 
-use super::shared::{Setup, Terms};
+use super::shared::{Setup, Terms, upstream};
+use crate::base::escape::shell;
 use crate::base::{disk, wording};
 use crate::finding::{Code, Context, Finding, Result, refuse_on_error};
 use crate::git::{Branch, Repo};
-use crate::policy::Activity;
 use crate::session::Session;
-use crate::steps::{Action, Creation, Done};
+use crate::steps::{Action, Creation, Done, Start};
 use crate::store::{Assignment, Name, Parent};
 use crate::transaction::{Owner, Plan, Transaction};
 use crate::worktree::{Worktree, problems};
@@ -16,9 +16,11 @@ use crate::worktree::{Worktree, problems};
 pub struct Request {
     pub name: String,
     pub terms: Terms,
+    pub branch: Option<String>,
     pub path: Option<PathBuf>,
     /// The worktree whose work it starts on.
     pub on: Option<PathBuf>,
+    pub fetch: bool,
     pub sets_up: bool,
 }
 
@@ -28,8 +30,8 @@ struct Dispatch {
 }
 
 pub fn run(transaction: &Transaction<'_>, request: &Request) -> Result<()> {
-    let name = Name::new(&request.name)?;
     let owner = &transaction.owner;
+    let (name, chosen) = request.name_and_branch()?;
     if transaction.was_recovered(name.as_str().as_ref(), &[Action::Dispatched]) {
         let Some(made) = Assignment::named(owner.repo, &name)? else { return Ok(()) };
         return Setup::find(owner.session, &made.target, request.sets_up)?.run(transaction, &made);
@@ -39,17 +41,61 @@ pub fn run(transaction: &Transaction<'_>, request: &Request) -> Result<()> {
         Some(path) => owner.session.environment.real_path(path),
         None => usual_path(owner, &name),
     };
-    let branch = name.branch()?;
+    let usual = || owner.caller.policy.worktrees.branch_for(name.as_str());
+    let branch = chosen.clone().or_else(usual).ok_or_else(|| bad_branch(name.as_str()))?;
 
     let mut terms = request.terms.clone();
-    let parent = request.on.as_ref().map(|on| stack_on(owner, on, &mut terms)).transpose()?;
-    let assignment =
-        Assignment { on: parent, ..terms.assignment(owner, name, Some(branch), path)? };
+    let on = request.on.as_ref().map(|on| stack_on(owner, on, &mut terms)).transpose()?;
+    let mut assignment = Assignment { on, ..terms.assignment(owner, name, Some(branch), path)? };
 
-    let dispatch = plan(owner, assignment, true)?;
-    let setup = Setup::find(owner.session, &dispatch.creation.assignment.target, request.sets_up)?;
+    let repo = owner.repo;
+    upstream::attend(transaction, &[&assignment.target], &[&assignment], request.fetch)?;
+    if request.fetch {
+        assignment.base = match (&terms.base, upstream::newest(repo, &assignment.target)?) {
+            (Some(base), _) => repo.resolve(base)?,
+            (None, newest) if repo.contains(newest, assignment.base)? => newest,
+            (None, _) => assignment.base,
+        };
+    }
+
+    let start = chosen.map_or(Ok(Start::AtBase), |branch| start_of(repo, &assignment, &branch))?;
+    if let (Some(tip), None) = (start.commit(), &terms.base) {
+        // Work that has begun cannot be said to start from the owner's HEAD.
+        assignment.base =
+            repo.merge_base(tip, repo.require_tip(&assignment.target)?)?.unwrap_or(tip);
+    }
+
+    let dispatch = plan(owner, assignment, start, true)?;
+    let assignment = &dispatch.creation.assignment;
+    let setup = Setup::find(owner.session, &assignment.target, request.sets_up)?;
     transaction.carry_out(&dispatch)?;
-    setup.run(transaction, &dispatch.creation.assignment)
+    setup.run(transaction, assignment)
+}
+
+impl Request {
+    /// The name, and the branch if the user has chosen one.
+    fn name_and_branch(&self) -> Result<(Name, Option<Branch>)> {
+        let in_name = Branch::new(&self.name).filter(|_| self.name.contains('/'));
+        let name =
+            in_name.as_ref().map_or(self.name.clone(), |own| own.to_string().replace('/', "-"));
+        let given =
+            self.branch.as_ref().map(|given| Branch::new(given).ok_or_else(|| bad_branch(given)));
+        Ok((Name::new(&name)?, given.transpose()?.or(in_name)))
+    }
+}
+
+fn bad_branch(text: &str) -> Finding {
+    Finding::error(Code::BadName, format!("`{text}` gives no name that git takes for a branch"))
+}
+
+/// A chosen branch is taken as it is, if it exists here or only on the remote.
+fn start_of(repo: &Repo, assignment: &Assignment, branch: &Branch) -> Result<Start> {
+    if let Some(tip) = repo.tip(branch)? {
+        return Ok(Start::Existing(tip));
+    }
+    let remote =
+        assignment.remote_branch(repo).map(|remote| repo.last_seen(&remote)).transpose()?;
+    Ok(remote.flatten().map_or(Start::AtBase, Start::At))
 }
 
 /// Takes the base and the target from another assignment's work.
@@ -85,16 +131,11 @@ pub fn run_for_host(transaction: &Transaction<'_>, name: &str) -> Result<()> {
         None => owner.session.require_default_branch()?,
     };
 
-    let terms = Terms {
-        base: None,
-        into: Some(into.to_string()),
-        role: role.clone(),
-        activity: Activity::new("implement"),
-        task: None,
-    };
+    let terms =
+        Terms { into: Some(into.to_string()), role: Some(role.clone()), ..Terms::default() };
     let path = usual_path(owner, &name);
     let assignment = terms.assignment(owner, name, Some(branch), path)?;
-    let dispatch = plan(owner, assignment, is_assigned)?;
+    let dispatch = plan(owner, assignment, Start::AtBase, is_assigned)?;
     let setup = Setup::find(owner.session, into, true)?;
     transaction.carry_out(&dispatch)?;
 
@@ -105,13 +146,13 @@ pub fn run_for_host(transaction: &Transaction<'_>, name: &str) -> Result<()> {
     Ok(())
 }
 
-fn plan(owner: &Owner<'_>, assignment: Assignment, is_assigned: bool) -> Result<Dispatch> {
-    if let Some(taken) = what_is_taken(owner.repo, &assignment)? {
-        let hint = "choose another name or --path; `git msd status` shows what is there";
-        return Err(Finding::error(Code::Exists, format!("{taken} already exists"))
-            .hint(hint)
-            .into());
-    }
+fn plan(
+    owner: &Owner<'_>,
+    assignment: Assignment,
+    start: Start,
+    is_assigned: bool,
+) -> Result<Dispatch> {
+    refuse_on_error(what_is_taken(owner.repo, &assignment, start)?)?;
 
     let mut warnings = Vec::new();
     let unseen = owner.own_edits();
@@ -124,7 +165,7 @@ fn plan(owner: &Owner<'_>, assignment: Assignment, is_assigned: bool) -> Result<
         problems::flipped_primary(owner.repo, &owner.caller.policy).map(Finding::into_warning),
     );
 
-    Ok(Dispatch { creation: Creation::new(owner.repo, assignment, is_assigned), warnings })
+    Ok(Dispatch { creation: Creation::new(owner.repo, assignment, start, is_assigned), warnings })
 }
 
 impl Plan for Dispatch {
@@ -152,17 +193,44 @@ fn usual_path(owner: &Owner<'_>, name: &Name) -> PathBuf {
 }
 
 /// What stands in the way of a new worktree.
-fn what_is_taken(repo: &Repo, assignment: &Assignment) -> Result<Option<String>> {
+fn what_is_taken(repo: &Repo, assignment: &Assignment, start: Start) -> Result<Option<Finding>> {
+    let exists = |what: String| {
+        let hint = "choose another name or --path; `git msd status` shows what is there";
+        Ok(Some(Finding::error(Code::Exists, format!("{what} already exists")).hint(hint)))
+    };
+    let branch = assignment.branch.as_ref().context("a new worktree needs a branch")?;
+
     if disk::exists(&Assignment::file(repo, &assignment.name)) {
-        return Ok(Some(format!("the assignment {}", assignment.name)));
-    }
-    if let Some(branch) = &assignment.branch
-        && !repo.can_create(branch)?
-    {
-        return Ok(Some(format!("the branch {branch}, or one above or below it,")));
+        return exists(format!("the assignment {}", assignment.name));
     }
     if !repo.is_free(&assignment.path)? {
-        return Ok(Some(format!("the folder or worktree {}", assignment.path.display())));
+        return exists(format!("the folder or worktree {}", assignment.path.display()));
     }
-    Ok(None)
+    match start {
+        Start::Existing(_) => who_has(repo, branch),
+        _ if repo.tip(branch)?.is_some() => {
+            let hint =
+                format!("choose another name, or go on with it by `--branch {}`", shell(branch));
+            Ok(Some(
+                Finding::error(Code::Exists, format!("the branch {branch} already exists"))
+                    .hint(hint),
+            ))
+        }
+        _ if !repo.can_create(branch)? => exists(format!("a branch above or below {branch}")),
+        _ => Ok(None),
+    }
+}
+
+fn who_has(repo: &Repo, branch: &Branch) -> Result<Option<Finding>> {
+    if let Some(holder) = repo.holder(branch)? {
+        let message = format!("{branch} is checked out in {}", holder.root.display());
+        let hint = "`git msd adopt PATH` assigns a linked worktree where it is";
+        return Ok(Some(Finding::error(Code::InUse, message).hint(hint)));
+    }
+
+    let mut assignments = Assignment::all(repo, |_| true)?.into_iter().flat_map(|(_, own)| own);
+    Ok(assignments.find(|own| own.branch.as_ref() == Some(branch)).map(|own| {
+        Finding::error(Code::InUse, format!("{branch} belongs to the assignment {}", own.name))
+            .hint("`git msd status` shows how that stands")
+    }))
 }

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use super::shared::removable::Asked;
-use super::shared::teardown;
+use super::shared::{teardown, upstream};
 use crate::finding::{Code, Finding, Result, Severity};
 use crate::git::{Branch, Checkout, Dirt, Link};
 use crate::policy::Phase;
@@ -19,6 +19,7 @@ pub struct Request {
     pub names: Vec<PathBuf>,
     pub asked: Asked,
     pub tears_down: bool,
+    pub fetch: bool,
 }
 
 struct Reaping {
@@ -30,7 +31,8 @@ struct GateRemoval(Checkout);
 
 pub fn run(transaction: &Transaction<'_>, request: &Request) -> Result<()> {
     let Transaction { session, repo, .. } = transaction;
-    let Request { ref names, asked, tears_down } = *request;
+    let Request { ref names, asked, tears_down, fetch } = *request;
+    upstream::attend_for(transaction, names, None, fetch)?;
     let clear =
         |worktree: &Worktree| teardown::clear(transaction, worktree, asked, None, tears_down);
 

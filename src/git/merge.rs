@@ -7,7 +7,11 @@ use crate::finding::{Context, Result, bail, ensure};
 
 pub enum Merged {
     Tree(Oid),
-    Conflicts(Vec<RepoPath>),
+    /// `marked` is the tree with the conflicts' markers.
+    Conflicts {
+        paths: Vec<RepoPath>,
+        marked: Oid,
+    },
 }
 
 impl Repo {
@@ -34,7 +38,10 @@ impl Repo {
         if output.status.success() {
             return Ok(Merged::Tree(Oid::parse(tree)?));
         }
-        Ok(Merged::Conflicts(found.map(RepoPath::new).collect()))
+        Ok(Merged::Conflicts {
+            paths: found.map(RepoPath::new).collect(),
+            marked: Oid::parse(tree)?,
+        })
     }
 
     /// For each pair of commits, the paths in which a merge of the two would conflict.

@@ -3,6 +3,7 @@
 //! gix reads config, refs and objects. git reports uncommitted state, merges, and makes every change.
 
 mod checkout;
+mod diff;
 mod discover;
 mod entry;
 mod files;
@@ -11,6 +12,7 @@ mod graph;
 mod ids;
 mod merge;
 mod refs;
+mod remote;
 mod repo;
 mod run;
 mod scratch;
@@ -28,6 +30,7 @@ pub use graph::Drift;
 pub use ids::{Branch, Oid};
 pub use merge::{Merged, merge_texts};
 pub use refs::LogEntry;
+pub use remote::RemoteBranch;
 pub use repo::Repo;
 pub use run::{OWNER_MARK, clear_aim};
 pub use scratch::{Replayed, Scratch};

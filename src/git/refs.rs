@@ -62,7 +62,7 @@ impl Repo {
         Ok(target.and_then(|target| Branch::from_full(&target)).unwrap_or(branch))
     }
 
-    fn ref_target(&self, full: &[u8]) -> Result<Option<Oid>> {
+    pub(super) fn ref_target(&self, full: &[u8]) -> Result<Option<Oid>> {
         if self.shared.reftable {
             let listed = self.list_refs(full)?;
             return Ok(listed.into_iter().find(|(name, _)| name == full).map(|(_, id)| id));
@@ -186,16 +186,6 @@ impl Repo {
             }
         }
         Ok(None)
-    }
-
-    /// Where the branch's upstream, or else its namesake on `origin`, was last seen.
-    pub fn upstream_tip(&self, branch: &Branch) -> Result<Option<Oid>> {
-        let remote = self.config(&format!("branch.{branch}.remote")).unwrap_or("origin".into());
-        let merge = self.config(&format!("branch.{branch}.merge")).and_then(Branch::new);
-        match Branch::new(format!("{remote}/{}", merge.as_ref().unwrap_or(branch))) {
-            Some(name) => self.ref_target(format!("refs/remotes/{name}").as_bytes()),
-            None => Ok(None),
-        }
     }
 
     /// The moves of a branch, oldest first.

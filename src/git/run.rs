@@ -131,6 +131,11 @@ impl Git {
         if status.success() { Ok(()) } else { Err(self.failure(&said, status)) }
     }
 
+    /// Runs it on the user's own streams, and so with their pager and colours.
+    pub fn attended(mut self) -> Result<std::process::ExitStatus> {
+        process::status(self.command.stdin(Stdio::inherit())).context("cannot start git")
+    }
+
     fn attach_input(&mut self) -> Result<()> {
         if let Some(input) = self.input.take() {
             let mut file = tempfile::tempfile().context("cannot create a temporary file")?;

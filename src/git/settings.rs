@@ -51,7 +51,7 @@ impl Repo {
     }
 
     /// Every value of `section.*.key`.
-    fn values_of(&self, section: &str, key: &str) -> Vec<String> {
+    pub(super) fn values_of(&self, section: &str, key: &str) -> Vec<String> {
         let gix = self.gix();
         let config = gix.config_snapshot();
         let sections = config.plumbing().sections_by_name(section).into_iter().flatten();

@@ -221,7 +221,7 @@ impl Repo {
 
     /// Adds a worktree on an existing branch, with its files.
     pub fn add_worktree(&self, path: &Path, branch: &Branch) -> Result<()> {
-        let git = Git::new(self.here.root.as_ref().unwrap_or(&self.here.git_dir));
+        let git = self.as_the_caller();
         if self.keys().is_empty() {
             return git.run("worktree add --quiet --").arg(path).arg(branch.short_arg()).change();
         }

@@ -3,7 +3,7 @@
 use crate::base::capability::Capability;
 use crate::base::escape::shell;
 use crate::finding::{Result, bail, refuse_on_error};
-use crate::git::Oid;
+use crate::git::{Branch, Oid};
 use crate::session::{Caller, Session};
 
 /// The caller, unless nothing is kept from it. In the primary checkout, a broken policy has to be
@@ -65,7 +65,7 @@ pub fn pre_commit(session: &Session) -> Result<()> {
 pub fn pre_push(session: &Session, updates: &str) -> Result<()> {
     let Some(caller) = restricted_caller(session)? else { return Ok(()) };
     for line in updates.lines() {
-        let [.., new, _, old] = line.split(' ').collect::<Vec<_>>()[..] else {
+        let [.., new, destination, old] = line.split(' ').collect::<Vec<_>>()[..] else {
             bail!("git sent `{line}`, which is no ref update")
         };
         let new = Oid::parse(new)?;
@@ -73,6 +73,9 @@ pub fn pre_push(session: &Session, updates: &str) -> Result<()> {
         let only_adds =
             old.is_null() || !new.is_null() && session.repo.contains(new, old).unwrap_or(false);
         caller.require(if only_adds { Capability::Push } else { Capability::ForcePush })?;
+        if let Some(branch) = Branch::from_full(destination.as_bytes()) {
+            refuse_on_error(session.push_refusal(&caller, &branch)?)?;
+        }
     }
     Ok(())
 }

@@ -120,7 +120,7 @@ fn effects(
         }
         Tool::Edit(paths) => {
             let writes = paths.iter().map(|path| start.join(path));
-            Ok(Effects { steps: Vec::new(), writes: writes.collect() })
+            Ok(Effects { writes: writes.collect(), ..Effects::default() })
         }
         Tool::Other => Ok(Effects::default()),
     }
@@ -167,6 +167,10 @@ fn assess_effects(session: &Session, caller: &Caller, effects: &Effects) -> Resu
                 format!("`{}` would run in a folder that is not known yet, and so", step.command)
             }),
         }
+    }
+
+    for branch in &effects.pushes {
+        assessment.refusals.extend(session.push_refusal(caller, branch)?);
     }
 
     for write in &effects.writes {

@@ -65,6 +65,13 @@ impl Policy {
             faults.push(finding.at(self.source(File::Worktrees, &["path"])));
         }
 
+        let [one, other] = ["one", "other"].map(|name| self.worktrees.branch_for(name));
+        if one.is_none() || one == other {
+            let message = "`branch` must hold {name}, and give a name that git takes for a branch";
+            let finding = Finding::error(Code::BadPolicy, message);
+            faults.push(finding.at(self.source(File::Worktrees, &["branch"])));
+        }
+
         for kind in StateKind::ALL {
             let Some(transitions) = self.state.own_transitions(kind) else { continue };
             for (from, to) in

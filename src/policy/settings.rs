@@ -90,6 +90,8 @@ pub struct Worktrees {
     pub(super) agent_role: Option<RoleName>,
     /// Where `dispatch` puts a worktree, from the primary checkout; takes {repo} and {name}.
     pub(super) path: Option<String>,
+    /// The branch that `dispatch` makes; takes {name}.
+    pub(super) branch: Option<String>,
     /// How `land` brings work to its target.
     land: Option<Strategy>,
     /// Ignored paths that `reap` may delete.
@@ -132,6 +134,11 @@ impl Worktrees {
 
     pub fn path(&self) -> &str {
         WORKTREES.or(self, |file| &file.path)
+    }
+
+    /// The branch for an assignment of this name, if git would take it.
+    pub fn branch_for(&self, name: &str) -> Option<Branch> {
+        Branch::new(self.branch.as_deref().unwrap_or("agent-{name}").replace("{name}", name))
     }
 
     pub fn strategy(&self) -> Strategy {

@@ -8,6 +8,14 @@ pub fn annotations(findings: &[Finding]) -> String {
     findings.iter().map(annotation).collect()
 }
 
+/// A command's result, if it has one besides its findings.
+pub fn notice(result: &str) -> String {
+    if result.is_empty() {
+        return String::new();
+    }
+    format!("::notice title=git msd::{}\n", data(result.trim_end()))
+}
+
 fn annotation(finding: &Finding) -> String {
     let level = match finding.severity {
         Severity::Note => "notice",
@@ -20,7 +28,7 @@ fn annotation(finding: &Finding) -> String {
     }
 
     let lines = [
-        Some(finding.message.clone()),
+        Some(human::message(finding)),
         finding.record.as_ref().map(human::decided_in),
         finding.hint.clone(),
     ];

@@ -17,8 +17,7 @@ fn finding(finding: &Finding) -> String {
         Severity::Note => Style::new().cyan(),
     };
     let label = format!("{}[{}]", finding.severity.name(), finding.code.name());
-    let about = finding.worktree.as_ref().map(|name| format!("{name}: ")).unwrap_or_default();
-    let message = terminal(format!("{about}{}", finding.message));
+    let message = terminal(message(finding));
     let mut text = format!("{}: {message}\n", label.style(style.bold()));
 
     if let Some(source) = &finding.source {
@@ -31,6 +30,14 @@ fn finding(finding: &Finding) -> String {
         text += &format!("   {} {}\n", "=".blue(), terminal(line));
     }
     text
+}
+
+/// With the worktree that it is about, which the message itself only calls "it".
+pub fn message(finding: &Finding) -> String {
+    match &finding.worktree {
+        Some(name) => format!("{name}: {}", finding.message),
+        None => finding.message.clone(),
+    }
 }
 
 pub fn decided_in(record: &Citation) -> String {

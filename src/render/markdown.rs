@@ -4,6 +4,13 @@ use super::human;
 use crate::base::escape::markdown;
 use crate::finding::Finding;
 
+/// A block that shows the text as it is, whatever fences that holds.
+pub fn verbatim(text: &str) -> String {
+    let longest = text.split(|c| c != '`').map(str::len).max().unwrap_or(0);
+    let fence = "`".repeat(longest.max(2) + 1);
+    format!("{fence}text\n{}\n{fence}\n\n", text.trim_end())
+}
+
 pub fn findings<'a>(findings: impl IntoIterator<Item = &'a Finding>) -> String {
     let mut text = String::new();
     for finding in findings {
@@ -13,7 +20,7 @@ pub fn findings<'a>(findings: impl IntoIterator<Item = &'a Finding>) -> String {
             finding.severity.name(),
             finding.code.name(),
             place.unwrap_or_default(),
-            markdown(&finding.message)
+            markdown(human::message(finding))
         );
         let record = finding.record.as_ref().map(human::decided_in);
         for line in record.iter().chain(&finding.hint) {

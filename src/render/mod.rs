@@ -10,6 +10,7 @@ mod json;
 mod markdown;
 pub mod outcome;
 mod output;
+pub mod places;
 pub mod records;
 mod sarif;
 pub mod status;

@@ -2,8 +2,10 @@
 
 use owo_colors::OwoColorize;
 
-use super::table::{Cell, table};
+use super::markdown;
+use super::table::{Cell, Table};
 use super::{Output, Placement, View};
+use crate::base::escape;
 use crate::base::escape::{shell, terminal};
 use crate::base::limits::size_in_words;
 use crate::base::wording;
@@ -24,12 +26,20 @@ pub fn outcome(outcome: &Outcome) -> Output {
         let verb = verb(action, outcome.dry_run);
         let line =
             format!("{} {}\n", verb.green().bold(), terminal(format!("{}: {detail}", done.name)));
+        output.markdown += &format!(
+            "- **{verb}** {}: {}\n",
+            escape::markdown(&done.name),
+            escape::markdown(&detail)
+        );
         output.fields["done"][index]["detail"] = detail.into();
 
         // Where the result is a place, stdout has the path alone.
         if matches!(action, Action::Dispatched | Action::Restored) {
             output.fields["path"] = output.fields["done"][index]["path"].clone();
             output.path = done.path.clone();
+            output.markdown.extend(
+                done.path.iter().map(|path| format!("  - {}\n", escape::markdown(path.display()))),
+            );
             output.commentary += &line;
         } else {
             output.text += &line;
@@ -37,6 +47,7 @@ pub fn outcome(outcome: &Outcome) -> Output {
 
         if let Deed::Trusted(commands) = &done.deed {
             output.text += &listed(commands);
+            output.markdown += &markdown::verbatim(&listed(commands));
             output.fields["commands"] = serde_json::json!(commands);
         }
     }
@@ -80,6 +91,7 @@ fn verb(action: Action, dry_run: bool) -> &'static str {
         Action::Fixed => ("fixed", "would fix"),
         Action::Synced => ("synced", "would sync"),
         Action::HandedOver => ("handed over", "would hand over"),
+        Action::Published => ("published", "would publish"),
         Action::Trusted => ("trusted", "would trust"),
         Action::Untrusted => ("untrusted", "would untrust"),
         Action::Unchanged => ("unchanged", "unchanged"),
@@ -121,6 +133,10 @@ fn detail(done: &Done) -> String {
             format!("its work has already landed on {target}{how}")
         }
         Deed::Synced { source, how } => synced(source, how),
+        Deed::Published { to, is_forced, next } => {
+            let how = if *is_forced { ", over what was published before" } else { "" };
+            format!("pushed to {to}{how}; `{next}` opens the pull request")
+        }
         Deed::Trusted(_) => "the commands that are committed on it".into(),
         Deed::Untrusted => "no command of the project's runs until it is trusted again".into(),
         Deed::GateRemoved => "the gate's worktree, which the next landing makes again".into(),
@@ -226,7 +242,9 @@ pub fn trash(listing: &restore::Listing, view: &View) -> Output {
             Cell::plain(size_in_words(entry.bytes)),
         ]
     });
-    let table = table(&["NAME", "ID", "WHY", "AGE", "FILES", "SIZE"], rows.collect(), view.width);
+    let table = Table::new(["NAME", "ID", "WHY", "AGE", "FILES", "SIZE"], rows);
     let items = wording::count(listing.trash.len(), "item");
-    Output { text: format!("{table}{items}, {}\n", size_in_words(listing.trash_bytes)), ..output }
+    let text =
+        format!("{}{items}, {}\n", table.text(view.width), size_in_words(listing.trash_bytes));
+    Output { text, markdown: table.markdown(), ..output }
 }

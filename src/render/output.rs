@@ -6,6 +6,7 @@ use serde::Serialize;
 use serde_json::Value;
 
 use super::{github, human, json, markdown, sarif};
+use crate::base::escape::terminal;
 use crate::finding::{Answer, Finding};
 
 #[derive(Clone, Copy, Default, PartialEq)]
@@ -46,6 +47,8 @@ pub struct Output {
     pub markdown: String,
     /// Where the findings alone do not decide it.
     pub answer: Option<Answer>,
+    /// The exit code of another program, which is passed on.
+    pub exit: Option<u8>,
 }
 
 pub struct Streams {
@@ -91,9 +94,11 @@ impl Output {
             Format::Json => {
                 json::render(self.answer() == Answer::Yes, &self.findings, self.fields, self.list)
             }
-            Format::Sarif => sarif::render(&self.findings),
+            Format::Sarif => sarif::render(&self.findings, self.fields),
             Format::Markdown => self.page(),
-            Format::Github => github::annotations(&self.findings),
+            Format::Github => {
+                github::notice(&self.plain_result()) + &github::annotations(&self.findings)
+            }
         };
         Streams { stdout, stderr: self.commentary }
     }
@@ -106,9 +111,19 @@ impl Output {
         }
     }
 
+    /// What a person would be shown as the result, without its colours.
+    fn plain_result(&self) -> String {
+        let path = self.path.iter().map(|path| terminal(path.display()) + "\n");
+        anstream::adapter::strip_str(&self.text).to_string() + &path.collect::<String>()
+    }
+
     /// The result as a Markdown page.
     pub fn page(&self) -> String {
-        let page = self.markdown.clone() + &markdown::findings(&self.findings[self.shown..]);
+        let result = match self.plain_result() {
+            plain if self.markdown.is_empty() && !plain.is_empty() => markdown::verbatim(&plain),
+            _ => self.markdown.clone(),
+        };
+        let page = result + &markdown::findings(&self.findings[self.shown..]);
         if page.is_empty() { "No findings.\n".into() } else { page }
     }
 }

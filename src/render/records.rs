@@ -1,6 +1,6 @@
 //! The records as a table or as their text, and the summary of `lint`.
 
-use super::table::{Cell, table};
+use super::table::{Cell, Table};
 use super::{Output, Placement, View};
 use crate::base::escape::terminal;
 use crate::base::wording;
@@ -16,8 +16,10 @@ pub fn listed(report: &records::Report, view: &View) -> Output {
     } else if report.records.is_empty() {
         output.commentary = "no records found; `git msd init` writes starter records\n".into();
     } else {
-        let rows = report.records.iter().map(cells).collect();
-        output.text = table(&["ID", "KIND", "STATUS", "DATE", "TITLE"], rows, view.width);
+        let table =
+            Table::new(["ID", "KIND", "STATUS", "DATE", "TITLE"], report.records.iter().map(cells));
+        output.text = table.text(view.width);
+        output.markdown = table.markdown();
     }
     output
 }

@@ -10,7 +10,8 @@ use crate::finding::{Code, Finding};
 /// Code scanning rejects a result without a location, so one that has none gets this file.
 const FALLBACK: &str = "policy/msd.toml";
 
-pub fn render(findings: &[Finding]) -> String {
+/// `fields` are those that the command adds to its JSON.
+pub fn render(findings: &[Finding], fields: Value) -> String {
     let codes: BTreeSet<_> = findings.iter().map(|finding| finding.code).collect();
     let rule =
         |code: &Code| json!({"id": code.name(), "shortDescription": {"text": code.meaning()}});
@@ -24,6 +25,7 @@ pub fn render(findings: &[Finding]) -> String {
                 "rules": codes.iter().map(rule).collect::<Vec<_>>(),
             }},
             "results": findings.iter().map(result).collect::<Vec<_>>(),
+            "properties": if fields.is_object() { fields } else { json!({}) },
         }],
     }))
 }
@@ -32,7 +34,7 @@ fn result(finding: &Finding) -> Value {
     let source = finding.source.as_ref();
     let record = finding.record.as_ref();
     let path = source.map(|source| &*source.path).or_else(|| record?.path.as_deref());
-    let mut text = finding.message.clone();
+    let mut text = human::message(finding);
     for more in record.map(human::decided_in).iter().chain(&finding.hint) {
         text += &format!("; {more}");
     }

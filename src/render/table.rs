@@ -1,9 +1,18 @@
-//! Aligned columns for a terminal.
+//! Aligned columns for a terminal, or a table for a Markdown page.
 
 use owo_colors::{OwoColorize, Style};
 use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
 
-use crate::base::escape::terminal;
+use crate::base::escape::{markdown, terminal};
+
+pub const GAP: usize = 2;
+/// No column is cut to less than this.
+const NARROWEST: usize = 3;
+
+/// The first row is the header. The first column is what a user types, and is never cut.
+pub struct Table(Vec<Vec<Cell>>);
+
+#[derive(Clone)]
 
 pub struct Cell {
     text: String,
@@ -18,37 +27,79 @@ impl Cell {
     pub fn styled(text: impl std::fmt::Display, style: Style) -> Self {
         Self { text: terminal(text), style }
     }
+
+    pub fn width(&self) -> usize {
+        self.text.width()
+    }
 }
 
-/// Aligned columns. To fit `width`, the widest column gives way first.
-pub fn table(header: &[&str], rows: Vec<Vec<Cell>>, width: Option<usize>) -> String {
-    const GAP: usize = 2;
-    let header = header.iter().map(|name| Cell::styled(name, Style::new().bold())).collect();
-    let rows: Vec<Vec<Cell>> = std::iter::once(header).chain(rows).collect();
-    let widest = |column: usize| rows.iter().map(|row| row[column].text.width()).max();
-    let mut widths: Vec<_> = (0..rows[0].len()).filter_map(widest).collect();
-    let room = width.map_or(usize::MAX, |width| width.saturating_sub(GAP * (widths.len() - 1)));
-    while widths.iter().sum::<usize>() > room {
-        match widths.iter_mut().max() {
-            Some(widest) if *widest > 3 => *widest -= 1,
-            _ => break,
-        }
+impl Table {
+    pub fn new<'h>(
+        header: impl IntoIterator<Item = &'h str>,
+        rows: impl IntoIterator<Item = Vec<Cell>>,
+    ) -> Self {
+        let header = header.into_iter().map(|name| Cell::styled(name, Style::new().bold()));
+        Self(std::iter::once(header.collect()).chain(rows).collect())
     }
 
-    let mut text = String::new();
-    for row in &rows {
-        let mut padding = 0;
-        for (cell, &width) in row.iter().zip(&widths) {
-            let shown = clip(&cell.text, width);
-            if !shown.is_empty() {
-                text += &format!("{:padding$}{}", "", shown.style(cell.style));
-                padding = 0;
+    pub fn text(&self, width: Option<usize>) -> String {
+        let widths = self.widths(width);
+        let mut text = String::new();
+        for row in &self.0 {
+            let mut padding = 0;
+            for (index, (cell, &width)) in row.iter().zip(&widths).enumerate() {
+                if index == 0 && cell.width() > width {
+                    text += &format!("{}\n", cell.text.style(cell.style));
+                    padding = width + GAP;
+                    continue;
+                }
+
+                let shown = clip(&cell.text, width);
+                if !shown.is_empty() {
+                    text += &format!("{:padding$}{}", "", shown.style(cell.style));
+                    padding = 0;
+                }
+                padding += width.saturating_sub(shown.width()) + GAP;
             }
-            padding += width.saturating_sub(shown.width()) + GAP;
+            text.push('\n');
         }
-        text.push('\n');
+        text
     }
-    text
+
+    /// To fit, the widest column gives way first.
+    fn widths(&self, width: Option<usize>) -> Vec<usize> {
+        let columns = 0..self.0[0].len();
+        let widest = |column: usize| self.0.iter().map(|row| row[column].width()).max();
+        let mut widths: Vec<_> = columns.filter_map(widest).collect();
+        let Some(width) = width else { return widths };
+
+        let room = width.saturating_sub(GAP * (widths.len() - 1));
+        if widths.iter().sum::<usize>() > room {
+            widths[0] = first_width(self.0.iter().map(|row| &row[0]), width);
+        }
+        while widths.iter().sum::<usize>() > room {
+            match widths[1..].iter_mut().max() {
+                Some(widest) if *widest > NARROWEST => *widest -= 1,
+                _ => break,
+            }
+        }
+        widths
+    }
+
+    pub fn markdown(&self) -> String {
+        let line = |row: &Vec<Cell>| {
+            let cells: Vec<_> = row.iter().map(|cell| markdown(&cell.text)).collect();
+            format!("| {} |\n", cells.join(" | "))
+        };
+        let mut lines: Vec<_> = self.0.iter().map(line).collect();
+        lines.insert(1, format!("|{}\n", "---|".repeat(self.0[0].len())));
+        lines.concat() + "\n"
+    }
+}
+
+/// The room for the first column in a table that is too wide. A longer cell gets a line to itself.
+pub fn first_width<'c>(cells: impl Iterator<Item = &'c Cell>, width: usize) -> usize {
+    cells.map(Cell::width).filter(|own| *own <= width / 3).max().unwrap_or(0)
 }
 
 fn clip(text: &str, width: usize) -> String {

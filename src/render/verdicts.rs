@@ -2,7 +2,7 @@
 
 use owo_colors::{OwoColorize, Style};
 
-use super::table::{Cell, table};
+use super::table::{Cell, Table};
 use super::{Format, Output, View, human, json, markdown};
 use crate::base::escape::{self, terminal};
 use crate::base::parallel;
@@ -176,11 +176,8 @@ fn backlog(judged: &[Judged<'_>], width: Option<usize>) -> String {
         .iter()
         .flat_map(|one| one.findings.iter().map(|finding| finding.clone().about(&one.id)));
     let details = human::findings(&findings.collect::<Vec<_>>());
-    let table = table(
-        &["VERDICT", "ID", "CLOSEST RECORD", "TITLE"],
-        sorted.into_iter().map(row).collect(),
-        width,
-    );
+    let header = ["VERDICT", "ID", "CLOSEST RECORD", "TITLE"];
+    let table = Table::new(header, sorted.into_iter().map(row)).text(width);
     if details.is_empty() { table } else { format!("{table}\n{details}") }
 }
 

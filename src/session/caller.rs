@@ -1,12 +1,12 @@
 //! Who is calling: the role that the place gives, and what to tell a caller who lacks a capability.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::{Governing, Session};
 use crate::base::capability::Capability;
 use crate::base::escape::shell;
-use crate::finding::{Finding, Result, refuse_on_error};
+use crate::finding::{Code, Finding, Result, refuse_on_error};
 use crate::git::{Branch, Head};
 use crate::policy::{Authority, Policy, Reason, RoleName};
 use crate::store::Assignment;
@@ -30,6 +30,20 @@ impl Caller {
 
     pub fn require(&self, capability: Capability) -> Result<()> {
         refuse_on_error(self.refusal(capability)).map(drop)
+    }
+
+    /// As [`Self::require`] for `worktree`. An owner who has stepped into a worker's folder is told
+    /// how to run `command` from `outside` it.
+    pub fn require_owner(&self, command: &str, outside: &Path) -> Result<()> {
+        let is_only_misplaced = self.worktree.is_some() && self.authority.roles.len() == 1;
+        let refusal = self.refusal(Capability::Worktree).map(|refusal| {
+            if !is_only_misplaced {
+                return refusal;
+            }
+            let from_outside = format!("cd {} && {command}", shell(outside.display()));
+            refusal.hint(format!("a worker leaves this to the owner, who runs `{from_outside}`"))
+        });
+        refuse_on_error(refusal).map(drop)
     }
 
     fn instead_of(&self, capability: Capability) -> String {
@@ -80,7 +94,7 @@ impl Caller {
     pub fn sync_hint(&self) -> String {
         match &self.assignment {
             Some(assignment) => format!("`{}`", assignment.command("sync")),
-            None => format!("`{} && git msd sync {}`", self.adopt_command(), self.shell_path()),
+            None => format!("`{} && git msd sync {}`", self.repair_command(), self.shell_path()),
         }
     }
 
@@ -106,6 +120,20 @@ impl Session {
         let caller = self.unverified_caller()?;
         self.verify(&caller.policy)?;
         Ok(caller)
+    }
+
+    /// Why the caller may not push to a remote's `branch`, whatever it may push elsewhere.
+    pub fn push_refusal(&self, caller: &Caller, branch: &Branch) -> Result<Option<Finding>> {
+        if caller.authority.capabilities.has(Capability::Worktree)
+            || !self.is_protected(&caller.policy, branch)?
+        {
+            return Ok(None);
+        }
+
+        let role = caller.authority.role.with_article();
+        let message = format!("{role} may not push to the protected branch {branch}");
+        let hint = "push your own branch, as with `git push origin HEAD`; the owner lands the work";
+        Ok(Some(Finding::error(Code::ProtectedBranch, message).hint(hint)))
     }
 
     /// The caller, by a policy whose sidecars have not been read.

@@ -2,6 +2,7 @@
 
 use super::call::{Call, setting};
 use super::options::Options;
+use super::pushes;
 use super::table::{self, Requirement};
 use super::walk::Walker;
 use super::word::{self, Word};
@@ -77,6 +78,13 @@ impl Walker<'_> {
         }
 
         self.note(needs, words);
+        if needs.has(Capability::Push) || needs.has(Capability::ForcePush) {
+            self.push_to(if name.text == "push" {
+                pushes::destinations(&call)
+            } else {
+                Vec::new()
+            });
+        }
         if !needs.is_empty() && matches!(name.text.as_str(), "rm" | "mv" | "checkout" | "restore") {
             let paths =
                 call.options.operands.iter().filter(|path| path.text != "." && call.is_path(path));
@@ -165,6 +173,19 @@ impl Walker<'_> {
         }
     }
 
+    /// What `git msd` runs for the caller, in a folder that only it knows.
+    fn in_another_worktree(&mut self, options: &Options) -> Result<()> {
+        self.scope.folder = None;
+        for code in options.values("verify") {
+            self.inline_script(&code.text)?;
+        }
+
+        match (options.verb(), options.around_dashes().1) {
+            ("run" | "dispatch", command @ [_, ..]) => self.run_apart(command),
+            _ => Ok(()),
+        }
+    }
+
     /// The subcommands that run a command of the caller's.
     fn inner_commands(&mut self, name: &str, args: &[Word], options: &Options) -> Result<()> {
         for code in options.values("exec") {
@@ -177,6 +198,7 @@ impl Walker<'_> {
             "submodule" if let Some(rest) = after("foreach") => {
                 self.inline_script(&word::as_code(&Options::leading("", rest).operands))
             }
+            "msd" => self.in_another_worktree(options),
             "bisect" if let Some(command) = after("run") => self.run_apart(command),
             _ => Ok(()),
         }

@@ -5,6 +5,7 @@ mod expand;
 mod git_line;
 mod options;
 mod programs;
+mod pushes;
 mod subcommands;
 mod table;
 mod walk;
@@ -19,7 +20,7 @@ use std::time::Duration;
 use crate::base::capability::Capabilities;
 use crate::base::limits::{COMMAND_BYTES, COMMAND_DEPTH, size_in_words};
 use crate::finding::{Code, Context, Error, Finding, Result, bail};
-use crate::git::Repo;
+use crate::git::{Branch, Repo};
 
 pub use table::is_subcommand;
 pub use writers::patched_paths;
@@ -52,6 +53,8 @@ pub struct Effects {
     pub steps: Vec<Demand>,
     /// The paths that redirections and common file tools would change. One may end in a glob.
     pub writes: Vec<PathBuf>,
+    /// The remote branches that it would push to.
+    pub pushes: Vec<Branch>,
 }
 
 impl Effects {

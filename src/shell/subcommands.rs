@@ -212,7 +212,10 @@ pub fn msd(call: &Call<'_>) -> Capabilities {
     match options.verb() {
         _ if options.operands.first().is_some_and(Word::is_variable) => Unknown.into(),
         "align" => Align.into(),
-        "dispatch" | "adopt" | "repair" | "land" | "reap" | "sync" | "trust" => Worktree.into(),
+        "dispatch" | "adopt" | "repair" | "land" | "reap" | "sync" | "trust" | "run" => {
+            Worktree.into()
+        }
+        "publish" => Capabilities::from(Worktree) | Push,
         "restore" => when(!second.is_empty() || options.has("expire"), Worktree),
         "doctor" => when(options.has("fix"), Worktree),
         "hook" => when(second.starts_with("worktree"), Worktree),

@@ -87,7 +87,7 @@ const TABLE: &[(&str, Requirement, &str)] = &[
     ("fetch",              Depends(by::fetch), "f|force dry-run u|update-head-ok depth= j|jobs= \
                             o|server-option= refmap= upload-pack="),
     ("push send-pack http-push", Depends(by::push), "f|force force-with-lease? force-if-includes d|delete \
-                            mirror prune n|dry-run no-verify verify o|push-option= repo= receive-pack="),
+                            mirror prune branches|all tags n|dry-run no-verify verify o|push-option= repo= receive-pack="),
 
     // Worktrees and settings.
     ("worktree",           Unless("|list", Worktree), "n|dry-run b= B= reason= expire="),
@@ -100,7 +100,8 @@ const TABLE: &[(&str, Requirement, &str)] = &[
     ("submodule",          Depends(by::submodule), "f|force b|branch= name= depth= j|jobs="),
     ("lfs",                Depends(by::lfs), ""),
     ("msd",                Depends(by::msd), "dry-run fix expire= command= role= format= color= base= into= as= \
-                            activity= path= accept= wait= strategy= worktree= records= range= dir= prefix="),
+                            activity= path= accept= wait= strategy= worktree= records= range= dir= prefix= \
+                            task= branch= on= remote= name= verify= m|message="),
 ];
 
 /// A subcommand's options and rule.

@@ -10,6 +10,7 @@ use super::{Demand, Effects, ShellContext};
 use crate::base::capability::{Capabilities, Capability};
 use crate::base::limits::COMMAND_DEPTH;
 use crate::finding::Result;
+use crate::git::Branch;
 
 /// What flows into or out of a command.
 #[derive(Clone, Default)]
@@ -66,6 +67,10 @@ impl Walker<'_> {
 
     pub fn write(&mut self, path: Option<PathBuf>) {
         self.effects.writes.extend(path);
+    }
+
+    pub fn push_to(&mut self, branches: Vec<Branch>) {
+        self.effects.pushes.extend(branches);
     }
 
     pub fn path(&self, word: &Word) -> Option<PathBuf> {

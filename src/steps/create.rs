@@ -9,7 +9,7 @@ use super::{Deed, Done, Removal, included};
 use crate::base::disk;
 use crate::base::repo_path::stored_path;
 use crate::finding::{Context, Result, ensure};
-use crate::git::{Branch, Checkout, Head, Link, Repo};
+use crate::git::{Branch, Checkout, Head, Link, Oid, Repo};
 use crate::session::Session;
 use crate::store::{Assignment, Mark};
 use crate::worktree::reflog;
@@ -25,26 +25,60 @@ pub struct Creation {
     /// The nearest folder at or above the path that was there before.
     #[serde(with = "stored_path")]
     existing: PathBuf,
+    #[serde(default)]
+    start: Start,
+}
+
+/// Where the new worktree's branch starts.
+#[derive(Clone, Copy, Default, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Start {
+    #[default]
+    AtBase,
+    At(Oid),
+    /// It is there already, at this commit, and is not ours to take away.
+    Existing(Oid),
+}
+
+impl Start {
+    /// `None` for the base.
+    pub fn commit(self) -> Option<Oid> {
+        match self {
+            Self::AtBase => None,
+            Self::At(commit) | Self::Existing(commit) => Some(commit),
+        }
+    }
 }
 
 impl Creation {
     /// For an assignment whose name, branch and path are free.
-    pub fn new(repo: &Repo, assignment: Assignment, is_assigned: bool) -> Self {
+    pub fn new(repo: &Repo, assignment: Assignment, start: Start, is_assigned: bool) -> Self {
         let path = &assignment.path;
         let existing = path.ancestors().find(|folder| folder.exists()).unwrap_or(path).to_owned();
-        Self { assignment, is_assigned, source: repo.here.checkout(), existing }
+        Self { assignment, is_assigned, source: repo.here.checkout(), existing, start }
+    }
+
+    fn first_commit(&self) -> Oid {
+        self.start.commit().unwrap_or(self.assignment.base)
     }
 
     /// `copied` counts the files that `.worktreeinclude` named.
     pub fn done(&self, copied: usize) -> Done {
         let Assignment { name, role, base, target, branch, path, .. } = self.assignment.clone();
         let deed = Deed::Dispatched { base, role, target, copied };
-        Done { path: Some(path), branch, commit: Some(base), ..Done::named(name, deed) }
+        Done {
+            path: Some(path),
+            branch,
+            commit: Some(self.first_commit()),
+            ..Done::named(name, deed)
+        }
     }
 
     pub fn run(&self, repo: &Repo) -> Result<Done> {
         // From a commit id, so that git sets no upstream and needs no `config.lock`.
-        repo.set_branch(self.branch()?, None, self.assignment.base, reflog::DISPATCH_ACTION)?;
+        if !matches!(self.start, Start::Existing(_)) {
+            repo.set_branch(self.branch()?, None, self.first_commit(), reflog::DISPATCH_ACTION)?;
+        }
         repo.add_worktree(&self.assignment.path, self.branch()?)?;
         self.finish(repo)
     }
@@ -62,7 +96,7 @@ impl Creation {
             self.roll_back(session)?;
             return Ok(None);
         };
-        if repo.head(&checkout.git_dir)?.commit == Some(self.assignment.base) {
+        if repo.head(&checkout.git_dir)?.commit == Some(self.first_commit()) {
             return self.finish(repo).map(Some);
         }
 
@@ -79,10 +113,12 @@ impl Creation {
         let branch = self.branch()?;
 
         let log = repo.branch_log(branch)?;
-        let is_own = log.first().is_none_or(|first| first.message == reflog::DISPATCH_ACTION);
+        let is_own = !matches!(self.start, Start::Existing(_))
+            && log.first().is_none_or(|first| first.message == reflog::DISPATCH_ACTION);
         let is_held = repo.holder(branch)?.is_some_and(|holder| holder.root != *path);
         let branch = (is_own && !is_held).then_some(branch);
-        Removal::of_half_made(session, &self.assignment, branch)?.run(repo)?;
+        let as_made = Assignment { base: self.first_commit(), ..self.assignment.clone() };
+        Removal::of_half_made(session, &as_made, branch)?.run(repo)?;
 
         repo.drop_unregistered(path)?;
         if *path == self.existing {
@@ -104,7 +140,7 @@ impl Creation {
         let checkout =
             self.sound_checkout(repo)?.context("git reported success, but there is no worktree")?;
         ensure!(
-            repo.head(&checkout.git_dir)? == Head::on(self.branch()?, self.assignment.base),
+            repo.head(&checkout.git_dir)? == Head::on(self.branch()?, self.first_commit()),
             "the new worktree is not at its base: has a hook moved it?"
         );
 

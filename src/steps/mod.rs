@@ -17,7 +17,7 @@ mod restore;
 mod undo_files;
 
 pub use commit::NewCommit;
-pub use create::Creation;
+pub use create::{Creation, Start};
 pub use move_branch::BranchMove;
 pub use move_head::HeadMove;
 pub use outcome::{Action, Deed, Done, Fix, Kept, Method, Synced};

@@ -7,7 +7,7 @@ use serde::{Serialize, Serializer};
 use crate::base::repo_path::RepoPath;
 use crate::base::serialize;
 use crate::finding::Result;
-use crate::git::{Branch, Checkout, Oid};
+use crate::git::{Branch, Checkout, Oid, RemoteBranch};
 use crate::policy::{Commands, RoleName};
 use crate::store::{Cause, Name};
 use crate::worktree::Worktree;
@@ -65,6 +65,12 @@ pub enum Deed {
     Synced {
         source: String,
         how: Synced,
+    },
+    /// `next` is the command that opens the pull request.
+    Published {
+        to: RemoteBranch,
+        is_forced: bool,
+        next: String,
     },
     Trusted(Commands),
     Untrusted,
@@ -148,6 +154,7 @@ pub enum Action {
     Fixed,
     Synced,
     HandedOver,
+    Published,
     Trusted,
     Untrusted,
     Unchanged,
@@ -182,6 +189,7 @@ impl Deed {
             Self::Synced { how: Synced::Already, .. } => Action::Unchanged,
             Self::Synced { how: Synced::HandOver(_), .. } => Action::HandedOver,
             Self::Synced { .. } => Action::Synced,
+            Self::Published { .. } => Action::Published,
             Self::Trusted(_) => Action::Trusted,
             Self::Untrusted => Action::Untrusted,
             Self::GateRemoved => Action::Reaped,

@@ -9,7 +9,7 @@ use crate::base::escape::shell;
 use crate::base::relocate;
 use crate::base::repo_path::stored_path;
 use crate::finding::{Code, Error, Finding, Result, bail};
-use crate::git::{Branch, Checkout, Oid, Repo};
+use crate::git::{Branch, Checkout, Oid, RemoteBranch, Repo};
 use crate::policy::{Activity, RoleName};
 
 const FOLDER: &str = "assignments";
@@ -51,6 +51,17 @@ pub struct Assignment {
     /// Its base once the last of those merges is finished.
     #[serde(default)]
     pub next_base: Option<Oid>,
+    #[serde(default)]
+    pub published: Option<Published>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Published {
+    pub to: RemoteBranch,
+    /// What we last pushed. No other commit is ever replaced.
+    pub pushed: Oid,
+    /// Where it was before a fetch found it gone.
+    pub last_seen: Option<Oid>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -157,6 +168,15 @@ impl Assignment {
             }
             _ => Ok(()),
         }
+    }
+
+    /// Where its branch has been published, or would be.
+    pub fn remote_branch(&self, repo: &Repo) -> Option<RemoteBranch> {
+        if let Some(published) = &self.published {
+            return Some(published.to.clone());
+        }
+        let branch = self.branch.clone()?;
+        Some(RemoteBranch { remote: repo.push_remote(&branch, &self.target), branch })
     }
 
     /// Whether the checkout is in a merge that the owner has handed over.

@@ -13,7 +13,6 @@ use std::time::Duration;
 
 use serde::Serialize;
 
-use crate::base::capability::Capability;
 use crate::finding::{Code, Error, Finding, Result, refuse_on_error};
 use crate::git::Repo;
 use crate::session::Session;
@@ -121,7 +120,7 @@ impl<'a> Transaction<'a> {
     fn begin(session: &'a Session, options: &'a RunOptions<'a>) -> Result<Self> {
         let repo = &session.repo;
         refuse_on_error(repo.here.mismatch(&session.environment.git))?;
-        session.caller()?.require(Capability::Worktree)?;
+        session.caller()?.require_owner(&options.command, &repo.project_folder())?;
 
         let rescued_before = trash::rescued(repo);
         let (lock, mut recovery) = options.mode.choose(

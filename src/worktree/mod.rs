@@ -8,7 +8,7 @@ pub mod own_work;
 pub mod problems;
 pub mod processes;
 pub mod reflog;
-mod squashed;
+pub mod squashed;
 pub mod stack;
 pub mod state;
 
@@ -18,7 +18,7 @@ use crate::base::escape::shell;
 use crate::finding::{Code, Error, Finding, Result};
 use crate::git::{Branch, Checkout, Head, Link, LogEntry, Oid, Operation, Repo};
 use crate::policy::Policy;
-use crate::store::{Assignment, Receipt, ReportKind, WorkerReport};
+use crate::store::{Assignment, Published, Receipt, ReportKind, WorkerReport};
 
 pub use state::{Judgement, State};
 
@@ -167,6 +167,10 @@ impl Worktree {
         }
     }
 
+    pub fn published(&self) -> Option<&Published> {
+        self.assignment.as_ref()?.published.as_ref()
+    }
+
     pub fn assigned_target(&self) -> Option<&Branch> {
         self.assignment.as_ref().map(|own| &own.target)
     }
@@ -250,7 +254,7 @@ impl Worktree {
             _ => {
                 let path = self.path().map_or("PATH".into(), |path| shell(path.display()));
                 let sync = format!("git msd sync {path} {flags}");
-                format!("`git msd adopt {path} --into {into}`, then `{}`", sync.trim_end())
+                format!("`git msd adopt {path} --into {into} --repair`, then `{}`", sync.trim_end())
             }
         }
     }

@@ -8,7 +8,7 @@ use crate::base::{disk, wording};
 use crate::finding::{Code, Error, Finding, Result};
 use crate::git::{Branch, Checkout, Dirt, Head, Oid, Operation, OperationKind, Repo};
 use crate::policy::{Lesson, Policy};
-use crate::store::{Assignment, WorkerReport};
+use crate::store::Assignment;
 
 /// `git`, as it is typed to act on one checkout.
 pub fn git_in(checkout: &Checkout) -> String {
@@ -69,8 +69,8 @@ pub fn absent_hooks(repo: &Repo, checkout: &Checkout) -> Option<Finding> {
     Some(Finding::warning(Code::HooksPath, message).hint(hint))
 }
 
-pub fn stuck(report: &WorkerReport) -> Finding {
-    let why = report.note.as_deref().unwrap_or_default();
+pub fn stuck(why: Option<&str>) -> Finding {
+    let why = wording::one_line(why.unwrap_or_default());
     Finding::warning(Code::Stuck, format!("its worker is stuck: {why}"))
 }
 

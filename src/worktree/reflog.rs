@@ -8,6 +8,7 @@ use crate::store::{Assignment, Excess, Mark};
 /// How `align` signs its move. Every other entry that starts with `msd ` is the owner's.
 pub const ALIGN_ACTION: &str = "msd align";
 pub const DISPATCH_ACTION: &str = "msd dispatch";
+pub const FETCH_ACTION: &str = "msd fetch";
 pub const LAND_ACTION: &str = "msd land";
 pub const REPAIR_ACTION: &str = "msd repair";
 pub const SYNC_ACTION: &str = "msd sync";

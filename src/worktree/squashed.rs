@@ -145,6 +145,40 @@ fn text_of(repo: &Repo, entry: Option<TreeEntry>) -> Option<Vec<u8>> {
     repo.blob(entry.id, CHANGED_FILE_BYTES).ok()
 }
 
+/// Whether the target has each of the changes at its place, whatever else it has done to the files.
+pub fn are_all_in(repo: &Repo, changes: &[Change], target: Oid) -> Result<bool> {
+    let files = Files::of_commit(repo, target)?;
+    for change in changes {
+        let now = entry_at(&files, &change.path)?;
+        let kinds_agree = now.map(|own| own.kind) == change.new.map(|own| own.kind);
+        let is_in = now == change.new
+            || kinds_agree
+                && applied(repo, change, now).is_some_and(|text| Some(text) == text_of(repo, now));
+        if !is_in {
+            return Ok(false);
+        }
+    }
+    Ok(!changes.is_empty())
+}
+
+/// The paths in which the changes could not be made on the target's files.
+pub fn clashing(repo: &Repo, changes: &[Change], target: Oid) -> Result<Vec<RepoPath>> {
+    let files = Files::of_commit(repo, target)?;
+    let mut paths = Vec::new();
+    for change in changes {
+        let now = entry_at(&files, &change.path)?;
+        if now != change.old && now != change.new && applied(repo, change, now).is_none() {
+            paths.push(change.path.clone());
+        }
+    }
+    Ok(paths)
+}
+
+fn entry_at(files: &Files, path: &RepoPath) -> Result<Option<TreeEntry>> {
+    let item = files.exactly(path)?.filter(|item| item.kind != EntryKind::Folder);
+    Ok(item.and_then(|item| Some(TreeEntry { kind: item.kind, id: item.id? })))
+}
+
 /// Of the changes that a target once had, those that it has undone. A file that it has since edited
 /// on the same lines, or moved, was built on and not undone.
 pub fn undone<'c>(repo: &Repo, changes: &'c [Change], target: Oid) -> Result<Vec<&'c RepoPath>> {
@@ -153,8 +187,7 @@ pub fn undone<'c>(repo: &Repo, changes: &'c [Change], target: Oid) -> Result<Vec
     let mut blobs: Option<HashSet<Oid>> = None;
 
     for change in changes {
-        let item = files.exactly(&change.path)?.filter(|item| item.kind != EntryKind::Folder);
-        let now = item.and_then(|item| Some(TreeEntry { kind: item.kind, id: item.id? }));
+        let now = entry_at(&files, &change.path)?;
         let is_undone = match (now, change.new) {
             _ if now == change.new => false,
             (None, Some(added)) if change.old.is_none() => {

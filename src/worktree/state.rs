@@ -15,7 +15,7 @@ use crate::finding::{Code, Finding, Result, refuse_on_error};
 use crate::git::{Branch, Change, Drift, LogEntry, Oid, Repo};
 use crate::policy::{Authority, Narrowing};
 use crate::session::{self, Governing, Session};
-use crate::store::{Assignment, Excess, Receipt};
+use crate::store::{Assignment, Excess, Published, Receipt};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
@@ -156,6 +156,13 @@ impl Judgement {
         format!("{land} --into {}", shell(&self.target))
     }
 
+    /// The commit that its own changes start from: a base that the target lacks, or else the fork.
+    pub fn start(&self, repo: &Repo, tip: Oid) -> Result<Option<Oid>> {
+        let is_on_own_base =
+            !repo.contains(self.target_tip, self.base)? && repo.contains(tip, self.base)?;
+        Ok(if is_on_own_base { Some(self.base) } else { self.fork })
+    }
+
     /// What the worktree's own commits would bring to the target.
     pub fn own_changes(&self, repo: &Repo, tip: Oid) -> Result<Vec<Change>> {
         let mut changes = repo.changes(self.fork, tip)?.to_vec();
@@ -212,7 +219,10 @@ impl Judgement {
             Evidence::Unknown
         };
         let may_be_in_base = worktree.assignment.is_some() && evidence != Evidence::Work;
-        let position = self.position(repo, tip, receipt, may_be_in_base)?;
+        let mut position = self.position(repo, tip, receipt, may_be_in_base)?;
+        if let (Position::Apart, Some(published)) = (position, worktree.published()) {
+            position = self.position_after_review(repo, tip, published)?;
+        }
         self.work = work_state(position, evidence);
         if self.work == State::Landed {
             self.reverted = self.reverted_paths(repo, worktree, &log, position)?;
@@ -272,6 +282,38 @@ impl Judgement {
             && squashed::is_absorbed(repo, tip, upstream, fork, &repo.drift(tip, upstream)?)?
         {
             return Ok(Position::Absorbed(upstream));
+        }
+        Ok(Position::Apart)
+    }
+
+    /// A pull request may be squashed with a reviewer's commits, and so be no commit's very change.
+    fn position_after_review(
+        &self,
+        repo: &Repo,
+        tip: Oid,
+        published: &Published,
+    ) -> Result<Position> {
+        let reviewed = repo.last_seen(&published.to)?.or(published.last_seen);
+        let reviewed = reviewed.filter(|&reviewed| reviewed != tip && repo.has_object(reviewed));
+
+        for holder in std::iter::once(self.target_tip).chain(repo.upstream_tip(&self.target)?) {
+            let Some(fork) = repo.merge_base(tip, holder)? else { continue };
+            if squashed::are_all_in(repo, &repo.changes(Some(fork), tip)?, holder)? {
+                return Ok(Position::Absorbed(holder));
+            }
+            if let Some(reviewed) = reviewed
+                && repo.contains(reviewed, tip)?
+                && let Some(fork) = repo.merge_base(reviewed, holder)?
+                && squashed::is_absorbed(
+                    repo,
+                    reviewed,
+                    holder,
+                    fork,
+                    &repo.drift(reviewed, holder)?,
+                )?
+            {
+                return Ok(Position::Absorbed(holder));
+            }
         }
         Ok(Position::Apart)
     }

@@ -288,7 +288,7 @@ fn a_timeout_stops_the_commands_children_too() {
 
 #[test]
 fn killing_land_stops_the_commands_children_and_the_next_goes_on() {
-    for signal in ["INT", "KILL"] {
+    for signal in ["TERM", "KILL"] {
         let lab = Lab::worked();
         let verify = format!(
             "touch litter; sleep 600 & echo $! > $MSD_PRIMARY/../pid; kill -{signal} $PPID; wait"

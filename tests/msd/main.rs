@@ -27,4 +27,5 @@ mod starting;
 mod status;
 mod stored;
 mod syncing;
+mod team;
 mod triage;

@@ -27,6 +27,9 @@ pub struct Args {
     /// Put it on its base at once
     #[arg(long)]
     repair: bool,
+    /// If it is assigned already, change the terms that are given and keep the others
+    #[arg(long, conflicts_with = "name")]
+    update: bool,
     #[command(flatten)]
     flags: Flags,
 }
@@ -38,6 +41,7 @@ impl Args {
             name: self.name.clone(),
             terms: self.terms.terms(),
             repair: self.repair,
+            update: self.update,
         };
         self.flags.run(invocation, |transaction| adopt::run(transaction, &request))
     }

@@ -3,24 +3,29 @@
 use std::ffi::OsString;
 use std::path::PathBuf;
 
+use crate::cli::exit::Printer;
 use crate::cli::invocation::Invocation;
-use crate::cli::owner_flags::{Flags, TermFlags};
-use crate::commands::dispatch;
-use crate::finding::Result;
+use crate::cli::owner_flags::{FetchFlag, Flags, TermFlags};
+use crate::commands::{dispatch, visit};
+use crate::finding::{Answer, Result};
 use crate::render::Output;
+use crate::worktree::Worktree;
 
-/// Create and assign a worktree on the branch agent-NAME, and print its path
+/// Create and assign a worktree, and print its path
 ///
 /// Ignored files that .worktreeinclude names are copied into it, and the project's `setup` runs
 /// there. If it cannot be made, nothing is left behind; if `setup` fails, it is kept.
 #[derive(clap::Args)]
-#[command(after_help = "Example:\n  cd \"$(git msd dispatch api-client --as delegate)\"")]
+#[command(after_help = "Example:\n  git msd dispatch api-client --task 'Add the client' -- claude")]
 pub struct Args {
-    /// The assignment's name
+    /// The assignment's name. With a slash, as in feat/login, it is the branch, and gives the name feat-login
     #[arg(allow_hyphen_values = true)]
     name: OsString,
     #[command(flatten)]
     terms: TermFlags,
+    /// A new branch, or one that exists and is checked out nowhere [default: the policy's `branch`]
+    #[arg(long, value_name = "BRANCH")]
+    branch: Option<String>,
     /// Where to put it [default: the policy's `path`]
     #[arg(long)]
     path: Option<PathBuf>,
@@ -31,7 +36,12 @@ pub struct Args {
     #[arg(long)]
     no_setup: bool,
     #[command(flatten)]
+    fetch: FetchFlag,
+    #[command(flatten)]
     flags: Flags,
+    /// Then run this there, with MSD_ROLE set, and exit as it does
+    #[arg(last = true, value_name = "CMD")]
+    command: Vec<OsString>,
 }
 
 impl Args {
@@ -41,8 +51,24 @@ impl Args {
             terms: self.terms.terms(),
             path: self.path.clone(),
             on: self.on.clone(),
+            branch: self.branch.clone(),
+            fetch: self.fetch.is_set,
             sets_up: !self.no_setup,
         };
-        self.flags.run(invocation, |transaction| dispatch::run(transaction, &request))
+        let output =
+            self.flags.run(invocation, |transaction| dispatch::run(transaction, &request))?;
+
+        let is_made = output.answer() == Answer::Yes && !self.flags.is_dry_run();
+        let Some(path) = output.path.clone().filter(|_| is_made && !self.command.is_empty()) else {
+            return Ok(output);
+        };
+        let session = invocation.session()?;
+        let worktree = Worktree::find(&session, &path)?;
+        let mut command = visit::command(&session, &worktree, &self.command)?;
+        command.envs(worktree.assignment.map(|own| ("MSD_ROLE", own.role.to_string())));
+
+        // For a person, stdout is the command's alone.
+        Printer::of(invocation).write(Output { path: None, ..output })?;
+        Ok(super::run::hand_over(command))
     }
 }

@@ -79,6 +79,7 @@ fn remove_worktree(invocation: &Invocation) -> Result<Output> {
         invocation.environment.real_path(payload::required(&payload, "worktree_path")?.as_ref());
 
     let environment = invocation.environment.as_owner_of(&path)?;
-    let request = reap::Request { names: vec![path], asked: Asked::ByHost, tears_down: true };
+    let request =
+        reap::Request { names: vec![path], asked: Asked::ByHost, tears_down: true, fetch: false };
     Flags::USUAL.run_in(&environment, invocation, |transaction| reap::run(transaction, &request))
 }

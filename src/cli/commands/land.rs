@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use crate::cli::invocation::Invocation;
-use crate::cli::owner_flags::{Flags, GateFlags};
+use crate::cli::owner_flags::{FetchFlag, Flags, GateFlags};
 use crate::commands::land::{self, Selection};
 use crate::finding::Result;
 use crate::git::Strategy;
@@ -32,6 +32,8 @@ pub struct Args {
     into: Option<String>,
     #[command(flatten)]
     gate: GateFlags,
+    #[command(flatten)]
+    fetch: FetchFlag,
     /// Verify them all together, and bisect on a failure
     #[arg(long)]
     batch: bool,
@@ -62,6 +64,7 @@ impl Args {
             strategy: self.strategy,
             message: self.message.clone(),
             verification: self.gate.verification(),
+            fetch: self.fetch.is_set,
             batch: self.batch,
             reap: self.reap,
         };

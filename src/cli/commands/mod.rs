@@ -3,6 +3,7 @@
 mod adopt;
 mod align;
 mod check;
+mod diff;
 mod dispatch;
 mod doctor;
 mod explain;
@@ -12,11 +13,14 @@ mod init;
 mod install;
 mod land;
 mod lint;
+mod path;
+mod publish;
 mod reap;
 mod records;
 mod repair;
 mod report;
 mod restore;
+mod run;
 mod status;
 mod sync;
 mod triage;
@@ -40,9 +44,13 @@ pub enum Command {
     Repair(repair::Args),
     Sync(sync::Args),
     Land(land::Args),
+    Publish(publish::Args),
     Reap(reap::Args),
     Restore(restore::Args),
     Status(status::Args),
+    Path(path::Args),
+    Diff(diff::Args),
+    Run(run::Args),
     Doctor(doctor::Args),
     Triage(triage::Args),
     Records(records::Args),
@@ -67,6 +75,10 @@ impl Command {
             Self::Land(args) => args.run(invocation),
             Self::Report(args) => args.run(invocation),
             Self::Trust(args) => args.run(invocation),
+            Self::Publish(args) => args.run(invocation),
+            Self::Path(args) => args.run(invocation),
+            Self::Diff(args) => args.run(invocation),
+            Self::Run(args) => args.run(invocation),
             Self::Reap(args) => args.run(invocation),
             Self::Restore(args) => args.run(invocation),
             Self::Status(args) => args.run(invocation),

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use crate::cli::invocation::Invocation;
-use crate::cli::owner_flags::Flags;
+use crate::cli::owner_flags::{FetchFlag, Flags};
 use crate::commands::reap;
 use crate::commands::shared::removable::Asked;
 use crate::finding::Result;
@@ -25,6 +25,8 @@ pub struct Args {
     /// Remove the worktree in which `verify` runs, with its caches, and no other
     #[arg(long, conflicts_with = "names")]
     gate: bool,
+    #[command(flatten)]
+    fetch: FetchFlag,
     /// Do not run the project's `teardown`
     #[arg(long)]
     no_teardown: bool,
@@ -39,8 +41,12 @@ impl Args {
             (_, true) => Asked::Sweep,
             _ => Asked::Named,
         };
-        let request =
-            reap::Request { names: self.names.clone(), asked, tears_down: !self.no_teardown };
+        let request = reap::Request {
+            names: self.names.clone(),
+            asked,
+            tears_down: !self.no_teardown,
+            fetch: self.fetch.is_set,
+        };
         let output = self.flags.run(invocation, |transaction| {
             if self.gate {
                 return reap::run_on_gate(transaction, request.tears_down);

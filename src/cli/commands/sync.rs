@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use crate::cli::invocation::Invocation;
-use crate::cli::owner_flags::Flags;
+use crate::cli::owner_flags::{FetchFlag, Flags};
 use crate::commands::sync;
 use crate::finding::Result;
 use crate::render::Output;
@@ -29,6 +29,11 @@ pub struct Args {
     #[arg(long)]
     hand_over: bool,
     #[command(flatten)]
+    fetch: FetchFlag,
+    /// Instead of the target, fetch and merge what others have pushed to its published branch
+    #[arg(long, conflicts_with_all = ["rebase", "all"])]
+    pull: bool,
+    #[command(flatten)]
     flags: Flags,
 }
 
@@ -38,6 +43,8 @@ impl Args {
             names: self.names.clone(),
             rebase: self.rebase,
             hand_over: self.hand_over,
+            fetch: self.fetch.is_set,
+            pull: self.pull,
         };
         let output = self.flags.run(invocation, |transaction| sync::run(transaction, &request))?;
         Ok(output.or_say("no worktree needs syncing"))

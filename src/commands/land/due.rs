@@ -35,7 +35,7 @@ pub fn judge(
     let judged = state::judge(session, worktree, into)?;
     let remark = match (judged.state(), report) {
         _ if worktree.is_personal(&judged.policy) => None,
-        (_, Some(report)) if !is_done => Some(problems::stuck(&report)),
+        (_, Some(report)) if !is_done => Some(problems::stuck(report.note.as_deref())),
         _ if worktree.is_finishing_merge() => worktree.unfit(),
         (State::Empty, _) => Some(verify::empty(worktree, &judged)),
         (State::Landed, _) if lacks_target => None,

@@ -73,9 +73,14 @@ impl Merge {
         Ok(Candidate::New(NewCommit { branch, tree: self.tree, parents, message }))
     }
 
+    /// Whether it is a copy of the worktree's commits that goes in.
+    pub fn is_restacked(&self) -> bool {
+        self.incoming != self.tip
+    }
+
     /// What to do about work that fails the gate.
     pub fn way_to_mend(&self) -> String {
-        if self.judged.drift.behind.is_empty() && self.incoming == self.tip {
+        if self.judged.drift.behind.is_empty() && !self.is_restacked() {
             return "its worker mends it with another commit".into();
         }
         let sync = self.worktree.sync_hint(&self.judged.target, "");
@@ -105,7 +110,7 @@ impl Merge {
             }
             Some(_) => match repo.merge_trees(holder, *target_tip, self.tip)? {
                 Merged::Tree(tree) => return Ok(tree),
-                Merged::Conflicts(paths) => {
+                Merged::Conflicts { paths, .. } => {
                     let message = format!("it conflicts with {target} in {}", wording::list(paths));
                     Finding::error(Code::Conflict, message)
                         .hint(format!("{} leaves that to its worker", sync("--hand-over")))

@@ -12,6 +12,7 @@ use std::path::PathBuf;
 
 use super::reap;
 use super::shared::gate::{Gate, Verification};
+use super::shared::upstream;
 use crate::finding::{Code, Finding, Result, Severity, refuse_on_error};
 use crate::git::{Branch, Strategy};
 use crate::steps::{Action, Deed, Done};
@@ -38,6 +39,7 @@ pub struct Request {
     /// For the merge or squash commit.
     pub message: Option<String>,
     pub verification: Verification,
+    pub fetch: bool,
     pub batch: bool,
     pub reap: bool,
 }
@@ -91,6 +93,9 @@ impl Lander<'_> {
         let Self { transaction, request, .. } = *self;
         let Transaction { session, repo, .. } = transaction;
         let into = request.into.as_ref().map(|into| repo.named_branch(into)).transpose()?;
+
+        let named = if let Selection::Named(names) = &request.selection { &names[..] } else { &[] };
+        upstream::attend_for(transaction, named, into.as_ref(), request.fetch)?;
 
         if let Selection::Named(names) = &request.selection {
             let mut names = names.clone();

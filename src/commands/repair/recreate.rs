@@ -5,7 +5,7 @@ use crate::commands::shared::{Setup, teardown};
 use crate::finding::{Code, Error, Finding, Result};
 use crate::git::Dirt;
 use crate::session::Session;
-use crate::steps::{Creation, Deed, Done, Kept, Removal, Restoration};
+use crate::steps::{Creation, Deed, Done, Kept, Removal, Restoration, Start};
 use crate::store::{Assignment, Cause};
 use crate::transaction::{Owner, Plan, Transaction};
 use crate::worktree::Worktree;
@@ -95,9 +95,12 @@ impl Plan for Recreation<'_> {
 
     fn apply(&self, transaction: &Transaction<'_>) -> Result<Done> {
         let kept = transaction.remove(&self.removal)?;
-        let Err(error) =
-            transaction.create(&Creation::new(transaction.repo, self.assignment.clone(), true))
-        else {
+        let Err(error) = transaction.create(&Creation::new(
+            transaction.repo,
+            self.assignment.clone(),
+            Start::AtBase,
+            true,
+        )) else {
             return Ok(self.done(kept));
         };
 

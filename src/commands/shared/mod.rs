@@ -6,6 +6,7 @@ pub mod removable;
 mod setup;
 pub mod teardown;
 mod terms;
+pub mod upstream;
 mod worker;
 
 pub use setup::Setup;

@@ -129,7 +129,9 @@ fn check_folder(
         return Ok(None);
     };
 
-    findings.extend(in_use(session, checkout, asked, spared));
+    findings.extend(
+        stands_in(session, worktree, checkout, asked).or_else(|| in_use(checkout, asked, spared)),
+    );
     findings.extend(worktree_lock(worktree, checkout, asked));
     let mut inner = worktree_inside(repo, checkout)?;
 
@@ -164,12 +166,22 @@ fn is_a_target(repo: &Repo, worktree: &Worktree) -> Result<Option<Finding>> {
     Ok(None)
 }
 
-fn in_use(session: &Session, checkout: &Checkout, asked: Asked, spared: Spared) -> Option<Finding> {
-    if session.environment.folder.starts_with(&checkout.root) {
-        let finding = Finding::error(Code::InUse, "this command is running in it");
-        return Some(finding.hint("run it from another checkout"));
-    }
+fn stands_in(
+    session: &Session,
+    worktree: &Worktree,
+    checkout: &Checkout,
+    asked: Asked,
+) -> Option<Finding> {
+    session.environment.folder.starts_with(&checkout.root).then(|| {
+        let outside = shell(session.repo.project_folder().display());
+        let reap =
+            worktree.command(if asked == Asked::Abandon { "reap --abandon" } else { "reap" });
+        Finding::error(Code::InUse, "this command is running in it")
+            .hint(format!("`cd {outside} && {reap}`"))
+    })
+}
 
+fn in_use(checkout: &Checkout, asked: Asked, spared: Spared) -> Option<Finding> {
     let host = if asked == Asked::ByHost { processes::ancestors() } else { Vec::new() };
     let mut inside = processes::all();
     inside.retain(|process| {

@@ -8,16 +8,37 @@ use crate::policy::{Activity, RoleName};
 use crate::store::{Assignment, Name, ports};
 use crate::transaction::Owner;
 
-#[derive(Clone)]
+/// What is `None` has not been said, and has its default.
+#[derive(Clone, Default)]
 pub struct Terms {
     pub base: Option<String>,
     pub into: Option<String>,
-    pub role: RoleName,
-    pub activity: Activity,
+    pub role: Option<RoleName>,
+    pub activity: Option<Activity>,
     pub task: Option<String>,
 }
 
 impl Terms {
+    pub fn role(&self) -> RoleName {
+        self.role.clone().unwrap_or(RoleName::new("executor"))
+    }
+
+    pub fn activity(&self) -> Activity {
+        self.activity.clone().unwrap_or(Activity::new("implement"))
+    }
+
+    /// These terms, with those of `old` for whatever they do not say.
+    pub fn over(&self, old: &Assignment) -> Self {
+        let own = self.clone();
+        Self {
+            base: own.base.or(Some(old.base.to_string())),
+            into: own.into.or(Some(old.target.to_string())),
+            role: own.role.or(Some(old.role.clone())),
+            activity: own.activity.or(Some(old.activity.clone())),
+            task: own.task.or(old.task.clone()),
+        }
+    }
+
     /// An assignment on these terms, which is not stored yet.
     pub fn assignment(
         &self,
@@ -33,10 +54,10 @@ impl Terms {
         let governing = session.policy_on(Some(&target))?;
         for policy in [&owner.caller.policy, &governing] {
             refuse_on_error(
-                policy.delegation_refusal(&self.activity, session.environment.today())?,
+                policy.delegation_refusal(&self.activity(), session.environment.today())?,
             )?;
         }
-        if let Some(unknown) = governing.unknown_role(&self.role) {
+        if let Some(unknown) = governing.unknown_role(&self.role()) {
             return Err(unknown.suffixed(format!(", as it is committed on {target}")).into());
         }
         if let Some(branch) = &branch
@@ -55,8 +76,9 @@ impl Terms {
             handed_over: Vec::new(),
             next_base: None,
             token: Assignment::new_token(),
-            role: self.role.clone(),
-            activity: self.activity.clone(),
+            role: self.role(),
+            activity: self.activity(),
+            published: None,
             base,
             target,
             branch,
@@ -69,7 +91,7 @@ impl Terms {
         })
     }
 
-    fn target(&self, owner: &Owner<'_>) -> Result<Branch> {
+    pub fn target(&self, owner: &Owner<'_>) -> Result<Branch> {
         if let Some(into) = &self.into {
             return owner.repo.named_branch(into);
         }

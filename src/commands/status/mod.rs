@@ -1,5 +1,6 @@
 //! `status`: every worktree at once. One that is broken spoils only its own row.
 
+mod outlook;
 mod overlap;
 mod row;
 mod task_files;
@@ -9,13 +10,16 @@ use std::collections::BTreeSet;
 use serde::Serialize;
 
 use crate::base::capability::Capability;
-use crate::base::parallel;
+use crate::base::{disk, parallel};
 use crate::finding::{Code, Error, Finding, Result};
 use crate::git::{Files, Scope};
 use crate::policy::Policy;
 use crate::session::Session;
 use crate::transaction;
-use crate::worktree::{State, Worktree, problems, state};
+use crate::worktree::stack::{self, Footing};
+use crate::worktree::{Judgement, State, Worktree, problems, state};
+use outlook::Observed;
+use row::{Publicity, Said};
 
 pub use row::Row;
 
@@ -29,9 +33,23 @@ pub struct Report {
 pub fn run(session: &Session) -> Result<Report> {
     let repo = &session.repo;
     repo.cache_objects();
-    let mut rows = parallel::map(&Worktree::all(session)?, |worktree| observe(session, worktree));
+    let worktrees = Worktree::all(session)?;
+    let found = parallel::map(&worktrees, |worktree| observe(session, worktree));
+    let observed = worktrees.iter().zip(found).map(|(worktree, (row, judged))| Observed {
+        worktree,
+        row,
+        judged,
+    });
+    let mut observed: Vec<_> = observed.collect();
 
     let mut findings = transaction::interrupted(repo);
+    findings.extend(outlook::fill_in(repo, &mut observed).err().iter().flat_map(Error::findings));
+    let mut rows = Vec::new();
+    for mut one in observed {
+        let advice = outlook::advice(&one);
+        one.row.findings.extend(advice);
+        rows.push(one.row);
+    }
     findings.extend(problems::flipped_primary(repo, Policy::built_in()));
 
     // A broken policy spoils every row, and is said once.
@@ -53,7 +71,7 @@ pub fn run(session: &Session) -> Result<Report> {
     Ok(Report { worktrees: rows, findings })
 }
 
-fn observe(session: &Session, worktree: &Worktree) -> Row {
+fn observe(session: &Session, worktree: &Worktree) -> (Row, Option<Judgement>) {
     let mut row = Row::of(worktree);
     match worktree.sound().map(|checkout| session.repo.dirt(checkout, Scope::Quick)) {
         Some(Ok(dirt)) => row.set_edits(dirt.paths().into_iter().cloned().collect()),
@@ -65,17 +83,30 @@ fn observe(session: &Session, worktree: &Worktree) -> Row {
         None => {}
     }
 
-    if let Err(error) = judge(session, worktree, &mut row) {
+    match worktree.report(&session.repo, || row.dirty != Some(false)) {
+        Ok(report) => row.report = report.map(|own| Said { kind: own.kind, note: own.note }),
+        Err(error) => row.findings.extend(error.findings()),
+    }
+
+    let judged = state::judge(session, worktree, None);
+    let judged = judged.map_err(|error| row.findings.extend(error.findings())).ok();
+    if let Some(judged) = &judged
+        && let Err(error) = describe(session, worktree, judged, &mut row)
+    {
         row.findings.extend(error.findings());
     }
-    row
+    (row, judged)
 }
 
 /// Fills in what follows from the worktree's state.
-fn judge(session: &Session, worktree: &Worktree, row: &mut Row) -> Result<()> {
+fn describe(
+    session: &Session,
+    worktree: &Worktree,
+    judged: &Judgement,
+    row: &mut Row,
+) -> Result<()> {
     let repo = &session.repo;
-    let judged = state::judge(session, worktree, None)?;
-    row.set_judgement(&judged);
+    row.set_judgement(judged);
     row.findings.extend(judged.revert(worktree).map(Finding::into_warning));
     if let Some(lost) = worktree.lost_target(repo).filter(|_| judged.work != State::Landed) {
         row.findings.push(
@@ -89,6 +120,22 @@ fn judge(session: &Session, worktree: &Worktree, row: &mut Row) -> Result<()> {
         (State::Empty, None) => worktree.log(repo)?.first().map(|made| made.time),
         _ => Some(repo.commit(tip)?.time),
     };
+    row.time = row.time.max(last_edit(row));
+    (row.added, row.removed) = (Some(0), Some(0));
+    if judged.work != State::Empty {
+        row.subject = Some(repo.subject(tip)?);
+    }
+    if let Some(published) = worktree.published() {
+        row.published = Some(match repo.last_seen(&published.to)? {
+            None => Publicity::Gone,
+            Some(seen) if repo.contains(seen, tip)? => Publicity::Current,
+            Some(_) => Publicity::Stale,
+        });
+    }
+    if let Footing::Parent(parent) = stack::footing(session, worktree)? {
+        row.on = Some(parent.name);
+    }
+
     if judged.work == State::Unlanded {
         row.changes = judged.own_changes(repo, tip)?;
     }
@@ -105,7 +152,15 @@ fn judge(session: &Session, worktree: &Worktree, row: &mut Row) -> Result<()> {
     };
     task_files::read(row, &files, &judged.policy)?;
     if !judged.authority.capabilities.has(Capability::Worktree) {
-        row.findings.extend(task_files::trapped(repo, &files, worktree, &judged)?);
+        row.findings.extend(task_files::trapped(repo, &files, worktree, judged)?);
     }
     Ok(())
+}
+
+fn last_edit(row: &Row) -> Option<i64> {
+    const MOST_LOOKED_AT: usize = 200;
+    let (root, edits) = row.path.as_ref().zip(row.edits.as_ref())?;
+    let times =
+        edits.iter().take(MOST_LOOKED_AT).filter_map(|path| disk::modified(&path.on_disk(root)));
+    Some(jiff::Timestamp::try_from(times.max()?).ok()?.as_second())
 }

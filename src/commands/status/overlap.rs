@@ -21,7 +21,7 @@ pub fn find(repo: &Repo, rows: &[Row]) -> Result<Vec<Finding>> {
     let shared = shared_paths(rows);
     let mut in_commits = committed_conflicts(repo, rows, &shared)?;
 
-    let mut findings = Vec::new();
+    let mut rivals: BTreeMap<RepoPath, BTreeSet<usize>> = BTreeMap::new();
     for (pair, paths) in &shared {
         let one = &rows[pair.0];
         let other = &rows[pair.1];
@@ -37,25 +37,40 @@ pub fn find(repo: &Repo, rows: &[Row]) -> Result<Vec<Finding>> {
             }
         }
 
-        if let Some(first) = conflicts.first() {
-            let message = format!(
-                "{} and {} conflict in {}",
-                one.name,
-                other.name,
-                wording::list(&conflicts)
-            );
-            let hint =
-                format!("`git msd land {}`, then resolve the other against it", shell(&one.name));
-            findings.push(Finding::warning(Code::Overlap, message).in_file(first).hint(hint));
+        for path in conflicts {
+            rivals.entry(path).or_default().extend([pair.0, pair.1]);
         }
     }
-    Ok(findings)
+
+    // Paths that the same worktrees clash in are said together.
+    let mut groups: BTreeMap<BTreeSet<usize>, Vec<RepoPath>> = BTreeMap::new();
+    for (path, indices) in rivals {
+        groups.entry(indices).or_default().push(path);
+    }
+    let named = groups.iter().map(|(indices, paths)| {
+        (indices.iter().map(|&index| rows[index].name.as_str()).collect::<Vec<_>>(), paths)
+    });
+    Ok(named.filter_map(|(names, paths)| finding(&names, paths)).collect())
+}
+
+fn finding(names: &[&str], paths: &[RepoPath]) -> Option<Finding> {
+    let (last, others) = names.split_last()?;
+    let message =
+        format!("{} and {last} conflict in {}", wording::list(others), wording::list(paths));
+    let hint = format!(
+        "once one has landed, `git msd sync {} --hand-over` leaves the conflict to the next one's worker",
+        shell(last)
+    );
+    Some(Finding::warning(Code::Overlap, message).in_file(paths.first()?).hint(hint))
 }
 
 /// The pairs to compare, each with the paths that both touch.
 fn shared_paths(rows: &[Row]) -> BTreeMap<Pair, Vec<&RepoPath>> {
     let mut touching: BTreeMap<&RepoPath, BTreeSet<usize>> = BTreeMap::new();
-    for (index, row) in rows.iter().enumerate().filter(|(_, row)| row.head.is_some()) {
+    // One that is finishing a merge has its target's changes among its edits.
+    for (index, row) in
+        rows.iter().enumerate().filter(|(_, row)| row.head.is_some() && !row.is_merging)
+    {
         for path in row.touched() {
             touching.entry(path).or_default().insert(index);
         }

@@ -7,9 +7,10 @@ use serde::Serialize;
 
 use crate::base::repo_path::RepoPath;
 use crate::base::serialize;
-use crate::finding::Finding;
+use crate::finding::{Finding, Severity};
 use crate::git::{Branch, Change, Link, Oid};
 use crate::policy::RoleName;
+use crate::store::ReportKind;
 use crate::tasks::TaskProgress;
 use crate::worktree::{Judgement, State, Worktree};
 
@@ -37,10 +38,25 @@ pub struct Row {
     pub behind: Option<usize>,
     /// The task files that it has changed.
     pub tasks: Vec<TaskProgress>,
+    pub task: Option<String>,
+    pub report: Option<Said>,
+    /// Of its last commit, if it has work.
+    pub subject: Option<String>,
+    /// The lines that its unlanded commits add.
+    pub added: Option<usize>,
+    pub removed: Option<usize>,
+    /// The paths in which its commits conflict with its target.
+    pub conflicts: Vec<String>,
+    pub published: Option<Publicity>,
+    /// The worktree whose unlanded work it is stacked on.
+    pub on: Option<String>,
+    /// Whether it is in a merge that was handed over.
+    #[serde(skip)]
+    pub is_merging: bool,
     /// Its uncommitted paths.
     #[serde(skip)]
     pub edits: Option<BTreeSet<RepoPath>>,
-    /// When it was last committed to, or else handed over.
+    /// When it was last edited or committed to, or else handed over.
     #[serde(skip)]
     pub time: Option<i64>,
     /// What its commits change that has not landed.
@@ -50,8 +66,38 @@ pub struct Row {
     pub(super) findings: Vec<Finding>,
 }
 
+/// A worker's report.
+#[derive(Serialize)]
+pub struct Said {
+    pub kind: ReportKind,
+    pub note: Option<String>,
+}
+
+/// How its published branch stands to its own, as that was last fetched.
+#[derive(Clone, Copy, PartialEq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Publicity {
+    Current,
+    Stale,
+    Gone,
+}
+
+impl Publicity {
+    pub fn word(self) -> &'static str {
+        match self {
+            Self::Current => "published",
+            Self::Stale => "stale",
+            Self::Gone => "gone",
+        }
+    }
+}
+
 impl Row {
     pub(super) fn of(worktree: &Worktree) -> Self {
+        let is_merging = worktree.is_finishing_merge();
+        let unfit = worktree
+            .unfit()
+            .map(|unfit| if is_merging { unfit.with_severity(Severity::Note) } else { unfit });
         Self {
             name: worktree.name.clone(),
             path: worktree.path().map(PathBuf::from),
@@ -60,7 +106,9 @@ impl Row {
             is_assigned: worktree.assignment.is_some(),
             is_missing: worktree.link == Link::FolderGone,
             role: worktree.assignment.as_ref().map(|own| own.role.clone()),
-            findings: Vec::from_iter(worktree.unfit()),
+            task: worktree.assignment.as_ref().and_then(|own| own.task.clone()),
+            is_merging,
+            findings: Vec::from_iter(unfit),
             ..Self::default()
         }
     }

@@ -6,6 +6,7 @@ mod source;
 use std::path::PathBuf;
 
 use super::shared::rebase::{self, Rebased};
+use super::shared::upstream;
 use crate::base::repo_path::RepoPath;
 use crate::base::wording;
 use crate::finding::{Code, Context, Finding, Result, Severity, refuse_on_error};
@@ -22,6 +23,9 @@ pub struct Request {
     pub names: Vec<PathBuf>,
     pub rebase: bool,
     pub hand_over: bool,
+    pub fetch: bool,
+    /// Whether it is the published branch that comes in, and not the target.
+    pub pull: bool,
 }
 
 /// A worktree that is fit to be synced.
@@ -38,7 +42,7 @@ enum Route {
     FastForward,
     Rebase(Rebased),
     Merge { merged: Oid, tree: Oid },
-    HandOver { merged: Oid, conflicts: Vec<RepoPath> },
+    HandOver { merged: Oid, tree: Oid, conflicts: Vec<RepoPath> },
 }
 
 struct Syncing<'w> {
@@ -49,6 +53,8 @@ struct Syncing<'w> {
 
 pub fn run(transaction: &Transaction<'_>, request: &Request) -> Result<()> {
     let Transaction { session, repo, .. } = transaction;
+    upstream::attend_for(transaction, &request.names, None, request.fetch || request.pull)?;
+
     if request.names.is_empty() {
         let mut all = Worktree::all(session)?;
         all.retain(|worktree| worktree.assignment.is_some() || !worktree.problems.is_empty());
@@ -97,7 +103,11 @@ fn plan<'w>(
 ) -> Result<Syncing<'w>> {
     let repo = &session.repo;
     let subject = Subject::of(repo, worktree, judged)?;
-    let source = Source::of(session, worktree, subject.assignment)?;
+    let source = if request.pull {
+        Source::published(repo, subject.assignment)?
+    } else {
+        Source::of(session, worktree, subject.assignment, request.fetch)?
+    };
     let route = subject.route(repo, &source, request)?;
 
     let syncing = Syncing { subject, source, route };
@@ -170,10 +180,10 @@ impl<'w> Subject<'w> {
 
         match repo.merge_trees(Some(self.checkout), self.tip, merged)? {
             Merged::Tree(tree) => Ok(Route::Merge { merged, tree }),
-            Merged::Conflicts(conflicts) if request.hand_over => {
-                Ok(Route::HandOver { merged, conflicts })
+            Merged::Conflicts { paths, marked } if request.hand_over => {
+                Ok(Route::HandOver { merged, tree: marked, conflicts: paths })
             }
-            Merged::Conflicts(paths) => {
+            Merged::Conflicts { paths, .. } => {
                 let message =
                     format!("it conflicts with {} in {}", source.name, wording::list(paths));
                 Err(Finding::error(Code::Conflict, message)
@@ -204,9 +214,8 @@ impl Syncing<'_> {
             Route::Nothing => return Ok(()),
             Route::FastForward => repo.changes(Some(tip), self.source.commit)?,
             Route::Rebase(rebased) => repo.changes(Some(tip), rebased.tip)?,
-            Route::Merge { tree, .. } => repo.tree_changes(Some(repo.commit(tip)?.tree), *tree)?,
-            Route::HandOver { merged, .. } => {
-                repo.changes(repo.merge_base(tip, *merged)?, *merged)?
+            Route::Merge { tree, .. } | Route::HandOver { tree, .. } => {
+                repo.tree_changes(Some(repo.commit(tip)?.tree), *tree)?
             }
         };
 

@@ -1,6 +1,7 @@
 //! What `sync` brings into a worktree.
 
-use crate::finding::{Context, Result};
+use crate::commands::shared::upstream;
+use crate::finding::{Code, Context, Finding, Result};
 use crate::git::{Oid, Repo};
 use crate::session::Session;
 use crate::store::{Assignment, Name, Receipt};
@@ -25,7 +26,12 @@ pub struct Source {
 
 impl Source {
     /// The unlanded work that the worktree is stacked on, or else its target.
-    pub fn of(session: &Session, worktree: &Worktree, assignment: &Assignment) -> Result<Self> {
+    pub fn of(
+        session: &Session,
+        worktree: &Worktree,
+        assignment: &Assignment,
+        is_fetched: bool,
+    ) -> Result<Self> {
         let repo = &session.repo;
         let Assignment { target, base, .. } = assignment;
         let footing = stack::footing(session, worktree)?;
@@ -34,6 +40,7 @@ impl Source {
                 parent.head.commit.context("what it is stacked on names no commit")?,
                 parent.own_branch().map_or(parent.name.clone(), ToString::to_string),
             ),
+            _ if is_fetched => (upstream::newest(repo, target)?, target.to_string()),
             Footing::Target | Footing::Lost(_) => (repo.require_tip(target)?, target.to_string()),
         };
 
@@ -56,6 +63,28 @@ impl Source {
 
         let lost_parent = if let Footing::Lost(parent) = footing { Some(parent) } else { None };
         Ok(Self { commit, name, flag: "", is_new_base: true, superseded, lacks_base, lost_parent })
+    }
+
+    /// What others have pushed to the branch that it has published.
+    pub fn published(repo: &Repo, assignment: &Assignment) -> Result<Self> {
+        let to = assignment.remote_branch(repo);
+        let commit = to.as_ref().map(|to| repo.last_seen(to)).transpose()?.flatten();
+        let (Some(to), Some(commit)) = (to, commit) else {
+            let finding = Finding::error(Code::NoSuchRef, "it has no branch on a remote");
+            return Err(finding
+                .hint(format!("`{}` makes one", assignment.command("publish")))
+                .into());
+        };
+
+        Ok(Self {
+            commit,
+            name: to.to_string(),
+            flag: " --pull",
+            is_new_base: false,
+            superseded: Vec::new(),
+            lacks_base: false,
+            lost_parent: None,
+        })
     }
 
     /// The commit to merge. Where git would find a merge-base from before what is superseded, it is
