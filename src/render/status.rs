@@ -43,7 +43,7 @@ const COLUMNS: &[Column] = &[
     column("AGE", 4, |row, view| {
         Cell::plain(row.time.map(|time| view.age(time)).unwrap_or_default())
     }),
-    column("TASKS", 1, |row, _| Cell::styled(progress(&row.tasks), Style::new().cyan())),
+    column("TASKS", 1, |row, view| Cell::styled(progress(&row.tasks, view), Style::new().cyan())),
     prose("WORK", 2, work),
     prose("LAST COMMIT", 7, last_commit),
     prose("BRANCH", 10, branch),
@@ -182,8 +182,8 @@ fn task_files(row: &Row, _: &View) -> Cell {
 }
 
 /// A bar for the boxes that are ticked.
-fn progress(tasks: &[TaskProgress]) -> String {
-    const LENGTH: usize = 5;
+fn progress(tasks: &[TaskProgress], view: &View) -> String {
+    let length = if view.width.is_some_and(|width| width < 120) { 5 } else { 10 };
     let live: Vec<_> = tasks.iter().filter(|file| !file.is_abandoned()).collect();
     if live.is_empty() {
         return tasks.first().map(|dropped| known(&dropped.status)).unwrap_or_default();
@@ -191,6 +191,6 @@ fn progress(tasks: &[TaskProgress]) -> String {
 
     let done: usize = live.iter().map(|file| file.done).sum();
     let total: usize = live.iter().map(|file| file.total).sum();
-    let filled = (done * LENGTH).checked_div(total).unwrap_or(0);
-    format!("{}{} {done}/{total}", "█".repeat(filled), "░".repeat(LENGTH - filled))
+    let filled = (done * length).checked_div(total).unwrap_or(0);
+    format!("{}{} {done}/{total}", "█".repeat(filled), "░".repeat(length - filled))
 }

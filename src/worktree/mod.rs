@@ -239,23 +239,24 @@ impl Worktree {
 
     /// The way to bring `target` into it, in backticks: `sync` with `flags`, after whatever that needs.
     pub fn sync_hint(&self, target: &Branch, flags: &str) -> String {
-        let sync = format!("`{}`", format!("{} {flags}", self.command("sync")).trim_end());
-        let into = shell(target);
-        match (self.sound(), self.assigned_target(), &self.head.branch) {
-            (Some(_), Some(own), _) if own == target => sync,
+        let sync = |name: &str| format!("`{}`", format!("git msd sync {name} {flags}").trim_end());
+        let (name, into) = (shell(&self.name), shell(target));
+        let path = self.path().map_or("PATH".into(), |path| shell(path.display()));
+
+        match (self.sound(), &self.assignment, &self.head.branch) {
+            (Some(_), Some(own), _) if own.target == *target => sync(&name),
             (Some(_), Some(_), _) => {
-                format!("`{} --update --into {into}`, then {sync}", self.command("adopt"))
+                format!("`git msd adopt {name} --update --into {into}`, then {}", sync(&name))
             }
-            (None, _, Some(branch)) => {
-                let path = self.path().map_or("PATH".into(), |path| shell(path.display()));
+            (None, old, Some(branch)) => {
                 let add = format!("git worktree add --force {path} {}", shell(branch));
-                format!("`{add}`, `git msd adopt {path} --into {into}`, then {sync}")
+                let terms =
+                    old.as_ref().map(|old| format!(" --name {name} --as {}", shell(&old.role)));
+                let adopt =
+                    format!("git msd adopt {path} --into {into}{}", terms.unwrap_or_default());
+                format!("`{add}`, `{adopt}`, then {}", sync(&path))
             }
-            _ => {
-                let path = self.path().map_or("PATH".into(), |path| shell(path.display()));
-                let sync = format!("git msd sync {path} {flags}");
-                format!("`git msd adopt {path} --into {into} --repair`, then `{}`", sync.trim_end())
-            }
+            _ => format!("`git msd adopt {path} --into {into} --repair`, then {}", sync(&path)),
         }
     }
 

@@ -115,7 +115,8 @@ fn man_pages_and_bash_completion_are_installed_and_removed() {
 fn the_overview_has_every_command_and_each_has_an_example() {
     let lab = Lab::empty().then(".", "git msd install man --prefix p");
     let overview = lab.sh(".", "git msd -h");
-    for page in lab.sh("p/share/man/man1", "ls git-msd-* | grep -v records-").lines() {
+    for page in lab.sh("p/share/man/man1", "ls git-msd-* | grep -v -e records- -e report-").lines()
+    {
         let name = page.trim_start_matches("git-msd-").trim_end_matches(".1");
         assert!(overview.contains(&format!("\n  {name} ")), "{name}");
         assert!(

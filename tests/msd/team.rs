@@ -9,7 +9,7 @@ fn with_remote(lab: Lab) -> Lab {
     let protect = "hook update 'test $1 != refs/heads/main -o -n \"$FORGE\" || { echo main is protected; exit 1; }'";
     lab.then(
         ".",
-        &format!("git clone -q --bare r origin; git clone -q origin forge; cd origin; {protect}"),
+        &format!("git clone -q --bare --single-branch r origin; git clone -q origin forge; cd origin; {protect}"),
     )
     .then("r", "git remote add origin ../origin; git fetch -q origin; git branch -qu origin/main")
 }

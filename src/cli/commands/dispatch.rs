@@ -7,7 +7,7 @@ use crate::cli::exit::Printer;
 use crate::cli::invocation::Invocation;
 use crate::cli::owner_flags::{FetchFlag, Flags, TermFlags};
 use crate::commands::{dispatch, visit};
-use crate::finding::{Answer, Result};
+use crate::finding::{Answer, Code, Finding, Result};
 use crate::render::Output;
 use crate::worktree::Worktree;
 
@@ -19,8 +19,8 @@ use crate::worktree::Worktree;
 #[command(after_help = "Example:\n  git msd dispatch api-client --task 'Add the client' -- claude")]
 pub struct Args {
     /// The assignment's name. With a slash, as in feat/login, it is the branch, and gives the name feat-login
-    #[arg(allow_hyphen_values = true)]
-    name: OsString,
+    #[arg(allow_hyphen_values = true, required_unless_present = "command")]
+    name: Option<OsString>,
     #[command(flatten)]
     terms: TermFlags,
     /// A new branch, or one that exists and is checked out nowhere [default: the policy's `branch`]
@@ -46,8 +46,16 @@ pub struct Args {
 
 impl Args {
     pub fn run(&self, invocation: &Invocation) -> Result<Output> {
+        let (name, words) = match (&self.name, &self.command[..]) {
+            (Some(name), words) => (name, words),
+            // As for any program, `--` may also just end the options.
+            (None, [name]) => (name, &[][..]),
+            (None, _) => {
+                return Err(Finding::error(Code::Usage, "a NAME must come before `--`").into());
+            }
+        };
         let request = dispatch::Request {
-            name: self.name.to_string_lossy().into_owned(),
+            name: name.to_string_lossy().into_owned(),
             terms: self.terms.terms(),
             path: self.path.clone(),
             on: self.on.clone(),
@@ -59,12 +67,12 @@ impl Args {
             self.flags.run(invocation, |transaction| dispatch::run(transaction, &request))?;
 
         let is_made = output.answer() == Answer::Yes && !self.flags.is_dry_run();
-        let Some(path) = output.path.clone().filter(|_| is_made && !self.command.is_empty()) else {
+        let Some(path) = output.path.clone().filter(|_| is_made && !words.is_empty()) else {
             return Ok(output);
         };
         let session = invocation.session()?;
         let worktree = Worktree::find(&session, &path)?;
-        let mut command = visit::command(&session, &worktree, &self.command)?;
+        let mut command = visit::command(&session, &worktree, words)?;
         command.envs(worktree.assignment.map(|own| ("MSD_ROLE", own.role.to_string())));
 
         // For a person, stdout is the command's alone.
