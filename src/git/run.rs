@@ -32,7 +32,9 @@ const INHERITED: &[&str] = &[
 ];
 
 /// How many of a failed git's last lines its error quotes.
-const QUOTED_LINES: usize = 4;
+const QUOTED_LINES: usize = 10;
+/// A longer complaint is also passed on as lines.
+const SHORT_COMPLAINT: usize = 4;
 
 /// Lets the gits that a command starts find their repository by its folder.
 pub fn clear_aim(command: &mut Command) {
@@ -125,7 +127,7 @@ impl Git {
         log.rewind()?;
         log.take(OUTPUT_BYTES).read_to_end(&mut said)?;
         // A short complaint is given whole in the error.
-        if status.success() || lines(&said).count() > QUOTED_LINES {
+        if status.success() || lines(&said).count() > SHORT_COMPLAINT {
             process::relay(&said);
         }
         if status.success() { Ok(()) } else { Err(self.failure(&said, status)) }
@@ -150,9 +152,10 @@ impl Git {
         // git's advice is about a state that the caller is going to undo.
         let mut lines = process::printed_lines(said);
         lines.retain(|line| !line.trim().is_empty() && !line.starts_with("hint:"));
-        let last = lines[lines.len().saturating_sub(QUOTED_LINES)..].join(" ");
+        let last = lines[lines.len().saturating_sub(QUOTED_LINES)..].iter();
+        let last: Vec<_> = last.map(|line| wording::shorten(line.trim(), 300)).collect();
 
-        let failure = match wording::shorten(&last, 1000) {
+        let failure = match last.join(" ") {
             said if said.is_empty() => anyhow!("{} failed ({status})", self.name),
             said => anyhow!("{} failed: {said}", self.name),
         };

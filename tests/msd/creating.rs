@@ -77,7 +77,7 @@ fn bad_names_and_refs_are_refused() {
         "a..b",
         "x.lock",
         "''",
-        "a/b",
+        "a//b",
         "\"$(printf 'a\\nb')\"",
         "\"$(printf 'a\\377')\"",
     ] {
