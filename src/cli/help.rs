@@ -6,8 +6,10 @@ pub const OVERVIEW: &str = "\
 {usage-heading} {usage}
 
 Workers, in a worktree:
+  brief     Learn your role and task   git msd brief
   check     Verify the worktree        git msd check --fresh
   align     Fast-forward to the base   git msd align main
+  shelve    Put edits aside            git msd shelve --back
   report    Say done, or stuck         git msd report done
   explain   Show your role, and why    git msd explain --command 'git stash'
 

@@ -32,13 +32,14 @@ impl Invocation {
         let narrowing = Narrowing {
             flag: role.map(RoleName::new),
             variable: text_variable("MSD_ROLE").map(RoleName::from),
-            agent_type: None,
+            ..Narrowing::default()
         };
         let environment = Environment {
             home: std::env::home_dir(),
             git: git_environment(&folder),
             narrowing,
             now: Timestamp::now(),
+            folder_variable: |name| variable(name).map(PathBuf::from),
             folder,
         };
         Ok(Self { environment, format, color, owner_mark: text_variable(OWNER_MARK) })

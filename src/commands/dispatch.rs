@@ -8,7 +8,7 @@ use crate::base::{disk, wording};
 use crate::finding::{Code, Context, Finding, Result, refuse_on_error};
 use crate::git::{Branch, Repo};
 use crate::session::Session;
-use crate::steps::{Action, Creation, Done, Start};
+use crate::steps::{Action, Creation, Deed, Done, Start};
 use crate::store::{Assignment, Name, Parent};
 use crate::transaction::{Owner, Plan, Transaction};
 use crate::worktree::{Worktree, problems};
@@ -123,6 +123,12 @@ pub fn run_for_host(transaction: &Transaction<'_>, name: &str) -> Result<()> {
     let owner = &transaction.owner;
     let policy = &owner.caller.policy;
     let branch = Branch::new(format!("worktree-{name}")).context("the name makes no branch")?;
+    let holder = owner.repo.holder(&branch)?.map(|own| Worktree::of_checkout(owner.repo, own));
+    if let Some(open) = holder.filter(|own| own.sound().is_some()) {
+        transaction.record(Done::to(&open, Deed::Reopened));
+        return Ok(());
+    }
+
     let is_assigned = policy.worktrees.is_agent_branch(&branch);
     let role =
         if is_assigned { policy.worktrees.agent_role() } else { policy.roles.default_role() };
@@ -134,8 +140,10 @@ pub fn run_for_host(transaction: &Transaction<'_>, name: &str) -> Result<()> {
     let terms =
         Terms { into: Some(into.to_string()), role: Some(role.clone()), ..Terms::default() };
     let path = usual_path(owner, &name);
+    let start =
+        owner.repo.tip(&branch)?.filter(|_| !is_assigned).map_or(Start::AtBase, Start::Existing);
     let assignment = terms.assignment(owner, name, Some(branch), path)?;
-    let dispatch = plan(owner, assignment, Start::AtBase, is_assigned)?;
+    let dispatch = plan(owner, assignment, start, is_assigned)?;
     let setup = Setup::find(owner.session, into, true)?;
     transaction.carry_out(&dispatch)?;
 
@@ -155,6 +163,15 @@ fn plan(
     refuse_on_error(what_is_taken(owner.repo, &assignment, start)?)?;
 
     let mut warnings = Vec::new();
+    if assignment.on.is_none() {
+        let Assignment { base, target, .. } = &assignment;
+        warnings.extend(problems::carried_base(
+            owner.repo,
+            *base,
+            upstream::newest(owner.repo, target)?,
+            target,
+        )?);
+    }
     let unseen = owner.own_edits();
     if !unseen.is_empty() {
         let message =

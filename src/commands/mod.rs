@@ -3,6 +3,7 @@
 
 pub mod adopt;
 pub mod align;
+pub mod brief;
 pub mod check;
 pub mod dispatch;
 pub mod doctor;
@@ -15,6 +16,7 @@ pub mod repair;
 pub mod report;
 pub mod restore;
 pub mod shared;
+pub mod shelve;
 pub mod status;
 pub mod sync;
 pub mod triage;

@@ -11,11 +11,11 @@ use crate::base::escape::shell;
 use crate::finding::{Code, Context, Error, Finding, Result, refuse_on_error};
 use crate::git::{Branch, Oid, RemoteBranch, Repo, Strategy};
 use crate::session::Session;
-use crate::steps::{Deed, Done};
+use crate::steps::{Action, Deed, Done};
 use crate::store::{Assignment, Published};
 use crate::transaction::{Plan, Transaction};
 use crate::worktree::stack::{self, Footing};
-use crate::worktree::{Judgement, State, Worktree, state};
+use crate::worktree::{Judgement, State, Worktree, problems, state};
 
 pub struct Request {
     pub names: Vec<PathBuf>,
@@ -62,7 +62,7 @@ fn publish<'g>(
     refuse_on_error(worktree.lost_target(repo))?;
     let judged = state::judge(session, &worktree, worktree.assigned_target())?;
     let to = destination(session, &worktree, &judged, request.remote.as_deref())?;
-    let warnings =
+    let mut warnings =
         refuse_on_error(verify::objections(session, &worktree, &judged, &request.accept)?)?;
 
     let target = judged.target.clone();
@@ -73,11 +73,15 @@ fn publish<'g>(
     }
 
     let onto = match stack::footing(session, &worktree)? {
-        Footing::Parent(ref parent) if let Some(published) = parent.published() => {
-            published.to.branch.clone()
+        Footing::Parent(ref parent)
+            if let Some(branch) = parent.own_branch()
+                && is_out(transaction, parent, judged.base)? =>
+        {
+            branch.clone()
         }
         Footing::Parent(parent) => {
-            let message = format!("it is stacked on {}, which is not published", parent.name);
+            let message =
+                format!("it is stacked on commits of {} that are not published", parent.name);
             let hint = format!("`{} {}`", parent.command("publish"), shell(&worktree.name));
             return Err(Finding::error(Code::Unlanded, message).hint(hint).into());
         }
@@ -97,12 +101,30 @@ fn publish<'g>(
             .into());
     }
 
+    if let Some(upstream) =
+        repo.upstream_tip(&target)?.filter(|_| onto == repo.upstream(&target).branch)
+    {
+        warnings.extend(problems::carried_base(
+            repo,
+            merge.judged.base,
+            upstream,
+            repo.upstream(&target),
+        )?);
+    }
+
     let lease = lease(repo, &merge, &to)?;
     if lease.is_some() {
         transaction.owner.caller.require(Capability::ForcePush)?;
     }
     let passage = gate.before(&target)?;
     transaction.carry_out(&Publication { merge, passage, to, lease, onto, warnings })
+}
+
+/// Whether `parent` has published `commit`, or in a dry run just would have.
+fn is_out(transaction: &Transaction<'_>, parent: &Worktree, commit: Oid) -> Result<bool> {
+    let pushed = parent.published().map(|published| published.pushed);
+    Ok(transaction.has_done(&parent.name, Action::Published)
+        || pushed.map_or(Ok(false), |pushed| transaction.repo.contains(pushed, commit))?)
 }
 
 /// The remote branch of the same name, on the given remote or else where it went before.
@@ -129,6 +151,13 @@ fn destination(
     let earlier = worktree.published().map(|published| &*published.to.remote);
     let remote =
         remote.or(earlier).map_or_else(|| repo.push_remote(branch, &judged.target), String::from);
+    if repo.remote_url(&remote).is_none() && remote.contains(['/', ':', '.']) {
+        let finding =
+            Finding::error(Code::NotFound, format!("`{remote}` is not the name of a remote"));
+        return Err(finding
+            .hint(format!("`git remote add NAME {}` makes it one", shell(&remote)))
+            .into());
+    }
     Ok(RemoteBranch { remote, branch: branch.clone() })
 }
 

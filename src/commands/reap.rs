@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use super::shared::removable::Asked;
 use super::shared::{teardown, upstream};
 use crate::finding::{Code, Finding, Result, Severity};
-use crate::git::{Branch, Checkout, Dirt, Link};
+use crate::git::{Branch, Checkout, Dirt, Link, Scope};
 use crate::policy::Phase;
 use crate::project_commands::{self, Variables};
 use crate::session::Session;
@@ -71,6 +71,14 @@ pub fn run_after_landing(
         transaction,
         teardown::clear(transaction, &worktree, Asked::Named, Some(target), true),
     )
+}
+
+/// Whether a linked worktree has neither a commit nor an edit of its own.
+pub fn is_idle(session: &Session, checkout: &Checkout) -> Result<bool> {
+    let repo = &session.repo;
+    let worktree = Worktree::of_checkout(repo, checkout.clone());
+    Ok(state::judge(session, &worktree, None)?.state() == State::Empty
+        && repo.dirt(checkout, Scope::Quick)?.paths().is_empty())
 }
 
 /// `reap --gate`.

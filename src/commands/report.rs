@@ -5,9 +5,10 @@ use serde::Serialize;
 use super::land::merge::Merge;
 use super::land::verify;
 use super::shared::WorkerCheck;
+use crate::base::capability::Capability;
 use crate::finding::{Code, Context, Error, Finding, Result, refuse_on_error};
 use crate::git::Checkout;
-use crate::session::{Environment, Session};
+use crate::session::{Caller, Environment, Session};
 use crate::store::{ReportKind, WorkerReport};
 use crate::worktree::{State, Worktree, state};
 
@@ -38,6 +39,28 @@ pub fn run(environment: &Environment, kind: ReportKind, note: Option<String>) ->
     let report = WorkerReport { kind, note, tip };
     report.leave_in(repo, checkout)?;
     Ok(Report { name: worktree.name, report, findings })
+}
+
+/// What `report done` would refuse, for a worker that stops without a report. `is_meant` says
+/// whether the agent that stops is the one who answers for the worktree.
+pub fn unfinished(session: &Session, is_meant: impl Fn(&Caller) -> bool) -> Result<Vec<Finding>> {
+    let repo = &session.repo;
+    let caller = session.caller()?;
+    let Some(checkout) = repo.here.checkout().filter(|_| repo.here.is_linked()) else {
+        return Ok(Vec::new());
+    };
+    let worktree = Worktree::of_checkout(repo, checkout);
+
+    let is_stuck = worktree.report(repo, || true)?.is_some();
+    if is_stuck || caller.authority.capabilities.has(Capability::Worktree) || !is_meant(&caller) {
+        return Ok(Vec::new());
+    }
+    match check_as_land_would(session, &worktree) {
+        Err(Error::Refused(findings)) => {
+            Ok(findings.into_iter().filter(Finding::is_error).collect())
+        }
+        other => other.map(|_| Vec::new()),
+    }
 }
 
 /// All that is about the work. The target's checkout and the gate are the owner's business.

@@ -70,3 +70,15 @@ pub(super) fn parse_raw_diff(output: &[u8]) -> Result<Vec<Change>> {
     }
     Ok(changes)
 }
+
+impl EntryKind {
+    pub(super) fn mode(self) -> u32 {
+        match self {
+            Self::File => 0o100_644,
+            Self::Executable => 0o100_755,
+            Self::Link => 0o120_000,
+            Self::Submodule => 0o160_000,
+            Self::Folder => 0o040_000,
+        }
+    }
+}

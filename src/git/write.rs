@@ -165,6 +165,14 @@ impl Repo {
         Oid::parse(git.arg(tree.to_string()).input(message.into()).stdout()?)
     }
 
+    /// A commit that is for no branch, and so needs neither the user's name nor their signature.
+    pub fn write_private_commit(&self, tree: Oid, parents: &[Oid], message: &str) -> Result<Oid> {
+        let parents = parents.iter().flat_map(|parent| ["-p".to_owned(), parent.to_string()]);
+        let git = self.git().config(&["user.name=git msd", "user.email=msd@localhost"]);
+        let git = git.run("commit-tree --no-gpg-sign").args(parents).arg(tree.to_string());
+        Oid::parse(git.input(message.into()).stdout()?)
+    }
+
     /// Moves a branch if it is still at `old`, or creates it if it is still absent.
     pub fn set_branch(
         &self,

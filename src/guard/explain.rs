@@ -2,11 +2,13 @@
 
 use serde::Serialize;
 
-use super::Assessment;
+use super::assess::{self, Assessment};
+use super::effects;
 use crate::base::capability::{Capabilities, Capability};
 use crate::base::repo_path::RepoPath;
 use crate::finding::{Error, Finding, Result};
 use crate::git::Branch;
+use crate::hosts::Tool;
 use crate::policy::{Reason, RoleName};
 use crate::session::{Caller, Session};
 
@@ -48,16 +50,20 @@ pub fn explain(session: &Session, line: Option<&str>) -> Result<Explanation> {
 }
 
 fn verdict(session: &Session, caller: &Caller, line: &str) -> Result<LineVerdict> {
-    let Assessment { needs, refusals } = match super::assess(session, caller, line) {
-        // A line that cannot be judged could need anything.
-        Err(Error::Refused(mut refusals)) => {
-            if caller.policy.is_unrestricted(&caller.authority) {
-                refusals.clear();
+    let environment = &session.environment;
+    let effects =
+        effects::of(Some(session), environment, &environment.folder, &Tool::Shell(line.to_owned()));
+    let Assessment { needs, refusals } =
+        match effects.and_then(|own| assess::effects(session, caller, &own)) {
+            // A line that cannot be judged could need anything.
+            Err(Error::Refused(mut refusals)) => {
+                if caller.policy.is_unrestricted(&caller.authority) {
+                    refusals.clear();
+                }
+                Assessment { needs: Capability::Unknown.into(), refusals }
             }
-            Assessment { needs: Capability::Unknown.into(), refusals }
-        }
-        assessed => assessed?,
-    };
+            assessed => assessed?,
+        };
 
     Ok(LineVerdict {
         allowed: refusals.is_empty(),

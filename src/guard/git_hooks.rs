@@ -29,6 +29,7 @@ pub fn pre_commit(session: &Session) -> Result<()> {
     };
 
     caller.require(Capability::Commit)?;
+    refuse_on_error(session.commit_refusal(&caller)?)?;
     let repo = &session.repo;
     let mut refusals = Vec::new();
     let index = session

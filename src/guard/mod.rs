@@ -1,53 +1,64 @@
 //! A host's payload in, allow or deny out.
 
+mod assess;
+mod effects;
 mod explain;
 pub mod git_hooks;
 mod reach;
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
-use crate::base::capability::{Capabilities, Capability};
-use crate::base::disk;
-use crate::finding::{Finding, Result, refuse_on_error};
+use crate::base::capability::Capability;
+use crate::finding::{Result, refuse_on_error};
 use crate::git::{Files, Location};
-use crate::hosts::{Payload, Tool};
-use crate::policy::Policy;
+use crate::hosts::{Agent, Dialect, Payload, Tool};
+use crate::policy::{Policy, Started};
 use crate::session::{Caller, Environment, Session};
-use crate::shell::{self, Effects, ShellContext};
-use crate::store::Assignment;
+use crate::shell::Effects;
 use reach::Reach;
 
 pub use explain::{Explanation, explain};
 
-/// What a tool call needs, and why the caller may not make it.
-pub struct Assessment {
-    /// With `outside`, if it is aimed at another checkout.
-    pub needs: Capabilities,
-    pub refusals: Vec<Finding>,
+/// One tool call.
+struct Call<'a> {
+    agent: &'a Agent,
+    tool: &'a Tool,
+    /// Where it runs.
+    folder: PathBuf,
 }
 
-/// Refuses a call that the role forbids, or that cannot be judged.
+/// Refuses a call that the caller's roles forbid, or that cannot be judged. Those are the role of
+/// the place where its host was started, of its agent type, and of the worktree that it acts in.
 pub fn guard(payload: &Payload, environment: &Environment) -> Result<()> {
-    if matches!(payload.tool, Tool::Other) {
+    let Payload { agent, call_folder, tool } = payload;
+    if matches!(tool, Tool::Other) {
         return Ok(());
     }
 
-    let mut environment = environment.clone();
-    environment.narrowing.agent_type = payload.agent_type.clone();
-    environment.folder = environment.real_path(payload.folder.as_deref().unwrap_or(".".as_ref()));
-    let Some(start) = payload.call_folder.as_ref().map(|folder| environment.real_path(folder))
-    else {
-        return guard_at(&environment, &environment.folder, &payload.tool);
-    };
+    let mut here = environment.clone();
+    here.narrowing.agent_type = agent.kind.clone();
+    let stands_in = environment.real_path(agent.folder.as_deref().unwrap_or(".".as_ref()));
+    here.folder = call_folder
+        .as_ref()
+        .map_or(stands_in.clone(), |own| environment.real_path(&stands_in.join(own)));
+    let call = Call { agent, tool, folder: here.folder.clone() };
 
-    // A worker does not become the owner by naming another folder for one call.
-    if !matches!(locate(&environment.folder), Ok(Some(location)) if !location.is_linked()) {
-        guard_at(&environment, &start, &payload.tool)?;
+    let started_in = match agent.dialect {
+        Dialect::Claude => (environment.folder_variable)("CLAUDE_PROJECT_DIR"),
+        Dialect::Codex => Some(environment.folder.clone()),
+        Dialect::Copilot | Dialect::Cursor | Dialect::Gemini => None,
+    };
+    let start = Environment {
+        folder: started_in.map_or(stands_in, |own| environment.real_path(&own)),
+        ..here.clone()
+    };
+    if start.folder != here.folder {
+        here.narrowing.started = call.judge_at_start(&start)?;
     }
-    guard_at(&Environment { folder: start.clone(), ..environment }, &start, &payload.tool)
+    call.judge_at(&here)
 }
 
-/// The repository environment a folder; from a worktree's submodule, the worktree.
+/// The repository around a folder; from a worktree's submodule, the worktree.
 fn locate(folder: &Path) -> Result<Option<Location>> {
     let found = Location::find(folder, &[])?;
     let module = found.as_ref().filter(|found| found.git_dir.iter().any(|part| part == "modules"));
@@ -57,33 +68,91 @@ fn locate(folder: &Path) -> Result<Option<Location>> {
         .or(found))
 }
 
-fn guard_at(environment: &Environment, start: &Path, tool: &Tool) -> Result<()> {
-    let session = match locate(&environment.folder).transpose() {
-        Some(location) => location
-            .and_then(|location| Session::at(location, environment))
-            .map(Session::for_worker),
-        None => return Ok(()),
-    };
-
-    let effects = effects(session.as_ref().ok(), environment, start, tool);
-    if effects.as_ref().is_ok_and(|effects| {
-        effects.steps.is_empty() && (effects.writes.is_empty() || session.is_err())
-    }) {
-        return Ok(());
+impl Call<'_> {
+    /// A worker does not become the owner by going to another folder, so the call is judged from
+    /// where it was started too. Only for one that was sent to a worktree is that just a further role.
+    fn judge_at_start(&self, start: &Environment) -> Result<Option<Started>> {
+        if let (Ok(Some(home)), Ok(Some(here))) = (locate(&start.folder), locate(&self.folder))
+            && home.common_dir == here.common_dir
+        {
+            if home.git_dir == here.git_dir {
+                return Ok(None);
+            }
+            if !home.is_linked() {
+                return Ok(Some(Started::InPrimary));
+            }
+            if here.root.is_some_and(|root| self.agent.is_isolated_in(&root)) {
+                let authority = Session::at(home, start)?.unverified_caller()?.authority;
+                return Ok(Some(Started::As(authority.role)));
+            }
+        }
+        self.judge_at(start).map(|()| None)
     }
 
-    let session = session?;
-    let caller = session.unverified_caller();
+    /// By the role of the checkout that `environment` stands in.
+    fn judge_at(&self, environment: &Environment) -> Result<()> {
+        let Some(location) = locate(&environment.folder).transpose() else { return Ok(()) };
+        let session =
+            location.and_then(|own| Session::at(own, environment)).map(Session::for_worker);
+
+        let effects = effects::of(session.as_ref().ok(), environment, &self.folder, self.tool);
+        if effects.as_ref().is_ok_and(|effects| {
+            effects.steps.is_empty() && (effects.writes.is_empty() || session.is_err())
+        }) {
+            return Ok(());
+        }
+
+        let session = session?;
+        let caller = session.unverified_caller();
+        let effects = match (effects, &caller) {
+            (Ok(effects), Ok(caller)) if self.agent.is_subagent() => {
+                self.judge_visits(&session, caller, effects)?
+            }
+            (Err(_), Ok(caller)) if caller.policy.is_unrestricted(&caller.authority) => {
+                return Ok(());
+            }
+            (effects, _) => effects?,
+        };
+        judge(&session, caller, &effects)
+    }
+
+    /// Judges what a subagent does in other worktrees by their rules. Returns what is left for its
+    /// own place to judge: from the primary checkout, not the work in one that is assigned to its role.
+    fn judge_visits(
+        &self,
+        session: &Session,
+        caller: &Caller,
+        mut effects: Effects,
+    ) -> Result<Effects> {
+        for visited in effects::other_worktrees(&session.repo, &effects) {
+            let folder = visited.root.clone().unwrap_or(visited.git_dir.clone());
+            let (there, elsewhere) = effects::split(&session.repo, &effects, &visited);
+            let away =
+                Session::at(visited, &Environment { folder, ..session.environment.clone() })?
+                    .for_worker();
+
+            let guest = away.unverified_caller();
+            let role = guest.as_ref().ok().and_then(|guest| Some(&guest.assignment.as_ref()?.role));
+            let is_sent = caller.authority.roles.iter().any(|(own, _)| Some(own) == role);
+            judge(&away, guest, &there)?;
+            if is_sent && !session.repo.here.is_linked() {
+                effects = elsewhere;
+            }
+        }
+        Ok(effects)
+    }
+}
+
+fn judge(session: &Session, caller: Result<Caller>, effects: &Effects) -> Result<()> {
     if caller.as_ref().is_ok_and(|caller| caller.policy.is_unrestricted(&caller.authority)) {
         return Ok(());
     }
 
-    let effects = effects?;
     match caller.and_then(|caller| session.verify(&caller.policy).map(|()| caller)) {
         Ok(caller) => {
-            refuse_on_error(assess_effects(&session, &caller, &effects)?.refusals).map(drop)
+            refuse_on_error(assess::effects(session, &caller, effects)?.refusals).map(drop)
         }
-        Err(_) if is_harmless_anyway(&session, &effects)? => Ok(()),
+        Err(_) if is_harmless_anyway(session, effects)? => Ok(()),
         Err(broken) => Err(broken),
     }
 }
@@ -100,109 +169,4 @@ fn is_harmless_anyway(session: &Session, effects: &Effects) -> Result<bool> {
             .try_fold(needs, |all, reach| reach.needs(&policy).map(|own| all | own))?;
     }
     Ok(if here.is_linked() { needs } else { needs.without(Capability::Policy) }.is_empty())
-}
-
-fn effects(
-    session: Option<&Session>,
-    environment: &Environment,
-    start: &Path,
-    tool: &Tool,
-) -> Result<Effects> {
-    match tool {
-        Tool::Shell(line) => {
-            let context = ShellContext {
-                repo: session.map(|session| session.repo.clone()),
-                folder: Some(start.to_owned()),
-                home: environment.home.clone(),
-                finishes_merge: session.is_some_and(finishes_merge),
-            };
-            shell::analyse(line, &context)
-        }
-        Tool::Edit(paths) => {
-            let writes = paths.iter().map(|path| start.join(path));
-            Ok(Effects { writes: writes.collect(), ..Effects::default() })
-        }
-        Tool::Other => Ok(Effects::default()),
-    }
-}
-
-fn finishes_merge(session: &Session) -> bool {
-    let repo = &session.repo;
-    repo.here.checkout().filter(|checkout| checkout.merging().is_some()).is_some_and(|checkout| {
-        let assignment = Assignment::of_worktree(repo, &checkout.git_dir).ok().flatten();
-        assignment.is_some_and(|own| own.is_finishing_merge(&checkout))
-    })
-}
-
-/// What `guard` would answer for a shell line, whatever the caller's role.
-pub fn assess(session: &Session, caller: &Caller, line: &str) -> Result<Assessment> {
-    assess_effects(
-        session,
-        caller,
-        &effects(
-            Some(session),
-            &session.environment,
-            &session.environment.folder,
-            &Tool::Shell(line.to_owned()),
-        )?,
-    )
-}
-
-fn assess_effects(session: &Session, caller: &Caller, effects: &Effects) -> Result<Assessment> {
-    let mut assessment = Assessment { needs: Capabilities::NONE, refusals: Vec::new() };
-    for step in &effects.steps {
-        assessment.need(caller, step.needs, || format!("`{}`", step.command));
-        match &step.folder {
-            Some(folder)
-                if *folder == session.environment.folder
-                    || !reach::is_other_checkout(&session.repo, folder) => {}
-            Some(folder) => assessment.need(caller, Capability::Outside.into(), || {
-                format!(
-                    "`{}` would run in {}, and",
-                    step.command,
-                    disk::real_path(folder).display()
-                )
-            }),
-            None => assessment.need(caller, Capability::Outside.into(), || {
-                format!("`{}` would run in a folder that is not known yet, and so", step.command)
-            }),
-        }
-    }
-
-    for branch in &effects.pushes {
-        assessment.refusals.extend(session.push_refusal(caller, branch)?);
-    }
-
-    for write in &effects.writes {
-        for reach in Reach::of(&session.repo, write)? {
-            assessment.need(caller, reach.needs(&caller.policy)?, || {
-                format!("changing {}", reach.path.display())
-            });
-            let denied = reach
-                .inside
-                .as_ref()
-                .map(|path| caller.policy.deny_paths_refusal(&caller.authority, path));
-            assessment.refusals.extend(
-                denied.flatten().map(|finding| {
-                    finding.hint("leave the file as it is, and report what it needs")
-                }),
-            );
-        }
-    }
-
-    Ok(assessment)
-}
-
-impl Assessment {
-    /// Each capability is refused once, for the first thing that needs it.
-    fn need(&mut self, caller: &Caller, needs: Capabilities, subject: impl Fn() -> String) {
-        for capability in needs.without(self.needs).iter() {
-            let explain = |refusal: Finding| Finding {
-                message: format!("{}: {} needs `{capability}`", refusal.message, subject()),
-                ..refusal
-            };
-            self.refusals.extend(caller.refusal(capability).map(explain));
-        }
-        self.needs = self.needs | needs;
-    }
 }

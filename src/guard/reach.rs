@@ -4,12 +4,12 @@ use std::path::{Path, PathBuf};
 
 use crate::base::capability::{Capabilities, Capability};
 use crate::base::disk;
-use crate::base::pattern::NameGlob;
 use crate::base::repo_path::RepoPath;
 use crate::finding::{Error, Result};
 use crate::git::git_dir::Area;
 use crate::git::{Location, Repo};
 use crate::policy::Policy;
+use crate::shell;
 use crate::store::json;
 
 /// One path that would be changed.
@@ -23,7 +23,7 @@ pub struct Reach {
 
 /// The checkout or git directory of this repository that holds a real path, past any other
 /// repository that is nested in it.
-fn holder(repo: &Repo, path: &Path) -> Option<Location> {
+pub fn holder(repo: &Repo, path: &Path) -> Option<Location> {
     // The `.git` file of a broken worktree stops the search, so it goes on from above.
     let nearest = |path: &Path| {
         path.ancestors().find_map(|folder| Location::find(folder, &[]).ok()).flatten()
@@ -33,30 +33,11 @@ fn holder(repo: &Repo, path: &Path) -> Option<Location> {
         .find(|found| found.common_dir == repo.here.common_dir)
 }
 
-pub fn is_other_checkout(repo: &Repo, folder: &Path) -> bool {
-    holder(repo, &disk::real_path(folder)).is_some_and(|holder| holder.git_dir != repo.here.git_dir)
-}
-
 impl Reach {
     /// One for each file that the path, which may end in a glob, stands for.
     pub fn of(repo: &Repo, path: &Path) -> Result<Vec<Self>> {
-        let name = path.file_name().unwrap_or_default().to_string_lossy().into_owned();
-        let glob = Some(name)
-            .filter(|name| name.contains(['*', '?', '[']) && !disk::exists(path))
-            .and_then(|name| NameGlob::try_from(name).ok());
-        let mut paths = vec![path.to_owned()];
-        if let (Some(glob), Some(folder)) = (glob, path.parent()) {
-            let fits = |name: &str| {
-                glob.matches(name) && (!name.starts_with('.') || glob.as_str().starts_with('.'))
-            };
-            paths.extend(
-                disk::children(folder)
-                    .unwrap_or_default()
-                    .into_iter()
-                    .filter(|child| fits(&child.file_name().unwrap_or_default().to_string_lossy())),
-            );
-        }
-
+        let mut paths = shell::glob_matches(path).unwrap_or_default();
+        paths.insert(0, path.to_owned());
         paths.iter().map(|path| Self::of_one(repo, disk::real_path(path))).collect()
     }
 

@@ -1,9 +1,10 @@
 //! The coding-agent hosts, in one table: where each keeps its hooks, and what it calls its tools.
 
+pub mod answer;
 pub mod payload;
 pub mod settings;
 
-pub use payload::{Payload, Tool};
+pub use payload::{Agent, Dialect, Payload, Tool};
 
 pub struct Host {
     /// As `git msd install` takes it.
@@ -11,11 +12,16 @@ pub struct Host {
     pub aliases: &'static [&'static str],
     /// Its settings, from the root of a checkout.
     pub file: &'static str,
+    /// A variable that moves the user's own folder, that folder from home, and the settings in it.
+    pub user_file: (Option<&'static str>, &'static str, &'static str),
     layout: Layout,
     /// The events that the guard hooks, each with the tools that it is for.
-    events: &'static [(&'static str, Option<&'static str>)],
-    /// Ten seconds, in the host's own unit.
-    timeout: u32,
+    guarded: &'static [(&'static str, Option<&'static str>)],
+    /// The events at which an agent starts, and those at which it stops.
+    starts: &'static [&'static str],
+    stops: &'static [&'static str],
+    /// A second, in the unit of its timeouts.
+    second: u32,
     /// Its tools that run a shell line, and that write files; in lower case.
     shell_tools: &'static [&'static str],
     edit_tools: &'static [&'static str],
@@ -24,7 +30,7 @@ pub struct Host {
     folder_keys: &'static [&'static str],
     /// Whether it can have hooks make and remove its worktrees.
     pub has_worktree_hooks: bool,
-    /// What a user has to do before the host runs a new hook.
+    /// What a user has to do before the host runs a project's hook.
     pub trust: Option<&'static str>,
 }
 
@@ -37,6 +43,8 @@ enum Layout {
     Flat,
     /// A flat entry with a line for each shell.
     PerShell,
+    /// No hooks: the file is a plugin of ours.
+    Plugin,
 }
 
 pub const HOSTS: &[Host] = &[
@@ -44,9 +52,15 @@ pub const HOSTS: &[Host] = &[
         name: "claude",
         aliases: &["claude-code"],
         file: ".claude/settings.json",
+        user_file: (Some("CLAUDE_CONFIG_DIR"), ".claude", "settings.json"),
         layout: Layout::Grouped,
-        events: &[("PreToolUse", Some("Bash|Edit|Write|MultiEdit|NotebookEdit"))],
-        timeout: 10,
+        guarded: &[(
+            "PreToolUse",
+            Some("Bash|PowerShell|Edit|Write|MultiEdit|NotebookEdit|EnterWorktree"),
+        )],
+        starts: &["SessionStart", "SubagentStart"],
+        stops: &["Stop", "SubagentStop"],
+        second: 1,
         shell_tools: &["bash", "powershell"],
         edit_tools: &["edit", "write", "multiedit", "notebookedit"],
         path_keys: &["file_path", "notebook_path"],
@@ -58,37 +72,48 @@ pub const HOSTS: &[Host] = &[
         name: "codex",
         aliases: &[],
         file: ".codex/hooks.json",
+        user_file: (Some("CODEX_HOME"), ".codex", "hooks.json"),
         layout: Layout::Grouped,
-        events: &[("PreToolUse", Some("Bash|apply_patch|Edit|Write"))],
-        timeout: 10,
+        guarded: &[("PreToolUse", Some("Bash|apply_patch|Edit|Write"))],
+        starts: &["SessionStart", "SubagentStart"],
+        stops: &["Stop", "SubagentStop"],
+        second: 1,
         shell_tools: &["bash", "shell", "exec_command", "shell_command", "local_shell"],
         edit_tools: &["apply_patch"],
         path_keys: &[],
         folder_keys: &["workdir"],
         has_worktree_hooks: false,
-        trust: Some("Codex skips a new hook until you trust it in /hooks"),
+        trust: Some("Codex skips a new or changed hook until you trust it in /hooks"),
     },
     Host {
         name: "gemini",
         aliases: &[],
         file: ".gemini/settings.json",
+        user_file: (None, ".gemini", "settings.json"),
         layout: Layout::Grouped,
-        events: &[("BeforeTool", Some("run_shell_command|write_file|replace"))],
-        timeout: 10_000,
+        guarded: &[("BeforeTool", Some("run_shell_command|write_file|replace"))],
+        starts: &["SessionStart"],
+        stops: &["AfterAgent"],
+        second: 1000,
         shell_tools: &["run_shell_command"],
         edit_tools: &["write_file", "replace"],
         path_keys: &["file_path", "absolute_path"],
         folder_keys: &["dir_path", "directory"],
         has_worktree_hooks: false,
-        trust: None,
+        trust: Some(
+            "Gemini runs a project's hooks only in a folder that you trust: trust the one that holds the worktrees",
+        ),
     },
     Host {
         name: "cursor",
         aliases: &[],
         file: ".cursor/hooks.json",
+        user_file: (None, ".cursor", "hooks.json"),
         layout: Layout::Flat,
-        events: &[("beforeShellExecution", None), ("preToolUse", Some("Write|Delete"))],
-        timeout: 10,
+        guarded: &[("beforeShellExecution", None), ("preToolUse", Some("Write|Delete"))],
+        starts: &["sessionStart"],
+        stops: &["stop", "subagentStop"],
+        second: 1,
         shell_tools: &["shell"],
         edit_tools: &["write", "strreplace", "delete", "edit_file"],
         path_keys: &["path", "target_file"],
@@ -100,20 +125,47 @@ pub const HOSTS: &[Host] = &[
         name: "copilot",
         aliases: &[],
         file: ".github/hooks/git-msd.json",
+        user_file: (Some("COPILOT_HOME"), ".copilot", "hooks/git-msd.json"),
         layout: Layout::PerShell,
-        events: &[(
+        guarded: &[(
             "preToolUse",
             Some("bash|powershell|create|edit|str_replace_editor|apply_patch"),
         )],
-        timeout: 10,
+        starts: &["sessionStart", "subagentStart"],
+        // This one fires for subagents too.
+        stops: &["agentStop"],
+        second: 1,
         shell_tools: &["bash", "powershell", "run_in_terminal"],
         edit_tools: &["create", "edit", "str_replace_editor", "apply_patch", "create_file"],
         path_keys: &["path", "filePath"],
         folder_keys: &[],
         has_worktree_hooks: false,
+        trust: Some("Copilot runs a project's hooks only once you trust the primary checkout"),
+    },
+    Host {
+        name: "opencode",
+        aliases: &[],
+        file: ".opencode/plugins/git-msd.js",
+        user_file: (Some("XDG_CONFIG_HOME"), ".config", "opencode/plugins/git-msd.js"),
+        layout: Layout::Plugin,
+        guarded: &[],
+        starts: &[],
+        stops: &[],
+        second: 1000,
+        shell_tools: &["bash"],
+        edit_tools: &["edit", "write", "multiedit", "patch", "apply_patch"],
+        path_keys: &["filePath"],
+        folder_keys: &["workdir"],
+        has_worktree_hooks: false,
         trust: None,
     },
 ];
+
+impl Host {
+    pub fn has_stop_hook(&self) -> bool {
+        !self.stops.is_empty()
+    }
+}
 
 /// The words of one column, over all hosts. Hosts run each other's settings, so a payload cannot
 /// be tied to the host whose file called the guard.

@@ -1,8 +1,8 @@
-//! What a host sends its pre-tool hook. Hosts run each other's settings, so they are told apart
+//! What a host sends its hooks. Hosts run each other's settings, so they are told apart
 //! by the shape of the payload.
 
 use std::fmt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
@@ -16,17 +16,87 @@ use crate::finding::{Code, Context, Error, Finding, Result, bail, ensure};
 pub enum Tool {
     Shell(String),
     Edit(Vec<PathBuf>),
+    /// An edit of this file or, if there is none, of whichever one the host finds that ends so.
+    EditFound(PathBuf),
+    /// One that makes or enters a worktree of the host's own.
+    Worktree(String),
     /// One that only reads, or that is none of ours to judge.
     Other,
 }
 
-pub struct Payload {
-    /// Where the agent stands.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Dialect {
+    /// Also what our own OpenCode plugin sends.
+    Claude,
+    Codex,
+    Copilot,
+    Cursor,
+    Gemini,
+}
+
+/// Who a hook is called for.
+pub struct Agent {
+    pub dialect: Dialect,
+    pub event: Option<String>,
+    /// Where it stands. Codex gives a call's own folder instead.
     pub folder: Option<PathBuf>,
+    /// Set for a subagent.
+    pub id: Option<String>,
+    pub kind: Option<String>,
+    /// Whether a stop hook has sent it back already.
+    pub was_sent_back: bool,
+}
+
+pub struct Payload {
+    pub agent: Agent,
     /// Where this one call runs, if the host says so.
     pub call_folder: Option<PathBuf>,
-    pub agent_type: Option<String>,
     pub tool: Tool,
+}
+
+impl Dialect {
+    pub fn of(payload: &Value) -> Self {
+        let has = |key: &str| payload.get(key).is_some();
+        let event = string(payload, &["hook_event_name"]).unwrap_or_default();
+        if has("workspace_roots") || event == "beforeShellExecution" {
+            Self::Cursor
+        } else if has("turn_id") {
+            Self::Codex
+        } else if event == "BeforeTool"
+            || has("timestamp") && has("transcript_path") && event != "PreToolUse"
+        {
+            Self::Gemini
+        } else if has("toolName") || has("timestamp") {
+            Self::Copilot
+        } else {
+            Self::Claude
+        }
+    }
+}
+
+impl Agent {
+    pub fn of(payload: &Value) -> Self {
+        let text = |keys| string(payload, keys).map(String::from);
+        let first_root = payload.pointer("/workspace_roots/0").and_then(Value::as_str);
+        Self {
+            dialect: Dialect::of(payload),
+            event: text(&["hook_event_name"]),
+            folder: string(payload, &["cwd"]).or(first_root).map(PathBuf::from),
+            id: text(&["agent_id", "agentId", "subagent_id"]),
+            kind: text(&["agent_type", "agentType", "subagent_type"]),
+            was_sent_back: payload["stop_hook_active"] == true
+                || payload["loop_count"].as_u64() > Some(0),
+        }
+    }
+
+    pub fn is_subagent(&self) -> bool {
+        self.id.is_some() || self.kind.is_some()
+    }
+
+    /// Whether this is the worktree that Claude Code made for this very subagent.
+    pub fn is_isolated_in(&self, root: &Path) -> bool {
+        self.id.as_ref().is_some_and(|id| root.ends_with(format!("agent-{id}")))
+    }
 }
 
 /// The first of `keys` that holds a string.
@@ -65,29 +135,30 @@ impl Payload {
 
         let name = string(payload, &["tool_name", "toolName"]).map(str::to_lowercase);
         Ok(Self {
-            folder: string(payload, &["cwd"])
-                .or(payload.pointer("/workspace_roots/0").and_then(Value::as_str))
-                .map(PathBuf::from),
+            agent: Agent::of(payload),
             call_folder: string(input, &any_hosts(|host| host.folder_keys)).map(PathBuf::from),
-            agent_type: string(payload, &["agent_type"]).map(String::from),
+
             tool: tool(name.as_deref(), input).map_err(unreadable)?,
         })
     }
 }
 
 fn tool(name: Option<&str>, input: &Value) -> Result<Tool> {
-    let text = string(input, &["command", "cmd", "input", "patch"]).or(input.as_str());
+    let text = string(input, &["command", "cmd", "input", "patch", "patchText"]).or(input.as_str());
+    let path = string(input, &any_hosts(|host| host.path_keys));
+    // Gemini drops a leading `@`, after the hook has run.
+    let as_gemini = path.map(|path| PathBuf::from(path.strip_prefix('@').unwrap_or(path)));
+
     match name {
+        Some("enterworktree") => Ok(Tool::Worktree("EnterWorktree".into())),
+        Some("replace") if let Some(path) = as_gemini => Ok(Tool::EditFound(path)),
+        Some("write_file") if let Some(path) = as_gemini => Ok(Tool::Edit(vec![path])),
         Some(name) if any_hosts(|host| host.edit_tools).contains(&name) => {
             if text == Some("view") {
                 return Ok(Tool::Other);
             }
             let patched = crate::shell::patched_paths(text.unwrap_or_default());
-            let paths: Vec<_> = string(input, &any_hosts(|host| host.path_keys))
-                .into_iter()
-                .chain(patched)
-                .map(PathBuf::from)
-                .collect();
+            let paths: Vec<_> = path.into_iter().chain(patched).map(PathBuf::from).collect();
             ensure!(!paths.is_empty(), "the tool {name} names no file");
             Ok(Tool::Edit(paths))
         }

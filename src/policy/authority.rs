@@ -14,6 +14,14 @@ pub struct Narrowing {
     pub flag: Option<RoleName>,
     pub variable: Option<RoleName>,
     pub agent_type: Option<String>,
+    /// Where its host was started, if that is another checkout.
+    pub started: Option<Started>,
+}
+
+#[derive(Clone, Debug)]
+pub enum Started {
+    InPrimary,
+    As(RoleName),
 }
 
 impl Narrowing {
@@ -32,6 +40,7 @@ pub enum Reason {
     Flag,
     Variable,
     AgentType(String),
+    Start,
 }
 
 impl fmt::Display for Reason {
@@ -43,6 +52,7 @@ impl fmt::Display for Reason {
             Self::Default => f.write_str("it is the policy's default role"),
             Self::Flag => f.write_str("--role names it"),
             Self::Variable => f.write_str("MSD_ROLE names it"),
+            Self::Start => f.write_str("its host was started with it"),
             Self::AgentType(agent) => write!(f, "the agent type is {agent}"),
         }
     }
@@ -67,6 +77,10 @@ impl Policy {
         let mut roles = vec![(role.clone(), reason)];
         roles.extend(narrowing.flag.clone().map(|role| (role, Reason::Flag)));
         roles.extend(narrowing.variable.clone().map(|role| (role, Reason::Variable)));
+        roles.extend(narrowing.started.as_ref().map(|started| match started {
+            Started::InPrimary => (self.roles.default_role().clone(), Reason::Start),
+            Started::As(role) => (role.clone(), Reason::Start),
+        }));
         if let Some(agent) = &narrowing.agent_type {
             let fits = |glob: &NameGlob| glob.matches(agent) || glob.matches(&agent.to_lowercase());
             let matching = self.roles.all().iter().filter(|(_, role)| role.agents.iter().any(fits));

@@ -24,7 +24,7 @@ use crate::git::{Files, Item};
 use crate::records::{self, Folder, RecordKind};
 use settings::Marker;
 
-pub use authority::{Authority, Narrowing, Reason};
+pub use authority::{Authority, Narrowing, Reason, Started};
 
 pub use citations::{Lesson, unnumbered};
 pub use commands::{Commands, Phase, Timeout};

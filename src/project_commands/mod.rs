@@ -90,6 +90,10 @@ fn trust_command(session: &Session, target: &Branch) -> Result<String> {
 }
 
 impl Configured {
+    pub fn line(&self) -> &str {
+        &self.command.line
+    }
+
     /// The only way to a command that can be run.
     pub fn trusted(self) -> Result<ProjectCommand> {
         self.untrusted.map_or(Ok(self.command), |refusal| Err(refusal.into()))

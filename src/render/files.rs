@@ -35,6 +35,7 @@ fn words(advice: &Advice) -> String {
         Advice::CommitPolicy => {
             "next: `git msd lint`, then commit these files; worktrees are judged by the committed policy".into()
         }
+        Advice::Commit(file) => format!("commit {file}: a worktree that lacks it goes without"),
         Advice::ZshPath(folder) => format!("zsh needs `fpath+=({})` before compinit", shell(folder.display())),
         Advice::Trust(host) => host.trust.unwrap_or_default().into(),
     }

@@ -2,6 +2,7 @@
 //!
 //! Nothing here reads or writes: a report becomes an [`Output`], and `cli` prints that.
 
+pub mod agent;
 pub mod explain;
 pub mod files;
 mod github;

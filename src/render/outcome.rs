@@ -34,7 +34,7 @@ pub fn outcome(outcome: &Outcome) -> Output {
         output.fields["done"][index]["detail"] = detail.into();
 
         // Where the result is a place, stdout has the path alone.
-        if matches!(action, Action::Dispatched | Action::Restored) {
+        if matches!(done.deed, Deed::Dispatched { .. } | Deed::Reopened | Deed::Restored { .. }) {
             output.fields["path"] = output.fields["done"][index]["path"].clone();
             output.path = done.path.clone();
             output.markdown.extend(
@@ -138,6 +138,7 @@ fn detail(done: &Done) -> String {
             format!("pushed to {to}{how}; `{next}` opens the pull request")
         }
         Deed::Trusted(_) => "the commands that are committed on it".into(),
+        Deed::Reopened => "it is there already".into(),
         Deed::Untrusted => "no command of the project's runs until it is trusted again".into(),
         Deed::GateRemoved => "the gate's worktree, which the next landing makes again".into(),
         Deed::Removed { kept, .. } => in_trash(done, kept),

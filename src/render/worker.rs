@@ -4,7 +4,8 @@ use serde_json::json;
 
 use super::Output;
 use crate::base::escape::terminal;
-use crate::commands::{align, check, report};
+use crate::base::wording;
+use crate::commands::{align, check, report, shelve};
 use crate::store::ReportKind;
 use crate::worktree::problems;
 
@@ -41,5 +42,26 @@ pub fn reported(report: &report::Report) -> Output {
         ReportKind::Stuck => ("stuck", "stop here; the owner sees it in `git msd status`"),
     };
     let text = format!("reported {kind} for {}: {next}\n", terminal(&report.name));
+    Output { text, ..Output::of_report(report, &report.findings) }
+}
+
+pub fn shelved(report: &shelve::Report) -> Output {
+    let text = match &report.paths[..] {
+        [] => "there are no edits to shelve\n".into(),
+        paths => format!(
+            "shelved {}; `git msd shelve --back` brings that back\n",
+            terminal(wording::list(paths))
+        ),
+    };
+    Output { text, ..Output::of_report(report, &report.findings) }
+}
+
+pub fn unshelved(report: &shelve::Report) -> Output {
+    let paths = if report.paths.is_empty() {
+        "nothing that HEAD lacks".into()
+    } else {
+        wording::list(&report.paths)
+    };
+    let text = format!("brought back {}; {} left on the shelf\n", terminal(paths), report.shelved);
     Output { text, ..Output::of_report(report, &report.findings) }
 }

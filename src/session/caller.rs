@@ -52,16 +52,16 @@ impl Caller {
             Capability::Switch => {
                 "stay on this branch; `git show REV:PATH` reads a file of another"
             }
-            Capability::Discard => {
-                "edit the files back by hand, or leave them and say so in your report"
-            }
+            Capability::Discard => "`git msd shelve PATH` puts the edits aside, and loses none",
             Capability::Rewrite => {
                 return format!(
                     "make a new commit on top, and `git revert` undoes an earlier one; for a newer target, the owner runs {}",
                     self.sync_hint()
                 );
             }
-            Capability::Stash => "commit the unfinished work on this branch instead",
+            Capability::Stash => {
+                "`git msd shelve` puts the edits aside, and `git msd shelve --back` returns them"
+            }
             Capability::SkipHooks => {
                 "fix what the hook reports, and run the command with its hooks"
             }
@@ -122,11 +122,30 @@ impl Session {
         Ok(caller)
     }
 
+    /// Why the caller may not commit on the branch that it is on.
+    pub fn commit_refusal(&self, caller: &Caller) -> Result<Option<Finding>> {
+        let Some(branch) = &caller.head.branch else { return Ok(None) };
+        // No assignment is made for a protected branch.
+        let is_assigned =
+            caller.assignment.as_ref().is_some_and(|own| own.branch.as_ref() == Some(branch));
+        if is_assigned || !self.is_kept_from(caller, branch)? {
+            return Ok(None);
+        }
+
+        let role = caller.authority.role.with_article();
+        let message = format!("{role} may not commit on the protected branch {branch}");
+        let hint = "work in the worktree that you were given, by its full path; the owner makes one with `git msd dispatch NAME`";
+        Ok(Some(Finding::error(Code::ProtectedBranch, message).hint(hint)))
+    }
+
+    fn is_kept_from(&self, caller: &Caller, branch: &Branch) -> Result<bool> {
+        Ok(!caller.authority.capabilities.has(Capability::Worktree)
+            && self.is_protected(&caller.policy, branch)?)
+    }
+
     /// Why the caller may not push to a remote's `branch`, whatever it may push elsewhere.
     pub fn push_refusal(&self, caller: &Caller, branch: &Branch) -> Result<Option<Finding>> {
-        if caller.authority.capabilities.has(Capability::Worktree)
-            || !self.is_protected(&caller.policy, branch)?
-        {
+        if !self.is_kept_from(caller, branch)? {
             return Ok(None);
         }
 

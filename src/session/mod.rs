@@ -29,6 +29,8 @@ pub struct Environment {
     pub git: GitEnvironment,
     pub narrowing: Narrowing,
     pub now: Timestamp,
+    /// Reads a variable that names a folder.
+    pub folder_variable: fn(&str) -> Option<PathBuf>,
 }
 
 impl Environment {
@@ -42,6 +44,15 @@ impl Environment {
     pub fn as_owner_of(&self, path: &Path) -> Result<Self> {
         let location = Location::require(if path.exists() { path } else { &self.folder }, &[])?;
         Ok(Self { folder: location.common_dir, git: GitEnvironment::default(), ..self.clone() })
+    }
+
+    /// A host's settings for every project of the user whose home this is.
+    pub fn user_settings(
+        &self,
+        (variable, folder, file): (Option<&str>, &str, &str),
+        home: &Path,
+    ) -> PathBuf {
+        variable.and_then(self.folder_variable).unwrap_or(home.join(folder)).join(file)
     }
 
     pub fn real_path(&self, path: &Path) -> PathBuf {

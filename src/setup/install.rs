@@ -1,25 +1,36 @@
-//! `install`: man pages, shell completion, a host's guard hook, and git hooks.
+//! `install`: man pages, shell completion, a host's hooks, the skill, and git hooks.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use super::{Advice, Edit, Edits, Written, git_hooks, manuals};
 use crate::base::capability::Capability;
-use crate::finding::{Code, Finding, Result};
-use crate::hosts::{Host, settings};
+use crate::base::escape::shell;
+use crate::base::repo_path::RepoPath;
+use crate::finding::{Code, Context, Finding, Result};
+use crate::hosts::Host;
+use crate::hosts::settings::{self, Extras};
 use crate::session::{Environment, Session};
 use crate::transaction::Mode;
+
+const SKILL: &str = include_str!("SKILL.md");
+/// Between them, every host reads these.
+const SKILL_FILES: [&str; 2] =
+    [".agents/skills/git-msd/SKILL.md", ".claude/skills/git-msd/SKILL.md"];
 
 #[derive(Clone, Copy)]
 pub enum Target {
     Man,
     Completion,
     Host(&'static Host),
+    Skill,
     GitHooks,
 }
 
 pub struct Request {
     pub targets: Vec<Target>,
-    pub worktree_hooks: bool,
+    pub extras: Extras,
+    /// Whether hooks and the skill go into the user's own folders, for every project.
+    pub for_user: bool,
     pub undo: bool,
     /// `man` looks in `<prefix>/share/man` for each `<prefix>/bin` on the PATH.
     pub man_share: PathBuf,
@@ -28,63 +39,112 @@ pub struct Request {
     pub command: clap::Command,
 }
 
+struct Installer<'a> {
+    environment: &'a Environment,
+    request: &'a Request,
+    mode: Mode,
+    plan: Edits,
+}
+
 pub fn run(environment: &Environment, request: &Request, mode: Mode) -> Result<Written> {
-    let has_worktrees =
-        |target: &Target| matches!(target, Target::Host(host) if host.has_worktree_hooks);
-    if request.worktree_hooks && !request.targets.iter().any(has_worktrees) {
+    let any_host = |fits: fn(&Host) -> bool| {
+        request.targets.iter().any(|target| matches!(target, Target::Host(host) if fits(host)))
+    };
+    if request.extras.worktree_hooks && !any_host(|host| host.has_worktree_hooks) {
         let finding = Finding::error(Code::Usage, "--worktree-hooks goes with claude");
         return Err(finding.hint("`git msd install claude --worktree-hooks`").into());
     }
+    if request.extras.stop_hook && !any_host(Host::has_stop_hook) {
+        let finding =
+            Finding::error(Code::Usage, "--stop-hook goes with a host, and opencode has none");
+        return Err(finding.hint("`git msd install claude --stop-hook`").into());
+    }
 
-    let mut plan = Edits::default();
+    let mut installer = Installer { environment, request, mode, plan: Edits::default() };
     for target in &request.targets {
-        add(&mut plan, environment, request, *target, mode)?;
+        installer.add(*target)?;
     }
     if request.undo {
-        plan.advice.clear();
+        installer.plan.advice.clear();
     }
-    plan.carry_out(mode)
+    installer.plan.carry_out(mode)
 }
 
-fn add(
-    plan: &mut Edits,
-    environment: &Environment,
-    request: &Request,
-    target: Target,
-    mode: Mode,
-) -> Result<()> {
-    let whole_files = match target {
-        Target::Man => manuals::man_pages(&request.command, &request.man_share)?,
-        Target::Completion => {
-            plan.advice.push(Advice::ZshPath(manuals::zsh_folder(&request.completion_share)));
-            manuals::completions(&request.command, &request.completion_share)
-        }
-        Target::Host(host) => {
-            let session = Session::open(environment)?;
-            let root = super::writable_root(&session, Capability::Config, mode)?;
-            let content = if request.undo {
-                settings::uninstall(root, host)?
-            } else {
-                settings::install(root, host, request.worktree_hooks)?
-            };
+impl Installer<'_> {
+    fn add(&mut self, target: Target) -> Result<()> {
+        let request = self.request;
+        let whole_files = match target {
+            Target::Man => manuals::man_pages(&request.command, &request.man_share)?,
+            Target::Completion => {
+                self.plan
+                    .advice
+                    .push(Advice::ZshPath(manuals::zsh_folder(&request.completion_share)));
+                manuals::completions(&request.command, &request.completion_share)
+            }
+            Target::Skill => {
+                let place = |file| Ok((self.place(file, |home| home.join(file))?, SKILL.into()));
+                SKILL_FILES.into_iter().map(place).collect::<Result<_>>()?
+            }
+            Target::Host(host) => return self.add_host(host),
+            Target::GitHooks => {
+                let session = Session::open(self.environment)?;
+                super::permit(&session, Capability::Config, self.mode)?;
 
-            plan.edits.push(Edit { path: root.join(host.file), content, is_executable: false });
-            plan.advice.extend(host.trust.map(|_| Advice::Trust(host)));
-            return Ok(());
-        }
-        Target::GitHooks => {
-            let session = Session::open(environment)?;
-            super::permit(&session, Capability::Config, mode)?;
+                let (edits, refusals) = git_hooks::plan(&session.repo, request.undo);
+                self.plan.edits.extend(edits);
+                self.plan.findings.extend(refusals);
+                return Ok(());
+            }
+        };
 
-            let (edits, refusals) = git_hooks::plan(&session.repo, request.undo);
-            plan.edits.extend(edits);
-            plan.findings.extend(refusals);
-            return Ok(());
+        for (path, content) in whole_files {
+            let edit = if request.undo { Edit::remove(path) } else { Edit::write(path, content) };
+            self.plan.edits.push(edit);
         }
-    };
-
-    for (path, content) in whole_files {
-        plan.edits.push(if request.undo { Edit::remove(path) } else { Edit::write(path, content) });
+        Ok(())
     }
-    Ok(())
+
+    fn add_host(&mut self, host: &'static Host) -> Result<()> {
+        let Self { request, environment, .. } = *self;
+        let path = self.place(host.file, |home| environment.user_settings(host.user_file, home))?;
+        let name = if request.for_user { path.display().to_string() } else { host.file.to_owned() };
+        let content = if request.undo {
+            settings::uninstall(&path, &name, host)?
+        } else {
+            settings::install(&path, &name, host, request.extras)?
+        };
+
+        self.plan.edits.push(Edit { path, content, is_executable: false });
+        self.plan.advice.extend(host.trust.map(|_| Advice::Trust(host)));
+        Ok(())
+    }
+
+    /// Where a file goes: at `file` in the checkout, or for the user wherever `in_home` says.
+    fn place(&mut self, file: &'static str, in_home: impl Fn(&Path) -> PathBuf) -> Result<PathBuf> {
+        let session = Session::open(self.environment);
+        if self.request.for_user {
+            // A worker may not switch its own guard off from here.
+            if let Ok(session) = &session {
+                super::permit(session, Capability::Config, self.mode)?;
+            }
+            return Ok(in_home(self.environment.home.as_ref().context("HOME is not set")?));
+        }
+
+        let session = session?;
+        let path = super::writable_root(&session, Capability::Config, self.mode)?.join(file);
+        let checkout = session.repo.here.checkout().context("there is no checkout")?;
+        if session.repo.ignored_among(&checkout, &[RepoPath::new(file)])?.is_empty() {
+            self.plan.advice.push(Advice::Commit(file));
+        } else if !self.request.undo {
+            let message = format!("git ignores {file}, so no worktree will have it");
+            let hint = format!(
+                "`git add --force {}` and commit it, name it in .worktreeinclude, or install with `--user`",
+                shell(file)
+            );
+            self.plan
+                .findings
+                .push(Finding::warning(Code::Unguarded, message).in_file(file).hint(hint));
+        }
+        Ok(path)
+    }
 }

@@ -83,6 +83,8 @@ pub struct Edits {
 pub enum Advice {
     PolicyInPlace,
     CommitPolicy,
+    /// A file that worktrees get only from a commit.
+    Commit(&'static str),
     ZshPath(PathBuf),
     Trust(&'static Host),
 }

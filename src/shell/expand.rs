@@ -2,10 +2,10 @@
 
 use rable::ast::{Node, NodeKind};
 
-use super::walk::Walker;
+use super::unknowable;
+use super::walk::{Stream, Walker};
 use super::word::{HOLE, Unquote, Word};
 use crate::finding::Result;
-use crate::git::Location;
 
 /// How many words one brace expansion may make before it counts as unknown.
 const MOST_ALTERNATIVES: usize = 64;
@@ -50,7 +50,16 @@ impl Walker<'_> {
                 }
                 other => {
                     let guess = self.expansion(other, raw)?;
+                    let variable = match other {
+                        NodeKind::ParamExpansion { param, .. } => self.scope.variables.get(param),
+                        _ => None,
+                    };
                     for word in &mut words {
+                        word.written = Some(raw.to_owned());
+                        word.hints_at_git |= unknowable::mentions_git(raw)
+                            || variable.is_some_and(|own| own.hints_at_git);
+                        word.is_environment |= unknowable::prints_environment(other)
+                            || variable.is_some_and(|own| own.is_environment);
                         word.push_hole(guess.as_deref());
                         word.spreads |= spreads(other);
                         word.splits |= !unquote.is_open();
@@ -82,8 +91,8 @@ impl Walker<'_> {
         match part {
             NodeKind::CommandSubstitution { command, .. }
             | NodeKind::ProcessSubstitution { command, .. } => {
-                self.subshell(|walker| walker.node(command))?;
-                return Ok(self.printed_folder(command));
+                let printed = self.subshell(|walker| walker.node(command))?;
+                return Ok(if let Stream::Path(path) = printed { Some(path) } else { None });
             }
             NodeKind::ParamExpansion { param, op: None, .. } if !param.contains('[') => {
                 return Ok(self.variable(param));
@@ -91,6 +100,10 @@ impl Walker<'_> {
             NodeKind::ParamExpansion { param, arg, .. }
             | NodeKind::ParamIndirect { param, arg, .. } => {
                 self.substitutions_in(&format!("{param} {}", arg.as_deref().unwrap_or_default()))?;
+                if matches!(part, NodeKind::ParamExpansion { op: Some(op), .. } if [":-", ":?"].contains(&op.as_str()))
+                {
+                    return Ok(self.variable(param));
+                }
             }
             NodeKind::BraceExpansion { content } => self.substitutions_in(content)?,
             // The parser keeps no tree for the rest, such as arithmetic that holds a command.
@@ -110,22 +123,6 @@ impl Walker<'_> {
             _ => &None,
         };
         Some(folder.as_ref()?.to_string_lossy().into_owned())
-    }
-
-    /// The value of `$(pwd)` and `$(git rev-parse --show-toplevel)`, which scripts `cd` to.
-    fn printed_folder(&self, command: &Node) -> Option<String> {
-        let NodeKind::Command { words, .. } = &command.kind else { return None };
-        let raw = words.iter().map(|word| match &word.kind {
-            NodeKind::Word { value, .. } => value.as_str(),
-            _ => "",
-        });
-        let folder = self.scope.folder.clone()?;
-        let printed = match raw.collect::<Vec<_>>()[..] {
-            ["pwd"] | ["pwd", "-P"] => folder,
-            ["git", "rev-parse", "--show-toplevel"] => Location::find(&folder, &[]).ok()??.root?,
-            _ => return None,
-        };
-        Some(printed.to_string_lossy().into_owned())
     }
 
     pub fn substitutions_in(&mut self, raw: &str) -> Result<()> {

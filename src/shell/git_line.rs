@@ -9,11 +9,27 @@ use super::word::{self, Word};
 use crate::base::capability::{Capabilities, Capability};
 use crate::finding::Result;
 
+const AIMS: [&str; 2] = ["GIT_DIR", "GIT_WORK_TREE"];
 const GLOBALS: &str = "C= c= git-dir= work-tree= namespace= config-env= super-prefix= attr-source= \
                        h|help v|version";
 
+/// The subcommands that commit on the current branch, and so run hooks, as `push` does.
+const COMMITTING: &[&str] = &["am", "cherry-pick", "commit", "merge", "pull", "rebase", "revert"];
+/// Hook managers' switches: those that are off at 0 or false, and those that name hooks to skip.
+const HOOKS_ON: &[&str] = &["HUSKY", "LEFTHOOK", "HK"];
+const HOOKS_SKIPPED: &[&str] = &[
+    "SKIP",
+    "PREK_SKIP",
+    "HUSKY_SKIP_HOOKS",
+    "LEFTHOOK_EXCLUDE",
+    "OVERCOMMIT_DISABLE",
+    "SKIP_SIMPLE_GIT_HOOKS",
+    "HK_SKIP_STEPS",
+    "HK_SKIP_HOOK",
+];
+
 /// The global options; the operands are the subcommand and its arguments.
-fn split_globals(args: &[Word]) -> Options {
+pub fn split_globals(args: &[Word]) -> Options {
     Options::leading(GLOBALS, args)
 }
 
@@ -69,15 +85,30 @@ impl Walker<'_> {
             Requirement::Depends(judge) => judge(&call),
         };
 
+        let commits = COMMITTING.contains(&name.text.as_str());
         let overrides_hooks =
-            settings.iter().any(|(key, _)| key.eq_ignore_ascii_case("core.hooksPath"));
+            settings.iter().any(|(key, _)| key.eq_ignore_ascii_case("core.hooksPath"))
+                || (commits || name.text == "push") && self.switches_hooks_off();
         if !needs.is_empty()
             && (overrides_hooks || call.options.last_of("verify no-verify") == Some("no-verify"))
         {
             needs = needs | Capability::SkipHooks;
         }
 
-        self.note(needs, words);
+        self.note_new_repository(&name.text, args);
+        if !needs.is_empty()
+            && self.scope.folder.as_ref().is_some_and(|own| self.is_scratch(own))
+            && !self.is_aimed()
+        {
+            // Only what reaches out of it still counts.
+            let is_shared_config = args
+                .iter()
+                .any(|arg| ["--global", "--system", "--file", "-f"].contains(&arg.text.as_str()));
+            let reaching = Capabilities::from(Capability::Push) | Capability::ForcePush;
+            needs = needs & if is_shared_config { reaching | Capability::Config } else { reaching };
+        }
+
+        self.note(needs, words, commits);
         if needs.has(Capability::Push) || needs.has(Capability::ForcePush) {
             self.push_to(if name.text == "push" {
                 pushes::destinations(&call)
@@ -136,10 +167,23 @@ impl Walker<'_> {
         numbered.chain(listed).collect()
     }
 
+    fn switches_hooks_off(&self) -> bool {
+        let value =
+            |name: &&str| self.scope.variables.get(*name).map(|own| own.guess.to_lowercase());
+        let is_off = |value: &str| ["0", "false"].contains(&value);
+        HOOKS_ON.iter().filter_map(value).any(|own| is_off(&own))
+            || HOOKS_SKIPPED.iter().filter_map(value).any(|own| !own.is_empty() && !is_off(&own))
+    }
+
+    /// Whether a variable sends git elsewhere than its folder.
+    fn is_aimed(&self) -> bool {
+        AIMS.iter().any(|name| self.scope.variables.contains_key(*name))
+    }
+
     /// Notes a step in the current folder, and in each that a variable sends git to.
-    fn note(&mut self, needs: Capabilities, words: &[Word]) {
-        self.need(needs, words, self.scope.folder.clone());
-        for name in ["GIT_DIR", "GIT_WORK_TREE"] {
+    fn note(&mut self, needs: Capabilities, words: &[Word], commits: bool) {
+        self.demand(needs, words, self.scope.folder.clone(), commits);
+        for name in AIMS {
             if let Some(path) = self.scope.variables.get(name) {
                 self.need(needs, words, self.path(path));
             }

@@ -2,17 +2,22 @@
 
 mod call;
 mod expand;
+mod forges;
 mod git_line;
 mod options;
+mod printed;
 mod programs;
 mod pushes;
+mod scratch;
 mod subcommands;
 mod table;
+mod unknowable;
 mod walk;
 mod word;
 mod wrappers;
 mod writers;
 
+use std::collections::BTreeSet;
 use std::path::PathBuf;
 use std::sync::mpsc;
 use std::time::Duration;
@@ -23,10 +28,12 @@ use crate::finding::{Code, Context, Error, Finding, Result, bail};
 use crate::git::{Branch, Repo};
 
 pub use table::is_subcommand;
-pub use writers::patched_paths;
+pub use writers::{glob_matches, patched_paths};
 
 /// Hosts let a command run when its hook times out, so the answer has to come before that.
-const DEADLINE: Duration = Duration::from_secs(4);
+const DEADLINE: Duration = Duration::from_secs(3);
+/// No line that people write has this many brackets open at once, even in a heredoc.
+const MOST_OPEN_BRACKETS: usize = 1000;
 
 /// Where a line would run.
 #[derive(Clone, Default)]
@@ -46,13 +53,15 @@ pub struct Demand {
     pub needs: Capabilities,
     /// Where it acts; `None` if that is known only when it runs.
     pub folder: Option<PathBuf>,
+    /// Whether it makes a commit on the branch that is checked out there.
+    pub commits: bool,
 }
 
 #[derive(Clone, Debug, Default)]
 pub struct Effects {
     pub steps: Vec<Demand>,
     /// The paths that redirections and common file tools would change. One may end in a glob.
-    pub writes: Vec<PathBuf>,
+    pub writes: BTreeSet<PathBuf>,
     /// The remote branches that it would push to.
     pub pushes: Vec<Branch>,
 }
@@ -72,13 +81,18 @@ pub fn analyse(line: &str, context: &ShellContext) -> Result<Effects> {
         )));
     }
 
-    // The parser recurses at most once for each of these, and a stack overflow cannot be caught.
+    if most_open_brackets(line) > MOST_OPEN_BRACKETS {
+        return Err(too_deep());
+    }
+
+    // A stack overflow cannot be caught, so the stack has room for the worst that the line could
+    // be: a whole level of the parser for each bracket, and a small frame for any other byte.
     let joints = line.bytes().filter(|byte| b"({[`;&|!\n".contains(byte)).count();
     if joints <= 16 && line.len() <= 512 {
         return walk::run(line, context);
     }
-
-    let stack = (4 << 20) + (joints + line.len() / 8).min(1000) * (48 << 10) + joints * 256;
+    let brackets = line.bytes().filter(|byte| b"({[`".contains(byte)).count();
+    let stack = (8 << 20) + (brackets + joints.min(1000)) * (48 << 10) + line.len() * 2048;
     let (line, context, (sender, receiver)) = (line.to_owned(), context.clone(), mpsc::channel());
     std::thread::Builder::new()
         .stack_size(stack)
@@ -90,6 +104,18 @@ pub fn analyse(line: &str, context: &ShellContext) -> Result<Effects> {
         Err(mpsc::RecvTimeoutError::Timeout) => Err(too_complex("takes too long to parse")),
         Err(mpsc::RecvTimeoutError::Disconnected) => bail!("the shell parser failed"),
     }
+}
+
+fn most_open_brackets(line: &str) -> usize {
+    let depths = line.bytes().scan(0_usize, |depth, byte| {
+        match byte {
+            b'(' | b'{' | b'[' => *depth += 1,
+            b')' | b'}' | b']' => *depth = depth.saturating_sub(1),
+            _ => {}
+        }
+        Some(*depth)
+    });
+    depths.max().unwrap_or(0)
 }
 
 fn too_deep() -> Error {

@@ -3,7 +3,7 @@
 use super::options::Options;
 use super::walk::{Stream, Walker};
 use super::word::{self, SPLICE, Word};
-use super::{git_line, table, writers};
+use super::{git_line, table, unknowable, writers};
 use crate::base::limits;
 use crate::finding::Result;
 
@@ -19,6 +19,7 @@ impl Walker<'_> {
             self.scope.aliases.insert(first.text.clone(), alias);
         }
 
+        let printed = self.printed_path(&program, args);
         match program.as_str() {
             _ if Word::literal(&program).is_variable() => self.variable_program(words)?,
             "git" => self.git(words, args)?,
@@ -28,7 +29,8 @@ impl Walker<'_> {
             {
                 self.git(words, &[&[Word::literal(name)], args].concat())?;
             }
-            "echo" | "printf" => return Ok(Stream::Text(printed(&program, args))),
+            "gh" | "glab" => self.forge(words),
+            "echo" | "printf" => return Ok(Stream::Text(echoed(&program, args))),
             "cat" if args.iter().all(|arg| arg.text == "-") => return Ok(self.scope.input.clone()),
             "apply_patch" | "applypatch" => {
                 let patch = if let Stream::Text(text) = &self.scope.input {
@@ -42,7 +44,13 @@ impl Walker<'_> {
             "cd" | "pushd" | "popd" => self.change_folder(&program, args),
             "export" | "declare" | "typeset" | "local" | "readonly" => self.assign(args),
             "unset" | "read" => {
-                args.iter().for_each(|name| drop(self.scope.variables.remove(&name.text)))
+                args.iter().for_each(|name| drop(self.scope.variables.remove(&name.text)));
+                if let ("read", Some(name), Stream::Path(path)) =
+                    (program.as_str(), args.last(), &self.scope.input)
+                {
+                    let value = Word { guess: path.clone(), ..Word::hole() };
+                    self.scope.variables.insert(name.text.clone(), value);
+                }
             }
             "alias" => {
                 let aliases = args.iter().filter_map(Word::assignment);
@@ -50,12 +58,18 @@ impl Walker<'_> {
                     .aliases
                     .extend(aliases.map(|(name, value)| (name.to_owned(), value.text)));
             }
-            "eval" => self.deeper(|walker| {
-                walker.script(&word::as_code(&Options::leading("", args).operands))
-            })?,
+            "eval" => {
+                let mut code = Options::leading("", args).operands;
+                code.retain(|word| !(word.is_environment && word.text.chars().eq([word::HOLE])));
+                self.on_behalf_of(words, |walker| {
+                    walker.deeper(|walker| walker.script(&word::as_code(&code)))
+                })?;
+            }
             "trap" => self.inline_script(Options::leading("", args).verb())?,
             "source" | "." => self.script_file(words, args.first())?,
-            shell if SHELLS.contains(&shell) => self.shell(words, args)?,
+            shell if SHELLS.contains(&shell) => {
+                self.on_behalf_of(words, |walker| walker.shell(words, args))?
+            }
             _ => {
                 self.wrapper(&program, words)?;
                 for target in writers::targets(&program, args, self.scope.folder.as_deref()) {
@@ -64,28 +78,33 @@ impl Walker<'_> {
             }
         }
 
-        Ok(Stream::Computed)
+        Ok(printed
+            .map_or(Stream::Computed, |path| Stream::Path(path.to_string_lossy().into_owned())))
     }
 
     pub fn inline_script(&mut self, code: &str) -> Result<()> {
         self.subshell(|walker| walker.script(code))
     }
 
-    /// `"$PYTHON" -m pytest` needs nothing; `"$GIT" reset` and `"$TOOL" "$@"` could be anything.
+    /// `$MAKE clean` and `"$TOOL" "$@"` need nothing; `"$GIT" reset` and `$X reset --hard` are git.
     fn variable_program(&mut self, words: &[Word]) -> Result<()> {
         let program = &words[0];
         let args = &words[1..];
-        let unknown = match args.first() {
-            _ if program.spreads || git_line::names_subcommand(args) => true,
-            Some(first) => first.is_variable() && !first.text.starts_with('-'),
-            None => program.text.contains(SPLICE),
-        };
+        let subcommand = git_line::split_globals(args).operands;
+        let only_reads = subcommand.first().is_some_and(|name| table::needs_nothing(&name.text));
+
+        // A word of the outer shell that the inner one reads as code may be a whole script.
+        let is_code = program.text.contains(SPLICE) && args.is_empty();
+        let is_git = program.hints_at_git || unknowable::reads_like_git(&subcommand);
 
         let guess = word::split(&program.guess);
-        if unknown {
+        if is_code || is_git && !only_reads {
             self.unknown(words);
         } else if !guess.iter().any(Word::is_variable) {
             self.deeper(|walker| walker.command(&[guess, args.to_vec()].concat()))?;
+        } else {
+            // It may be a wrapper, as `$SUDO git reset` is.
+            self.wrapper("", words)?;
         }
         Ok(())
     }
@@ -118,8 +137,10 @@ impl Walker<'_> {
                     walker.script(&code)
                 });
             }
-            Stream::Computed if from_input => self.unknown(words),
-            _ if file.is_some_and(|file| file.is_substituted) => self.unknown(words),
+            Stream::Computed | Stream::Path(_) if from_input => self.unknown(words),
+            _ if file.is_some_and(|file| file.is_substituted && !file.is_environment) => {
+                self.unknown(words)
+            }
             _ => {}
         }
         Ok(())
@@ -143,7 +164,7 @@ impl Walker<'_> {
 }
 
 /// What `echo` or `printf` prints, closely enough to be read as a script.
-fn printed(program: &str, args: &[Word]) -> String {
+fn echoed(program: &str, args: &[Word]) -> String {
     let is_flag = |arg: &&Word| ["-e", "-n", "-E", "-ne", "-en", "--"].contains(&arg.text.as_str());
     let args: Vec<_> = args.iter().skip_while(is_flag).cloned().collect();
     let mut text = String::new();

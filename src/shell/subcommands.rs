@@ -212,6 +212,7 @@ pub fn msd(call: &Call<'_>) -> Capabilities {
     match options.verb() {
         _ if options.operands.first().is_some_and(Word::is_variable) => Unknown.into(),
         "align" => Align.into(),
+        "shelve" => Commit.into(),
         "dispatch" | "adopt" | "repair" | "land" | "reap" | "sync" | "trust" | "run" => {
             Worktree.into()
         }

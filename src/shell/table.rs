@@ -104,6 +104,10 @@ const TABLE: &[(&str, Requirement, &str)] = &[
                             task= branch= on= remote= name= verify= m|message="),
 ];
 
+pub fn needs_nothing(name: &str) -> bool {
+    matches!(find(name), Some((_, Nothing)))
+}
+
 /// A subcommand's options and rule.
 pub fn find(name: &str) -> Option<(&'static str, Requirement)> {
     let row =

@@ -21,6 +21,8 @@ pub enum Stream {
     Text(String),
     /// Made when the line runs.
     Computed,
+    /// Made when the line runs: one or more paths, for which this one stands.
+    Path(String),
 }
 
 /// What a subshell takes a copy of.
@@ -36,16 +38,37 @@ pub struct ShellState {
 pub struct Walker<'c> {
     pub context: &'c ShellContext,
     pub scope: ShellState,
+    /// The repositories that the line has made so far.
+    pub new_repositories: Vec<PathBuf>,
     effects: Effects,
     depth: usize,
+    /// The command whose argument is being read as code.
+    reader: Option<String>,
 }
 
 pub fn run(line: &str, context: &ShellContext) -> Result<Effects> {
     let scope = ShellState { folder: context.folder.clone(), ..ShellState::default() };
-    let mut walker = Walker { context, scope, effects: Effects::default(), depth: 0 };
+    let mut walker = Walker {
+        context,
+        scope,
+        new_repositories: Vec::new(),
+        effects: Effects::default(),
+        depth: 0,
+        reader: None,
+    };
     // Pasted from Windows, `--hard\r` is still meant as `--hard`.
     walker.script(&line.replace("\r\n", "\n"))?;
     Ok(walker.effects)
+}
+
+/// The values for which a loop's body is read: each if they are few, and else one that is unknown.
+fn telling_values(values: Vec<Word>, depth: usize) -> Vec<Word> {
+    const MOST: usize = 12;
+    const DEEPEST: usize = 3;
+    if values.is_empty() || values.len() > MOST || depth > DEEPEST && values.len() > 1 {
+        return vec![Word::hole()];
+    }
+    values
 }
 
 impl Walker<'_> {
@@ -55,10 +78,34 @@ impl Walker<'_> {
         words: &[Word],
         folder: Option<PathBuf>,
     ) {
-        let needs = needs.into();
-        if !needs.is_empty() {
-            self.effects.steps.push(Demand { command: word::display(words), needs, folder });
+        self.demand(needs.into(), words, folder, false);
+    }
+
+    pub fn demand(
+        &mut self,
+        needs: Capabilities,
+        words: &[Word],
+        folder: Option<PathBuf>,
+        commits: bool,
+    ) {
+        if needs.is_empty() {
+            return;
         }
+
+        // What the outer shell has put into the code is known only by the words that did so.
+        let is_spliced = words.iter().any(|word| word.text.contains(SPLICE));
+        let command =
+            self.reader.clone().filter(|_| is_spliced).unwrap_or_else(|| word::display(words));
+        self.effects.steps.push(Demand { command, needs, folder, commits });
+    }
+
+    /// Runs `job`, which reads an argument of the command `words` as code.
+    pub fn on_behalf_of<T>(&mut self, words: &[Word], job: impl FnOnce(&mut Self) -> T) -> T {
+        let outer = self.reader.clone();
+        self.reader.get_or_insert_with(|| word::display(words));
+        let result = job(self);
+        self.reader = outer;
+        result
     }
 
     pub fn unknown(&mut self, words: &[Word]) {
@@ -121,18 +168,28 @@ impl Walker<'_> {
                         walker.node(command)
                     })?;
                 }
+                if let Stream::Path(_) = stream {
+                    return Ok(stream);
+                }
             }
             NodeKind::List { .. } => {
                 // A long list is a deep tree, so it is unrolled without recursion.
                 let mut pending = vec![node];
+                let mut first_path = None;
                 while let Some(node) = pending.pop() {
                     match &node.kind {
                         NodeKind::List { items } => {
                             pending.extend(items.iter().rev().map(|item| &item.command))
                         }
-                        _ => drop(self.node(node)?),
+                        _ => {
+                            let printed = self.node(node)?;
+                            first_path = first_path
+                                .or(matches!(printed, Stream::Path(_)).then_some(printed));
+                        }
                     }
                 }
+                // As in `cd .. && pwd`, and in `git rev-parse --show-toplevel || pwd`.
+                return Ok(first_path.unwrap_or(Stream::Computed));
             }
             NodeKind::Subshell { body, redirects } => {
                 self.subshell(|walker| walker.compound(&[body], redirects))?;
@@ -155,9 +212,12 @@ impl Walker<'_> {
                 self.compound(&[condition, body], redirects)
             }
             N::For { var, words, body, redirects } | N::Select { var, words, body, redirects } => {
-                self.words(words.iter().flatten())?;
-                self.scope.variables.remove(var);
-                self.compound(&[body], redirects)
+                let values = self.words(words.iter().flatten())?;
+                for value in telling_values(values, self.depth) {
+                    self.scope.variables.insert(var.clone(), value);
+                    self.compound(&[body], redirects)?;
+                }
+                Ok(())
             }
             N::ForArith { init, cond, incr, body, redirects } => {
                 self.substitutions_in(&format!("{init};{cond};{incr}"))?;

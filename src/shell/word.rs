@@ -21,6 +21,12 @@ pub struct Word {
     pub splits: bool,
     /// Whether it is `<(…)`: a file whose content is made when the line runs.
     pub is_substituted: bool,
+    /// As it was typed, if it has an expansion.
+    pub written: Option<String>,
+    /// Whether something in the line suggests that its value is git.
+    pub hints_at_git: bool,
+    /// Whether it is what an environment manager prints, to be loaded into the shell.
+    pub is_environment: bool,
 }
 
 impl Word {
@@ -52,7 +58,13 @@ impl Word {
     /// The rest of the word after a literal prefix of `length` bytes.
     pub fn after(&self, length: usize) -> Self {
         let rest = |text: &str| text.get(length..).unwrap_or_default().to_owned();
-        Self { text: rest(&self.text), guess: rest(&self.guess), ..Self::default() }
+        Self {
+            text: rest(&self.text),
+            guess: rest(&self.guess),
+            hints_at_git: self.hints_at_git,
+            is_environment: self.is_environment,
+            ..Self::default()
+        }
     }
 
     /// `NAME=value`, as its two sides.
@@ -65,7 +77,7 @@ impl Word {
     /// The word with a placeholder of `xargs` or `find` turned into a hole.
     pub fn with_hole_for(&self, placeholder: &str) -> Self {
         let open = |text: &str| text.replace(placeholder, &HOLE.to_string());
-        Self { text: open(&self.text), guess: open(&self.guess), ..*self }
+        Self { text: open(&self.text), guess: open(&self.guess), ..self.clone() }
     }
 
     /// The path that the word names for a command that runs in `folder`, if that can be known.
@@ -92,7 +104,8 @@ pub fn as_code(words: &[Word]) -> String {
 
 /// Words as a command for a person to recognise.
 pub fn display(words: &[Word]) -> String {
-    wording::shorten(&as_code(words).replace([HOLE, SPLICE], "…"), 120)
+    let written = words.iter().map(|word| word.written.as_deref().unwrap_or(&word.text));
+    wording::shorten(&written.collect::<Vec<_>>().join(" ").replace([HOLE, SPLICE], "…"), 120)
 }
 
 /// Removes quotes from the literal pieces of one word, which a quote may span.

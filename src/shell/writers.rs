@@ -4,6 +4,8 @@ use std::path::{Path, PathBuf};
 
 use super::options::Options;
 use super::word::Word;
+use crate::base::disk;
+use crate::base::pattern::NameGlob;
 
 /// The paths, as far as they can be known, that `program` would write, move or delete.
 pub fn targets(program: &str, args: &[Word], folder: Option<&Path>) -> Vec<PathBuf> {
@@ -56,7 +58,10 @@ pub fn targets(program: &str, args: &[Word], folder: Option<&Path>) -> Vec<PathB
                     _ => return Vec::new(),
                 };
             let moved = paths(if program == "mv" { sources } else { &[] });
-            moved.into_iter().chain(destinations(target.path_from(folder), sources)).collect()
+            moved
+                .into_iter()
+                .chain(destinations(target.path_from(folder), sources, folder))
+                .collect()
         }
         _ => Vec::new(),
     }
@@ -77,6 +82,20 @@ pub fn searched(args: &[Word]) -> Vec<Word> {
         .collect()
 }
 
+/// What a glob in the last part of a path matches now; `None` if that is no glob.
+pub fn glob_matches(path: &Path) -> Option<Vec<PathBuf>> {
+    let name = path.file_name()?.to_string_lossy().into_owned();
+    let name = Some(name).filter(|name| name.contains(['*', '?', '[']) && !disk::exists(path))?;
+    let glob = NameGlob::try_from(name).ok()?;
+
+    let mut matches = disk::children(path.parent()?).unwrap_or_default();
+    matches.retain(|child| {
+        let name = child.file_name().unwrap_or_default().to_string_lossy();
+        glob.matches(&name) && (!name.starts_with('.') || glob.as_str().starts_with('.'))
+    });
+    Some(matches)
+}
+
 /// The paths in a patch of Codex's `apply_patch` tool.
 pub fn patched_paths(patch: &str) -> impl Iterator<Item = &str> {
     let headers = ["*** Add File:", "*** Update File:", "*** Delete File:", "*** Move to:"];
@@ -86,13 +105,15 @@ pub fn patched_paths(patch: &str) -> impl Iterator<Item = &str> {
 }
 
 /// Into a folder, each source keeps its name.
-fn destinations(target: Option<PathBuf>, sources: &[Word]) -> Vec<PathBuf> {
+fn destinations(target: Option<PathBuf>, sources: &[Word], here: Option<&Path>) -> Vec<PathBuf> {
     match target {
         Some(folder) if folder.is_dir() => {
-            let name = |source: &Word| {
-                Path::new(&source.guess).file_name().unwrap_or("…".as_ref()).to_owned()
+            let names = |source: &Word| {
+                let matches = source.path_from(here).and_then(|source| glob_matches(&source));
+                let paths = matches.unwrap_or_else(|| vec![PathBuf::from(&source.guess)]);
+                paths.into_iter().map(|path| path.file_name().unwrap_or("…".as_ref()).to_owned())
             };
-            sources.iter().map(|source| folder.join(name(source))).collect()
+            sources.iter().flat_map(names).map(|name| folder.join(name)).collect()
         }
         other => other.into_iter().collect(),
     }

@@ -6,7 +6,7 @@ use std::path::Path;
 use crate::finding::Result;
 use crate::git::{Checkout, Head, Oid, Repo};
 use crate::session::Session;
-use crate::store::{Cause, Receipt, TrashEntry};
+use crate::store::{Cause, Receipt, Shelf, TrashEntry};
 use crate::worktree::{State, Worktree, state};
 
 /// An entry for a worktree, with the receipt and the audit that its reflog will no longer give.
@@ -88,6 +88,8 @@ fn mentioned(repo: &Repo, worktree: &Worktree, entry: &TrashEntry) -> Result<Vec
     if let Some(checkout) = &worktree.checkout {
         log.extend(repo.head_log(checkout)?);
         commits.extend(checkout.noted_commits());
+        // A list that cannot be read goes to the trash as it is, and its refs stay.
+        commits.extend(Shelf::read(repo, checkout).unwrap_or_default().commits);
         // git cannot list the refs of a worktree whose HEAD is damaged.
         if entry.head.commit.is_some() {
             commits.extend(repo.private_refs(checkout)?);

@@ -35,6 +35,8 @@ pub enum Deed {
         target: Branch,
         copied: usize,
     },
+    /// A host has asked again for a worktree that it has.
+    Reopened,
     Adopted {
         base: Oid,
         role: RoleName,
@@ -185,7 +187,7 @@ impl Deed {
             Self::Repaired { moved_to: None, replayed: None, .. } => Action::Unchanged,
             Self::Repaired { .. } | Self::Recreated { .. } => Action::Repaired,
             Self::Landed { .. } => Action::Landed,
-            Self::AlreadyLanded { .. } => Action::Unchanged,
+            Self::Reopened | Self::AlreadyLanded { .. } => Action::Unchanged,
             Self::Synced { how: Synced::Already, .. } => Action::Unchanged,
             Self::Synced { how: Synced::HandOver(_), .. } => Action::HandedOver,
             Self::Synced { .. } => Action::Synced,

@@ -58,7 +58,7 @@ pub struct Assignment {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Published {
     pub to: RemoteBranch,
-    /// What we last pushed. No other commit is ever replaced.
+    /// What we last pushed, or pulled. No other commit is ever replaced.
     pub pushed: Oid,
     /// Where it was before a fetch found it gone.
     pub last_seen: Option<Oid>,

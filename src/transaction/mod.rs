@@ -231,6 +231,15 @@ impl<'a> Transaction<'a> {
         Err(problems::moved("the gate").into())
     }
 
+    /// Whether the report has this result for the worktree already.
+    pub fn has_done(&self, name: &str, action: Action) -> bool {
+        self.outcome
+            .borrow()
+            .done
+            .iter()
+            .any(|done| done.name == name && done.deed.action() == action)
+    }
+
     pub fn mode(&self) -> Mode {
         self.options.mode
     }

@@ -4,9 +4,12 @@ use std::fmt;
 use std::path::Path;
 
 use crate::base::escape::shell;
+use crate::base::repo_path::RepoPath;
 use crate::base::{disk, wording};
 use crate::finding::{Code, Error, Finding, Result};
-use crate::git::{Branch, Checkout, Dirt, Head, Oid, Operation, OperationKind, Repo};
+use crate::git::{
+    Branch, Change, Checkout, Dirt, EntryKind, Head, Oid, Operation, OperationKind, Repo,
+};
 use crate::policy::{Lesson, Policy};
 use crate::store::Assignment;
 
@@ -83,9 +86,38 @@ pub fn dirty(checkout: &Checkout, dirt: &Dirt) -> Option<Finding> {
     let message =
         format!("{} has uncommitted changes: {}", checkout.root.display(), wording::list(paths));
     let git = git_in(checkout);
-    let hint =
+    let mut hint =
         format!("commit them or move them away; `{git} status --untracked-files` shows them");
+    if dirt.edited.iter().any(|path| is_checked_out_submodule(checkout, path)) {
+        hint = format!(
+            "for a submodule that is only behind, `{git} submodule update`; as for the rest, {hint}"
+        );
+    }
     Some(Finding::error(Code::Dirty, message).hint(hint))
+}
+
+fn is_checked_out_submodule(checkout: &Checkout, path: &RepoPath) -> bool {
+    disk::exists(&path.on_disk(&checkout.root).join(".git"))
+}
+
+/// git moves no submodule with its checkout, since that may need the network.
+pub fn stale_submodules(checkout: &Checkout, changes: &[Change]) -> Option<Finding> {
+    let moved = changes
+        .iter()
+        .filter(|change| change.new.is_some_and(|new| new.kind == EntryKind::Submodule));
+    let stale: Vec<_> = moved
+        .map(|change| &change.path)
+        .filter(|path| is_checked_out_submodule(checkout, path))
+        .collect();
+    stale.first()?;
+
+    let message =
+        format!("its submodules are still at their old commits: {}", wording::list(stale));
+    let hint = format!(
+        "`{} submodule update`, before a commit takes the old ones back in",
+        git_in(checkout)
+    );
+    Some(Finding::warning(Code::Behind, message).hint(hint))
 }
 
 pub fn staged(checkout: &Checkout, dirt: &Dirt) -> Option<Finding> {
@@ -100,6 +132,23 @@ pub fn staged(checkout: &Checkout, dirt: &Dirt) -> Option<Finding> {
     );
     let hint = format!("commit them, or `{} restore --staged :/`", git_in(checkout));
     Some(Finding::error(Code::Dirty, message).hint(hint))
+}
+
+/// A note on the commits that come along with a base which `destination`, at `tip`, lacks.
+pub fn carried_base(
+    repo: &Repo,
+    base: Oid,
+    tip: Oid,
+    destination: impl fmt::Display,
+) -> Result<Option<Finding>> {
+    if repo.contains(tip, base)? {
+        return Ok(None);
+    }
+    let commits = wording::count(repo.drift(base, tip)?.ahead.len(), "commit");
+    let message = format!(
+        "its base has {commits} that {destination} lacks, and that will go there with its work"
+    );
+    Ok(Some(Finding::note(Code::Ahead, message)))
 }
 
 /// The refusal for two branches that have no merge-base.

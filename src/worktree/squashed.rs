@@ -153,12 +153,60 @@ pub fn are_all_in(repo: &Repo, changes: &[Change], target: Oid) -> Result<bool> 
         let kinds_agree = now.map(|own| own.kind) == change.new.map(|own| own.kind);
         let is_in = now == change.new
             || kinds_agree
+                && now != change.old
                 && applied(repo, change, now).is_some_and(|text| Some(text) == text_of(repo, now));
         if !is_in {
             return Ok(false);
         }
     }
     Ok(!changes.is_empty())
+}
+
+/// The branch's newest commits before its tip. `ahead` is those that the target lacks, newest first.
+fn earlier(ahead: &[Oid], tip: Oid) -> impl Iterator<Item = Oid> {
+    ahead.iter().copied().filter(move |commit| *commit != tip).take(LONGEST_SEARCH)
+}
+
+/// Whether the target still has something that the branch made and later took back. A branch's whole
+/// change does not show that, so one that went on after it was squashed could pass for landed.
+pub fn keeps_what_was_taken_back(
+    repo: &Repo,
+    tip: Oid,
+    ahead: &[Oid],
+    target: Oid,
+) -> Result<bool> {
+    for commit in earlier(ahead, tip) {
+        let [parent] = repo.commit(commit)?.parents[..] else { continue };
+        let made = repo.changes(Some(parent), commit)?;
+        let made: HashSet<_> = made.iter().map(|change| &change.path).collect();
+
+        let mut since = repo.changes(Some(commit), tip)?.to_vec();
+        since.retain(|change| made.contains(&change.path));
+        if !undone(repo, &since, target)?.is_empty() {
+            return Ok(true);
+        }
+    }
+    Ok(false)
+}
+
+/// The last commit whose whole change the target has as other commits, if the branch has changed
+/// those files again since. A squash leaves the merge-base where it was, so a merge would take an
+/// undoing for no change, and a further edit for a conflict.
+pub fn reworked(repo: &Repo, tip: Oid, target: Oid) -> Result<Option<Oid>> {
+    let drift = repo.drift(tip, target)?;
+    let Some(fork) = repo.merge_base(tip, target)?.filter(|_| !drift.behind.is_empty()) else {
+        return Ok(None);
+    };
+
+    for commit in earlier(&drift.ahead, tip) {
+        let squashed = repo.changes(Some(fork), commit)?;
+        if repo.contains(commit, fork)? && are_all_in(repo, &squashed, target)? {
+            let paths: HashSet<_> = squashed.iter().map(|change| &change.path).collect();
+            let since = repo.changes(Some(commit), tip)?;
+            return Ok(since.iter().any(|change| paths.contains(&change.path)).then_some(commit));
+        }
+    }
+    Ok(None)
 }
 
 /// The paths in which the changes could not be made on the target's files.

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use super::{State, Worktree, state};
 use crate::finding::Result;
-use crate::git::Repo;
+use crate::git::{Oid, Repo};
 use crate::session::Session;
 use crate::store::{Assignment, Name};
 
@@ -22,15 +22,25 @@ pub fn footing(session: &Session, worktree: &Worktree) -> Result<Footing> {
     let Some(own) = &worktree.assignment else { return Ok(Footing::Target) };
     let Some(on) = own.on.as_ref().filter(|on| !on.has_landed) else { return Ok(Footing::Target) };
 
+    let is_in =
+        |holder: Option<Oid>| holder.map_or(Ok(false), |holder| repo.contains(holder, own.base));
+    let without_it = || {
+        Ok(if is_in(repo.tip(&own.target)?)? {
+            Footing::Target
+        } else {
+            Footing::Lost(on.name.clone())
+        })
+    };
     let Some(parent) = Assignment::named(repo, &on.name)?.filter(|parent| on.is(parent)) else {
-        let has_base =
-            repo.tip(&own.target)?.map_or(Ok(false), |tip| repo.contains(tip, own.base))?;
-        return Ok(if has_base { Footing::Target } else { Footing::Lost(on.name.clone()) });
+        return without_it();
     };
 
+    let is_stacked = parent.on.is_some();
     let parent = Worktree::of_assignment(repo, parent)?;
     match state::judge(session, &parent, None)?.work {
         State::Landed => Ok(Footing::Target),
+        // It has been made afresh, without the work that this one stands on.
+        State::Empty if !is_stacked && !is_in(parent.head.commit)? => without_it(),
         State::Empty => footing(session, &parent),
         State::Unlanded | State::Blocked => Ok(Footing::Parent(Box::new(parent))),
     }

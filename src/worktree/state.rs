@@ -223,6 +223,17 @@ impl Judgement {
         if let (Position::Apart, Some(published)) = (position, worktree.published()) {
             position = self.position_after_review(repo, tip, published)?;
         }
+        if let Position::Absorbed(holder) = position
+            && receipt.is_none_or(|receipt| receipt.tip != tip)
+            && squashed::keeps_what_was_taken_back(
+                repo,
+                tip,
+                &repo.drift(tip, holder)?.ahead,
+                holder,
+            )?
+        {
+            position = Position::Apart;
+        }
         self.work = work_state(position, evidence);
         if self.work == State::Landed {
             self.reverted = self.reverted_paths(repo, worktree, &log, position)?;

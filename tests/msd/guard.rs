@@ -13,7 +13,7 @@ fn guard(lab: &Lab, payload: &Value) -> Run {
     let run =
         lab.feed(".", &["guard"], payload.to_string().replace("$LAB", lab.root.to_str().unwrap()));
     assert!(
-        run.stdout.is_empty()
+        (run.stdout.is_empty() || run.code == 2 && run.json()["decision"] != "allow")
             && (run.code, run.stderr.is_empty())
                 == if run.code == 0 { (0, true) } else { (2, false) },
         "{run:?}"
@@ -41,7 +41,7 @@ fn each_hosts_shell_payload_is_judged() {
     for (line, code) in [("git reset --hard", 2), ("git commit -m 'git reset --hard'", 0)] {
         let payloads = [
             json!({"hook_event_name": "PreToolUse", "cwd": "$LAB/w", "tool_name": "Bash", "tool_input": {"command": line}}),
-            json!({"cwd": "$LAB/r", "agent_type": "gsd-executor", "tool_name": "Bash", "tool_input": {"command": ["bash", "-lc", line]}}),
+            json!({"cwd": "$LAB/w", "agent_type": "gsd-executor", "tool_name": "Bash", "tool_input": {"command": ["bash", "-lc", line]}}),
             json!({"hook_event_name": "BeforeTool", "cwd": "$LAB/r", "tool_name": "run_shell_command", "tool_input": {"command": line, "dir_path": "../w"}}),
             json!({"hook_event_name": "beforeShellExecution", "cwd": "$LAB/w", "command": line}),
             json!({"cwd": "$LAB/w/src", "toolName": "bash", "toolArgs": json!({"command": line}).to_string()}),
@@ -102,6 +102,8 @@ fn changes_aimed_at_another_checkout_need_outside() {
         "rm -rf ..",
         "cd \"$X\" && git commit",
         "R=../r; cp f $R",
+        "for d in src ../r; do git -C $d add .; done",
+        "rm \"$(git rev-parse --git-common-dir)/index.lock\"",
     ];
     for line in lines {
         let answer =
@@ -113,6 +115,11 @@ fn changes_aimed_at_another_checkout_need_outside() {
         "(cd ../r; ls); git commit",
         "cd \"$(git rev-parse --show-toplevel)\" && git add .",
         "cp ../r/README.md .",
+        "cp src/* . && mv src/* . ; cp ../nowhere/* .",
+        "ROOT=$(git rev-parse --show-toplevel 2>/dev/null || pwd); cd \"$ROOT\" && git add -A",
+        "cd \"$(realpath src)\" && git add -A",
+        "for d in src */; do (cd \"$d\" && git add .); done",
+        "git ls-files | grep rs | while read -r f; do git -C \"$(dirname \"$f\")\" add .; done",
         "echo x > ../notes",
     ] {
         bash(&lab, "w", line).ok();

@@ -3,6 +3,7 @@
 
 mod lab;
 
+mod agents;
 mod cleaning_up;
 mod creating;
 mod docs;

@@ -80,7 +80,27 @@ fn shell_constructs_hide_nothing() {
         unknown <- source <(make-script)
         unknown <- eval "$NEXT"
         unknown <- "$GIT" -C x reset
-        unknown <- run() { "$@"; }
+        unknown <- G=$(command -v git); "$G" push
+        unknown <- $VCS reset --hard
+        unknown <- eval "$(git config alias.x)"
+        reset   <- run() { "$@"; }; run git reset --hard
+        reset   <- $SUDO git reset --hard
+                <- run() { "$@"; }
+                <- $MAKE clean; $DOCKER push image; "$GIT" status
+                <- T="$(git rev-parse --show-toplevel)/bin/tool"; f() { "$T" "$@"; }; f reset
+                <- eval "$(pyenv init -)"; eval $(opam env); . <(direnv hook bash); eval `ssh-agent -s`
+        switch  <- gh pr checkout 7
+        merge push <- gh -R a/b pr merge 7 --squash
+        push    <- glab mr create --fill
+                <- gh pr view 7; gh pr merge --help
+        commit skip-hooks <- HUSKY=0 git commit -m wip
+        push skip-hooks <- export SKIP=lint; git push
+        commit  <- export HUSKY=0; npm ci; git add .
+                <- d=$(mktemp -d); cd "$d"; git init -q; git commit -m seed; git reset --hard
+                <- git init -q repro && git -C repro config user.name t
+        config  <- cd "$(mktemp -d)"; git init; git config --global user.name t
+        reset   <- git init; git reset --hard
+        reset   <- git init repro; cd repro; GIT_DIR=../.git git reset --hard
         unknown <- git frobnicate
         unknown <- echo 'unclosed
                 <- "$PYTHON" -m pytest

@@ -225,3 +225,66 @@ fn land_all_passes_over_the_stuck_and_the_unfinished() {
     lab.sh("b", "git msd report done");
     assert_eq!(lab.msd("r", "land --all").ok().json()["done"][0]["name"], "b");
 }
+
+/// Two commits of `a` are on main as one, by `land` or by plain git.
+fn squashed() -> [Lab; 2] {
+    ["git msd land a --strategy squash", "git merge -q --squash agent-a; git commit -qm squashed"]
+        .map(|squash| Lab::worked().then("w", "ci README.md debug").then("r", squash))
+}
+
+#[test]
+fn taking_back_a_part_of_what_was_squashed_is_work() {
+    for undo in ["git rm -q work; git commit -qm drop", "ci README.md", "ci README.md further"] {
+        for lab in squashed() {
+            lab.sh("w", undo);
+            assert_eq!(lab.row("a")["state"], "unlanded", "{undo}");
+            lab.msd("r", "land a").refused(1, "diverged");
+
+            let wanted = lab.rev("w", "HEAD^{tree}");
+            lab.sh("r", "git msd sync --all; git msd land a");
+            assert_eq!(lab.rev("r", "main^{tree}"), wanted, "{undo}");
+        }
+    }
+}
+
+#[test]
+fn squashed_work_stays_landed_through_a_sync() {
+    for lab in squashed() {
+        lab.sh("r", "ci later; git msd sync a");
+        assert_eq!(lab.row("a")["state"], "landed");
+    }
+}
+
+#[test]
+fn stacked_work_may_take_back_a_part_of_what_it_stands_on() {
+    let lab = stacked()
+        .then("w", "ci more")
+        .then("r", "git msd sync b")
+        .then("b", "git rm -q more; git commit -qm drop");
+    lab.sh("r", "git msd land a --strategy squash --reap; git msd land b; test ! -e more");
+}
+
+#[test]
+fn stacked_work_waits_for_a_parent_that_is_stuck_or_made_afresh() {
+    let lab = stacked().then("w", "git msd report stuck why");
+    assert_eq!(lab.msd("r", "land --all").ok().json()["done"], json!([]));
+    lab.sh("r", "git msd repair a --recreate");
+    lab.msd("r", "land b").refused(1, "unlanded");
+}
+
+#[test]
+fn a_submodule_that_a_sync_leaves_behind_is_named_with_its_cure() {
+    let lab = Lab::new()
+        .then(".", "git init -q sub; cd sub; ci s")
+        .then(
+            "r",
+            "git submodule -q add ../sub m; git commit -qm sub; git msd dispatch a --path ../w",
+        )
+        .then("w", "git submodule -q update --init; ci work")
+        .then("r", "(cd ../sub; ci t); git -C m pull -q; git commit -qam bump");
+    let warning = lab.msd("r", "sync a --message 'chore: sync'").ok().finding("behind");
+    assert_says(&lab.msd("r", "land a").refused(1, "dirty")["hint"], "submodule update");
+
+    lab.sh("r", warning["hint"].as_str().unwrap().split('`').nth(1).unwrap());
+    assert_eq!(lab.sh("r", "git msd land a >&2; git log -1 --format=%s"), "chore: sync");
+}

@@ -123,11 +123,32 @@ fn a_squash_with_a_reviewers_commit_is_reaped_where_that_can_be_proven() {
 }
 
 #[test]
+fn a_reviewers_commit_that_was_pulled_is_replayed_and_published_once() {
+    let lab =
+        published().then("forge", &format!("{REVIEW}; ci reviewed; git push -q; {MOVE_MAIN}"));
+    lab.sh(
+        "r",
+        "git msd sync a --pull; git msd sync a --rebase; git msd publish a; test -f ../w/reviewed",
+    );
+    assert_eq!(lab.sh("origin", "git rev-list --count main..agent-a"), "3");
+}
+
+#[test]
+fn commits_that_only_come_with_the_base_are_announced() {
+    let lab = with_remote(Lab::new()).then("r", "git branch old; ci unpushed");
+    lab.msd("r", "dispatch b --into old").ok().finding("ahead");
+    lab.sh("r", "git msd dispatch a --path ../w; cd ../w; ci work");
+    lab.msd("r", "publish a --remote ../origin").refused(1, "not-found");
+    assert_says(&lab.msd("r", "publish a").ok().finding("ahead")["message"], "origin/main lacks");
+}
+
+#[test]
 fn a_stack_is_published_from_the_bottom() {
     let lab = with_remote(Lab::worked())
         .then("r", "git msd dispatch b --on a --path ../b")
         .then("b", "ci top");
     lab.msd("r", "publish b").refused(1, "unlanded");
+    lab.msd("r", "publish b a --dry-run").ok();
     assert_says(&lab.msd("r", "publish b a").ok().json()["done"][1]["detail"], "--base agent-a");
 
     lab.sh("forge", SQUASH);

@@ -1,19 +1,24 @@
 //! `git msd hook`
 
+use std::path::Path;
+
+use serde_json::Value;
+
 use crate::base::decode;
 use crate::base::limits::PAYLOAD_BYTES;
 use crate::cli::invocation::{self, Invocation};
 use crate::cli::owner_flags::Flags;
 use crate::commands::shared::removable::Asked;
-use crate::commands::{dispatch, reap};
-use crate::finding::Result;
+use crate::commands::{brief, dispatch, reap, report};
+use crate::finding::{Code, Result};
 use crate::guard::git_hooks;
-use crate::hosts::payload;
-use crate::render::Output;
-use crate::session::Environment;
+use crate::hosts::{Agent, payload};
+use crate::policy::Reason;
+use crate::render::{self, Output};
+use crate::session::{Environment, Session};
 use crate::store::lock;
 
-/// The git hooks and Claude Code worktree hooks that `git msd install` sets up
+/// The git hooks and the hosts' hooks, besides the guard, that `git msd install` sets up
 #[derive(clap::Args)]
 #[command(
     after_help = "Example, as a line in a hook of your own:\n  git-msd hook pre-commit || exit 1"
@@ -31,19 +36,26 @@ pub struct Args {
 enum Event {
     PreCommit,
     PrePush,
+    AgentStart,
+    AgentStop,
     WorktreeCreate,
     WorktreeRemove,
+    WorktreeIdle,
 }
 
 impl Args {
     pub fn run(&self, invocation: &Invocation) -> Result<Output> {
-        match self.event {
+        let hook = match self.event {
             Event::PreCommit | Event::PrePush => {
-                self.git_hook(invocation).map(|()| Output::default())
+                return self.git_hook(invocation).map(|()| Output::default());
             }
-            Event::WorktreeCreate => create_worktree(invocation),
-            Event::WorktreeRemove => remove_worktree(invocation),
-        }
+            Event::AgentStart => start_agent,
+            Event::AgentStop => stop_agent,
+            Event::WorktreeCreate => create_worktree,
+            Event::WorktreeRemove => remove_worktree,
+            Event::WorktreeIdle => remove_if_idle,
+        };
+        hook(invocation, &payload::read(invocation::piped_input("a host's payload")?)?)
     }
 
     fn git_hook(&self, invocation: &Invocation) -> Result<()> {
@@ -62,24 +74,85 @@ impl Args {
     }
 }
 
-fn create_worktree(invocation: &Invocation) -> Result<Output> {
-    let payload = payload::read(invocation::piped_input("a host's payload")?)?;
-    let name = payload::required(&payload, "name")?;
+/// As if the agent itself had called.
+fn environment_of(invocation: &Invocation, agent: &Agent) -> Environment {
+    let mut environment = invocation.environment.clone();
+    environment.folder = environment.real_path(agent.folder.as_deref().unwrap_or(".".as_ref()));
+    environment.narrowing.agent_type = agent.kind.clone();
+    environment
+}
 
-    let folder = payload::string(&payload, &["cwd"]).unwrap_or(".");
+/// `None` outside a repository, where a user's own settings call these hooks too.
+fn session_of(invocation: &Invocation, agent: &Agent) -> Result<Option<Session>> {
+    match Session::open(&environment_of(invocation, agent)) {
+        Err(error) if error.has(Code::NotARepo) => Ok(None),
+        opened => opened.map(Some),
+    }
+}
+
+fn start_agent(invocation: &Invocation, payload: &Value) -> Result<Output> {
+    let agent = Agent::of(payload);
+    let brief = session_of(invocation, &agent)?.as_ref().map(brief::run).transpose()?;
+    let brief = brief.filter(|brief| brief.is_relevant);
+    Ok(brief.map(|brief| render::agent::context(&agent, &brief)).unwrap_or_default())
+}
+
+fn stop_agent(invocation: &Invocation, payload: &Value) -> Result<Output> {
+    let agent = Agent::of(payload);
+    let session = session_of(invocation, &agent)?.filter(|_| !agent.was_sent_back);
+    let Some(session) = session else { return Ok(Output::default()) };
+
+    // A helper that only looks around in a worker's worktree does not answer for the work.
+    let is_isolated =
+        session.repo.here.root.as_ref().is_some_and(|root| agent.is_isolated_in(root));
+    let findings = report::unfinished(&session, |caller| {
+        let has_role =
+            caller.authority.roles.iter().any(|(_, why)| matches!(why, Reason::AgentType(_)));
+        !agent.is_subagent() || has_role || is_isolated
+    })?;
+
+    let is_idle = is_isolated && findings.iter().all(|finding| finding.code == Code::Empty);
+    if findings.is_empty() || is_idle {
+        return Ok(Output::default());
+    }
+    Ok(render::agent::back_to_work(&agent, &findings))
+}
+
+fn create_worktree(invocation: &Invocation, payload: &Value) -> Result<Output> {
+    let name = payload::required(payload, "name")?;
+    let folder = payload::string(payload, &["cwd"]).unwrap_or(".");
     let folder = invocation.environment.real_path(folder.as_ref());
     let environment = Environment { folder, ..invocation.environment.clone() };
     Flags::USUAL
         .run_in(&environment, invocation, |transaction| dispatch::run_for_host(transaction, name))
 }
 
-fn remove_worktree(invocation: &Invocation) -> Result<Output> {
-    let payload = payload::read(invocation::piped_input("a host's payload")?)?;
-    let path =
-        invocation.environment.real_path(payload::required(&payload, "worktree_path")?.as_ref());
+fn remove_worktree(invocation: &Invocation, payload: &Value) -> Result<Output> {
+    let path = payload::required(payload, "worktree_path")?;
+    remove(invocation, &invocation.environment.real_path(path.as_ref()))
+}
 
-    let environment = invocation.environment.as_owner_of(&path)?;
-    let request =
-        reap::Request { names: vec![path], asked: Asked::ByHost, tears_down: true, fetch: false };
+/// A subagent's own worktree goes if nothing was done in it, as it would without our hooks.
+fn remove_if_idle(invocation: &Invocation, payload: &Value) -> Result<Output> {
+    let agent = Agent::of(payload);
+    if let Some(session) = session_of(invocation, &agent)?
+        && let Some(checkout) =
+            session.repo.here.checkout().filter(|own| agent.is_isolated_in(&own.root))
+        && reap::is_idle(&session, &checkout)?
+    {
+        // The host reads stdout as an answer.
+        return Ok(Output::of(remove(invocation, &checkout.root)?.findings));
+    }
+    Ok(Output::default())
+}
+
+fn remove(invocation: &Invocation, path: &Path) -> Result<Output> {
+    let environment = invocation.environment.as_owner_of(path)?;
+    let request = reap::Request {
+        names: vec![path.to_owned()],
+        asked: Asked::ByHost,
+        tears_down: true,
+        fetch: false,
+    };
     Flags::USUAL.run_in(&environment, invocation, |transaction| reap::run(transaction, &request))
 }

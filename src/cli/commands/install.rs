@@ -8,12 +8,13 @@ use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
 use crate::cli::invocation::{self, Invocation};
 use crate::finding::{Context, Result};
 use crate::hosts::HOSTS;
+use crate::hosts::settings::Extras;
 use crate::render::{self, Output};
 use crate::session::Environment;
 use crate::setup::install::{self, Target};
 use crate::transaction::Mode;
 
-/// Install man pages, shell completion, a host's guard hook, or git hooks
+/// Install man pages, shell completion, a host's hooks, a skill for agents, or git hooks
 ///
 /// It can be run twice. Host settings are merged into, and no hook of another tool is displaced.
 #[derive(clap::Args)]
@@ -25,6 +26,12 @@ pub struct Args {
     /// With claude: also make and remove its worktrees, at your HEAD and safely
     #[arg(long)]
     worktree_hooks: bool,
+    /// With a host: send a worker that stops back once, with what `report done` would refuse
+    #[arg(long)]
+    stop_hook: bool,
+    /// Put a host's hooks or the skill into your own settings, for every project and worktree
+    #[arg(long)]
+    user: bool,
     /// Put man pages and completion under DIR/share [default: beside the binary, and your own folders]
     #[arg(long, value_name = "DIR")]
     prefix: Option<PathBuf>,
@@ -43,7 +50,8 @@ impl Args {
         let own_share = user_share(environment).filter(|_| self.prefix.is_none());
         let request = install::Request {
             targets: self.targets.clone(),
-            worktree_hooks: self.worktree_hooks,
+            extras: Extras { worktree_hooks: self.worktree_hooks, stop_hook: self.stop_hook },
+            for_user: self.user,
             undo: self.undo,
             completion_share: own_share.unwrap_or(man_share.clone()),
             man_share,
@@ -76,6 +84,7 @@ fn targets() -> Vec<(PossibleValue, Target)> {
     for host in HOSTS {
         targets.push((PossibleValue::new(host.name).aliases(host.aliases), Target::Host(host)));
     }
+    targets.push(("skill".into(), Target::Skill));
     targets.push(("git-hooks".into(), Target::GitHooks));
     targets
 }

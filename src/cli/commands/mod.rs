@@ -2,6 +2,7 @@
 
 mod adopt;
 mod align;
+mod brief;
 mod check;
 mod diff;
 mod dispatch;
@@ -21,6 +22,7 @@ mod repair;
 mod report;
 mod restore;
 mod run;
+mod shelve;
 mod status;
 mod sync;
 mod triage;
@@ -35,8 +37,10 @@ use crate::render::Output;
 #[derive(clap::Subcommand)]
 #[command(defer = true)]
 pub enum Command {
+    Brief(brief::Args),
     Check(check::Args),
     Align(align::Args),
+    Shelve(shelve::Args),
     Report(report::Args),
     Explain(explain::Args),
     Dispatch(dispatch::Args),
@@ -65,6 +69,8 @@ pub enum Command {
 impl Command {
     pub fn run(&self, invocation: &Invocation) -> Result<Output> {
         match self {
+            Self::Brief(args) => args.run(invocation),
+            Self::Shelve(args) => args.run(invocation),
             Self::Check(args) => args.run(invocation),
             Self::Align(args) => args.run(invocation),
             Self::Explain(args) => args.run(invocation),

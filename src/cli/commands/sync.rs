@@ -33,6 +33,9 @@ pub struct Args {
     /// Instead of the target, fetch and merge what others have pushed to its published branch
     #[arg(long, conflicts_with_all = ["rebase", "all"])]
     pull: bool,
+    /// The message of the merge commit
+    #[arg(long, short, value_name = "TEXT", value_parser = clap::builder::NonEmptyStringValueParser::new())]
+    message: Option<String>,
     #[command(flatten)]
     flags: Flags,
 }
@@ -45,6 +48,7 @@ impl Args {
             hand_over: self.hand_over,
             fetch: self.fetch.is_set,
             pull: self.pull,
+            message: self.message.clone(),
         };
         let output = self.flags.run(invocation, |transaction| sync::run(transaction, &request))?;
         Ok(output.or_say("no worktree needs syncing"))

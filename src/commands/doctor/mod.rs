@@ -3,6 +3,7 @@
 mod checks;
 mod fix;
 mod forks;
+mod hosts;
 
 use crate::finding::{Code, Error, Finding, Result};
 use crate::git::{Location, Repo};
@@ -66,6 +67,7 @@ fn examine(session: &Session) -> Vec<Finding> {
         checks::stashes,
         checks::leaks,
         |doctor: &Doctor<'_>| transaction::set_aside_steps(doctor.repo),
+        hosts::unguarded,
         forks::past,
         forks::next,
     ];

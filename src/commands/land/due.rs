@@ -6,6 +6,7 @@ use crate::git::{Branch, Files, Scope};
 use crate::session::Session;
 use crate::store::ReportKind;
 use crate::tasks::{self, StateFile, TaskProgress};
+use crate::worktree::stack::{self, Footing};
 use crate::worktree::{Judgement, State, Worktree, problems, state};
 
 pub enum Due {
@@ -43,9 +44,21 @@ pub fn judge(
         (State::Unlanded, None) if let Some(task) = unfinished(session, worktree, &judged)? => {
             Some(task)
         }
+        _ if let Some(waiting) = waits_for_parent(session, worktree, selection)? => Some(waiting),
         _ => return Ok(Due::Now),
     };
     Ok(Due::Not(remark))
+}
+
+fn waits_for_parent(
+    session: &Session,
+    worktree: &Worktree,
+    selection: &Selection,
+) -> Result<Option<Finding>> {
+    let Footing::Parent(parent) = stack::footing(session, worktree)? else { return Ok(None) };
+    let is_passed_over = matches!(judge(session, &parent, None, selection)?, Due::Not(_));
+    let message = format!("it is stacked on {}, which is not ready", parent.name);
+    Ok(is_passed_over.then(|| Finding::error(Code::Unlanded, message)))
 }
 
 /// A worker that commits task by task is clean between two of them.

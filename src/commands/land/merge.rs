@@ -10,7 +10,7 @@ use crate::git::{Checkout, Merged, Oid, Repo, Strategy};
 use crate::session::Session;
 use crate::steps::{Method, NewCommit};
 use crate::worktree::stack::{self, Footing};
-use crate::worktree::{Judgement, Worktree, problems};
+use crate::worktree::{Judgement, Worktree, problems, squashed};
 
 /// The work, the tip that it was judged against, and the tree that the two give.
 pub struct Merge {
@@ -97,7 +97,9 @@ impl Merge {
         let sync = |flags| self.worktree.sync_hint(target, flags);
 
         let refusal = match fork {
-            _ if self.reworks_a_squash(repo)? => {
+            _ if self.reworks_a_squash(repo)?
+                || squashed::reworked(repo, self.tip, *target_tip)?.is_some() =>
+            {
                 let message = format!(
                     "it has changed files again since they were squashed into {target}, which a merge would get wrong"
                 );
@@ -106,7 +108,12 @@ impl Merge {
             None => problems::unrelated(repo, target),
             Some(_) if strategy == Strategy::FfOnly => {
                 let message = format!("{target} has moved on, and the strategy is ff-only");
-                Finding::error(Code::Diverged, message).hint(sync("--rebase"))
+                // A rebase would drop what was resolved in a merge.
+                let is_merge =
+                    |commit: &Oid| repo.commit(*commit).is_ok_and(|own| own.parents.len() > 1);
+                let flag =
+                    if self.judged.drift.ahead.iter().any(is_merge) { "" } else { "--rebase" };
+                Finding::error(Code::Diverged, message).hint(sync(flag))
             }
             Some(_) => match repo.merge_trees(holder, *target_tip, self.tip)? {
                 Merged::Tree(tree) => return Ok(tree),
@@ -120,7 +127,7 @@ impl Merge {
         Err(refusal.into())
     }
 
-    /// A squash leaves the merge-base where it was, so git would take a later undoing for no change.
+    /// For a squash by `land`, whose receipt shows it however the target has changed since.
     fn reworks_a_squash(&self, repo: &Repo) -> Result<bool> {
         let receipt = self.worktree.receipt(repo)?;
         let Some(receipt) = receipt
@@ -154,7 +161,7 @@ fn restacked(
         return Ok(None);
     }
 
-    let work = rebase::work_to_replay(repo, worktree, judged.target_tip)?;
+    let work = rebase::work_to_replay(repo, worktree, judged.target_tip, &[])?;
     let sync = worktree.sync_hint(&judged.target, "--hand-over");
     let rebased = rebase::rebase(repo, worktree, &work, judged.target_tip).map_err(|error| {
         error

@@ -91,7 +91,7 @@ pub fn plan<'w>(
 }
 
 fn replay(repo: &Repo, worktree: &Worktree, base: Oid) -> Result<Rebased> {
-    let work = rebase::work_to_replay(repo, worktree, base)?;
+    let work = rebase::work_to_replay(repo, worktree, base, &[])?;
     rebase::rebase(repo, worktree, &work, base).map_err(|error| {
         let repair = worktree.repair_command(base);
         let sync = worktree.command("sync");

@@ -53,9 +53,15 @@ pub fn ask_hook(repo: &Repo, checkout: &Checkout, base: Oid) -> Result<()> {
     })
 }
 
-/// The worktree's own commits that `base` lacks. What `land` has squashed into it is no longer work.
-pub fn work_to_replay(repo: &Repo, worktree: &Worktree, base: Oid) -> Result<Vec<Oid>> {
-    let mut others = vec![base];
+/// The worktree's own commits that `base` lacks. What `land` has squashed into it is no longer work,
+/// and nor are the `superseded` commits.
+pub fn work_to_replay(
+    repo: &Repo,
+    worktree: &Worktree,
+    base: Oid,
+    superseded: &[Oid],
+) -> Result<Vec<Oid>> {
+    let mut others = [&[base], superseded].concat();
     if let Some(Receipt { tip, result: Some(result), .. }) = worktree.receipt(repo)?
         && repo.has_object(result)
         && repo.contains(base, result)?

@@ -93,13 +93,19 @@ fn by_state(worktree: &Worktree, judged: &Judgement, asked: Asked) -> Vec<Findin
         State::Unlanded if let Some(revert) = judged.revert(worktree) => revert,
         State::Unlanded => {
             let commits = wording::count(judged.drift.ahead.len(), "commit");
-            let land = judged.land_command(worktree);
+            let way = match worktree.published() {
+                Some(_) => format!(
+                    "once its pull request is merged, `{}`",
+                    worktree.command("reap --fetch")
+                ),
+                None => format!("`{}` lands it", judged.land_command(worktree)),
+            };
             let abandon = worktree.command("reap --abandon");
             Finding::error(
                 Code::Unlanded,
                 format!("it has work that {} lacks ({commits})", judged.target),
             )
-            .hint(format!("`{land}` lands it; `{abandon}` moves it to the trash"))
+            .hint(format!("{way}; `{abandon}` moves it to the trash"))
         }
         _ if asked != Asked::Sweep || worktree.head.commit.is_none() => return Vec::new(),
         State::Empty => {

@@ -4,16 +4,17 @@ mod hand_over;
 mod source;
 
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use super::shared::rebase::{self, Rebased};
 use super::shared::upstream;
 use crate::base::repo_path::RepoPath;
 use crate::base::wording;
 use crate::finding::{Code, Context, Finding, Result, Severity, refuse_on_error};
-use crate::git::{Branch, Checkout, Merged, Oid, Repo, Scope};
+use crate::git::{Branch, Change, Checkout, Merged, Oid, Repo, Scope};
 use crate::session::Session;
 use crate::steps::{Deed, Done, HeadMove, NewCommit, Synced};
-use crate::store::{Assignment, ReportKind, WorkerReport};
+use crate::store::{Assignment, Receipt, ReportKind, WorkerReport};
 use crate::transaction::{Plan, Transaction};
 use crate::worktree::{Judgement, State, Worktree, obstacles, problems, reflog, stack, state};
 use source::Source;
@@ -26,6 +27,8 @@ pub struct Request {
     pub fetch: bool,
     /// Whether it is the published branch that comes in, and not the target.
     pub pull: bool,
+    /// For the merge commit.
+    pub message: Option<String>,
 }
 
 /// A worktree that is fit to be synced.
@@ -34,6 +37,7 @@ struct Subject<'w> {
     assignment: &'w Assignment,
     checkout: &'w Checkout,
     tip: Oid,
+    has_landed: bool,
 }
 
 /// How the source comes in.
@@ -49,6 +53,7 @@ struct Syncing<'w> {
     subject: Subject<'w>,
     source: Source,
     route: Route,
+    message: Option<String>,
 }
 
 pub fn run(transaction: &Transaction<'_>, request: &Request) -> Result<()> {
@@ -110,7 +115,7 @@ fn plan<'w>(
     };
     let route = subject.route(repo, &source, request)?;
 
-    let syncing = Syncing { subject, source, route };
+    let syncing = Syncing { subject, source, route, message: request.message.clone() };
     syncing.require_room(repo)?;
     Ok(syncing)
 }
@@ -136,7 +141,7 @@ impl<'w> Subject<'w> {
         refuse_on_error(blocks.cloned())?;
 
         let tip = worktree.head.commit.context("its HEAD names no commit")?;
-        Ok(Self { worktree, assignment, checkout, tip })
+        Ok(Self { worktree, assignment, checkout, tip, has_landed: judged.work == State::Landed })
     }
 
     fn route(&self, repo: &Repo, source: &Source, request: &Request) -> Result<Route> {
@@ -165,7 +170,8 @@ impl<'w> Subject<'w> {
     }
 
     fn rebased(&self, repo: &Repo, source: &Source) -> Result<Rebased> {
-        let mut work = rebase::work_to_replay(repo, self.worktree, source.commit)?;
+        let mut work =
+            rebase::work_to_replay(repo, self.worktree, source.commit, &source.superseded)?;
         if source.lacks_base {
             work.extend(repo.commits_without(self.assignment.base, &[source.commit])?);
         }
@@ -195,7 +201,8 @@ impl<'w> Subject<'w> {
 
     fn hand_over_hint(&self, source: &Source) -> String {
         let sync = self.worktree.command("sync");
-        format!("nothing was changed; `{sync}{} --hand-over` leaves it to its worker", source.flag)
+        let pull = if source.published.is_some() { " --pull" } else { "" };
+        format!("nothing was changed; `{sync}{pull} --hand-over` leaves it to its worker")
     }
 
     fn branch(&self) -> Result<&Branch> {
@@ -207,18 +214,24 @@ impl<'w> Subject<'w> {
 }
 
 impl Syncing<'_> {
+    /// What will change in the worktree's files.
+    fn changes(&self, repo: &Repo) -> Result<Arc<[Change]>> {
+        let tree = match &self.route {
+            Route::Nothing => return Ok(Arc::default()),
+            Route::FastForward => repo.commit(self.source.commit)?.tree,
+            Route::Rebase(rebased) => repo.commit(rebased.tip)?.tree,
+            Route::Merge { tree, .. } | Route::HandOver { tree, .. } => *tree,
+        };
+        repo.tree_changes(Some(repo.commit(self.subject.tip)?.tree), tree)
+    }
+
     /// Refuses if an uncommitted edit, or an untracked or ignored file, is in the way.
     fn require_room(&self, repo: &Repo) -> Result<()> {
-        let Subject { checkout, tip, .. } = self.subject;
-        let changes = match &self.route {
-            Route::Nothing => return Ok(()),
-            Route::FastForward => repo.changes(Some(tip), self.source.commit)?,
-            Route::Rebase(rebased) => repo.changes(Some(tip), rebased.tip)?,
-            Route::Merge { tree, .. } | Route::HandOver { tree, .. } => {
-                repo.tree_changes(Some(repo.commit(tip)?.tree), *tree)?
-            }
-        };
+        if let Route::Nothing = self.route {
+            return Ok(());
+        }
 
+        let (checkout, changes) = (self.subject.checkout, self.changes(repo)?);
         let dirt = repo.dirt(checkout, Scope::Quick)?;
         if let Route::HandOver { .. } = self.route {
             refuse_on_error(problems::staged(checkout, &dirt))?;
@@ -228,6 +241,9 @@ impl Syncing<'_> {
     }
 
     fn message(&self) -> Result<String> {
+        if let Some(given) = &self.message {
+            return Ok(given.clone());
+        }
         Ok(format!("Merge branch '{}' into {}", self.source.name, self.subject.branch()?))
     }
 
@@ -250,7 +266,7 @@ impl Syncing<'_> {
     fn assignment(&self) -> Assignment {
         let mut assignment = Assignment { next_base: None, ..self.subject.assignment.clone() };
         let is_rebased = matches!(self.route, Route::Rebase(_));
-        if self.source.is_new_base && (is_rebased || !self.source.lacks_base) {
+        if self.source.published.is_none() && (is_rebased || !self.source.lacks_base) {
             assignment.base = self.source.commit;
         }
         if self.source.lost_parent.is_some() {
@@ -258,6 +274,25 @@ impl Syncing<'_> {
         }
         if !self.source.superseded.is_empty() {
             assignment.receipt = None;
+        }
+
+        let (commit, target) = (self.source.commit, assignment.target.clone());
+        if self.subject.has_landed
+            && matches!(&self.route, Route::Rebase(rebased) if rebased.tip == commit)
+        {
+            // Nothing else would show any more that it had work.
+            let branch = assignment.branch.clone();
+            assignment.receipt = Some(Receipt {
+                branch,
+                tip: commit,
+                target,
+                result: Some(commit),
+                excesses: Vec::new(),
+            });
+        }
+        if let (Some(published), Some(_)) = (&mut assignment.published, &self.source.published) {
+            // Those commits are its own work now, which a rebase replays.
+            published.pushed = commit;
         }
         assignment
     }
@@ -335,6 +370,7 @@ impl Plan for Syncing<'_> {
             }
             _ => self.move_to(transaction, to)?,
         }
+        transaction.remark(problems::stale_submodules(self.subject.checkout, &self.changes(repo)?));
         Ok(self.done(to))
     }
 }

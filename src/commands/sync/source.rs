@@ -2,21 +2,20 @@
 
 use crate::commands::shared::upstream;
 use crate::finding::{Code, Context, Finding, Result};
-use crate::git::{Oid, Repo};
+use crate::git::{Oid, RemoteBranch, Repo};
 use crate::session::Session;
 use crate::store::{Assignment, Name, Receipt};
-use crate::worktree::Worktree;
 use crate::worktree::stack::{self, Footing};
+use crate::worktree::{Worktree, squashed};
 
 pub struct Source {
     pub commit: Oid,
     /// As a person would name it.
     pub name: String,
-    /// What `sync` needs on its command line to choose it, with a space in front.
-    pub flag: &'static str,
-    pub is_new_base: bool,
+    /// Set if it is the worktree's own remote branch, and so no new base.
+    pub published: Option<RemoteBranch>,
     /// Commits of the worktree that the source has in another form, or has done away with: an old
-    /// base that was squashed or rebased, and own work that `land` has squashed.
+    /// base that was squashed or rebased, and own work that was squashed.
     pub superseded: Vec<Oid>,
     /// Whether the owner gave it a base that the source never had, and that lands with it.
     pub lacks_base: bool,
@@ -61,8 +60,12 @@ impl Source {
             superseded.push(tip);
         }
 
+        if let (true, Some(tip)) = (superseded.is_empty() && !lacks_base, worktree.head.commit) {
+            superseded.extend(squashed::reworked(repo, tip, commit)?);
+        }
+
         let lost_parent = if let Footing::Lost(parent) = footing { Some(parent) } else { None };
-        Ok(Self { commit, name, flag: "", is_new_base: true, superseded, lacks_base, lost_parent })
+        Ok(Self { commit, name, published: None, superseded, lacks_base, lost_parent })
     }
 
     /// What others have pushed to the branch that it has published.
@@ -79,8 +82,7 @@ impl Source {
         Ok(Self {
             commit,
             name: to.to_string(),
-            flag: " --pull",
-            is_new_base: false,
+            published: Some(to),
             superseded: Vec::new(),
             lacks_base: false,
             lost_parent: None,

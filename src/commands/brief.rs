@@ -1,0 +1,84 @@
+//! `brief`: what an agent needs to know at its start.
+
+use std::collections::BTreeSet;
+
+use serde::Serialize;
+
+use crate::base::capability::{Capabilities, Capability};
+use crate::base::serialize;
+use crate::finding::Result;
+use crate::git::{Branch, Oid};
+use crate::policy::{Phase, RoleName};
+use crate::session::Session;
+use crate::{project_commands, records};
+
+#[derive(Serialize)]
+pub struct Brief {
+    pub role: RoleName,
+    pub capabilities: Capabilities,
+    pub deny_paths: Vec<String>,
+    pub task: Option<String>,
+    #[serde(serialize_with = "serialize::optional_text")]
+    pub branch: Option<Branch>,
+    pub base: Option<Oid>,
+    #[serde(serialize_with = "serialize::optional_text")]
+    pub target: Option<Branch>,
+    pub verify: Option<String>,
+    pub rejected: Vec<Rejected>,
+    #[serde(skip)]
+    pub is_in_worktree: bool,
+    #[serde(skip)]
+    pub is_merging: bool,
+    /// Whether there is any sign that git msd is used here: a policy, or a role that binds.
+    #[serde(skip)]
+    pub is_relevant: bool,
+}
+
+#[derive(Serialize)]
+pub struct Rejected {
+    pub id: String,
+    pub title: String,
+}
+
+pub fn run(session: &Session) -> Result<Brief> {
+    let repo = &session.repo;
+    let caller = session.caller()?;
+    let (policy, assignment) = (&caller.policy, caller.assignment.as_ref());
+    let is_in_worktree = repo.here.is_linked();
+
+    let target = match (assignment, &caller.head.branch) {
+        (Some(own), _) => Some(own.target.clone()),
+        (None, Some(own)) if !is_in_worktree => Some(own.clone()),
+        (None, _) => session.default_branch()?.cloned(),
+    };
+    let tip = target.as_ref().map(|target| repo.tip(target)).transpose()?.flatten();
+    let verify =
+        target.as_ref().map(|target| project_commands::find(session, target, Phase::Verify, None));
+
+    // A record that cannot be read is for `lint` to report.
+    let (records, _) = records::read_all(&policy.files, policy.folders()?)?;
+    let rejected = records.iter().filter(|record| record.rejects() && record.is_in_force());
+    let roles = caller.authority.roles.iter().filter_map(|(name, _)| policy.roles.all().get(name));
+    let deny_paths: BTreeSet<_> =
+        roles.flat_map(|role| &role.deny_paths).map(ToString::to_string).collect();
+
+    Ok(Brief {
+        role: caller.authority.role.clone(),
+        capabilities: caller.authority.capabilities,
+        deny_paths: deny_paths.into_iter().collect(),
+        task: assignment.and_then(|own| own.task.clone()),
+        branch: caller.head.branch.clone(),
+        base: assignment.map(|own| own.base).or(tip),
+        target,
+        verify: verify.transpose()?.flatten().map(|configured| configured.line().to_owned()),
+        rejected: rejected
+            .map(|own| Rejected { id: own.id.clone(), title: own.heading().to_owned() })
+            .collect(),
+        is_in_worktree,
+        is_merging: assignment
+            .zip(repo.here.checkout())
+            .is_some_and(|(own, here)| own.is_finishing_merge(&here)),
+        is_relevant: policy.home.is_some()
+            || !caller.authority.capabilities.has(Capability::Worktree),
+    })
+}

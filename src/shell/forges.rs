@@ -1,0 +1,42 @@
+//! The commands of `gh` and `glab` that switch, merge or push.
+
+use super::options::Options;
+use super::walk::Walker;
+use super::word::Word;
+use crate::base::capability::{Capabilities, Capability};
+
+const SPEC: &str = "R|repo= b|body|branch= t|title|subject= F|body-file= c|checkout f|force \
+                    d|delete-branch h|help dry-run disable-auto push rebase";
+
+impl Walker<'_> {
+    pub fn forge(&mut self, words: &[Word]) {
+        let options = Options::anywhere(SPEC, &words[1..]);
+        let [noun, verb] =
+            [0, 1].map(|at| options.operands.get(at).map_or("", |word| word.text.as_str()));
+        let with = |option: &str, capability: Capability| {
+            if options.has(option) { capability.into() } else { Capabilities::NONE }
+        };
+
+        let needs = match (noun, verb) {
+            _ if options.has("help dry-run disable-auto") => Capabilities::NONE,
+            ("pr" | "mr", "checkout" | "co") | ("co", _) => {
+                with("force", Capability::Reset) | Capability::Switch
+            }
+            ("issue", "develop") => with("checkout", Capability::Switch),
+            ("pr" | "mr", "merge" | "accept") => {
+                // Which branch it is for is the forge's to know. Mostly that is the default one.
+                let default =
+                    self.context.repo.as_ref().and_then(|repo| repo.default_branch().ok()?);
+                self.push_to(Vec::from_iter(default));
+                with("delete-branch", Capability::ForceMove) | Capability::Merge | Capability::Push
+            }
+            ("pr", "update-branch") => with("rebase", Capability::ForcePush) | Capability::Push,
+            ("mr", "rebase") => Capability::ForcePush.into(),
+            ("pr" | "mr", "create" | "new") => Capability::Push.into(),
+            ("repo", "create") => with("push", Capability::Push),
+            ("repo", "sync") => with("force", Capability::Reset) | Capability::ForceMove,
+            _ => Capabilities::NONE,
+        };
+        self.need(needs, words, self.scope.folder.clone());
+    }
+}
