@@ -84,11 +84,7 @@ impl Repo {
             walk.step()?;
         }
 
-        let only = |side| {
-            let ids = walk.one_sided.iter().rev().map(|(_, id)| *id);
-            ids.filter(|id| walk.flags[id] & BOTH == side).collect()
-        };
-        Ok(Drift { ahead: only(LEFT), behind: only(RIGHT) })
+        Ok(Drift { ahead: walk.only(LEFT), behind: walk.only(RIGHT) })
     }
 }
 
@@ -103,6 +99,8 @@ struct Walk<'r> {
     live: usize,
     common: Vec<Oid>,
     one_sided: BTreeSet<(i64, Oid)>,
+    /// Each commit with its time, in the order in which they were first reached.
+    reached: Vec<(i64, Oid)>,
 }
 
 impl<'r> Walk<'r> {
@@ -115,6 +113,7 @@ impl<'r> Walk<'r> {
             live: 0,
             common: Vec::new(),
             one_sided: BTreeSet::new(),
+            reached: Vec::new(),
         };
 
         walk.paint(left, LEFT)?;
@@ -128,8 +127,12 @@ impl<'r> Walk<'r> {
             return Ok(());
         }
 
-        *flags |= paint;
         let time = self.repo.commit(id)?.time;
+        if *flags == 0 {
+            self.reached.push((time, id));
+        }
+
+        *flags |= paint;
         let live = *flags & STALE == 0;
         if *flags & BOTH == BOTH {
             self.one_sided.remove(&(time, id));
@@ -152,6 +155,14 @@ impl<'r> Walk<'r> {
             paint |= STALE;
         }
         self.repo.commit(id)?.parents.iter().try_for_each(|&parent| self.paint(parent, paint))
+    }
+
+    /// The commits that only this side has. Of those made in one second, a child comes first.
+    fn only(&self, side: u8) -> Vec<Oid> {
+        let mut commits: Vec<_> =
+            self.reached.iter().filter(|(_, id)| self.flags[id] & BOTH == side).collect();
+        commits.sort_by_key(|(time, _)| std::cmp::Reverse(*time));
+        commits.into_iter().map(|(_, id)| *id).collect()
     }
 
     fn oldest_one_sided(&self) -> Option<(i64, Oid)> {

@@ -6,7 +6,7 @@ use super::word::Word;
 use crate::base::capability::{Capabilities, Capability};
 
 const SPEC: &str = "R|repo= b|body|branch= t|title|subject= F|body-file= c|checkout f|force \
-                    d|delete-branch h|help dry-run disable-auto push rebase";
+                    d|delete-branch h|help dry-run disable-auto push fill rebase";
 
 impl Walker<'_> {
     pub fn forge(&mut self, words: &[Word]) {
@@ -32,7 +32,8 @@ impl Walker<'_> {
             }
             ("pr", "update-branch") => with("rebase", Capability::ForcePush) | Capability::Push,
             ("mr", "rebase") => Capability::ForcePush.into(),
-            ("pr" | "mr", "create" | "new") => Capability::Push.into(),
+            // `gh pr create` pushes only when a person at a terminal says yes.
+            ("mr", "create" | "new") => with("push fill", Capability::Push),
             ("repo", "create") => with("push", Capability::Push),
             ("repo", "sync") => with("force", Capability::Reset) | Capability::ForceMove,
             _ => Capabilities::NONE,

@@ -9,6 +9,7 @@ mod printed;
 mod programs;
 mod pushes;
 mod scratch;
+mod stack;
 mod subcommands;
 mod table;
 mod unknowable;
@@ -32,8 +33,6 @@ pub use writers::{glob_matches, patched_paths};
 
 /// Hosts let a command run when its hook times out, so the answer has to come before that.
 const DEADLINE: Duration = Duration::from_secs(3);
-/// No line that people write has this many brackets open at once, even in a heredoc.
-const MOST_OPEN_BRACKETS: usize = 1000;
 
 /// Where a line would run.
 #[derive(Clone, Default)]
@@ -81,18 +80,12 @@ pub fn analyse(line: &str, context: &ShellContext) -> Result<Effects> {
         )));
     }
 
-    if most_open_brackets(line) > MOST_OPEN_BRACKETS {
-        return Err(too_deep());
-    }
+    let stack = match stack::needed_for(line) {
+        stack::Need::Little => return walk::run(line, context),
+        stack::Need::Bytes(bytes) => bytes,
+        stack::Need::TooMuch => return Err(too_deep()),
+    };
 
-    // A stack overflow cannot be caught, so the stack has room for the worst that the line could
-    // be: a whole level of the parser for each bracket, and a small frame for any other byte.
-    let joints = line.bytes().filter(|byte| b"({[`;&|!\n".contains(byte)).count();
-    if joints <= 16 && line.len() <= 512 {
-        return walk::run(line, context);
-    }
-    let brackets = line.bytes().filter(|byte| b"({[`".contains(byte)).count();
-    let stack = (8 << 20) + (brackets + joints.min(1000)) * (48 << 10) + line.len() * 2048;
     let (line, context, (sender, receiver)) = (line.to_owned(), context.clone(), mpsc::channel());
     std::thread::Builder::new()
         .stack_size(stack)
@@ -104,18 +97,6 @@ pub fn analyse(line: &str, context: &ShellContext) -> Result<Effects> {
         Err(mpsc::RecvTimeoutError::Timeout) => Err(too_complex("takes too long to parse")),
         Err(mpsc::RecvTimeoutError::Disconnected) => bail!("the shell parser failed"),
     }
-}
-
-fn most_open_brackets(line: &str) -> usize {
-    let depths = line.bytes().scan(0_usize, |depth, byte| {
-        match byte {
-            b'(' | b'{' | b'[' => *depth += 1,
-            b')' | b'}' | b']' => *depth = depth.saturating_sub(1),
-            _ => {}
-        }
-        Some(*depth)
-    });
-    depths.max().unwrap_or(0)
 }
 
 fn too_deep() -> Error {

@@ -5,6 +5,9 @@ use rable::ast::NodeKind;
 
 use super::word::Word;
 
+/// What a variable that holds git is called.
+const NAMES_FOR_GIT: &[&str] = &["git", "vcs", "scm"];
+
 /// Subcommands that no other everyday tool has.
 const ONLY_GITS: &[&str] = &[
     "checkout",
@@ -58,7 +61,7 @@ pub fn mentions_git(written: &str) -> bool {
         || !is_call
             && last
                 .split(|c: char| !c.is_alphanumeric())
-                .any(|word| word.eq_ignore_ascii_case("git"))
+                .any(|word| NAMES_FOR_GIT.iter().any(|name| word.eq_ignore_ascii_case(name)))
 }
 
 /// Whether a subcommand and its arguments could only be git's.

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use rable::ast::{Node, NodeKind};
 
 use super::word::{self, HOLE, SPLICE, Word};
-use super::{Demand, Effects, ShellContext};
+use super::{Demand, Effects, ShellContext, stack};
 use crate::base::capability::{Capabilities, Capability};
 use crate::base::limits::COMMAND_DEPTH;
 use crate::finding::Result;
@@ -36,6 +36,7 @@ pub struct ShellState {
 }
 
 pub struct Walker<'c> {
+    line: &'c str,
     pub context: &'c ShellContext,
     pub scope: ShellState,
     /// The repositories that the line has made so far.
@@ -49,6 +50,7 @@ pub struct Walker<'c> {
 pub fn run(line: &str, context: &ShellContext) -> Result<Effects> {
     let scope = ShellState { folder: context.folder.clone(), ..ShellState::default() };
     let mut walker = Walker {
+        line,
         context,
         scope,
         new_repositories: Vec::new(),
@@ -145,6 +147,10 @@ impl Walker<'_> {
 
     /// Reads text as shell code.
     pub fn script(&mut self, code: &str) -> Result<()> {
+        if self.depth > 0 && !stack::has_room_for_inner(self.line, code) {
+            return Err(super::too_deep());
+        }
+
         match rable::parse(&code.replace(HOLE, &SPLICE.to_string()), true) {
             Ok(nodes) => nodes.iter().try_for_each(|node| self.node(node).map(drop)),
             Err(error) if error.message().contains("depth") => Err(super::too_deep()),

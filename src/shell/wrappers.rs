@@ -123,8 +123,9 @@ impl Walker<'_> {
             return self.script(&code.text);
         }
 
-        let rest = options.operands.iter().skip(own).cloned();
-        let rest: Vec<_> = rest.skip_while(|word| word.text == "-" || word.text == "--").collect();
+        let rest = options.operands.get(own..).unwrap_or_default();
+        let dashes = rest.iter().take_while(|word| word.text == "-" || word.text == "--").count();
+        let rest = &rest[dashes..];
         let assignments = rest.iter().take_while(|word| word.assignment().is_some()).count();
         self.assign(&rest[..assignments]);
         self.command(&rest[assignments..]).map(drop)

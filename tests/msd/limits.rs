@@ -35,6 +35,7 @@ fn a_shell_line_past_a_limit_is_denied_and_a_long_honest_one_is_not() {
         nested("echo ${a:-", "}", 20_000),
         nested("! ", "", 100_000),
         nested("[[ ( ", " ) ]]", 20_000),
+        format!("bash <<'E'\n{}\nE", nested("echo ${a:-", "}", 20_000)),
     ];
     for line in lines {
         let run = guard(line.clone());

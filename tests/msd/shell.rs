@@ -34,7 +34,8 @@ fn assert_table(lab: &Lab, table: &str) {
 
 #[test]
 fn every_labelled_line_gets_its_needs_and_an_executor_gets_only_commit() {
-    let lab = lab();
+    // On a protected branch it would not even get that.
+    let lab = lab().then("r", "git switch -qc agent-a");
     for (line, labelled) in corpus() {
         let answer = lab
             .feed("r", &["explain", "--format=json", "--role=executor", "--command", &line], "")

@@ -111,7 +111,7 @@ fn plan<'w>(
     let source = if request.pull {
         Source::published(repo, subject.assignment)?
     } else {
-        Source::of(session, worktree, subject.assignment, request.fetch)?
+        Source::of(session, worktree, subject.assignment, subject.has_landed, request.fetch)?
     };
     let route = subject.route(repo, &source, request)?;
 

@@ -29,6 +29,7 @@ impl Source {
         session: &Session,
         worktree: &Worktree,
         assignment: &Assignment,
+        has_landed: bool,
         is_fetched: bool,
     ) -> Result<Self> {
         let repo = &session.repo;
@@ -61,7 +62,11 @@ impl Source {
         }
 
         if let (true, Some(tip)) = (superseded.is_empty() && !lacks_base, worktree.head.commit) {
-            superseded.extend(squashed::reworked(repo, tip, commit)?);
+            if has_landed && is_squashed_into(repo, tip, commit)? {
+                superseded.push(tip);
+            } else {
+                superseded.extend(squashed::reworked(repo, tip, commit)?);
+            }
         }
 
         let lost_parent = if let Footing::Lost(parent) = footing { Some(parent) } else { None };
@@ -100,4 +105,12 @@ impl Source {
         let message = format!("Supersede earlier commits with {}", self.name);
         repo.write_commit(repo.commit(self.commit)?.tree, &parents, &message)
     }
+}
+
+/// Work may have landed only on the upstream, which the source then lacks.
+fn is_squashed_into(repo: &Repo, tip: Oid, source: Oid) -> Result<bool> {
+    let Some(fork) = repo.merge_base(tip, source)?.filter(|&fork| fork != tip) else {
+        return Ok(false);
+    };
+    squashed::is_absorbed(repo, tip, source, fork, &repo.drift(tip, source)?)
 }
