@@ -8,9 +8,9 @@
   stages: [pre-commit]
 
 - id: msd-triage
-  name: git msd triage --staged
-  description: Judge the staged change by the policy of HEAD.
-  entry: git-msd triage --staged
+  name: git msd triage
+  description: Judge the staged change by the policy of HEAD; with --all-files, every file.
+  entry: git-msd triage --pre-commit
   language: rust
   pass_filenames: false
   always_run: true

@@ -12,6 +12,10 @@ inputs:
     description: Set to true to fail on lint's warnings and on likely-conflict too.
     default: "false"
 
+  judge:
+    description: A model command that also judges, as for `git msd triage --judge`. It is sent the proposal and the records.
+    default: ""
+
 runs:
   using: composite
   steps:
@@ -27,18 +31,28 @@ runs:
     - name: Lint and triage
       shell: bash
       env:
-        BASE: ${{ github.event.pull_request.base.sha }}
-        HEAD: ${{ github.event.pull_request.head.sha }}
+        BASE: ${{ github.event.pull_request.base.sha || github.event.merge_group.base_sha }}
+        HEAD: ${{ github.event.pull_request.head.sha || github.event.merge_group.head_sha }}
         ACCEPT_REOPEN: ${{ inputs.accept-reopen }}
         STRICT: ${{ inputs.strict }}
+        JUDGE: ${{ inputs.judge }}
       run: |
         flags=(--format github)
         if [ "$STRICT" = true ]; then flags+=(--strict); fi
         status=0
         if [ "$GITHUB_EVENT_NAME" != issues ]; then git msd lint "${flags[@]}" || status=$?; fi
+
         if [ "$ACCEPT_REOPEN" = true ]; then flags+=(--accept-reopen); fi
-        if [ -n "$BASE" ]; then
-          git msd triage "${flags[@]}" --range "$BASE..$HEAD" "$GITHUB_EVENT_PATH" || status=$?
+        if [ -n "${JUDGE:-}" ]; then flags+=(--judge "$JUDGE"); fi
+
+        if [ "$GITHUB_EVENT_NAME" = merge_group ]; then
+          # A queue has no labels, and takes only pull requests whose re-opens were accepted.
+          if [ "$ACCEPT_REOPEN" != true ]; then flags+=(--accept-reopen); fi
+          git msd triage "${flags[@]}" --range "$BASE..$HEAD" || status=$?
+        elif [ -n "$BASE" ]; then
+          # The event has the base as of the last push. The rules are those of its tip today.
+          tip=$(git rev-parse --quiet --verify "refs/remotes/origin/${GITHUB_BASE_REF:-}^{commit}") || tip=$BASE
+          git msd triage "${flags[@]}" --range "$tip..$HEAD" "$GITHUB_EVENT_PATH" || status=$?
         elif [ "$GITHUB_EVENT_NAME" = issues ]; then
           git msd triage "${flags[@]}" "$GITHUB_EVENT_PATH" || status=$?
         fi

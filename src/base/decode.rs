@@ -1,23 +1,43 @@
 //! Bytes as people save them, turned into plain text with `\n` line ends.
 
-use encoding_rs::Encoding;
 use std::fs;
 use std::io::Read;
 use std::path::Path;
 
 use anyhow::{Result, bail};
 use chardetng::{EncodingDetector, Iso2022JpDetection, Utf8Detection};
+use encoding_rs::Encoding;
 
 use super::limits::size_in_words;
 use super::wording;
 
 /// A file in whichever encoding its editor saved it.
 pub fn text(bytes: &[u8]) -> Result<String> {
+    text_in(guess(bytes), bytes)
+}
+
+fn guess(bytes: &[u8]) -> &'static Encoding {
     let mut detector = EncodingDetector::new(Iso2022JpDetection::Deny);
     detector.feed(bytes, true);
 
     // A few accented letters fit many encodings. The domain settles such ties for Latin-1.
-    text_in(detector.guess(Some(b"uk"), Utf8Detection::Allow), bytes)
+    detector.guess(Some(b"uk"), Utf8Detection::Allow)
+}
+
+/// The file with `edit` made on its text, in the encoding and with the BOM that it had.
+pub fn edited(bytes: &[u8], edit: impl FnOnce(&str) -> String) -> Vec<u8> {
+    let (encoding, bom) = Encoding::for_bom(bytes).unwrap_or_else(|| (guess(bytes), 0));
+    let text = edit(&encoding.decode_without_bom_handling(&bytes[bom..]).0);
+
+    // The library writes no UTF-16.
+    let body = if encoding == encoding_rs::UTF_16LE {
+        text.encode_utf16().flat_map(u16::to_le_bytes).collect()
+    } else if encoding == encoding_rs::UTF_16BE {
+        text.encode_utf16().flat_map(u16::to_be_bytes).collect()
+    } else {
+        encoding.encode(&text).0.into_owned()
+    };
+    [&bytes[..bom], &body].concat()
 }
 
 /// JSON that a program wrote, which is UTF-8 unless a BOM says otherwise.

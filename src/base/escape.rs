@@ -55,3 +55,41 @@ pub fn markdown(text: impl Display) -> String {
     }
     safe.replace("://", ":\u{200B}//").replace("www.", "www\u{200B}.").replace("::", ":\u{200B}:")
 }
+
+/// Text for a line of a Markdown file that people go on to edit.
+pub fn markup(text: &str) -> String {
+    let line = wording::one_line(&text.replace(is_hidden, " "));
+    let escaped = |c: char| "\\`*_[]<>&#|~".contains(c).then_some('\\').into_iter().chain([c]);
+    line.chars().flat_map(escaped).collect()
+}
+
+/// A path as the target of a link.
+pub fn uri(path: &str) -> String {
+    let encode = |byte: u8| match byte {
+        b'/' | b'-' | b'.' | b'_' | b'~' => char::from(byte).to_string(),
+        _ if byte.is_ascii_alphanumeric() => char::from(byte).to_string(),
+        _ => format!("%{byte:02X}"),
+    };
+    path.bytes().map(encode).collect()
+}
+
+/// As [`markdown`], for a text whose pairs of backticks mark code. Nothing in a code span is markup.
+pub fn markdown_with_code(text: impl Display) -> String {
+    let text = wording::one_line(&text.to_string());
+    if text.matches('`').count() % 2 == 1 || text.contains("``") {
+        return markdown(text);
+    }
+
+    let piece = |(index, piece): (usize, &str)| {
+        if index % 2 == 1 {
+            return format!("`{}`", terminal(piece));
+        }
+        let space = |has_one: bool| if has_one { " " } else { "" };
+        match piece.trim() {
+            "" => piece.to_owned(),
+            words => [space(piece.starts_with(' ')), &markdown(words), space(piece.ends_with(' '))]
+                .concat(),
+        }
+    };
+    text.split('`').enumerate().map(piece).collect()
+}

@@ -24,8 +24,13 @@ impl FrontMatter {
         }
 
         let mut fields: Vec<Field> = Vec::new();
+        let mut margin = None;
+        let mut nests = false;
         for (number, line) in lines {
             let item = line.trim_start().strip_prefix("- ");
+            let indent = line.len() - line.trim_start().len();
+            let is_nested = margin.is_some_and(|margin| indent > margin);
+
             match (line.split_once(':'), fields.last_mut()) {
                 _ if matches!(line.trim(), "---" | "...") => {
                     return if fields.is_empty() {
@@ -39,10 +44,16 @@ impl FrontMatter {
                     list.value += if list.value.is_empty() { "" } else { ", " };
                     list.value += scalar(item);
                 }
-                // An indented key belongs to the one above, unless the whole block is indented.
-                (Some(_), Some(above))
-                    if line.starts_with([' ', '\t']) && above.value.is_empty() => {}
+                // What is indented belongs to the key above: its value, or a key of its own.
+                (None, Some(above))
+                    if is_nested && ["", ">", ">-", "|", "|-"].contains(&&*above.value) =>
+                {
+                    above.value = scalar(line).to_owned();
+                }
+                _ if is_nested && nests => {}
                 (Some((key, value)), _) => {
+                    margin.get_or_insert(indent);
+                    nests = holds_more(scalar(value));
                     let key = key.trim().trim_matches(['"', '\'']).to_lowercase();
                     fields.push(Field { key, value: scalar(value).to_owned(), line: number });
                 }
@@ -69,6 +80,11 @@ impl FrontMatter {
         let rest: String = text.split_inclusive('\n').skip(self.lines).collect();
         "\n".repeat(self.lines) + &rest
     }
+}
+
+/// Whether a key with this value goes on in the indented lines below it.
+fn holds_more(value: &str) -> bool {
+    value.is_empty() || value.starts_with(['>', '|', '&', '!']) || value.ends_with(['{', '[', ','])
 }
 
 /// A value without its quotes or its trailing comment.

@@ -18,6 +18,12 @@ pub const STORED_BYTES: u64 = 32 * MIB;
 pub const PAYLOAD_BYTES: u64 = 16 * MIB;
 /// What one hook prints, or one of the project's commands keeps in its log.
 pub const OUTPUT_BYTES: u64 = 16 * MIB;
+/// What a judge prints.
+pub const ANSWER_BYTES: u64 = MIB;
+/// The records in a judge's prompt that are given in full.
+pub const PROMPT_RECORD_BYTES: usize = 96 << 10;
+/// The proposal or the diff in a judge's prompt.
+pub const PROMPT_SUBJECT_BYTES: usize = 48 << 10;
 /// One shell line, heredocs included.
 pub const COMMAND_BYTES: usize = 256 << 10;
 /// Substitutions, subshells, wrappers and inline scripts inside one another.

@@ -1,5 +1,7 @@
 //! Markdown as a flat list of blocks of plain text, each with its line.
 
+use std::ops::Range;
+
 use pulldown_cmark::{CodeBlockKind, Event, Options, Parser, Tag, TagEnd};
 
 #[derive(Clone, Debug, PartialEq)]
@@ -20,16 +22,28 @@ pub enum BlockKind {
 #[derive(Clone, Debug)]
 pub struct Block {
     pub kind: BlockKind,
-    /// Without markup, but with its line breaks, and with inline code still in backticks.
+    /// Without markup and without what is struck through, but with its line breaks, and with inline
+    /// code still in backticks.
     pub text: String,
     /// The line of the text's first character.
     pub line: usize,
     pub is_quoted: bool,
     /// The targets of its links.
     pub links: Vec<String>,
+    /// The stretches of the text that are bold.
+    pub bold: Vec<Range<usize>>,
 }
 
 impl Block {
+    /// One that has no markup.
+    pub fn plain(kind: BlockKind, text: String, line: usize) -> Self {
+        Self { kind, text, line, is_quoted: false, links: Vec::new(), bold: Vec::new() }
+    }
+
+    pub fn bold_texts(&self) -> impl Iterator<Item = &str> {
+        self.bold.iter().filter_map(|stretch| self.text.get(stretch.clone()))
+    }
+
     pub fn is_code(&self) -> bool {
         matches!(self.kind, BlockKind::Code(_))
     }
@@ -48,7 +62,8 @@ impl Block {
 pub fn blocks(text: &str) -> Vec<Block> {
     let starts: Vec<_> = text.match_indices('\n').map(|(at, _)| at).collect();
     let mut reader = Reader::default();
-    let options = Options::ENABLE_TABLES | Options::ENABLE_TASKLISTS;
+    let options =
+        Options::ENABLE_TABLES | Options::ENABLE_TASKLISTS | Options::ENABLE_STRIKETHROUGH;
     for (event, range) in Parser::new_ext(text, options).into_offset_iter() {
         reader.line = 1 + starts.partition_point(|&at| at < range.start);
         reader.read(event);
@@ -67,11 +82,26 @@ struct Reader {
     lists: usize,
     quotes: usize,
     in_comment: bool,
+    strikes: usize,
+    /// Where in the open block the bold text began.
+    bold_from: usize,
 }
 
 impl Reader {
     fn read(&mut self, event: Event<'_>) {
         match event {
+            Event::Start(Tag::Strikethrough) => self.strikes += 1,
+            Event::End(TagEnd::Strikethrough) => self.strikes -= 1,
+            Event::Text(_) | Event::Code(_) | Event::Start(Tag::Link { .. })
+                if self.strikes > 0 => {}
+            Event::Start(Tag::Strong) => {
+                self.bold_from = self.open.as_ref().map_or(0, |block| block.text.len());
+            }
+            Event::End(TagEnd::Strong) => {
+                if let Some(block) = &mut self.open {
+                    block.bold.push(self.bold_from..block.text.len());
+                }
+            }
             Event::Start(tag) => self.start(tag),
             Event::End(TagEnd::List(_)) => self.lists -= 1,
             Event::End(TagEnd::BlockQuote(_)) => self.quotes -= 1,
@@ -131,11 +161,12 @@ impl Reader {
 
     fn push(&mut self, text: &str) {
         let block = self.open.get_or_insert_with(|| Block {
-            kind: self.next.take().unwrap_or(BlockKind::Paragraph),
-            text: String::new(),
-            line: self.line,
             is_quoted: self.quotes > 0,
-            links: Vec::new(),
+            ..Block::plain(
+                self.next.take().unwrap_or(BlockKind::Paragraph),
+                String::new(),
+                self.line,
+            )
         });
         block.text.push_str(text);
     }

@@ -8,13 +8,21 @@ pub fn map<T: Sync, R: Send>(items: &[T], job: impl Fn(&T) -> R + Sync) -> Vec<R
     if items.len() < 2 {
         return items.iter().map(job).collect();
     }
+    map_on(thread::available_parallelism().map_or(1, usize::from), items, job)
+}
 
+/// As [`map`], with at most this many jobs at once.
+pub fn map_on<T: Sync, R: Send>(
+    threads: usize,
+    items: &[T],
+    job: impl Fn(&T) -> R + Sync,
+) -> Vec<R> {
     let next = AtomicUsize::new(0);
     let work = || {
         let indices = std::iter::repeat_with(|| next.fetch_add(1, Ordering::Relaxed));
         indices.map_while(|index| Some((index, job(items.get(index)?)))).collect::<Vec<_>>()
     };
-    let threads = thread::available_parallelism().map_or(1, usize::from).min(items.len());
+    let threads = threads.min(items.len());
     let mut results = thread::scope(|scope| {
         // A thread that cannot start leaves its share to the others.
         let helpers: Vec<_> = (1..threads)

@@ -1,6 +1,8 @@
 //! Running a command so that nothing that it starts outlives a timeout, or us.
 
+use std::fs::File;
 use std::io::{self, Read, Write};
+use std::ops::ControlFlow;
 use std::process::{Child, Command, ExitStatus, Stdio};
 use std::sync::mpsc::{self, Receiver};
 use std::time::{Duration, Instant};
@@ -15,6 +17,17 @@ const LAST_WORDS: Duration = Duration::from_millis(300);
 pub enum Ending {
     Exited(ExitStatus),
     TimedOut,
+    /// The listener had heard enough.
+    CutOff,
+}
+
+/// The streams of a command, besides its output.
+#[derive(Default)]
+pub struct Streams {
+    /// Without one, it has no input.
+    pub input: Option<File>,
+    /// Without one, its errors are a part of its output.
+    pub errors: Option<io::PipeWriter>,
 }
 
 /// What becomes of the children that a command leaves running when it succeeds.
@@ -24,12 +37,13 @@ pub enum Leftovers {
     AreStopped,
 }
 
-/// Runs `command` with no input, and hands all that it prints to `listen` as it comes.
+/// Runs `command`, and hands all that it prints to `listen` as it comes.
 pub fn run(
     mut command: Command,
+    streams: Streams,
     timeout: Duration,
     leftovers: Leftovers,
-    listen: &mut dyn FnMut(&[u8]),
+    listen: &mut dyn FnMut(&[u8]) -> ControlFlow<()>,
 ) -> io::Result<Ending> {
     let mut watchdog = Command::new("sh");
     watchdog.args(["-c", WATCHDOG]).current_dir("/");
@@ -37,14 +51,16 @@ pub fn run(
     let mut watchdog = spawn_in_group(watchdog, 0)?;
 
     let (reader, writer) = io::pipe()?;
-    command.stdin(Stdio::null()).stdout(writer.try_clone()?).stderr(writer);
+    command.stdin(streams.input.map_or(Stdio::null(), Stdio::from)).stdout(writer.try_clone()?);
+    command.stderr(streams.errors.unwrap_or(writer));
     let mut child = spawn_in_group(command, watchdog.id())?;
     let output = read_in_background(reader);
 
     let start = Instant::now();
     let ending = loop {
         match output.recv_timeout(POLL) {
-            Ok(chunk) => listen(&chunk),
+            Ok(chunk) if listen(&chunk).is_break() => break Ending::CutOff,
+            Ok(_) => {}
             Err(mpsc::RecvTimeoutError::Disconnected) => std::thread::sleep(POLL),
             Err(mpsc::RecvTimeoutError::Timeout) => {}
         }
@@ -63,18 +79,23 @@ pub fn run(
             let _ = line.write_all(b"\n");
         }
         (Ending::Exited(_), _) => {}
-        (Ending::TimedOut, line) => {
+        (Ending::TimedOut | Ending::CutOff, line) => {
             drop(line);
             watchdog.wait()?;
             child.kill().and_then(|()| child.wait())?;
         }
     }
 
+    // Over a long run, watchdogs that nobody waits for would add up.
+    std::thread::spawn(move || watchdog.wait());
+
     let deadline = Instant::now() + LAST_WORDS;
     while let Some(left) = deadline.checked_duration_since(Instant::now())
         && let Ok(chunk) = output.recv_timeout(left)
     {
-        listen(&chunk);
+        if listen(&chunk).is_break() {
+            return Ok(Ending::CutOff);
+        }
     }
     Ok(ending)
 }

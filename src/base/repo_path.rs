@@ -77,6 +77,19 @@ impl RepoPath {
         name.rsplit_once('.').map_or(&*name, |(stem, _)| stem).to_owned()
     }
 
+    /// The file beside it that has its stem.
+    pub fn with_extension(&self, extension: &str) -> Self {
+        self.parent().join(format!("{}.{extension}", self.stem()))
+    }
+
+    /// The way from `folder` to this path, as a link spells it.
+    pub fn seen_from(&self, folder: &Self) -> String {
+        let shared =
+            self.parts().zip(folder.parts()).take_while(|(own, other)| own == other).count();
+        let rest: Vec<_> = self.parts().skip(shared).map(String::from_utf8_lossy).collect();
+        "../".repeat(folder.parts().count() - shared) + &rest.join("/")
+    }
+
     pub fn has_extension(&self, extensions: &[&str]) -> bool {
         let Some(dot) = self.0.iter().rposition(|&byte| byte == b'.') else { return false };
         extensions.iter().any(|known| self.0[dot + 1..].eq_ignore_ascii_case(known.as_bytes()))

@@ -18,6 +18,34 @@ pub fn shorten(text: &str, most: usize) -> String {
     format!("{}…", &line[..cut])
 }
 
+/// The text's first sentences, whole, as far as they fit into about `most` bytes.
+pub fn first_sentences(text: &str, most: usize) -> String {
+    const ABBREVIATIONS: [&str; 4] = ["e.g", "i.e", " vs", " etc"];
+
+    let line = one_line(text);
+    let is_end = |at: &usize| {
+        let before = &line[..*at];
+        before.matches('`').count() % 2 == 0
+            && !ABBREVIATIONS.iter().any(|short| before.ends_with(short))
+            && line[at + 1..].starts_with(' ')
+    };
+    let stops =
+        line.match_indices(['.', '!', '?']).map(|(at, _)| at).take_while(|at| *at < 3 * most);
+    let ends: Vec<_> = stops.filter(is_end).map(|at| at + 1).chain([line.len()]).collect();
+
+    let end = ends.iter().rfind(|end| **end <= most).unwrap_or(&ends[0]);
+    shorten(&line[..*end], 3 * most)
+}
+
+/// The first words of a text, as part of a file name or an id.
+pub fn slug(text: &str, words: usize) -> String {
+    let lower = text.to_lowercase().replace(['\'', '’'], "");
+    let words =
+        lower.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()).take(words);
+    let slug = words.collect::<Vec<_>>().join("-");
+    slug[..slug.floor_char_boundary(80)].trim_end_matches('-').to_owned()
+}
+
 /// `1 commit`, `2 commits`.
 pub fn count(number: usize, noun: &str) -> String {
     format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
@@ -25,9 +53,13 @@ pub fn count(number: usize, noun: &str) -> String {
 
 /// The first few items, and how many more there are.
 pub fn list<T: std::fmt::Display>(items: impl IntoIterator<Item = T>) -> String {
-    const SHOWN: usize = 10;
+    few(items, 10)
+}
+
+/// As [`list`], with at most `most` of them.
+pub fn few<T: std::fmt::Display>(items: impl IntoIterator<Item = T>, most: usize) -> String {
     let mut items = items.into_iter();
-    let shown: Vec<_> = items.by_ref().take(SHOWN).map(|item| item.to_string()).collect();
+    let shown: Vec<_> = items.by_ref().take(most).map(|item| item.to_string()).collect();
     match items.count() {
         0 => shown.join(", "),
         more => format!("{} and {more} more", shown.join(", ")),

@@ -12,6 +12,9 @@ use crate::base::escape::terminal;
 use crate::finding::Answer;
 use crate::render::{Format, Output, Streams, worker};
 
+/// GitHub drops a step's whole summary above 1 MiB.
+const STEP_SUMMARY_BYTES: u64 = 1_000_000;
+
 /// The commands whose exit codes and refusals differ from the rest.
 #[derive(Clone, Copy, PartialEq)]
 pub enum ExitStyle {
@@ -125,5 +128,15 @@ fn write_path(path: &Path) -> io::Result<()> {
 fn write_step_summary(output: &Output) -> io::Result<()> {
     let Some(path) = invocation::variable("GITHUB_STEP_SUMMARY") else { return Ok(()) };
     let mut file = fs::File::options().create(true).append(true).open(path)?;
-    write!(file, "## git msd\n\n{}\n", output.page())
+    let mut page = format!("## git msd\n\n{}\n", output.page());
+
+    // Other commands of the same step write to this file too.
+    let room = STEP_SUMMARY_BYTES.saturating_sub(file.metadata()?.len()) as usize;
+    if page.len() > room {
+        const CUT: &str = "\nThe rest is too long for a step summary; the log has it.\n";
+        let Some(room) = room.checked_sub(CUT.len()) else { return Ok(()) };
+        let end = page[..page.floor_char_boundary(room)].rfind('\n').map_or(0, |end| end + 1);
+        page.replace_range(end.., CUT);
+    }
+    file.write_all(page.as_bytes())
 }

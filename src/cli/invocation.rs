@@ -62,6 +62,12 @@ impl Invocation {
         line
     }
 
+    /// Whether `MSD_ACCEPT` names this code. Under `git commit`, a hook can be given no flag.
+    pub fn accepts(&self, code: Code) -> bool {
+        text_variable("MSD_ACCEPT")
+            .is_some_and(|codes| codes.split([',', ' ']).any(|own| own == code.name()))
+    }
+
     /// For what prints another program's output, or draws on the terminal.
     pub fn require_human_format(&self, what: &str) -> Result<()> {
         if self.format != Format::Human {
@@ -97,7 +103,7 @@ pub fn variable(name: &str) -> Option<OsString> {
     std::env::var_os(name).filter(|value| !value.is_empty())
 }
 
-fn text_variable(name: &str) -> Option<String> {
+pub fn text_variable(name: &str) -> Option<String> {
     variable(name).map(|value| value.to_string_lossy().into_owned())
 }
 

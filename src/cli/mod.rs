@@ -5,6 +5,7 @@ mod exit;
 mod help;
 mod invocation;
 mod owner_flags;
+mod progress;
 mod watch;
 
 use std::process::ExitCode;
@@ -47,7 +48,7 @@ struct Global {
 
 impl clap::ValueEnum for Format {
     fn value_variants<'a>() -> &'a [Self] {
-        &[Self::Human, Self::Json, Self::Github, Self::Sarif, Self::Markdown]
+        &[Self::Human, Self::Json, Self::Github, Self::Gitlab, Self::Sarif, Self::Markdown]
     }
 
     fn to_possible_value(&self) -> Option<clap::builder::PossibleValue> {
@@ -55,6 +56,7 @@ impl clap::ValueEnum for Format {
             Self::Human => "human",
             Self::Json => "json",
             Self::Github => "github",
+            Self::Gitlab => "gitlab",
             Self::Sarif => "sarif",
             Self::Markdown => "markdown",
         };

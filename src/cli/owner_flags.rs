@@ -1,13 +1,9 @@
 //! What the owner's commands share on the command line: their flags, progress bar and output.
 
-use std::sync::OnceLock;
 use std::time::Duration;
 
-use indicatif::{ProgressBar, ProgressStyle};
-
-use super::exit;
 use super::invocation::Invocation;
-use crate::base::escape::terminal;
+use super::progress::Bar;
 use crate::commands::land::Override;
 use crate::commands::shared::Terms;
 use crate::commands::shared::gate::Verification;
@@ -15,7 +11,7 @@ use crate::finding::Result;
 use crate::policy::{Activity, RoleName};
 use crate::render::{self, Output};
 use crate::session::Environment;
-use crate::transaction::{Mode, Progress, RunOptions, Transaction};
+use crate::transaction::{Mode, RunOptions, Transaction};
 
 /// With fewer worktrees than this, a bar would only flicker.
 const MANY: usize = 5;
@@ -89,36 +85,6 @@ impl GateFlags {
     }
 }
 
-/// indicatif draws only where stderr is a terminal.
-#[derive(Default)]
-struct Bar(OnceLock<ProgressBar>);
-
-impl Progress for Bar {
-    fn waiting(&self, why: &str) {
-        exit::say(why);
-    }
-
-    fn step(&self, done: usize, total: usize, name: &str) {
-        if total < MANY {
-            return;
-        }
-
-        let bar = self.0.get_or_init(|| {
-            let style = ProgressStyle::with_template("{bar:30} {pos}/{len} {wide_msg}");
-            ProgressBar::new(total as u64)
-                .with_style(style.unwrap_or_else(|_| ProgressStyle::default_bar()))
-        });
-        bar.set_position(done as u64);
-        bar.set_message(terminal(name));
-    }
-}
-
-impl Drop for Bar {
-    fn drop(&mut self) {
-        self.0.get().inspect(|bar| bar.finish_and_clear());
-    }
-}
-
 impl Flags {
     pub const USUAL: Self = Self { dry_run: false, wait: None };
 
@@ -159,7 +125,7 @@ impl Flags {
             patience: self.wait.map(Duration::from_secs),
             command: invocation.command_line(),
             owner_mark: invocation.owner_mark.clone(),
-            progress: &Bar::default(),
+            progress: &Bar::from_steps(MANY),
         })
     }
 }

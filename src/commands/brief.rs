@@ -9,8 +9,8 @@ use crate::base::serialize;
 use crate::finding::Result;
 use crate::git::{Branch, Oid};
 use crate::policy::{Phase, RoleName};
+use crate::project_commands;
 use crate::session::Session;
-use crate::{project_commands, records};
 
 #[derive(Serialize)]
 pub struct Brief {
@@ -29,6 +29,8 @@ pub struct Brief {
     pub is_in_worktree: bool,
     #[serde(skip)]
     pub is_merging: bool,
+    #[serde(skip)]
+    pub has_records: bool,
     /// Whether there is any sign that git msd is used here: a policy, or a role that binds.
     #[serde(skip)]
     pub is_relevant: bool,
@@ -56,7 +58,7 @@ pub fn run(session: &Session) -> Result<Brief> {
         target.as_ref().map(|target| project_commands::find(session, target, Phase::Verify, None));
 
     // A record that cannot be read is for `lint` to report.
-    let (records, _) = records::read_all(&policy.files, policy.folders()?)?;
+    let (records, _) = policy.records()?.read_all()?;
     let rejected = records.iter().filter(|record| record.rejects() && record.is_in_force());
     let roles = caller.authority.roles.iter().filter_map(|(name, _)| policy.roles.all().get(name));
     let deny_paths: BTreeSet<_> =
@@ -74,6 +76,7 @@ pub fn run(session: &Session) -> Result<Brief> {
         rejected: rejected
             .map(|own| Rejected { id: own.id.clone(), title: own.heading().to_owned() })
             .collect(),
+        has_records: !records.is_empty(),
         is_in_worktree,
         is_merging: assignment
             .zip(repo.here.checkout())

@@ -62,8 +62,12 @@ fn publish<'g>(
     refuse_on_error(worktree.lost_target(repo))?;
     let judged = state::judge(session, &worktree, worktree.assigned_target())?;
     let to = destination(session, &worktree, &judged, request.remote.as_deref())?;
-    let mut warnings =
-        refuse_on_error(verify::objections(session, &worktree, &judged, &request.accept)?)?;
+    let mut objections = verify::objections(session, &worktree, &judged, &request.accept)?;
+    for hint in objections.iter_mut().filter_map(|finding| finding.hint.as_mut()) {
+        let land = format!("{} --accept", judged.land_command(&worktree));
+        *hint = hint.replace(&land, &format!("{} --accept", worktree.command("publish")));
+    }
+    let mut warnings = refuse_on_error(objections)?;
 
     let target = judged.target.clone();
     if judged.work != State::Unlanded {

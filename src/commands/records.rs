@@ -1,20 +1,26 @@
-//! `records`: listing the records, and finding the one that a user means.
+//! `records`: listing the records, those that bear on a path, and the one that a user means.
 
 use serde::Serialize;
+use serde_json::Value;
 
+use crate::base::escape::shell;
 use crate::base::limits::DOCUMENT_BYTES;
 use crate::base::repo_path::RepoPath;
 use crate::base::{serialize, wording};
 use crate::finding::{Code, Finding, Result};
-use crate::policy::{self, Policy};
+use crate::policy::{Policy, Rule, RuleSet, Rulebook};
 use crate::records::{self, IssueRef, Part, Record, RecordKind, Status};
+use crate::triage::governed::{self, Because};
 
-#[derive(Serialize)]
+#[derive(Default, Serialize)]
 pub struct Report {
     pub records: Vec<Summary>,
     /// The whole text of the one record that was asked for.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub text: Option<String>,
+    /// The paths that were asked about.
+    #[serde(skip)]
+    pub paths: Vec<RepoPath>,
     #[serde(skip)]
     pub findings: Vec<Finding>,
 }
@@ -22,81 +28,163 @@ pub struct Report {
 #[derive(Serialize)]
 pub struct Summary {
     pub id: String,
-    path: String,
+    #[serde(serialize_with = "serialize::text")]
+    pub path: RepoPath,
     pub kind: RecordKind,
     pub title: Option<String>,
     pub status: Option<Status>,
     pub date: Option<String>,
-    superseded_by: Option<String>,
+    pub superseded_by: Option<String>,
     reasons: Vec<String>,
     carve_outs: Vec<String>,
     reopen: Vec<String>,
     #[serde(serialize_with = "serialize::texts")]
     prior_requests: Vec<IssueRef>,
+    #[serde(flatten)]
+    pub enforcement: Option<Enforcement>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub because: Option<Because>,
+}
+
+/// What a record's sidecar says.
+#[derive(Default, Serialize)]
+pub struct Enforcement {
+    pub sidecar: Option<String>,
+    pub governs: Vec<String>,
+    pub rules: Vec<StatedRule>,
+}
+
+#[derive(Serialize)]
+pub struct StatedRule {
+    /// `forbid` or `require`.
+    kind: &'static str,
+    /// Its keys as they are written.
+    #[serde(flatten)]
+    keys: Value,
+    #[serde(skip)]
+    pub rule: Rule,
+}
+
+impl Enforcement {
+    fn of(rules: &RuleSet) -> Self {
+        let written = rules.document.text.parse::<toml::Table>().unwrap_or_default();
+        let tables = ["forbid", "require"].into_iter().flat_map(|kind| {
+            let tables = written.get(kind).and_then(toml::Value::as_array).into_iter().flatten();
+            tables.map(move |table| (kind, serde_json::to_value(table).unwrap_or_default()))
+        });
+
+        let stated = tables.zip(rules.rules.clone()).map(|((kind, keys), rule)| StatedRule {
+            kind,
+            keys,
+            rule,
+        });
+        Self {
+            sidecar: Some(rules.path.to_string()),
+            governs: rules.sidecar.governs.iter().map(ToString::to_string).collect(),
+            rules: stated.collect(),
+        }
+    }
 }
 
 impl Summary {
-    fn of(record: Record) -> Self {
+    fn of(record: &Record, book: &Rulebook) -> Self {
         let texts = |part| record.texts(part).into_iter().map(String::from).collect();
         Self {
+            id: record.id.clone(),
+            path: record.path.clone(),
+            kind: record.kind,
+            title: record.title.as_ref().map(|title| title.text.clone()),
+            status: record.status.clone(),
+            date: record.date.clone(),
+            superseded_by: record.superseded_by.clone(),
             reasons: texts(Part::Reason),
             carve_outs: texts(Part::CarveOut),
             reopen: texts(Part::Reopen),
-            id: record.id,
-            path: record.path.to_string(),
-            kind: record.kind,
-            title: record.title.map(|title| title.text),
-            status: record.status,
-            date: record.date,
-            superseded_by: record.superseded_by,
-            prior_requests: record.requests,
+            prior_requests: record.requests.clone(),
+            enforcement: book.of_record(&record.path).map(Enforcement::of),
+            because: None,
         }
     }
 }
 
-pub fn list(policy: &Policy) -> Result<Report> {
-    let (records, findings) = records::read_all(&policy.files, policy.folders()?)?;
-    Ok(Report { records: records.into_iter().map(Summary::of).collect(), text: None, findings })
+/// With `looks_further`, folders that seem to hold more records are named.
+pub fn list(policy: &Policy, looks_further: bool) -> Result<Report> {
+    let collection = policy.records()?;
+    let (records, mut findings) = collection.read_all()?;
+    let book = policy.rulebook()?;
+
+    if looks_further && (records.is_empty() || policy.named_folders(RecordKind::Decision).is_none())
+    {
+        findings.extend(unlisted(&collection)?);
+    }
+    let records = records.iter().map(|record| Summary::of(record, book)).collect();
+    Ok(Report { records, findings, ..Report::default() })
 }
 
-/// By its file stem, its number or its path; among the repository's own, and then the built-in ones.
+/// The note on the folders that seem to hold records, and are not read.
+pub fn unlisted(collection: &records::Collection) -> Result<Option<Finding>> {
+    let likely = records::likely_folders(collection)?;
+    let paths: Vec<_> = likely.iter().map(|own| own.name()).collect();
+    if paths.is_empty() {
+        return Ok(None);
+    }
+
+    let flags = |flag: &str| {
+        paths.iter().map(|path| format!(" {flag} {}", shell(path))).collect::<String>()
+    };
+    let message =
+        format!("there seem to be records in {}, which are not read", wording::list(&paths));
+    let hint = format!(
+        "from the root, `git msd records{}` reads them; `git msd init{}`, or `decisions` in msd.toml, takes them up",
+        flags("--dir"),
+        flags("--decisions")
+    );
+    Ok(Some(Finding::note(Code::UnlistedRecords, message).hint(hint)))
+}
+
+/// The records in force that bear on any of the paths, each with the rules that do.
+pub fn bearing_on(policy: &Policy, paths: Vec<RepoPath>) -> Result<Report> {
+    let (records, mut findings) = policy.records()?.read_all()?;
+    let book = policy.rulebook()?;
+
+    // A broken sidecar may be the one that governs the path.
+    findings.extend(book.problems.clone());
+
+    let paired = records.iter().map(|record| (record, book.of_record(&record.path)));
+    let records = governed::by(paired, &paths)
+        .into_iter()
+        .map(|found| Summary { because: Some(found.because), ..Summary::of(found.record, book) });
+    Ok(Report { records: records.collect(), text: None, paths, findings })
+}
+
+/// Among the repository's own records, and then the built-in ones.
 pub fn show(own: &Policy, id: &str) -> Result<Report> {
-    let mut known = Vec::new();
-
-    // A number means the repository's own series only.
-    for (policy, number) in [(own, records::bare_number(id)), (Policy::built_in(), None)] {
-        let mut files = records::files_in(&policy.files, policy.folders()?)?;
-        files.retain(|(item, _)| records::is_record_file(&item.path));
-        known.extend(files.iter().map(|(item, _)| item.path.stem()));
-        files.retain(|(item, _)| is_meant(&item.path, id, number));
-
-        match &files[..] {
-            [] => {}
-            [(item, kind)] => {
-                return Ok(Report {
-                    records: vec![Summary::of(Record::read(&policy.files, item, *kind)?)],
-                    text: Some(policy.files.read(item, DOCUMENT_BYTES)?),
-                    findings: Vec::new(),
-                });
-            }
-            several => {
-                let paths = wording::list(several.iter().map(|(item, _)| &item.path));
-                let finding =
-                    Finding::error(Code::NotFound, format!("`{id}` could be any of {paths}"));
-                return Err(finding.hint("give its path").into());
-            }
+    let (policy, record) = match own.records()?.find(id) {
+        // A number means the repository's own series only.
+        Err(error) if error.has(Code::NotFound) && records::Number::alone(id).is_none() => {
+            let built_in = Policy::built_in();
+            (built_in, built_in.records()?.find(id).map_err(|_| error)?)
         }
-    }
+        found => (own, found?),
+    };
 
-    let hint = policy::suggestion(id, known.iter().map(String::as_str));
-    let hint = hint.unwrap_or("`git msd records` lists them".into());
-    Err(Finding::error(Code::NotFound, format!("there is no record `{id}`")).hint(hint).into())
-}
+    let book = policy.rulebook()?;
+    let mut summary = Summary::of(&record, book);
+    summary.enforcement.get_or_insert_default();
 
-fn is_meant(path: &RepoPath, id: &str, number: Option<u32>) -> bool {
-    let stem = path.stem();
-    stem.eq_ignore_ascii_case(id)
-        || path.text() == id
-        || path.name() == id
-        || number.is_some() && records::number_of(&stem) == number
+    let sidecar = record.path.with_extension("toml").to_string();
+    let is_its_own =
+        |problem: &&Finding| problem.source.as_ref().is_some_and(|own| own.path == sidecar);
+    Ok(Report {
+        records: vec![summary],
+        text: policy.files.read_path(&record.path, DOCUMENT_BYTES)?,
+        paths: Vec::new(),
+        findings: book
+            .problems
+            .iter()
+            .filter(is_its_own)
+            .cloned()
+            .map(Finding::into_warning)
+            .collect(),
+    })
 }

@@ -65,6 +65,8 @@ pub struct Finding {
     pub message: String,
     pub hint: Option<String>,
     pub record: Option<Citation>,
+    /// The id of that record's rule.
+    pub rule: Option<String>,
     pub source: Option<Source>,
     /// The name of the worktree that it is about.
     pub worktree: Option<String>,
@@ -78,6 +80,7 @@ impl Finding {
             message: message.into(),
             hint: None,
             record: None,
+            rule: None,
             source: None,
             worktree: None,
         }

@@ -35,7 +35,7 @@ impl TreeEntry {
     }
 
     /// From a mode and an id as git prints them; `None` for an absent entry.
-    fn parse(mode: &str, id: &str) -> Result<Option<Self>> {
+    pub(super) fn parse(mode: &str, id: &str) -> Result<Option<Self>> {
         let kind = match mode {
             "000000" => return Ok(None),
             "100755" => EntryKind::Executable,

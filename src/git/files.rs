@@ -203,6 +203,22 @@ impl Files {
         Ok(files)
     }
 
+    /// Whether the glob covers a file that `fits`. A folder that cannot be listed holds none.
+    pub fn has_match(&self, glob: &PathGlob, fits: impl Fn(&RepoPath) -> bool) -> bool {
+        let mut pending = Vec::from_iter(self.find(&glob.fixed_part()).ok().flatten());
+
+        while let Some(item) = pending.pop() {
+            if item.kind != EntryKind::Folder {
+                if glob.covers_any_case(&item.path) && fits(&item.path) {
+                    return true;
+                }
+            } else if item.path.name() != ".git" {
+                pending.extend(self.list(&item).unwrap_or_default().iter().cloned());
+            }
+        }
+        false
+    }
+
     pub fn bytes(&self, item: &Item, limit: u64) -> Result<Vec<u8>> {
         let item = self.follow(item)?;
         match (&*self.store, item.kind, item.id) {

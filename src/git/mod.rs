@@ -35,6 +35,7 @@ pub use remote::RemoteBranch;
 pub use repo::Repo;
 pub use run::{OWNER_MARK, clear_aim};
 pub use scratch::{Replayed, Scratch};
+pub use settings::users_setting;
 pub use snapshot::SpareIndex;
 pub use status::{Dirt, Scope};
 pub use worktrees::{Operation, OperationKind};

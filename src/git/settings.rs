@@ -6,6 +6,7 @@ use std::time::{Duration, Instant};
 use super::{Branch, Checkout, Repo};
 use crate::base::{disk, relocate};
 use crate::finding::Result;
+use crate::git::run::Git;
 
 /// How long a lock is waited for, unless git has been told to wait longer.
 const LOCK_PATIENCE: Duration = Duration::from_secs(3);
@@ -108,4 +109,10 @@ impl Repo {
             std::thread::sleep(Duration::from_millis(10));
         }
     }
+}
+
+/// A setting as git sees it from `folder`, which need not be in a repository.
+pub fn users_setting(folder: &Path, key: &str) -> Option<String> {
+    let value = Git::new(folder).run("config --null --get").arg(key).answer().ok()??;
+    Some(String::from_utf8_lossy(&value).trim_end_matches('\0').to_owned())
 }

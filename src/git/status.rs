@@ -9,6 +9,7 @@ use super::{Change, Checkout, Oid, Repo};
 use crate::base::disk;
 use crate::base::repo_path::RepoPath;
 use crate::finding::{Context, Result, bail};
+use crate::git::TreeEntry;
 
 /// How much to ask for.
 #[derive(Clone, Copy, PartialEq)]
@@ -89,6 +90,25 @@ impl Repo {
             dirt.edited.extend(self.hidden_edits(checkout)?);
         }
         Ok(dirt)
+    }
+
+    /// Every path of the index, once.
+    pub fn indexed(&self, checkout: &Checkout) -> Result<Vec<(RepoPath, TreeEntry)>> {
+        let mut files = Vec::new();
+
+        for field in fields(&self.git_in(checkout).run("ls-files --stage -z").stdout()?) {
+            let tab =
+                field.iter().position(|&byte| byte == b'\t').context("cannot read the index")?;
+            let mut words = str::from_utf8(&field[..tab])?.split(' ');
+            let entry = TreeEntry::parse(
+                words.next().unwrap_or_default(),
+                words.next().unwrap_or_default(),
+            )?;
+            files.extend(entry.map(|entry| (RepoPath::new(&field[tab + 1..]), entry)));
+        }
+
+        files.dedup_by(|a, b| a.0 == b.0);
+        Ok(files)
     }
 
     pub fn hidden_edits(&self, checkout: &Checkout) -> Result<Vec<RepoPath>> {

@@ -2,9 +2,10 @@
 
 use crate::base::capability::Capability;
 use crate::base::escape::shell;
-use crate::finding::{Result, bail, refuse_on_error};
+use crate::finding::{Finding, Result, bail, refuse_on_error};
 use crate::git::{Branch, Oid};
 use crate::session::{Caller, Session};
+use crate::triage::{Range, RuleCheck};
 
 /// The caller, unless nothing is kept from it. In the primary checkout, a broken policy has to be
 /// committed over, and nothing says that its owner is a worker.
@@ -21,7 +22,49 @@ fn restricted_caller(session: &Session) -> Result<Option<Caller>> {
     session.verify(&caller.policy).map(|()| Some(caller))
 }
 
-pub fn pre_commit(session: &Session) -> Result<()> {
+/// Returns the warnings. With `accepts_breach`, a broken rule is one of them.
+pub fn pre_commit(session: &Session, accepts_breach: bool) -> Result<Vec<Finding>> {
+    check_role(session)?;
+
+    let mut findings = broken_rules(session)?;
+    if accepts_breach {
+        return Ok(findings
+            .into_iter()
+            .map(|own| if own.is_error() { own.into_warning() } else { own })
+            .collect());
+    }
+
+    let may_skip = || {
+        session
+            .caller()
+            .map_or(true, |caller| caller.authority.capabilities.has(Capability::SkipHooks))
+    };
+    if let Some(last) = findings.iter_mut().rfind(|finding| finding.is_error()) {
+        last.hint = Some(if may_skip() {
+            "mend it; for an exception, run the commit again with `MSD_ACCEPT=breaks-rule` in front"
+                .into()
+        } else {
+            "mend it; if the task needs an exception, `git msd report stuck WHY`".into()
+        });
+    }
+    refuse_on_error(findings)
+}
+
+/// A worktree is judged by its target's policy, and the primary checkout by that of its HEAD.
+fn broken_rules(session: &Session) -> Result<Vec<Finding>> {
+    let repo = &session.repo;
+    let range = Range::staged(session)?;
+    let today = session.environment.today();
+
+    // What can be read of a broken policy still judges, so that the commit which mends it can be made.
+    let caller = session.unverified_caller().ok().filter(|_| repo.here.is_linked());
+    match caller {
+        Some(caller) => RuleCheck::new(&caller.policy, today)?.breaches(&range),
+        None => RuleCheck::new(&range.readable_policy(today)?, today)?.breaches(&range),
+    }
+}
+
+fn check_role(session: &Session) -> Result<()> {
     let (Some(caller), Some(checkout)) =
         (restricted_caller(session)?, session.repo.here.checkout())
     else {

@@ -1,5 +1,6 @@
 //! Policy, records and task state held against each other. Everything is reported in one run.
 
+mod names;
 mod records;
 mod rules;
 mod schema;
@@ -35,7 +36,7 @@ impl Linted {
 pub fn lint(files: Files, today: Date, strict: bool) -> Result<Linted> {
     let (policy, mut typed) = Policy::read(files)?;
     let book = policy.rulebook()?;
-    let (records, unreadable) = crate::records::read_all(&policy.files, policy.folders()?)?;
+    let (records, unreadable) = policy.records()?.read_all()?;
     let mut findings = schema::validate(&policy)?;
 
     // The schema finds every fault of a file, and so says again what the parser stopped at.
@@ -44,6 +45,7 @@ pub fn lint(files: Files, today: Date, strict: bool) -> Result<Linted> {
     findings.extend(typed.into_iter().chain(unreadable));
     findings.extend(records::oddities(&records, book));
     findings.extend(task_state(&policy)?);
+    findings.extend(names::leading_nowhere(&policy, &records)?);
 
     let counts = (records.len(), book.all.len());
     findings.extend(rules::check(&policy, records, today)?);
@@ -59,6 +61,9 @@ pub fn lint(files: Files, today: Date, strict: bool) -> Result<Linted> {
         findings.push(finding.with_severity(Severity::Note));
     }
 
+    findings.retain(|own| {
+        own.is_error() || !policy.allowed_codes().iter().any(|code| code == own.code.name())
+    });
     for finding in &mut findings {
         if strict && finding.severity == Severity::Warning {
             finding.severity = Severity::Error;

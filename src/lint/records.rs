@@ -2,8 +2,10 @@
 
 use std::collections::HashMap;
 
+use crate::base::repo_path::RepoPath;
 use crate::base::wording::count;
 use crate::finding::{Code, Finding, Source};
+use crate::lint::Severity;
 use crate::policy::Rulebook;
 use crate::records::{Part, Record, RecordKind, Status};
 
@@ -24,9 +26,15 @@ pub fn oddities(records: &[Record], book: &Rulebook) -> Vec<Finding> {
                 format!("its status `{word}` is none of the usual ones, so it stays in force"),
             );
             findings.push(finding.at(at_status.clone()).hint(
-                "the usual ones are proposed, accepted, rejected, deprecated and superseded",
-            ));
+    "write proposed, accepted, rejected, deprecated, superseded or withdrawn, or map the word to one of them under [records.statuses] in msd.toml",
+));
         }
+        if record.status.is_none() && record.status_line.is_some() {
+            let message = "it lists statuses and picks none, so it stays in force";
+            findings.push(Finding::note(Code::OddRecord, message).at(at_status.clone()));
+        }
+
+        findings.extend(unanswered_supersessions(record, records, book));
         findings.extend(supersession(record, records).map(|finding| finding.at(at_status)));
     }
 
@@ -71,15 +79,20 @@ fn duplicates(records: &[Record]) -> Vec<Finding> {
     let mut ids = HashMap::new();
     let clash = |record| {
         let record: &Record = record;
-        // Each folder may count on its own.
-        let same_number = record
-            .number()
-            .and_then(|number| numbers.insert((record.path.parent(), number), record));
+        // Each folder, and each prefix, may count on its own.
+        let number = record.number();
+        let same_number = number.as_ref().and_then(|own| {
+            numbers.insert((series_folder(record), own.series(), own.value), record)
+        });
         let (what, other) = same_number
             .map(|other| ("number", other))
             .or(ids.insert(&record.id, record).map(|other| ("id", other)))?;
+
+        // Teams that use a prefix often count in a way of their own.
+        let is_certain = what == "id" || number.is_some_and(|own| own.is_plain());
         let finding =
             Finding::warning(Code::DuplicateNumber, format!("{} has the same {what}", other.path));
+        let finding = if is_certain { finding } else { finding.with_severity(Severity::Note) };
         Some(
             finding
                 .at(Source::new(&record.path, 1))
@@ -90,14 +103,32 @@ fn duplicates(records: &[Record]) -> Vec<Finding> {
     records.iter().filter_map(clash).collect()
 }
 
-fn supersession(record: &Record, records: &[Record]) -> Option<Finding> {
-    let successor = |record: &Record| {
-        let name = record.superseded_by.as_ref()?;
-        records
-            .iter()
-            .filter(|other| other.answers_to(name))
-            .max_by_key(|other| other.path.parent() == record.path.parent())
+fn series_folder(record: &Record) -> RepoPath {
+    let folder = record.path.parent();
+    if folder.name() == record.id { folder.parent() } else { folder }
+}
+
+/// The records that this one says it supersedes, and that do not say so themselves.
+fn unanswered_supersessions(record: &Record, records: &[Record], book: &Rulebook) -> Vec<Finding> {
+    let named = record.supersedes.iter().filter_map(|name| record.named(name, records));
+    let in_force =
+        named.filter(|old| record.is_decided() && old.is_in_force() && old.path != record.path);
+
+    let remark = |old: &Record| {
+        let has_rules =
+            book.all.iter().any(|own| own.citation == old.citation() && !own.rules.is_empty());
+        let message =
+            format!("{} says that it supersedes this record, which is still in force", record.id);
+        Finding::note(Code::BadSupersession, message)
+            .with_severity(if has_rules { Severity::Warning } else { Severity::Note })
+            .at(Source::new(&old.path, old.status_line.unwrap_or(1)))
+            .hint(format!("make its status `Superseded by {}`", record.id))
     };
+    in_force.map(remark).collect()
+}
+
+fn supersession(record: &Record, records: &[Record]) -> Option<Finding> {
+    let successor = |record: &Record| record.named(record.superseded_by.as_ref()?, records);
 
     let Some(name) = &record.superseded_by else {
         return (record.status == Some(Status::Superseded)).then(|| {

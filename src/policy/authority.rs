@@ -4,7 +4,7 @@ use std::fmt;
 
 use super::{Activity, File, Policy, RoleName, Rule};
 use crate::base::capability::{Capabilities, Capability};
-use crate::base::pattern::NameGlob;
+use crate::base::pattern::{GlobList, NameGlob};
 use crate::base::repo_path::RepoPath;
 use crate::finding::{Code, Finding, Result};
 
@@ -83,7 +83,8 @@ impl Policy {
         }));
         if let Some(agent) = &narrowing.agent_type {
             let fits = |glob: &NameGlob| glob.matches(agent) || glob.matches(&agent.to_lowercase());
-            let matching = self.roles.all().iter().filter(|(_, role)| role.agents.iter().any(fits));
+            let matching =
+                self.roles.all().iter().filter(|(_, role)| role.agents.deciding(fits).is_some());
             roles
                 .extend(matching.map(|(name, _)| (name.clone(), Reason::AgentType(agent.clone()))));
         }
@@ -136,8 +137,7 @@ impl Policy {
                 .all()
                 .get(name)?
                 .deny_paths
-                .iter()
-                .find(|glob| glob.covers(path) || glob.covers(&path.lowercase()))?;
+                .deciding(|glob| glob.covers_any_case(path))?;
             let message = format!(
                 "{} may not change {path}, which `{glob}` in its deny_paths matches",
                 name.with_article()
@@ -180,7 +180,9 @@ impl Policy {
         let fits = |rule: &Rule| rule.activity() == Some(activity);
         let book = self.rulebook()?;
         let forbidden = self.home.is_some()
-            && book.find(fits).any(|(_, rule)| book.waiver_for(rule, None, today).is_none());
+            && book.find(fits).any(|(rules, rule)| {
+                rules.binds(rule) && book.waiver_for(&rule.id, None, today).is_none()
+            });
         if self.worktrees.is_delegable(activity) && !forbidden {
             return Ok(None);
         }

@@ -67,8 +67,7 @@ impl Policy {
         let wanted: Vec<_> = lessons
             .chain(self.roles.all().values().filter_map(|role| role.record.as_deref()))
             .collect();
-        let files =
-            records::files_in(&self.files, self.folders()?)?.into_iter().map(|(item, _)| item.path);
+        let files = self.records()?.all_files()?.into_iter().map(|(item, _)| item.path);
         let named = files.filter(|path| {
             wanted.iter().any(|id| path.stem().ends_with(id)) && records::is_record_file(path)
         });

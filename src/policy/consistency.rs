@@ -6,7 +6,7 @@ use super::{File, Policy, RoleName, Rule, RuleSet, Rulebook, StateKind, suggesti
 use crate::base::capability::Capabilities;
 use crate::base::repo_path::RepoPath;
 use crate::base::wording;
-use crate::finding::{Code, Finding, Result, refuse_on_error};
+use crate::finding::{Code, Finding, Result, Severity, refuse_on_error};
 use crate::records::RecordKind;
 
 /// A setting that a rule forbids.
@@ -27,15 +27,14 @@ impl Policy {
             faults.push(document.error(&["version"], "versions start at 1"));
         }
 
-        for (kind, key) in
-            [(RecordKind::Decision, "decisions"), (RecordKind::OutOfScope, "out_of_scope")]
-        {
+        for kind in RecordKind::ALL {
             for path in self.named_folders(kind).unwrap_or_default() {
-                if RepoPath::normal(path).is_none_or(|path| path.bytes().is_empty())
+                if path.is_empty()
+                    || RepoPath::normal(path).is_none()
                     || std::path::Path::new(path).is_absolute()
                 {
                     faults.push(document.error(
-                        &["records", key],
+                        &["records", kind.key()],
                         format!("`{path}` is no folder inside the repository"),
                     ));
                 }
@@ -114,12 +113,13 @@ impl Policy {
         Ok(())
     }
 
+    /// Errors, but for the rules that only warn.
     pub fn forbidden_grants(&self, today: Date) -> Result<Vec<Finding>> {
         let book = self.rulebook()?;
         let standing = self
             .contradictions(book)
             .into_iter()
-            .filter(|found| book.waiver_for(found.rule, None, today).is_none());
+            .filter(|found| book.waiver_for(&found.rule.id, None, today).is_none());
         Ok(standing.map(|found| self.describe(&found, Code::ForbiddenGrant)).collect())
     }
 
@@ -158,8 +158,10 @@ impl Policy {
             }
         };
 
+        let severity = if found.rules.binds(rule) { Severity::Error } else { Severity::Warning };
         Finding::error(code, format!("{what}, which the rule `{}` forbids", rule.id))
-            .at(source.unwrap_or_else(|| found.rules.source_of(rule)))
+            .with_severity(severity)
+            .at(source.unwrap_or_else(|| found.rules.source_of(rule, None)))
             .citing(found.rules.citation.clone())
             .hint("take it back, or re-open the decision")
     }

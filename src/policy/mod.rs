@@ -21,7 +21,7 @@ use crate::base::limits::SETTINGS_BYTES;
 use crate::base::repo_path::RepoPath;
 use crate::finding::{Code, Error, Finding, Result, Source, refuse_on_error};
 use crate::git::{Files, Item};
-use crate::records::{self, Folder, RecordKind};
+use crate::records::{self, Collection, Folder, RecordKind};
 use settings::Marker;
 
 pub use authority::{Authority, Narrowing, Reason, Started};
@@ -30,13 +30,17 @@ pub use citations::{Lesson, unnumbered};
 pub use commands::{Commands, Phase, Timeout};
 pub use document::{Document, suggestion};
 pub use name::{Activity, RoleName, Stage};
-pub use rule::{PathRule, Rule, RuleKind};
+pub use rule::{ForbiddenLines, Rule, RuleKind, Watched};
 pub use rulebook::{RuleSet, Rulebook};
 pub use schema::File;
 pub use settings::{Roles, Standing, StateKind, StateLayout, Worktrees};
 
 /// The folders in which `msd.toml` marks a policy.
 pub const HOMES: [&str; 2] = ["policy", ".msd"];
+
+/// The folders in a policy's own that hold the starter records, where a team has a series already.
+pub const LESSONS: [(&str, RecordKind); 2] =
+    [("lessons", RecordKind::Decision), ("lessons/out-of-scope", RecordKind::OutOfScope)];
 
 pub struct Policy {
     /// The repository's files, whether or not they hold a policy.
@@ -186,7 +190,7 @@ impl Policy {
         }
 
         let mut folders = Vec::new();
-        for kind in [RecordKind::Decision, RecordKind::OutOfScope] {
+        for kind in RecordKind::ALL {
             match self.named_folders(kind) {
                 Some(named) => folders.extend(
                     named
@@ -197,7 +201,26 @@ impl Policy {
                 None => folders.extend(records::usual_folders(&self.files, kind)?),
             }
         }
+        for (name, kind) in LESSONS {
+            let path = self.home.as_ref().map(|home| home.path.join(name));
+            let found = path.map(|path| self.files.find(&path)).transpose()?.flatten();
+            folders.extend(found.map(|item| Folder { path: item.path, kind }));
+        }
+
         Ok(self.folders.get_or_init(|| folders))
+    }
+
+    pub fn records(&self) -> Result<Collection> {
+        Ok(Collection {
+            files: self.files.clone(),
+            folders: self.folders()?.to_vec(),
+            vocabulary: self.marker.records.statuses.clone(),
+        })
+    }
+
+    /// The codes that `lint` leaves unsaid, unless they are errors.
+    pub fn allowed_codes(&self) -> &[String] {
+        &self.marker.lint.allow
     }
 
     /// The repository's own sidecars.
@@ -205,8 +228,7 @@ impl Policy {
         if let Some(book) = self.rulebook.get() {
             return Ok(book);
         }
-        let book =
-            Rulebook::read(&self.files, self.folders()?, std::ptr::eq(self, Self::built_in()))?;
+        let book = Rulebook::read(self.records()?, std::ptr::eq(self, Self::built_in()))?;
         Ok(self.rulebook.get_or_init(|| book))
     }
 
@@ -227,18 +249,30 @@ impl Policy {
             return Ok(true);
         }
 
-        let usual = [RecordKind::Decision, RecordKind::OutOfScope]
+        let lessons = self.home.iter().map(|home| home.path.join(LESSONS[0].0).lowercase());
+        let usual = RecordKind::ALL
             .into_iter()
             .filter(|&kind| is_discovered(kind))
             .flat_map(records::usual_paths);
-        let mut folders = self.folders()?.iter().map(|folder| folder.path.lowercase()).chain(usual);
-        if !folders.any(|folder| lower.is_within(&folder)) {
+        let mut folders = self
+            .folders()?
+            .iter()
+            .map(|folder| folder.path.lowercase())
+            .chain(usual)
+            .chain(lessons);
+
+        // One file may stand for a folder, and then has its sidecar beside it.
+        let is_there = |folder: RepoPath| {
+            lower.is_within(&folder)
+                || records::is_document(&folder) && lower == folder.with_extension("toml")
+        };
+        if !folders.any(is_there) {
             return Ok(false);
         }
 
-        let sidecar = path.parent().join(format!("{}.toml", path.stem()));
         Ok(path.has_extension(&["toml"])
-            || records::is_record_file(path) && self.files.find(&sidecar)?.is_some())
+            || records::is_document(path)
+                && self.files.find(&path.with_extension("toml"))?.is_some())
     }
 
     /// Whether removing or moving the folder `path` would take part of the policy with it.

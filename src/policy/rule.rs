@@ -1,36 +1,51 @@
 //! One rule of a sidecar, checked: each kind holds just the keys that it needs.
 
-use super::sidecar::Forbid;
+use super::sidecar::{FileAction, Forbid, Require, RuleSeverity};
 use super::{Activity, RoleName};
 use crate::base::capability::Capabilities;
-use crate::base::pattern::{LinePattern, PathGlob};
+use crate::base::pattern::{GlobList, LinePattern, PathGlob, includes_all};
 use crate::base::repo_path::RepoPath;
-use crate::finding::Result;
+
+/// Says whether a path is a folder, for comparing globs.
+pub type IsFolder<'a> = &'a dyn Fn(&RepoPath) -> bool;
 
 #[derive(Clone, PartialEq)]
 pub struct Rule {
     pub id: String,
     pub kind: RuleKind,
+    pub severity: RuleSeverity,
+    pub message: Option<String>,
 }
 
 #[derive(Clone, PartialEq)]
 pub enum RuleKind {
     /// No policy or proposal may give the role these capabilities.
-    Grant {
-        role: RoleName,
-        capabilities: Capabilities,
-    },
-    Paths(PathRule),
+    Grant { role: RoleName, capabilities: Capabilities },
     /// The activity may not be delegated.
     Delegate(Activity),
+    /// No change may do these things to the files.
+    Freeze { watched: Watched, on: Vec<FileAction> },
+    /// No change may add such lines to the files.
+    Lines { watched: Watched, on: Vec<FileAction>, lines: ForbiddenLines },
+    /// Each of the files must match, and one must stay.
+    Contains { watched: Watched, pattern: LinePattern },
+    /// A change to the files must also change a companion.
+    With { watched: Watched, companions: Vec<PathGlob> },
 }
 
-/// No change may touch the paths or, with `commands` or `adds`, add such lines to them.
+/// The files that a rule is about.
 #[derive(Clone, PartialEq)]
-pub struct PathRule {
+pub struct Watched {
     pub paths: Vec<PathGlob>,
+    pub except: Vec<PathGlob>,
+}
+
+/// At least one of `commands` and `adds` is set.
+#[derive(Clone, PartialEq)]
+pub struct ForbiddenLines {
     pub commands: Option<Capabilities>,
     pub adds: Option<LinePattern>,
+    pub unless: Option<LinePattern>,
 }
 
 impl TryFrom<&Forbid> for Rule {
@@ -38,28 +53,72 @@ impl TryFrom<&Forbid> for Rule {
     type Error = &'static str;
 
     fn try_from(written: &Forbid) -> Result<Self, &'static str> {
-        let Forbid { id, role, capabilities, paths, commands, adds, delegate } = written.clone();
-        let is_about_role = role.is_some() || capabilities.is_some();
-        let is_about_paths = !paths.is_empty() || commands.is_some() || adds.is_some();
+        let own = written.clone();
+        let is_about_role = own.role.is_some() || own.capabilities.is_some();
+        let is_about_paths = !own.paths.is_empty() || own.commands.is_some() || own.adds.is_some();
+        if !is_about_paths && (own.on.is_some() || own.unless.is_some() || !own.except.is_empty()) {
+            return Err("has `on`, `except` or `unless` but no `paths`");
+        }
 
-        let kind = match (is_about_role, is_about_paths, delegate) {
+        let kind = match (is_about_role, is_about_paths, own.delegate) {
             (true, false, None) => RuleKind::Grant {
-                role: role.ok_or("has `capabilities` but no `role`")?,
-                capabilities: capabilities
+                role: own.role.ok_or("has `capabilities` but no `role`")?,
+                capabilities: own
+                    .capabilities
                     .filter(|capabilities| !capabilities.is_empty())
                     .ok_or("has a `role` but no `capabilities`")?,
             },
-            (false, true, None) if paths.is_empty() => {
-                return Err("has `commands` or `adds` but no `paths`");
-            }
-            (false, true, None) if commands.is_some_and(Capabilities::is_empty) => {
-                return Err("has an empty `commands`");
-            }
-            (false, true, None) => RuleKind::Paths(PathRule { paths, commands, adds }),
+            (false, true, None) => about_paths(written)?,
             (false, false, Some(activity)) => RuleKind::Delegate(activity),
             _ => return Err("needs exactly one of `role`, `paths` and `delegate`"),
         };
-        Ok(Self { id, kind })
+        Ok(Self { id: own.id, kind, severity: own.severity, message: own.message })
+    }
+}
+
+fn about_paths(written: &Forbid) -> Result<RuleKind, &'static str> {
+    let Forbid { paths, except, on, commands, adds, unless, .. } = written.clone();
+    let on = on.unwrap_or(FileAction::ALL.into());
+    let has_lines = commands.is_some() || adds.is_some();
+
+    if paths.is_empty() {
+        return Err("has `commands` or `adds` but no `paths`");
+    }
+    if commands.is_some_and(Capabilities::is_empty) {
+        return Err("has an empty `commands`");
+    }
+    if on.is_empty() {
+        return Err("has an empty `on`");
+    }
+    if unless.is_some() && !has_lines {
+        return Err("has `unless` but neither `adds` nor `commands`");
+    }
+    if has_lines && on.iter().all(|action| *action == FileAction::Delete) {
+        return Err("is only about deleting, which adds no lines");
+    }
+
+    let watched = Watched { paths, except };
+    if !has_lines {
+        return Ok(RuleKind::Freeze { watched, on });
+    }
+    Ok(RuleKind::Lines { watched, on, lines: ForbiddenLines { commands, adds, unless } })
+}
+
+impl TryFrom<&Require> for Rule {
+    type Error = &'static str;
+
+    fn try_from(written: &Require) -> Result<Self, &'static str> {
+        let Require { id, paths, contains, with, except, severity, message } = written.clone();
+        let watched = Watched { paths, except };
+
+        let kind = match (contains, with) {
+            _ if watched.paths.is_empty() => return Err("has no `paths`"),
+            (Some(pattern), None) => RuleKind::Contains { watched, pattern },
+            (None, Some(companions)) if companions.is_empty() => return Err("has an empty `with`"),
+            (None, Some(companions)) => RuleKind::With { watched, companions },
+            _ => return Err("needs exactly one of `contains` and `with`"),
+        };
+        Ok(Self { id, kind, severity, message })
     }
 }
 
@@ -78,10 +137,29 @@ impl Rule {
         }
     }
 
-    pub fn on_paths(&self) -> Option<&PathRule> {
+    pub fn watched(&self) -> Option<&Watched> {
         match &self.kind {
-            RuleKind::Paths(rule) => Some(rule),
-            _ => None,
+            RuleKind::Freeze { watched, .. }
+            | RuleKind::Lines { watched, .. }
+            | RuleKind::Contains { watched, .. }
+            | RuleKind::With { watched, .. } => Some(watched),
+            RuleKind::Grant { .. } | RuleKind::Delegate(_) => None,
+        }
+    }
+
+    pub fn watches(&self, path: &RepoPath) -> bool {
+        self.watched().is_some_and(|watched| watched.has(path))
+    }
+
+    /// Its regular expressions, each with its key.
+    pub fn patterns(&self) -> Vec<(&'static str, &LinePattern)> {
+        match &self.kind {
+            RuleKind::Contains { pattern, .. } => vec![("contains", pattern)],
+            RuleKind::Lines { lines, .. } => [("adds", &lines.adds), ("unless", &lines.unless)]
+                .into_iter()
+                .filter_map(|(key, pattern)| Some((key, pattern.as_ref()?)))
+                .collect(),
+            _ => Vec::new(),
         }
     }
 
@@ -93,42 +171,72 @@ impl Rule {
         }
     }
 
-    pub fn watches(&self, path: &RepoPath) -> bool {
-        self.on_paths().is_some_and(|rule| rule.watches(path))
-    }
+    /// Whether this rule objects to all that `other` does.
+    pub fn covers(&self, other: &Self, is_folder: IsFolder<'_>) -> bool {
+        use RuleKind as K;
 
-    /// Whether this rule forbids all that `other` does.
-    pub fn covers(&self, other: &Self) -> bool {
+        if let (Some(own), Some(other)) = (self.watched(), other.watched())
+            && !own.includes(other, is_folder)
+        {
+            return false;
+        }
+
+        // Deleting a file adds no line.
+        let is_on = |own: &[FileAction], other: &[FileAction], counts_deleting: bool| {
+            let mut relevant =
+                other.iter().filter(|one| counts_deleting || **one != FileAction::Delete);
+            relevant.all(|action| own.contains(action))
+        };
+
         match (&self.kind, &other.kind) {
-            (_, RuleKind::Grant { role, capabilities }) => {
+            (_, K::Grant { role, capabilities }) => {
                 self.denies(role, *capabilities) == *capabilities
             }
-            (RuleKind::Paths(own), RuleKind::Paths(other)) => own.covers(other),
+            (K::Freeze { on, .. }, K::Freeze { on: other, .. }) => is_on(on, other, true),
+            (K::Freeze { on, .. }, K::Lines { on: other, .. }) => is_on(on, other, false),
+            (K::Lines { on, lines, .. }, K::Lines { on: other_on, lines: other, .. }) => {
+                is_on(on, other_on, false) && lines.include(other)
+            }
+            (K::Contains { pattern, .. }, K::Contains { pattern: other, .. }) => {
+                other.includes(pattern)
+            }
+            (K::With { companions, .. }, K::With { companions: other, .. }) => {
+                includes_all(other, companions, is_folder)
+            }
             (own, other) => own == other,
         }
     }
 }
 
-impl PathRule {
-    pub fn watches(&self, path: &RepoPath) -> bool {
-        self.paths.iter().any(|glob| glob.covers(path) || glob.covers(&path.lowercase()))
+impl Watched {
+    pub fn has(&self, path: &RepoPath) -> bool {
+        self.paths.covers(path) && !self.except.covers(path)
     }
 
-    /// Whether any change to its paths breaks it, whatever the lines.
-    pub fn freezes(&self) -> bool {
-        self.commands.is_none() && self.adds.is_none()
+    /// Whether it has the path or, if that is a folder, something that would lie in it.
+    pub fn reaches_into(&self, path: &RepoPath) -> bool {
+        let lies_inside = |glob: &PathGlob| !glob.is_negated() && glob.folder().is_within(path);
+        self.has(path) || self.paths.iter().any(lies_inside) && !self.except.covers(path)
     }
 
-    fn covers(&self, other: &Self) -> bool {
-        if !other.paths.iter().all(|glob| self.paths.contains(glob)) {
-            return false;
-        }
-        if self.freezes() || other.freezes() {
-            return self.freezes();
-        }
+    fn includes(&self, other: &Self, is_folder: IsFolder<'_>) -> bool {
+        includes_all(&self.paths, &other.paths, is_folder)
+            && includes_all(&other.except, &self.except, is_folder)
+    }
+}
 
+impl ForbiddenLines {
+    fn include(&self, other: &Self) -> bool {
+        let includes = |wide: &Option<LinePattern>, narrow: &Option<LinePattern>| {
+            narrow
+                .as_ref()
+                .is_none_or(|narrow| wide.as_ref().is_some_and(|wide| wide.includes(narrow)))
+        };
         let missed = other.commands.unwrap_or_default().without(self.commands.unwrap_or_default());
-        missed.is_empty() && (other.adds.is_none() || self.adds == other.adds)
+
+        missed.is_empty()
+            && includes(&self.adds, &other.adds)
+            && includes(&other.unless, &self.unless)
     }
 }
 
@@ -137,13 +245,19 @@ mod tests {
     use super::*;
 
     fn rule(keys: &str) -> Result<Rule, &'static str> {
-        Rule::try_from(&toml::from_str::<Forbid>(&format!("id = 'x'\n{keys}")).unwrap())
+        let text = format!("id = 'x'\n{keys}");
+        match toml::from_str::<Forbid>(&text) {
+            Ok(forbid) => Rule::try_from(&forbid),
+            Err(_) => Rule::try_from(&toml::from_str::<Require>(&text).unwrap()),
+        }
     }
 
     #[test]
     fn a_rule_has_exactly_one_kind() {
         assert!(rule("").is_err());
         assert!(rule("paths = ['a']\ndelegate = 'plan'").is_err());
+        assert!(rule("paths = ['a']\ncontains = 'x'\nwith = ['b']").is_err());
+        assert!(rule("paths = ['a']\nunless = 'x'").is_err());
         assert_eq!(rule("role = 'executor'").err(), Some("has a `role` but no `capabilities`"));
         assert_eq!(rule("delegate = 'plan'").unwrap().activity().unwrap().as_str(), "plan");
     }
@@ -153,12 +267,17 @@ mod tests {
         for (wide, narrow) in [
             ("paths = ['a', 'b']", "paths = ['a']"),
             ("paths = ['a']", "paths = ['a']\nadds = 'x'"),
+            ("paths = ['a']", "paths = ['a']\non = ['add']"),
+            ("paths = ['a']", "paths = ['a']\nexcept = ['a/b']"),
+            ("paths = ['a']\nadds = 'x'", "paths = ['a']\nadds = 'x'\nunless = 'y'"),
+            ("paths = ['a']\ncontains = 'x'", "paths = ['a']\ncontains = 'x|y'"),
+            ("paths = ['a']\nwith = ['b']", "paths = ['a']\nwith = ['b', 'c']"),
             ("paths = ['a']\ncommands = ['reset', 'push']", "paths = ['a']\ncommands = ['push']"),
             ("role = 'a'\ncapabilities = ['*']", "role = 'a'\ncapabilities = ['push']"),
         ] {
-            let wide = rule(wide).unwrap();
-            let narrow = rule(narrow).unwrap();
-            assert!(wide.covers(&narrow) && !narrow.covers(&wide));
+            let [wide_rule, narrow_rule] = [wide, narrow].map(|keys| rule(keys).unwrap());
+            assert!(wide_rule.covers(&narrow_rule, &|_| false), "{wide}");
+            assert!(!narrow_rule.covers(&wide_rule, &|_| false), "{narrow}");
         }
     }
 }

@@ -1,54 +1,74 @@
 //! All the sidecars of a policy, each tied to its record.
 
 use std::collections::HashMap;
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 
 use jiff::civil::Date;
 
 use super::sidecar::{Sidecar, Waiver};
 use super::{Document, Rule};
 use crate::base::limits::SETTINGS_BYTES;
+use crate::base::pattern::GlobList;
 use crate::base::repo_path::RepoPath;
 use crate::base::{parallel, wording};
 use crate::finding::{Citation, Code, Finding, Result, Source, refuse_on_error};
-use crate::git::{Files, Item};
-use crate::records::{self, Folder, Record, RecordKind};
+use crate::git::Item;
+use crate::policy::sidecar::RuleSeverity;
+use crate::records::{self, Collection, RecordKind, Status};
 
 /// One sidecar.
 pub struct RuleSet {
     pub path: RepoPath,
     pub document: Document,
     pub sidecar: Sidecar,
-    /// Its `[[forbid]]` tables, checked, in the order of the file.
-    pub forbidden: Vec<Rule>,
+    /// Its `[[forbid]]` and then its `[[require]]` tables, checked.
+    pub rules: Vec<Rule>,
     /// Its Markdown record, unless that is absent.
     pub record: Option<Item>,
     pub citation: Citation,
-    files: Files,
-    in_force: OnceLock<bool>,
+    records: Arc<Collection>,
+    status: OnceLock<Option<Status>>,
 }
 
 impl RuleSet {
-    /// The record is read only here, and one that is absent or unreadable retires nothing.
-    pub fn is_in_force(&self) -> bool {
-        *self.in_force.get_or_init(|| {
-            let record = self
-                .record
-                .as_ref()
-                .and_then(|item| Record::read(&self.files, item, RecordKind::Decision).ok());
-            record.is_none_or(|record| record.is_in_force())
-        })
+    /// The record is read only here. One that is absent, unreadable or a log of many has no status.
+    fn status(&self) -> Option<&Status> {
+        let read = || match &self.records.read(self.record.as_ref()?, RecordKind::Decision).ok()?[..]
+        {
+            [record] => record.status.clone(),
+            _ => None,
+        };
+        self.status.get_or_init(read).as_ref()
     }
 
-    pub fn source_of(&self, rule: &Rule) -> Source {
-        let index = self.forbidden.iter().position(|own| own.id == rule.id).unwrap_or(0);
-        self.document.source(&["forbid", &index.to_string()])
+    pub fn is_in_force(&self) -> bool {
+        !self.status().is_some_and(Status::retires)
+    }
+
+    pub fn is_proposed(&self) -> bool {
+        self.status() == Some(&Status::Proposed)
+    }
+
+    /// Whether breaking the rule is a conflict, and not just a warning.
+    pub fn binds(&self, rule: &Rule) -> bool {
+        rule.severity == RuleSeverity::Error && !self.is_proposed()
+    }
+
+    /// The place of the rule, or of one of its keys.
+    pub fn source_of(&self, rule: &Rule, key: Option<&str>) -> Source {
+        let index = self.rules.iter().position(|own| own.id == rule.id).unwrap_or(0);
+        let (table, index) = match index.checked_sub(self.sidecar.forbid.len()) {
+            Some(index) => ("require", index.to_string()),
+            None => ("forbid", index.to_string()),
+        };
+        self.document.source(&[table, &index].into_iter().chain(key).collect::<Vec<_>>())
     }
 }
 
 #[derive(Default)]
 pub struct Rulebook {
     pub all: Vec<RuleSet>,
+    by_record: HashMap<RepoPath, usize>,
     /// Why some sidecars could not be read.
     pub problems: Vec<Finding>,
 }
@@ -59,18 +79,19 @@ fn pairing_key(path: &RepoPath) -> RepoPath {
 }
 
 impl Rulebook {
-    pub fn read(files: &Files, folders: &[Folder], built_in: bool) -> Result<Self> {
-        let items = records::files_in(files, folders)?.into_iter().map(|(item, _)| item);
+    pub fn read(collection: Collection, built_in: bool) -> Result<Self> {
+        let collection = &Arc::new(collection);
+        let items = collection.all_files()?.into_iter().map(|(item, _)| item);
         let (sidecars, others): (Vec<_>, Vec<_>) =
             items.partition(|item| item.path.has_extension(&["toml"]));
         let wanted: std::collections::HashSet<_> =
             sidecars.iter().map(|item| pairing_key(&item.path)).collect();
         let keyed = others.iter().map(|item| (pairing_key(&item.path), item));
         let records: HashMap<_, _> = keyed
-            .filter(|(key, item)| wanted.contains(key) && records::is_record_file(&item.path))
+            .filter(|(key, item)| wanted.contains(key) && records::is_document(&item.path))
             .collect();
         let read = |item: &Item| {
-            read_one(files, item, records.get(&pairing_key(&item.path)).copied(), built_in)
+            read_one(collection, item, records.get(&pairing_key(&item.path)).copied(), built_in)
         };
 
         // Starting threads costs more than parsing a few files.
@@ -87,6 +108,9 @@ impl Rulebook {
                 Err(error) => book.problems.extend(error.findings()),
             }
         }
+        let paired = book.all.iter().enumerate();
+        book.by_record =
+            paired.filter_map(|(index, rules)| Some((rules.record.clone()?.path, index))).collect();
         Ok(book)
     }
 
@@ -96,7 +120,7 @@ impl Rulebook {
         fits: impl Fn(&Rule) -> bool + Copy + 'a,
     ) -> impl Iterator<Item = (&'a RuleSet, &'a Rule)> {
         let all =
-            self.all.iter().flat_map(|rules| rules.forbidden.iter().map(move |rule| (rules, rule)));
+            self.all.iter().flat_map(|rules| rules.rules.iter().map(move |rule| (rules, rule)));
         all.filter(move |(rules, rule)| fits(rule) && rules.is_in_force())
     }
 
@@ -106,34 +130,44 @@ impl Rulebook {
             .flat_map(|rules| rules.sidecar.waiver.iter().map(move |waiver| (rules, waiver)))
     }
 
-    /// The waiver that excuses breaking `rule` today, at `path` if it is a rule of paths.
-    pub fn waiver_for(&self, rule: &Rule, path: Option<&RepoPath>, today: Date) -> Option<&Waiver> {
+    /// The sidecar of the record at `path`.
+    pub fn of_record(&self, path: &RepoPath) -> Option<&RuleSet> {
+        self.by_record.get(path).map(|&index| &self.all[index])
+    }
+
+    /// The sidecar of a record that a finding cites.
+    pub fn cited_by(&self, finding: &Finding) -> Option<&RuleSet> {
+        self.all.iter().find(|rules| Some(&rules.citation) == finding.record.as_ref())
+    }
+
+    /// The waiver that excuses breaking the rule `id` today, at `path` if it is a rule of paths.
+    pub fn waiver_for(&self, id: &str, path: Option<&RepoPath>, today: Date) -> Option<&Waiver> {
         let covers = |waiver: &Waiver| {
-            waiver.paths.is_empty()
-                || path.is_some_and(|path| waiver.paths.iter().any(|glob| glob.covers(path)))
+            waiver.paths.is_empty() || path.is_some_and(|path| waiver.paths.covers(path))
         };
+
         let mut waivers = self.waivers();
         let found = waivers.find(|(rules, waiver)| {
-            waiver.rule == rule.id && today <= waiver.until && covers(waiver) && rules.is_in_force()
+            waiver.rule == id && today <= waiver.until && covers(waiver) && rules.is_in_force()
         });
         found.map(|(_, waiver)| waiver)
     }
 }
 
 fn read_one(
-    files: &Files,
+    collection: &Arc<Collection>,
     item: &Item,
     record: Option<&Item>,
     built_in: bool,
 ) -> Result<Option<RuleSet>> {
-    let document = Document::new(&item.path, files.read(item, SETTINGS_BYTES)?);
+    let document = Document::new(&item.path, collection.files.read(item, SETTINGS_BYTES)?);
     let sidecar: Sidecar = match document.parse(Code::BadPolicy) {
         // Another tool's settings, such as a book.toml beside the records.
         Err(_) if record.is_none() && is_foreign(&document.text) => return Ok(None),
         parsed => parsed?,
     };
     let mut faults = Vec::new();
-    let forbidden = checked_rules(&sidecar, &document, &mut faults);
+    let rules = checked_rules(&sidecar, &document, &mut faults);
     faults.extend(sidecar.faults(&document));
     refuse_on_error(faults)?;
 
@@ -142,21 +176,24 @@ fn read_one(
         path: item.path.clone(),
         document,
         sidecar,
-        forbidden,
+        rules,
         record: record.cloned(),
         citation: Citation {
-            id: cited.path.stem(),
+            id: records::id_of(&cited.path),
             path: (!built_in).then(|| cited.path.to_string()),
         },
-        files: files.clone(),
-        in_force: OnceLock::new(),
+        records: collection.clone(),
+        status: OnceLock::new(),
     }))
 }
 
 fn checked_rules(sidecar: &Sidecar, document: &Document, faults: &mut Vec<Finding>) -> Vec<Rule> {
     let mut rules: Vec<Rule> = Vec::new();
-    for (index, written) in sidecar.forbid.iter().enumerate() {
-        let fault = match Rule::try_from(written) {
+    let forbidden = sidecar.forbid.iter().map(|own| ("forbid", &own.id, Rule::try_from(own)));
+    let required = sidecar.require.iter().map(|own| ("require", &own.id, Rule::try_from(own)));
+
+    for (index, (table, id, checked)) in forbidden.enumerate().chain(required.enumerate()) {
+        let fault = match checked {
             Ok(rule) if rules.iter().any(|earlier| earlier.id == rule.id) => "is defined twice",
             Ok(rule) => {
                 rules.push(rule);
@@ -164,14 +201,15 @@ fn checked_rules(sidecar: &Sidecar, document: &Document, faults: &mut Vec<Findin
             }
             Err(fault) => fault,
         };
-        let message = format!("the rule `{}` {fault}", written.id);
-        faults.push(document.error(&["forbid", &index.to_string()], message));
+        let message = format!("the rule `{id}` {fault}");
+        faults.push(document.error(&[table, &index.to_string()], message));
     }
     rules
 }
 
 fn is_foreign(text: &str) -> bool {
-    const KEYS: [&str; 5] = ["aliases", "forbid", "carve_out", "reopen", "waiver"];
+    const KEYS: [&str; 6] = ["aliases", "forbid", "governs", "carve_out", "reopen", "waiver"];
     let is_ours = |key: &String| wording::nearest(key, KEYS).is_some();
-    text.parse::<toml::Table>().is_ok_and(|table| !table.keys().any(is_ours))
+    let has_rules = |table: &toml::Table| table.get("require").is_some_and(toml::Value::is_array);
+    text.parse::<toml::Table>().is_ok_and(|table| !table.keys().any(is_ours) && !has_rules(&table))
 }

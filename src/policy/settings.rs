@@ -8,9 +8,10 @@ use serde::Deserialize;
 use super::builtin::Defaults;
 use super::{Activity, RoleName, Stage};
 use crate::base::capability::Capabilities;
-use crate::base::pattern::{NameGlob, PathGlob};
+use crate::base::pattern::{GlobList, NameGlob, PathGlob};
 use crate::base::repo_path::RepoPath;
 use crate::git::{Branch, Strategy};
+use crate::records::Vocabulary;
 
 /// msd.toml, which marks a policy.
 #[derive(Clone, Default, Deserialize, JsonSchema)]
@@ -21,6 +22,16 @@ pub struct Marker {
     pub version: Option<u32>,
     #[serde(default)]
     pub records: RecordFolders,
+    #[serde(default)]
+    pub lint: LintSettings,
+}
+
+/// What `lint` leaves unsaid.
+#[derive(Clone, Default, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, default)]
+pub struct LintSettings {
+    /// The codes of the warnings and notes that the team has chosen to live with.
+    pub allow: Vec<String>,
 }
 
 /// Where the records are. For an absent key, the usual folders are found.
@@ -31,6 +42,10 @@ pub struct RecordFolders {
     pub decisions: Option<Vec<String>>,
     /// Folders of out-of-scope records.
     pub out_of_scope: Option<Vec<String>>,
+    /// The project's own words for a status, each with the usual one that it means.
+    #[serde(default)]
+    #[schemars(with = "BTreeMap<String, String>")]
+    pub statuses: Vocabulary,
 }
 
 /// roles.toml, which replaces the built-in roles.
@@ -125,7 +140,7 @@ impl Worktrees {
 
     pub fn is_agent_branch(&self, branch: &Branch) -> bool {
         let name = branch.to_string();
-        self.agent_branches().iter().any(|glob| glob.matches(&name))
+        self.agent_branches().deciding(|glob| glob.matches(&name)).is_some()
     }
 
     pub fn agent_role(&self) -> &RoleName {

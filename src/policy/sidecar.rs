@@ -20,14 +20,19 @@ pub struct Sidecar {
     pub version: Option<u32>,
     /// Other words that people use for the rejected idea.
     pub aliases: Vec<String>,
-    /// The rules.
+    /// The paths that the record bears on. It is shown when they change; this enforces nothing.
+    #[schemars(with = "Vec<String>")]
+    pub governs: Vec<PathGlob>,
+    /// What may not be done.
     pub forbid: Vec<Forbid>,
+    /// What has to stay, or to come with a change.
+    pub require: Vec<Require>,
     /// What the record leaves open.
     pub carve_out: Vec<CarveOut>,
     pub reopen: Reopen,
     /// Exceptions to a rule, for a time.
     pub waiver: Vec<Waiver>,
-    /// Proposals with the verdicts that they must get; `lint` runs them.
+    /// Proposals and changes, with the verdicts that they must get; `lint` runs them.
     pub example: Vec<Example>,
 }
 
@@ -52,6 +57,65 @@ pub struct Forbid {
     pub adds: Option<LinePattern>,
     /// This activity may not be delegated.
     pub delegate: Option<Activity>,
+    /// What may not be done to the paths; all three by default.
+    pub on: Option<Vec<FileAction>>,
+    /// Paths that the rule leaves alone, in silence.
+    #[serde(default)]
+    #[schemars(with = "Vec<String>")]
+    pub except: Vec<PathGlob>,
+    /// Lines that also match this regular expression are fine.
+    #[schemars(with = "Option<String>")]
+    pub unless: Option<LinePattern>,
+    #[serde(default)]
+    pub severity: RuleSeverity,
+    /// What to do instead.
+    pub message: Option<String>,
+}
+
+/// One rule, with either `contains` or `with`.
+#[derive(Clone, PartialEq, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Require {
+    /// The rule's name.
+    pub id: String,
+    /// The files that the rule is about.
+    #[schemars(with = "Vec<String>")]
+    pub paths: Vec<PathGlob>,
+    /// Each of them must match this regular expression, and the last may not be deleted.
+    #[schemars(with = "Option<String>")]
+    pub contains: Option<LinePattern>,
+    /// A change to them must also change one of these.
+    #[schemars(with = "Option<Vec<String>>")]
+    pub with: Option<Vec<PathGlob>>,
+    /// Paths that the rule leaves alone, in silence.
+    #[serde(default)]
+    #[schemars(with = "Vec<String>")]
+    pub except: Vec<PathGlob>,
+    #[serde(default)]
+    pub severity: RuleSeverity,
+    /// What to do about a breach.
+    pub message: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum FileAction {
+    Add,
+    Modify,
+    Delete,
+}
+
+impl FileAction {
+    pub const ALL: [Self; 3] = [Self::Add, Self::Modify, Self::Delete];
+}
+
+/// Whether a breach is a conflict, or only a likely one.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum RuleSeverity {
+    #[default]
+    Error,
+    Warning,
 }
 
 #[derive(Clone, PartialEq, Deserialize, JsonSchema)]
@@ -132,7 +196,11 @@ fn date<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Date, D::Error> {
 #[serde(deny_unknown_fields)]
 pub struct Example {
     /// The proposal's text.
-    pub proposal: String,
+    pub proposal: Option<String>,
+    /// In its place, a file that a change writes.
+    pub path: Option<String>,
+    /// A line that the change adds to that file.
+    pub line: Option<String>,
     /// The verdict that it must get.
     pub verdict: Verdict,
 }
@@ -166,6 +234,16 @@ impl Sidecar {
                 let message =
                     format!("the carve-out `{}` needs `role` and `capabilities` together", open.id);
                 faults.push(document.error(&["carve_out", &index.to_string()], message));
+            }
+        }
+
+        for (index, example) in self.example.iter().enumerate() {
+            if example.proposal.is_some() == example.path.is_some()
+                || example.line.is_some() && example.path.is_none()
+            {
+                let message =
+                    "an example has either a `proposal`, or a `path` and perhaps a `line`";
+                faults.push(document.error(&["example", &index.to_string()], message));
             }
         }
 

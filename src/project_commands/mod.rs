@@ -3,11 +3,12 @@
 mod transcript;
 mod variables;
 
+use std::ops::ControlFlow;
 use std::path::Path;
 use std::process::Command;
 
 use crate::base::escape::shell;
-use crate::base::process_group::{self, Ending, Leftovers};
+use crate::base::process_group::{self, Ending, Leftovers, Streams};
 use crate::base::{process, wording};
 use crate::finding::{Code, Context, Finding, Result};
 use crate::git::Branch;
@@ -115,15 +116,24 @@ impl ProjectCommand {
         // A server that `setup` starts is meant to stay.
         let leftovers =
             if self.phase == Phase::Setup { Leftovers::Stay } else { Leftovers::AreStopped };
-        let listen = &mut |output: &[u8]| transcript.add(output);
-        let ending = process_group::run(command, self.timeout.duration(), leftovers, listen)
-            .with_context(|| format!("cannot run `{key}` in {}", folder.display()))?;
+        let listen = &mut |output: &[u8]| {
+            transcript.add(output);
+            ControlFlow::Continue(())
+        };
+        let ending = process_group::run(
+            command,
+            Streams::default(),
+            self.timeout.duration(),
+            leftovers,
+            listen,
+        )
+        .with_context(|| format!("cannot run `{key}` in {}", folder.display()))?;
 
         let end = transcript.finish();
         let how = match ending {
             Ending::Exited(status) if status.success() => return Ok(()),
             Ending::Exited(status) => format!("failed ({status})"),
-            Ending::TimedOut => format!("timed out after {}", self.timeout),
+            Ending::TimedOut | Ending::CutOff => format!("timed out after {}", self.timeout),
         };
         Err(Finding::error(self.failure_code(), format!("`{key}` {how}{end}")).into())
     }

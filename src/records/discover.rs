@@ -4,7 +4,7 @@ use super::RecordKind;
 use crate::base::limits::SETTINGS_BYTES;
 use crate::base::repo_path::RepoPath;
 use crate::finding::Result;
-use crate::git::{EntryKind, Files, Item};
+use crate::git::{EntryKind, Files};
 
 const DECISIONS: &[&str] = &[
     "decisions",
@@ -17,11 +17,23 @@ const DECISIONS: &[&str] = &[
     "docs/adrs",
     "docs/decisions",
     "docs/architecture/decisions",
+    "doc/adrs",
+    "docs/architecture/adr",
+    "docs/architecture/adrs",
+    "docs/decision-records",
+    "docs/architecture-decisions",
+    "architecture/adr",
+    "architecture/decisions",
+    "architecture-decision-records",
+    ".archgate/adrs",
+    "decisions.md",
+    "docs/decisions.md",
 ];
 const OUT_OF_SCOPE: &[&str] = &["out-of-scope", ".out-of-scope"];
 /// The files in which adr-tools and log4brains name their folder.
 pub const FOLDER_HINTS: [&str; 2] = [".adr-dir", ".log4brains.yml"];
 
+/// A folder of records, or one file that holds them all.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Folder {
     pub path: RepoPath,
@@ -38,9 +50,9 @@ pub fn usual_folders(files: &Files, kind: RecordKind) -> Result<Vec<Folder>> {
     let hinted = if kind == RecordKind::Decision { hinted_paths(files)? } else { Vec::new() };
     let mut folders: Vec<Folder> = Vec::new();
     for path in hinted.into_iter().chain(usual_paths(kind)) {
-        let found = files
-            .find(&path)?
-            .filter(|item| matches!(item.kind, EntryKind::Folder | EntryKind::Link));
+        let found = files.find(&path)?.filter(|item| {
+            matches!(item.kind, EntryKind::Folder | EntryKind::Link) || super::is_document(&path)
+        });
         let new = found.filter(|item| folders.iter().all(|known| known.path != item.path));
         folders.extend(new.map(|item| Folder { path: item.path, kind }));
     }
@@ -59,44 +71,4 @@ fn hinted_paths(files: &Files) -> Result<Vec<RepoPath>> {
         .map(|value| value.split(" #").next().unwrap_or_default().trim().trim_matches(['"', '\'']));
     let paths = [adr_dir.trim()].into_iter().chain(named).filter(|path| !path.is_empty());
     Ok(paths.filter_map(RepoPath::normal).collect())
-}
-
-/// Every file in the folders, once, with the kind of the innermost folder that holds it.
-pub fn files_in(files: &Files, folders: &[Folder]) -> Result<Vec<(Item, RecordKind)>> {
-    let mut folders: Vec<_> = folders.iter().collect();
-    folders.sort_by_key(|folder| std::cmp::Reverse(folder.path.bytes().len()));
-    let mut found = Vec::new();
-    for folder in folders {
-        found.extend(files.walk(&folder.path)?.into_iter().map(|item| (item, folder.kind)));
-    }
-    found.sort_by(|a, b| a.0.path.cmp(&b.0.path));
-    found.dedup_by(|a, b| a.0.path == b.0.path);
-    Ok(found)
-}
-
-/// README, index and template files are not records; `0004-template-engine.md` is one.
-pub fn is_record_file(path: &RepoPath) -> bool {
-    if !path.has_extension(&["md", "markdown", "mdx", "txt"]) {
-        return false;
-    }
-
-    let stem = path.stem().to_lowercase();
-    let filler = ["adr", "madr", "decision", "record", "xxx", "xxxx", "nnn", "nnnn"];
-    let words = stem
-        .split(|c: char| !c.is_alphabetic())
-        .filter(|word| !word.is_empty() && !filler.contains(word));
-    let in_templates = path.parent().name().eq_ignore_ascii_case("templates");
-    !in_templates
-        && !stem.starts_with("readme.")
-        && !stem.starts_with("adr-template")
-        && !matches!(words.collect::<Vec<_>>()[..], ["readme" | "index" | "template" | "toc"])
-}
-
-/// A record in another markup, or one that is the index of a numbered folder.
-pub fn is_unsupported_record(path: &RepoPath) -> bool {
-    let is_named = is_record_file(&path.parent().join(format!("{}.md", path.stem())));
-    let is_numbered_index = !is_named
-        && path.has_extension(&["md"])
-        && super::number_of(&path.parent().name()).is_some_and(|number| number < 1900);
-    is_named && path.has_extension(&["rst", "adoc", "asciidoc", "org"]) || is_numbered_index
 }

@@ -1,22 +1,32 @@
 //! Decision records and out-of-scope records, read leniently as people write them.
 
+pub mod amend;
+mod collection;
 mod discover;
+mod likely;
+mod log;
+mod markup;
+mod mentions;
+mod metadata;
+mod naming;
 mod parse;
 mod request;
 mod sections;
+mod statement;
 mod status;
 
 use serde::Serialize;
 
-use crate::base::limits::DOCUMENT_BYTES;
-use crate::base::parallel;
 use crate::base::repo_path::RepoPath;
-use crate::finding::{Code, Finding, Result};
-use crate::git::{Files, Item};
+use crate::finding::Citation;
 
-pub use discover::{FOLDER_HINTS, Folder, files_in, is_record_file, usual_folders, usual_paths};
+pub use collection::Collection;
+pub use discover::{FOLDER_HINTS, Folder, usual_folders, usual_paths};
+pub use likely::{Likely, likely_folders};
+pub use metadata::iso_date;
+pub use naming::{Number, id_of, is_document, is_record_file};
 pub use request::IssueRef;
-pub use status::Status;
+pub use status::{Status, Vocabulary};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, clap::ValueEnum)]
 #[serde(rename_all = "kebab-case")]
@@ -26,10 +36,20 @@ pub enum RecordKind {
 }
 
 impl RecordKind {
+    pub const ALL: [Self; 2] = [Self::Decision, Self::OutOfScope];
+
     pub fn name(self) -> &'static str {
         match self {
             Self::Decision => "decision",
             Self::OutOfScope => "out-of-scope",
+        }
+    }
+
+    /// Its key under `[records]` in msd.toml.
+    pub fn key(self) -> &'static str {
+        match self {
+            Self::Decision => "decisions",
+            Self::OutOfScope => "out_of_scope",
         }
     }
 }
@@ -59,28 +79,33 @@ pub struct Passage {
 
 #[derive(Clone, Debug)]
 pub struct Record {
-    /// The file stem.
+    /// The file stem; for an index file, the name of its folder.
     pub id: String,
     pub path: RepoPath,
     pub kind: RecordKind,
     pub title: Option<Passage>,
     pub status: Option<Status>,
+    /// Set too where the record lists the possible statuses, and picks none.
     pub status_line: Option<usize>,
     pub date: Option<String>,
     /// As the record names it: a file stem, a number or a title.
     pub superseded_by: Option<String>,
+    /// The records that it says it replaces as a whole, named in the same way.
+    pub supersedes: Vec<String>,
     pub passages: Vec<Passage>,
     /// The issues and pull requests that it turned down.
     pub requests: Vec<IssueRef>,
+    /// Its words and link targets that look like paths.
+    mentions: Vec<String>,
 }
 
 impl Record {
-    pub fn read(files: &Files, item: &Item, kind: RecordKind) -> Result<Self> {
-        Ok(parse::record(&item.path, kind, &files.read(item, DOCUMENT_BYTES)?))
-    }
-
     pub fn heading(&self) -> &str {
         self.title.as_ref().map_or(&self.id, |title| &title.text)
+    }
+
+    pub fn citation(&self) -> Citation {
+        Citation { id: self.id.clone(), path: Some(self.path.to_string()) }
     }
 
     pub fn parts(&self, part: Part) -> impl Iterator<Item = &Passage> {
@@ -91,9 +116,14 @@ impl Record {
         self.parts(part).map(|passage| passage.text.as_str()).collect()
     }
 
-    /// Superseded and deprecated records enforce nothing.
+    /// Superseded, deprecated and withdrawn records enforce nothing.
     pub fn is_in_force(&self) -> bool {
-        !matches!(self.status, Some(Status::Superseded | Status::Deprecated))
+        !self.status.as_ref().is_some_and(Status::retires)
+    }
+
+    /// Whether it is in force, and no longer only proposed.
+    pub fn is_decided(&self) -> bool {
+        self.is_in_force() && self.status != Some(Status::Proposed)
     }
 
     /// Whether it turns something down.
@@ -101,51 +131,26 @@ impl Record {
         self.kind == RecordKind::OutOfScope || self.status == Some(Status::Rejected)
     }
 
-    pub fn number(&self) -> Option<u32> {
-        number_of(&self.id)
+    pub fn number(&self) -> Option<Number> {
+        Number::in_name(&self.id)
     }
 
     /// Whether this is the record that another means by `name`.
     pub fn answers_to(&self, name: &str) -> bool {
         self.id.eq_ignore_ascii_case(name)
             || self.heading().eq_ignore_ascii_case(name)
-            || bare_number(name).is_some_and(|number| Some(number) == self.number())
+            || Number::alone(name).zip(self.number()).is_some_and(|(given, own)| given.means(&own))
     }
-}
 
-/// The number in `0007-title` or `adr-7`. A name that starts with a date has none.
-pub fn number_of(stem: &str) -> Option<u32> {
-    let stem = stem.to_lowercase();
-    let rest = stem.strip_prefix("adr").unwrap_or(&stem).trim_start_matches(['-', '_', ' ', '#']);
-    let digits = rest.split(|c: char| !c.is_ascii_digit()).next()?;
-    let is_date =
-        digits.len() >= 8 || parse::iso_date(rest).is_some_and(|date| rest.starts_with(date));
-    let ends_word = !rest[digits.len()..].starts_with(char::is_alphabetic);
-    digits.parse().ok().filter(|_| !is_date && ends_word)
-}
-
-/// The number in a name that is nothing else, such as `7` or `ADR-007`.
-pub fn bare_number(name: &str) -> Option<u32> {
-    number_of(name)
-        .filter(|_| !name.to_lowercase().trim_start_matches("adr").contains(char::is_alphabetic))
-}
-
-/// Every record in the folders, and a finding for each file that cannot be read.
-pub fn read_all(files: &Files, folders: &[Folder]) -> Result<(Vec<Record>, Vec<Finding>)> {
-    let mut found = discover::files_in(files, folders)?;
-    let passed_over = found.iter().filter(|(item, _)| discover::is_unsupported_record(&item.path)).map(|(item, _)| {
-let message = "it looks like a record, but only Markdown and text files with names of their own are read";
-Finding::warning(Code::Unreadable, message).in_file(&item.path)
-});
-    let mut records = Vec::new();
-    let mut unreadable = passed_over.collect::<Vec<_>>();
-
-    found.retain(|(item, _)| is_record_file(&item.path));
-    for read in parallel::map(&found, |(item, kind)| Record::read(files, item, *kind)) {
-        match read {
-            Ok(record) => records.push(record),
-            Err(error) => unreadable.extend(error.findings()),
-        }
+    /// Whether its text names the file, or a folder close above it.
+    pub fn mentions(&self, path: &RepoPath) -> bool {
+        let path = path.text();
+        self.mentions.iter().any(|mention| mentions::names(mention, &path))
     }
-    Ok((records, unreadable))
+
+    /// The one of `records` that this record means by `name`; a neighbour before any other.
+    pub fn named<'r>(&self, name: &str, records: &'r [Self]) -> Option<&'r Self> {
+        let fitting = records.iter().filter(|other| other.answers_to(name));
+        fitting.max_by_key(|other| other.path.parent() == self.path.parent())
+    }
 }

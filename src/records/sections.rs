@@ -4,6 +4,9 @@ use super::{Part, Passage};
 use crate::base::markdown::{Block, BlockKind};
 use crate::base::wording::one_line;
 
+/// How many bold stretches of one paragraph are tried as labels.
+const MOST_LABELS: usize = 20;
+
 /// What the section under a heading is for, if the heading says.
 pub fn part_of(heading: &str) -> Option<Part> {
     let heading = heading
@@ -34,7 +37,14 @@ pub fn part_of(heading: &str) -> Option<Part> {
         {
             Part::CarveOut
         }
-        () if has(&["prior request", "previous request", "earlier request", "earlier ask"]) => {
+        () if has(&[
+            "prior request",
+            "previous request",
+            "earlier request",
+            "earlier ask",
+            "rejected in",
+        ]) =>
+        {
             Part::Request
         }
         // "What the project does NOT do" lists what is rejected.
@@ -106,6 +116,46 @@ pub fn restore_markup(text: &str) -> String {
     restored
 }
 
+/// What the bold label at `start` of a block's text opens, as in `**Why:** …`, and where it ends.
+fn label_at(block: &Block, start: usize) -> Option<(Part, usize)> {
+    let bold = block.bold.iter().find(|bold| bold.start == start)?;
+    let (label, rest) = (block.text.get(bold.clone())?, &block.text[bold.end..]);
+
+    let is_label = label.trim_end().ends_with(':') || rest.starts_with(':');
+    let part = part_of(label).filter(|_| is_label && label.split_whitespace().count() <= 7)?;
+    Some((part, bold.end + usize::from(rest.starts_with(':'))))
+}
+
+/// Makes a block of its own of each line that a section's bold label opens.
+pub fn split_at_labels(blocks: Vec<Block>) -> Vec<Block> {
+    let mut split = Vec::with_capacity(blocks.len());
+
+    for block in blocks {
+        let starts = block.bold.iter().map(|bold| bold.start).take(MOST_LABELS).filter(|&start| {
+            block.kind == BlockKind::Paragraph
+                && block.text.get(..start).is_some_and(|before| before.ends_with('\n'))
+                && label_at(&block, start).is_some()
+        });
+        let cuts: Vec<_> = [0].into_iter().chain(starts).chain([block.text.len()]).collect();
+        if cuts.len() == 2 {
+            split.push(block);
+            continue;
+        }
+
+        for cut in cuts.windows(2) {
+            let inside =
+                block.bold.iter().filter(|bold| cut[0] <= bold.start && bold.end <= cut[1]);
+            split.push(Block {
+                text: block.text[cut[0]..cut[1]].to_owned(),
+                line: block.line + block.text[..cut[0]].matches('\n').count(),
+                bold: inside.map(|bold| bold.start - cut[0]..bold.end - cut[0]).collect(),
+                ..block.clone()
+            });
+        }
+    }
+    split
+}
+
 /// The passages of a record's blocks, which no longer hold its title or metadata.
 pub fn passages(blocks: &[Block]) -> Vec<Passage> {
     let mut passages: Vec<Passage> = Vec::new();
@@ -114,8 +164,22 @@ pub fn passages(blocks: &[Block]) -> Vec<Passage> {
 
     // A "Revisit if" paragraph that ends in a colon takes the list after it.
     let mut lists_criteria = false;
+
+    // A label speaks for its own paragraph or, if it stands alone or leads a list, for what follows.
+    let mut labelled = None;
+
     for (index, block) in blocks.iter().enumerate() {
         let text = one_line(&block.text);
+        let label =
+            label_at(block, 0).filter(|_| block.kind == BlockKind::Paragraph && !block.is_quoted);
+        if let Some((part, end)) = label.filter(|_| !says_revisit(&text)) {
+            let text = one_line(&block.text[end..]);
+            labelled = (text.is_empty() || text.ends_with(':')).then_some(part);
+            lists_criteria = false;
+            passages.extend((!text.is_empty()).then_some(Passage { part, text, line: block.line }));
+            continue;
+        }
+
         let leads_a_list = text.ends_with(':')
             && blocks
                 .get(index + 1)
@@ -123,6 +187,7 @@ pub fn passages(blocks: &[Block]) -> Vec<Passage> {
         let part = match block.kind {
             BlockKind::Heading(depth) => {
                 lists_criteria = false;
+                labelled = None;
                 let known = part_of(&text);
                 if depth <= level
                     || known.is_some_and(|part| part != Part::Summary && part != Part::Other)
@@ -143,11 +208,16 @@ pub fn passages(blocks: &[Block]) -> Vec<Passage> {
                 continue;
             }
             BlockKind::Item { .. } if lists_criteria => Part::Reopen,
-            _ if says_revisit(&text) => {
+            _ if says_revisit(&text) && !(block.is_quoted && section == Part::Summary) => {
                 lists_criteria = leads_a_list;
                 if leads_a_list { Part::Other } else { Part::Reopen }
             }
-            BlockKind::Item { .. } => section,
+            BlockKind::Item { .. } => labelled.unwrap_or(section),
+            _ if let Some(part) = labelled.take()
+                && passages.last().is_none_or(|above| above.part != part) =>
+            {
+                part
+            }
             _ => {
                 lists_criteria = false;
                 // Around a list of criteria or carve-outs, paragraphs only introduce or comment.

@@ -1,11 +1,10 @@
-//! A record's status, from the words that people use for it.
+//! A record's status, and the words that people use for it.
 
+use std::collections::BTreeMap;
 use std::fmt;
+use std::sync::Arc;
 
-use serde::Serialize;
-
-use crate::base::repo_path::RepoPath;
-use crate::base::wording;
+use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
@@ -15,142 +14,84 @@ pub enum Status {
     Rejected,
     Deprecated,
     Superseded,
+    Withdrawn,
     /// Any other word, as written.
     #[serde(untagged)]
     Other(String),
 }
 
-/// What says that only some of a record was replaced.
-const PARTLY: &[&str] =
-    &["partial", "partially", "partly", "part", "parts", "section", "sections", "portion", "some"];
-
-const CLAUSE_ENDS: [char; 8] = ['.', ';', ',', ':', '(', '\n', '—', '–'];
-
-fn words(text: &str) -> Vec<&str> {
-    text.split(|c: char| !c.is_alphabetic()).filter(|word| !word.is_empty()).collect()
-}
+#[rustfmt::skip]
+const WORDS: &[(Status, &str)] = &[
+    (Status::Accepted, "accepted approved implemented active adopted decided implementable ratified \
+        akzeptiert angenommen accepté acceptée approuvé approuvée validé validée aceptado aceptada \
+        aprobado aprobada aceito aceita aprovado aprovada accettato approvato geaccepteerd принято \
+        已接受 已采纳 已批准 已通过 接受 承認 承認済み 採用 採択 승인 승인됨 채택"),
+    (Status::Proposed, "proposed draft provisional vorgeschlagen entwurf proposé proposée brouillon \
+        propuesto propuesta borrador proposto proposta rascunho voorgesteld предложено \
+        提议 提议中 草稿 草案 提案 提案中 제안 제안됨"),
+    (Status::Rejected, "rejected declined abgelehnt rejeté rejetée refusé refusée rechazado rechazada \
+        rejeitado rejeitada rifiutato afgewezen отклонено 已拒绝 拒绝 已否决 却下 不採用 거부 거부됨"),
+    (Status::Deprecated, "deprecated obsolete retired veraltet déprécié dépréciée obsolète obsoleto \
+        obsoleta descontinuado устарело 已弃用 已废弃 废弃 非推奨 廃止 폐기 폐기됨"),
+    (Status::Superseded, "superseded superceded replaced ersetzt abgelöst remplacé remplacée \
+        reemplazado reemplazada sustituido substituído substituída sostituito vervangen заменено \
+        已取代 已被取代 已替代 置換済み 置き換え 대체됨"),
+    (Status::Withdrawn, "withdrawn reverted abandoned cancelled canceled revoked zurückgezogen retiré \
+        retirée abandonné abandonnée retirado retirada отозвано 已撤回 撤回 取り下げ 철회"),
+];
 
 impl Status {
-    fn of_word(word: &str) -> Option<Self> {
-        Some(match word {
-            "accepted" | "approved" | "implemented" => Self::Accepted,
-            "proposed" | "draft" => Self::Proposed,
-            "rejected" => Self::Rejected,
-            "deprecated" => Self::Deprecated,
-            "superseded" | "superceded" | "replaced" => Self::Superseded,
-            _ => return None,
-        })
+    /// `word` is in lower case.
+    pub fn of_word(word: &str) -> Option<Self> {
+        let found = WORDS.iter().find(|(_, words)| words.split(' ').any(|own| own == word));
+        found.map(|(status, _)| status.clone())
     }
 
-    /// Reads a whole statement, such as "Implemented. Superseded by 12".
-    pub fn parse(statement: &str) -> Option<Self> {
-        // A template's `{a | b}` states nothing, and `a → b` states the last.
-        if statement.trim_start().starts_with(['{', '[']) && statement.contains('|') {
-            return None;
-        }
-
-        let latest = statement.rsplit(['→', '>']).next().filter(|last| {
-            words(&last.to_lowercase()).first().is_some_and(|word| Self::of_word(word).is_some())
-        });
-        let statement =
-            latest.unwrap_or(statement).trim_start_matches(|c: char| !c.is_alphanumeric());
-        let lower = statement.to_lowercase();
-        let clauses: Vec<Vec<_>> = lower.split(CLAUSE_ENDS).map(words).collect();
-        let first = Self::of_word(clauses.iter().flatten().next()?);
-        let retirements: Vec<_> =
-            clauses.iter().filter_map(|clause| Self::retirement(clause)).collect();
-        let is_partial = |clause: &Vec<&str>| {
-            let mut own_words = clause.iter().take_while(|word| **word != "by");
-            own_words.any(|word| PARTLY.contains(word)) || clause.ends_with(&["in", "part"])
-        };
-        let mentions_retiring = words(&lower)
-            .iter()
-            .filter_map(|word| Self::of_word(word))
-            .any(|status| status.retires());
-
-        // Partial supersession leaves a record in force.
-        if mentions_retiring && clauses.iter().any(is_partial) {
-            return Some(first.filter(|status| !status.retires()).unwrap_or(Self::Accepted));
-        }
-
-        let rejected = first.clone().filter(|first| *first == Self::Rejected);
-        rejected.or(retirements.into_iter().next()).or(first).or_else(|| {
-            let word = statement.split(CLAUSE_ENDS).next()?.split(" - ").next()?;
-            Some(Self::Other(wording::shorten(word.trim().trim_matches('`'), 60)))
-        })
-    }
-
-    /// A clause retires the record only where it is the subject: not "the flag is deprecated".
-    fn retirement(clause: &[&str]) -> Option<Self> {
-        const LEAD_INS: &[&str] =
-            &["accepted", "now", "later", "then", "since", "but", "and", "fully"];
-        Self::of_word(clause.iter().find(|word| !LEAD_INS.contains(word))?).filter(Self::retires)
-    }
-
-    fn retires(&self) -> bool {
-        matches!(self, Self::Superseded | Self::Deprecated)
+    /// Whether a record with this status enforces nothing.
+    pub fn retires(&self) -> bool {
+        matches!(self, Self::Superseded | Self::Deprecated | Self::Withdrawn)
     }
 }
 
 impl fmt::Display for Status {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(match self {
-            Self::Accepted => "accepted",
-            Self::Proposed => "proposed",
-            Self::Rejected => "rejected",
-            Self::Deprecated => "deprecated",
-            Self::Superseded => "superseded",
-            Self::Other(word) => word,
-        })
+        self.serialize(f)
     }
 }
 
-/// What follows "superseded by": the stem of a linked file, or else the words themselves.
-pub fn successor(statement: &str, links: &[String]) -> Option<String> {
-    let lower = statement.to_ascii_lowercase();
-    let phrases = ["superseded by", "superceded by", "replaced by", "deprecated by"];
-    let end = phrases.iter().find_map(|phrase| Some(lower.find(phrase)? + phrase.len()))?;
-    successor_name(&statement[end..], links)
-}
+/// A project's own words for a status, which win over the usual ones.
+#[derive(Clone, Default, PartialEq, Deserialize)]
+#[serde(try_from = "BTreeMap<String, String>")]
+pub struct Vocabulary(Arc<[(Vec<String>, Status)]>);
 
-pub fn successor_name(text: &str, links: &[String]) -> Option<String> {
-    let is_file = |target: &&str| target.to_lowercase().ends_with(".md");
-    let written =
-        text.split([' ', '(', ')', '`', '\n']).map(|word| word.trim_end_matches(['.', ',', ';']));
-    let linked = links.iter().rev().filter_map(|link| link.split('#').next());
-    if let Some(file) = written.chain(linked).find(is_file) {
-        return Some(RepoPath::new(file).stem());
+impl TryFrom<BTreeMap<String, String>> for Vocabulary {
+    type Error = String;
+
+    fn try_from(table: BTreeMap<String, String>) -> Result<Self, String> {
+        let entry = |(own, usual): (String, String)| {
+            let status = Status::of_word(&usual.to_lowercase()).ok_or_else(|| {
+                format!("`{usual}` is no status: write accepted, proposed, rejected, deprecated, superseded or withdrawn")
+            })?;
+            Ok((words(&own), status))
+        };
+        table.into_iter().map(entry).collect::<Result<_, _>>().map(Self)
     }
-
-    let name = text.trim_start_matches([':', ' ']).split([';', ',', '(', '\n', ':', '—']).next()?;
-    let name = name.split(". ").next()?.trim().trim_matches(['.', '`', '[', ']']);
-    let first = name.split(' ').next().filter(|first| super::number_of(first).is_some());
-    (!name.is_empty()).then(|| first.unwrap_or(name).to_owned())
 }
 
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_statement_gives_its_latest_status() {
-        for (statement, status) in [
-            ("Accepted", Some(Status::Accepted)),
-            ("Implemented. Superseded by 12", Some(Status::Superseded)),
-            ("proposed → rejected", Some(Status::Rejected)),
-            ("Accepted; partially superseded by 7", Some(Status::Accepted)),
-            ("Accepted, though the flag is deprecated", Some(Status::Accepted)),
-            ("On hold", Some(Status::Other("On hold".into()))),
-            ("{proposed | accepted}", None),
-        ] {
-            assert_eq!(Status::parse(statement), status, "{statement}");
+impl Vocabulary {
+    /// The status that `words` start with, and the words after it.
+    pub fn leading<'w>(&self, words: &'w [String]) -> Option<(Status, &'w [String])> {
+        let own =
+            self.0.iter().filter(|(phrase, _)| !phrase.is_empty() && words.starts_with(phrase));
+        match own.max_by_key(|(phrase, _)| phrase.len()) {
+            Some((phrase, status)) => Some((status.clone(), &words[phrase.len()..])),
+            None => Some((Status::of_word(words.first()?)?, &words[1..])),
         }
     }
+}
 
-    #[test]
-    fn a_link_names_the_successor_before_the_words_do() {
-        let links = ["../0012-use-toml.md#status".to_owned()];
-        assert_eq!(successor("Superseded by the TOML one", &links).unwrap(), "0012-use-toml");
-        assert_eq!(successor("Superseded by ADR-12, in May", &[]).unwrap(), "ADR-12");
-    }
+/// The words of a text, in lower case.
+pub fn words(text: &str) -> Vec<String> {
+    let words = text.split(|c: char| !c.is_alphabetic()).filter(|word| !word.is_empty());
+    words.map(str::to_lowercase).collect()
 }

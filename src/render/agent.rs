@@ -62,6 +62,10 @@ fn text(brief: &Brief) -> String {
         brief.verify.iter().map(|verify| format!("Work must pass: {}", at_most(verify, 30))),
     );
 
+    if brief.has_records {
+        lines.push("Before you change a file, `git msd records --for PATH` lists the decisions and rules that govern it.".into());
+    }
+
     // The ideas get the room that is left, less that of the last line.
     let mut room = MOST_WORDS.saturating_sub(words(&lines.join(" ")) + 20);
     let fits = |line: &String| room.checked_sub(words(line)).map(|left| room = left).is_some();

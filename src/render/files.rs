@@ -4,6 +4,7 @@ use std::path::Path;
 
 use super::Output;
 use crate::base::escape::{shell, terminal};
+use crate::base::wording;
 use crate::setup::{Advice, Effect, Written};
 
 /// Paths are shown from `folder` where they lie in it.
@@ -35,7 +36,11 @@ fn words(advice: &Advice) -> String {
         Advice::CommitPolicy => {
             "next: `git msd lint`, then commit these files; worktrees are judged by the committed policy".into()
         }
-        Advice::Commit(file) => format!("commit {file}: a worktree that lacks it goes without"),
+        Advice::TakenUp(folders) => {
+    let paths = wording::list(folders.iter().map(|folder| format!("{}/", folder.path)));
+    terminal(format!("your records in {paths} are read where they are"))
+}
+Advice::Commit(file) => format!("commit {file}: a worktree that lacks it goes without"),
         Advice::ZshPath(folder) => format!("zsh needs `fpath+=({})` before compinit", shell(folder.display())),
         Advice::Trust(host) => host.trust.unwrap_or_default().into(),
     }

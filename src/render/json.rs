@@ -57,6 +57,7 @@ fn finding(finding: &Finding) -> Value {
         "message": finding.message,
         "hint": finding.hint,
         "record": finding.record.as_ref().map(|record| &record.id),
+        "rule": finding.rule,
         "path": finding.source.as_ref().map(|source| &source.path),
         "line": finding.source.as_ref().and_then(|source| source.line),
         "worktree": finding.worktree,

@@ -1,7 +1,7 @@
 //! Findings as a Markdown list, for a reply or a step summary.
 
 use super::human;
-use crate::base::escape::markdown;
+use crate::base::escape::{markdown, markdown_with_code};
 use crate::finding::Finding;
 
 /// A block that shows the text as it is, whatever fences that holds.
@@ -20,11 +20,11 @@ pub fn findings<'a>(findings: impl IntoIterator<Item = &'a Finding>) -> String {
             finding.severity.name(),
             finding.code.name(),
             place.unwrap_or_default(),
-            markdown(human::message(finding))
+            markdown_with_code(human::message(finding))
         );
         let record = finding.record.as_ref().map(human::decided_in);
         for line in record.iter().chain(&finding.hint) {
-            text += &format!("  - {}\n", markdown(line));
+            text += &format!("  - {}\n", markdown_with_code(line));
         }
     }
 

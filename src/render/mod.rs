@@ -1,11 +1,13 @@
-//! Typed reports as text for a person, and as Markdown, GitHub annotations, SARIF or JSON.
+//! Typed reports as text for a person, and as Markdown, JSON or a CI system's report.
 //!
 //! Nothing here reads or writes: a report becomes an [`Output`], and `cli` prints that.
 
 pub mod agent;
 pub mod explain;
 pub mod files;
+mod fingerprint;
 mod github;
+mod gitlab;
 pub mod human;
 mod json;
 mod markdown;

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use serde::Serialize;
 use serde_json::Value;
 
-use super::{github, human, json, markdown, sarif};
+use super::{github, gitlab, human, json, markdown, sarif};
 use crate::base::escape::terminal;
 use crate::finding::{Answer, Finding};
 
@@ -15,6 +15,7 @@ pub enum Format {
     Human,
     Json,
     Github,
+    Gitlab,
     Sarif,
     Markdown,
 }
@@ -95,6 +96,7 @@ impl Output {
                 json::render(self.answer() == Answer::Yes, &self.findings, self.fields, self.list)
             }
             Format::Sarif => sarif::render(&self.findings, self.fields),
+            Format::Gitlab => gitlab::render(&self.findings),
             Format::Markdown => self.page(),
             Format::Github => {
                 github::notice(&self.plain_result()) + &github::annotations(&self.findings)

@@ -4,10 +4,11 @@ use std::path::Path;
 
 use super::Environment;
 use crate::base::repo_path::RepoPath;
-use crate::finding::{Code, Finding, Result};
+use crate::finding::{Code, Context, Finding, Result};
 use crate::git::{Files, Location, Repo};
 use crate::policy::Policy;
-use crate::records::{Folder, RecordKind};
+use crate::records::{Folder, RecordKind, is_document};
+use crate::session::{PathBuf, disk};
 
 pub struct AtHand {
     pub files: Files,
@@ -16,6 +17,17 @@ pub struct AtHand {
 }
 
 impl AtHand {
+    /// A path that the user gave, as seen from the root.
+    pub fn locate(&self, environment: &Environment, path: &Path) -> Result<RepoPath> {
+        let root = self.repo.as_ref().and_then(|repo| repo.here.root.as_ref());
+        let root = disk::real_path(root.unwrap_or(&environment.folder));
+
+        RepoPath::inside(&root, &environment.real_path(path)).ok_or_else(|| {
+            let message = format!("{} is outside {}", path.display(), root.display());
+            Finding::error(Code::Usage, message).into()
+        })
+    }
+
     pub fn find(environment: &Environment) -> Result<Self> {
         let Some(location) = Location::find(&environment.folder, &environment.git.ceilings)? else {
             return Ok(Self { files: Files::on_disk(&environment.folder), repo: None });
@@ -30,17 +42,36 @@ impl AtHand {
     }
 }
 
-/// The built-in rules over any folder of records, in or out of a repository.
-pub fn folder_policy(environment: &Environment, folder: &Path, kind: RecordKind) -> Result<Policy> {
-    let real = environment.real_path(folder);
-    if !real.is_dir() {
-        let message = format!("{} is no folder", folder.display());
-        return Err(Finding::error(Code::NoRecords, message).into());
+/// The built-in rules over any folders of records, in or out of a repository.
+pub fn folder_policy(
+    environment: &Environment,
+    folders: &[PathBuf],
+    kind_of: impl Fn(&Path) -> RecordKind,
+) -> Result<Policy> {
+    let mut real = Vec::new();
+    for folder in folders {
+        let path = environment.real_path(folder);
+        if !path.is_dir() && !is_document(&RepoPath::new(path.as_os_str().as_encoded_bytes()))
+            || !path.exists()
+        {
+            return Err(Finding::error(
+                Code::NoRecords,
+                format!("{} is no folder", folder.display()),
+            )
+            .into());
+        }
+        real.push(path);
     }
 
-    // Its paths are shown as they were given, where they can be.
-    let here = &*environment.folder;
-    let root = if real.starts_with(here) { here } else { real.parent().unwrap_or(&real) };
-    let path = RepoPath::inside(root, &real).unwrap_or_default();
-    Ok(Policy::of_folders(Files::on_disk(root), vec![Folder { path, kind }]))
+    // Their paths are shown as they were given, where they can be.
+    let holds_all = |root: &&Path| real.iter().all(|path| path.starts_with(root));
+    let above = real.first().into_iter().flat_map(|first| first.ancestors().skip(1));
+    let root = [&*environment.folder].into_iter().chain(above).find(holds_all);
+    let root = root.context("the folders are on different drives")?;
+
+    let folder = |path: &PathBuf| Folder {
+        path: RepoPath::inside(root, path).unwrap_or_default(),
+        kind: kind_of(path),
+    };
+    Ok(Policy::of_folders(Files::on_disk(root), real.iter().map(folder).collect()))
 }

@@ -13,6 +13,7 @@ use jiff::Timestamp;
 use jiff::civil::Date;
 
 use crate::base::disk;
+use crate::base::pattern::GlobList;
 use crate::finding::{Code, Finding, Result};
 use crate::git::{Branch, GitEnvironment, Location, Oid, Repo};
 use crate::policy::{Narrowing, Policy};
@@ -131,7 +132,7 @@ impl Session {
 
     pub fn is_protected(&self, policy: &Policy, branch: &Branch) -> Result<bool> {
         let name = branch.to_string();
-        let is_listed = policy.worktrees.protected().iter().any(|glob| glob.matches(&name));
+        let is_listed = policy.worktrees.protected().deciding(|glob| glob.matches(&name)).is_some();
         Ok(is_listed || self.default_branch()? == Some(branch))
     }
 }

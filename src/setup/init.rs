@@ -1,57 +1,55 @@
 //! `init`: a starting policy around the records that exist. It overwrites nothing.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::path::Path;
 
-use super::scaffold::{Numbering, folder_for, schema_line};
-use super::{Advice, Edit, Edits, Written, quoted, slug};
+use super::series::schema_line;
+use super::starter::{Starter, Texts};
+use super::{Advice, Edit, Edits, Written, quoted};
 use crate::base::capability::Capability;
+use crate::base::disk;
 use crate::base::repo_path::RepoPath;
-use crate::base::{disk, limits};
+use crate::base::wording::slug;
 use crate::finding::{Finding, Result};
-use crate::git::{Files, Repo};
-use crate::policy::{File, HOMES, Policy, builtin};
-use crate::records::{self, Part, Record, RecordKind};
+use crate::git::Files;
+use crate::policy::{File, HOMES, Policy};
+use crate::records::{self, Collection, Folder, Likely, Part, Record, RecordKind};
 use crate::session::Session;
+use crate::setup::Code;
 use crate::transaction::Mode;
 
-type Texts = Vec<(RepoPath, String)>;
-
-pub fn run(session: &Session, draft_sidecars: bool, mode: Mode) -> Result<Written> {
-    let root = super::writable_root(session, Capability::Policy, mode)?;
-    let policy = Policy::load(Files::on_disk(root))?;
-    let (edits, unreadable) = plan(root, &policy, Some(&session.repo), draft_sidecars)?;
-
-    let advice = if edits.is_empty() {
-        vec![Advice::PolicyInPlace]
-    } else {
-        mode.choose(Vec::new, || vec![Advice::CommitPolicy])
-    };
-    let findings = unreadable.into_iter().map(Finding::into_warning).collect();
-    Edits { edits, findings, advice }.carry_out(mode)
+pub struct Request {
+    pub draft_sidecars: bool,
+    /// Whether the starter records are written.
+    pub has_records: bool,
+    /// The folders of the team's decision records, where those are not to be looked for.
+    pub decisions: Vec<RepoPath>,
 }
 
-/// The files to write, `msd.toml` last so that a second run finishes a first; and the records
-/// that could not be read for drafting.
-fn plan(
-    root: &Path,
-    policy: &Policy,
-    repo: Option<&Repo>,
-    draft_sidecars: bool,
-) -> Result<(Vec<Edit>, Vec<Finding>)> {
+pub fn run(session: &Session, request: &Request, mode: Mode) -> Result<Written> {
+    let root = super::writable_root(session, Capability::Policy, mode)?;
+    let policy = Policy::load(Files::on_disk(root))?;
     let home = policy.home.as_ref().map_or_else(|| new_home(root), |home| Ok(home.path.clone()))?;
+    let team = teams_records(&policy, request)?;
+
     let schema = |file: File| {
         (home.join(format!("schema/{}.json", file.stem())), format!("{:#}\n", file.schema()))
     };
     let mut texts: Texts = File::SETTINGS.into_iter().chain([File::Sidecar]).map(schema).collect();
-    let mut unreadable = Vec::new();
-    if draft_sidecars {
-        let records;
-        (records, unreadable) = records::read_all(&policy.files, policy.folders()?)?;
+    let mut findings = Vec::new();
+
+    if request.draft_sidecars {
+        let (records, unreadable) = team.read_all()?;
         texts.extend(records.iter().filter_map(|record| draft(record, &home)));
+        findings.extend(unreadable.into_iter().map(Finding::into_warning));
     }
     if policy.home.is_none() {
-        texts.extend(starter(policy, repo, &home)?);
+        texts.extend(
+            Starter { team: &team, home: &home, has_records: request.has_records }.texts()?,
+        );
+        findings.extend(
+            records::likely_folders(&team)?.iter().map(|likely| not_taken_up(likely, &home)),
+        );
     }
 
     let mut edits = Vec::new();
@@ -60,7 +58,56 @@ fn plan(
             edits.push(Edit::write(path.on_disk(root), text));
         }
     }
-    Ok((edits, unreadable))
+
+    let mut advice = Vec::new();
+    if edits.is_empty() {
+        advice.push(Advice::PolicyInPlace);
+    } else {
+        let count = team.record_files()?.len();
+        advice
+            .extend((policy.home.is_none() && count > 0).then_some(Advice::TakenUp(team.folders)));
+        advice.extend(mode.choose(|| None, || Some(Advice::CommitPolicy)));
+    }
+    Edits { edits, findings, advice }.carry_out(mode)
+}
+
+/// For a new policy, the usual folders, and any other whose name leaves no doubt.
+fn teams_records(policy: &Policy, request: &Request) -> Result<Collection> {
+    let mut team = policy.records()?;
+    let as_decisions = |path: &RepoPath| Folder { path: path.clone(), kind: RecordKind::Decision };
+
+    if let Some(marker) = policy.source(File::Marker, &["records"]) {
+        if request.decisions.iter().any(|path| !team.folders.contains(&as_decisions(path))) {
+            let finding = Finding::error(
+                Code::Exists,
+                "there is a policy already, and init overwrites nothing",
+            );
+            return Err(finding
+                .at(marker)
+                .hint("add the folder to `decisions` under [records] there")
+                .into());
+        }
+    } else if request.decisions.is_empty() {
+        let certain =
+            records::likely_folders(&team)?.into_iter().filter(|likely| likely.is_certain);
+        team.folders.extend(certain.map(|likely| as_decisions(&likely.path)));
+    } else {
+        team.folders.retain(|folder| folder.kind != RecordKind::Decision);
+        team.folders.extend(request.decisions.iter().map(as_decisions));
+    }
+    Ok(team)
+}
+
+fn not_taken_up(likely: &Likely, home: &RepoPath) -> Finding {
+    let name = likely.name();
+    Finding::note(
+        Code::UnlistedRecords,
+        format!("there seem to be records in {name}, which are not read"),
+    )
+    .hint(format!(
+        "to take them up, add {} to `decisions` under [records] in {home}/msd.toml",
+        quoted(&name)
+    ))
 }
 
 /// `policy/`, unless that folder is in use for something else.
@@ -68,82 +115,12 @@ fn new_home(root: &Path) -> Result<RepoPath> {
     let folder = root.join(HOMES[0]);
     let is_ours = |file: &std::path::PathBuf| {
         let start = |text: String| text.starts_with("#:schema schema/");
-        file.ends_with("schema") && file.join("msd.json").exists()
+        let has_schemas = folder.join("schema/msd.json").exists();
+        has_schemas && (file.ends_with("schema") || file.ends_with("lessons"))
             || std::fs::read_to_string(file).is_ok_and(start)
     };
     let is_free = !folder.is_file() && disk::children(&folder)?.iter().all(is_ours);
     Ok(RepoPath::new(HOMES[usize::from(!is_free)]))
-}
-
-/// The built-in records under the repository's own numbers, and then the built-in policy.
-fn starter(policy: &Policy, repo: Option<&Repo>, home: &RepoPath) -> Result<Texts> {
-    let mut texts = Texts::new();
-    let mut renamed = BTreeMap::new();
-    let mut marker = String::from(
-        "#:schema schema/msd.json\n# This file marks the policy. Its siblings are optional, and an absent key has its default.\nversion = 1\n\n[records]\n",
-    );
-    let existing = records::files_in(&policy.files, policy.folders()?)?;
-    for (kind, key, built_in) in [
-        (RecordKind::Decision, "decisions", "decisions/"),
-        (RecordKind::OutOfScope, "out_of_scope", "out-of-scope/"),
-    ] {
-        let folder = folder_for(policy, kind)?;
-        let mut numbering = Numbering::of(&folder, &policy.files, repo)?;
-        for (name, text) in builtin::FILES
-            .iter()
-            .filter_map(|(path, text)| Some((path.strip_prefix(built_in)?, text)))
-        {
-            let (stem, extension) = name.rsplit_once('.').unwrap_or_default();
-            let slug = crate::policy::unnumbered(stem);
-            let own = existing
-                .iter()
-                .find(|(item, _)| item.path.stem().ends_with(slug))
-                .map(|(item, _)| item);
-            let stem = renamed.entry(stem).or_insert_with(|| {
-                own.map_or_else(|| numbering.next(kind, slug), |item| item.path.stem())
-            });
-            let text = text
-                .replace("#:schema ../policy/schema/sidecar.json\n", &schema_line(&folder, home));
-            // A record of the team's own that has the same name gets none of our rules.
-            let is_theirs = |item| {
-                !policy
-                    .files
-                    .read(item, limits::DOCUMENT_BYTES)
-                    .is_ok_and(|own| builtin::FILES.iter().any(|file| file.1 == own))
-            };
-            if !own.is_some_and(is_theirs) {
-                texts.push((folder.join(format!("{stem}.{extension}")), text));
-            }
-        }
-        let known = policy
-            .folders()?
-            .iter()
-            .filter(|own| own.kind == kind && own.path != folder)
-            .map(|own| &own.path);
-        marker += &format!(
-            "{key} = [{}]\n",
-            [&folder]
-                .into_iter()
-                .chain(known)
-                .map(|path| quoted(&path.text()))
-                .collect::<Vec<_>>()
-                .join(", ")
-        );
-    }
-
-    for (name, text) in
-        builtin::FILES.iter().filter_map(|(path, text)| Some((path.strip_prefix("policy/")?, text)))
-    {
-        let text = renamed
-            .iter()
-            .fold(text.to_string(), |text, (old, new)| text.replace(&quoted(old), &quoted(new)));
-        if name != "msd.toml" {
-            texts.push((home.join(name), text));
-        }
-    }
-
-    texts.push((home.join("msd.toml"), marker));
-    Ok(texts)
 }
 
 /// A sidecar with what the Markdown already says. Rules are for people to write.
@@ -174,6 +151,7 @@ fn draft(record: &Record, home: &RepoPath) -> Option<(RepoPath, String)> {
         }
     }
 
-    let path = folder.join(format!("{}.toml", record.id));
-    (record.rejects() && record.is_in_force()).then_some((path, text))
+    let has_own_file = records::id_of(&record.path) == record.id;
+    (record.rejects() && record.is_in_force() && has_own_file)
+        .then(|| (record.path.with_extension("toml"), text))
 }

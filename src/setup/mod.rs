@@ -1,11 +1,14 @@
 //! The files that set a team up: a policy, new records, and hooks. Each command plans its edits
 //! first, so that a dry run is the plan without the act.
 
+pub mod cite;
 pub mod git_hooks;
 pub mod init;
 pub mod install;
 mod manuals;
 pub mod scaffold;
+mod series;
+mod starter;
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -16,6 +19,7 @@ use crate::base::capability::Capability;
 use crate::base::{disk, relocate, serialize};
 use crate::finding::{Code, Finding, Result};
 use crate::hosts::Host;
+use crate::records::Folder;
 use crate::session::Session;
 use crate::transaction::Mode;
 
@@ -83,6 +87,8 @@ pub struct Edits {
 pub enum Advice {
     PolicyInPlace,
     CommitPolicy,
+    /// The folders of the team's own records.
+    TakenUp(Vec<Folder>),
     /// A file that worktrees get only from a commit.
     Commit(&'static str),
     ZshPath(PathBuf),
@@ -143,13 +149,4 @@ fn writable_root(session: &Session, capability: Capability, mode: Mode) -> Resul
 /// A string as TOML writes it.
 fn quoted(text: &str) -> String {
     toml::Value::from(text).to_string()
-}
-
-/// The first words of a text, as part of a file name or an id.
-fn slug(text: &str, words: usize) -> String {
-    let lower = text.to_lowercase().replace(['\'', '’'], "");
-    let words =
-        lower.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()).take(words);
-    let slug = words.collect::<Vec<_>>().join("-");
-    slug[..slug.floor_char_boundary(80)].trim_end_matches('-').to_owned()
 }

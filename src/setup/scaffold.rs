@@ -4,182 +4,236 @@ use std::path::Path;
 
 use jiff::civil::Date;
 
-use super::{Edit, Edits, Written, slug};
+use super::series::{Series, folder_for, schema_line};
+use super::{Edit, Edits, Written, cite};
 use crate::base::capability::Capability;
+use crate::base::front_matter::FrontMatter;
+use crate::base::limits::DOCUMENT_BYTES;
 use crate::base::repo_path::RepoPath;
-use crate::base::{disk, wording};
+use crate::base::{disk, escape, wording};
 use crate::finding::{Code, Finding, Result};
-use crate::git::{Files, Repo};
+use crate::git::Files;
 use crate::policy::Policy;
-use crate::records::{self, RecordKind};
+use crate::records::{self, Collection, Folder, Record, RecordKind, amend};
 use crate::session::Session;
 use crate::transaction::Mode;
+use crate::triage::Proposal;
 
-const SIDECAR: &str = r#"# Rules here make the record enforceable. `git msd lint` checks them.
+const SIDECAR: &str = r#"# Rules here make the record enforceable. `git msd lint` checks them, and
+# `git msd triage --tree` tries them on every file.
 aliases = []
+governs = []
 
 # [[forbid]]
 # id = "a-name-for-the-rule"
 # paths = ["src/**"]
 # adds = "a regular expression"
+# message = "What to do instead."
 
 # [[reopen.criteria]]
 # id = "a-name-for-the-evidence"
 # text = "What would change the decision."
 "#;
 
-const DECISION: &str = "## Context
+/// Each heading, with the question that its section answers.
+type Sections = &'static [(&'static str, &'static str)];
 
-<!-- What forces the choice? -->
+const DECISION: Sections = &[
+    ("Context", "What forces the choice?"),
+    ("Decision", "What holds from now on, and why?"),
+    ("Consequences", "What becomes easier, and what harder?"),
+];
 
-## Decision
+const OUT_OF_SCOPE: Sections = &[
+    ("Proposal summary", "What was asked for?"),
+    ("Why this is out of scope", "The reason, for someone who will ask again."),
+    ("What this does NOT cover", "One bullet for each nearby thing that is still welcome."),
+    ("Re-open criteria", "One bullet for each thing that would change the decision."),
+];
 
-<!-- What holds from now on, and why? -->
+/// How much of an issue is quoted, in characters.
+const LONGEST_QUOTE: usize = 600;
 
-## Consequences
-
-<!-- What becomes easier, and what harder? -->
-";
-
-const OUT_OF_SCOPE: &str = "## Proposal summary
-
-<!-- What was asked for? -->
-
-## Why this is out of scope
-
-<!-- The reason, for someone who will ask again. -->
-
-## What this does NOT cover
-
-<!-- One bullet for each nearby thing that is still welcome. -->
-
-## Re-open criteria
-
-<!-- One bullet for each thing that would change the decision. -->
-";
-
-/// How the records of a folder are numbered.
-pub struct Numbering {
-    prefix: String,
-    width: usize,
-    last: Option<u32>,
+pub struct Request {
+    pub kind: RecordKind,
+    /// Empty for the issue's own.
+    pub title: String,
+    pub issue: Option<Proposal>,
+    pub supersedes: Vec<String>,
 }
 
-impl Numbering {
-    /// From the files at hand, every local branch and every worktree.
-    pub fn of(folder: &RepoPath, files: &Files, repo: Option<&Repo>) -> Result<Self> {
-        let mut places = vec![files.clone()];
-        if let Some(repo) = repo {
-            places.extend(repo.checkouts()?.iter().map(|checkout| Files::on_disk(&checkout.root)));
-            for (_, tip) in repo.branches()? {
-                places.push(Files::of_commit(repo, tip)?);
-            }
-        }
-
-        let mut numbering = Self { prefix: String::new(), width: 4, last: None };
-        for place in places {
-            for stem in place
-                .walk(folder)?
-                .iter()
-                .filter(|item| records::is_record_file(&item.path))
-                .map(|item| item.path.stem())
-            {
-                if let Some(start) = stem
-                    .find(|c: char| c.is_ascii_digit())
-                    .filter(|_| records::number_of(&stem) > numbering.last)
-                {
-                    let width = stem[start..].chars().take_while(char::is_ascii_digit).count();
-                    numbering = Self {
-                        prefix: stem[..start].to_owned(),
-                        width,
-                        last: records::number_of(&stem),
-                    };
-                }
-            }
-        }
-
-        Ok(numbering)
-    }
-
-    /// The stem of the next record. Out-of-scope records get a number only where others have one.
-    pub fn next(&mut self, kind: RecordKind, slug: &str) -> String {
-        if kind == RecordKind::OutOfScope && self.last.is_none() {
-            return slug.to_owned();
-        }
-        let number = *self.last.insert(self.last.map_or(1, |last| last + 1));
-        format!("{}{number:0width$}-{slug}", self.prefix, width = self.width)
-    }
+/// Where a team's decision records have their status.
+#[derive(Clone, Copy)]
+enum Style {
+    FrontMatter,
+    Section,
+    Bullet,
 }
 
-/// The folder that new records of a kind go to.
-pub fn folder_for(policy: &Policy, kind: RecordKind) -> Result<RepoPath> {
-    let own = policy
-        .folders()?
-        .iter()
-        .find(|folder| folder.kind == kind)
-        .map(|folder| folder.path.clone());
-    Ok(own.or_else(|| records::usual_paths(kind).next()).unwrap_or_default())
+struct Draft<'r> {
+    request: &'r Request,
+    title: String,
+    path: RepoPath,
+    superseded: Vec<Record>,
+    style: Style,
+    today: Date,
 }
 
-/// The line that gives an editor the schema of a sidecar in `folder`.
-pub fn schema_line(folder: &RepoPath, home: &RepoPath) -> String {
-    format!("#:schema {}{home}/schema/sidecar.json\n", "../".repeat(folder.parts().count()))
-}
-
-pub fn run(session: &Session, kind: RecordKind, title: &str, mode: Mode) -> Result<Written> {
+pub fn run(session: &Session, request: &Request, mode: Mode) -> Result<Written> {
     let root = super::writable_root(session, Capability::Policy, mode)?;
     let policy = Policy::load(Files::on_disk(root))?;
-    let edits = plan(root, &policy, Some(&session.repo), kind, title, session.environment.today())?;
-    Edits { edits, ..Edits::default() }.carry_out(mode)
+    let records = policy.records()?;
+    let folder = folder_for(&policy, request.kind)?;
+    let today = session.environment.today();
+
+    let title = match &request.issue {
+        Some(issue) if request.title.is_empty() => &issue.title,
+        _ => &request.title,
+    };
+    let title = wording::one_line(&title.replace(char::is_control, " "));
+    let slug = wording::slug(&title, 10);
+    let issue = request.issue.as_ref().and_then(|issue| issue.id.parse().ok());
+    let stem =
+        Series::of(&folder, &policy.files, &session.repo)?.next(request.kind, &slug, issue, today);
+    let path = folder.path.join(format!("{stem}.md"));
+    if slug.is_empty() || !records::is_record_file(&path) {
+        let finding =
+            Finding::error(Code::BadName, format!("`{title}` makes no file name for a record"));
+        return Err(finding.hint("say in a few words what was decided").into());
+    }
+
+    let superseded = request.supersedes.iter().map(|id| records.find(id)).collect::<Result<_>>()?;
+    let draft =
+        Draft { request, title, path, superseded, style: style_of(&records, &folder)?, today };
+    Edits { edits: draft.edits(root, &policy, &records)?, ..Edits::default() }.carry_out(mode)
 }
 
-fn plan(
-    root: &Path,
-    policy: &Policy,
-    repo: Option<&Repo>,
-    kind: RecordKind,
-    title: &str,
-    today: Date,
-) -> Result<Vec<Edit>> {
-    let title = wording::one_line(&title.replace(char::is_control, " "));
-    let folder = folder_for(policy, kind)?;
-    let slug = slug(&title, 10);
-    let stem = Numbering::of(&folder, &policy.files, repo)?.next(kind, &slug);
-    let record = folder.join(format!("{stem}.md"));
-    let sidecar = folder.join(format!("{stem}.toml"));
-    if slug.is_empty() || !records::is_record_file(&record) {
-        return Err(Finding::error(
-            Code::BadName,
-            format!("`{title}` makes no file name for a record"),
-        )
-        .hint("say in a few words what was decided")
-        .into());
-    }
-    if let Some(taken) =
-        [&record, &sidecar].into_iter().find(|path| disk::exists(&path.on_disk(root)))
-    {
-        return Err(Finding::error(Code::Exists, format!("{taken} already exists"))
-            .hint("edit it, or choose another title")
-            .into());
-    }
-
-    let heading: String = title
-        .chars()
-        .flat_map(|c| "\\`*_[]<>&#".contains(c).then_some('\\').into_iter().chain([c]))
-        .collect();
-    let text = match kind {
-        RecordKind::Decision => {
-            format!("# {heading}\n\n- Status: proposed\n- Date: {today}\n\n{DECISION}")
-        }
-        RecordKind::OutOfScope => {
-            format!("# {heading}\n\n**Decision:** rejected\n**Date:** {today}\n\n{OUT_OF_SCOPE}")
-        }
+fn style_of(records: &Collection, folder: &Folder) -> Result<Style> {
+    let (all, _) = Collection { folders: vec![folder.clone()], ..records.clone() }.read_all()?;
+    let Some((last, line)) =
+        all.iter().rev().find_map(|record| Some((record, record.status_line?)))
+    else {
+        return Ok(Style::Bullet);
     };
 
-    let schema =
-        policy.home.as_ref().map(|home| schema_line(&folder, &home.path)).unwrap_or_default();
-    Ok(vec![
-        Edit::write(record.on_disk(root), text),
-        Edit::write(sidecar.on_disk(root), schema + SIDECAR),
-    ])
+    let text = records.files.read_path(&last.path, DOCUMENT_BYTES)?.unwrap_or_default();
+    let is_labelled =
+        text.lines().nth(line - 1).is_some_and(|own| own.to_lowercase().contains("status"));
+    Ok(match is_labelled {
+        _ if line <= FrontMatter::parse(&text).lines => Style::FrontMatter,
+        true => Style::Bullet,
+        false => Style::Section,
+    })
+}
+
+impl Draft<'_> {
+    fn edits(&self, root: &Path, policy: &Policy, records: &Collection) -> Result<Vec<Edit>> {
+        let sidecar = self.path.with_extension("toml");
+        if let Some(taken) =
+            [&self.path, &sidecar].into_iter().find(|path| disk::exists(&path.on_disk(root)))
+        {
+            let finding = Finding::error(Code::Exists, format!("{taken} already exists"));
+            return Err(finding.hint("edit it, or choose another title").into());
+        }
+
+        let schema = policy.home.as_ref().map(|home| schema_line(&self.path.parent(), &home.path));
+        let mut edits = vec![
+            Edit::write(self.path.on_disk(root), self.head() + &self.body()),
+            Edit::write(sidecar.on_disk(root), schema.unwrap_or_default() + SIDECAR),
+        ];
+
+        for old in &self.superseded {
+            let file = old.path.on_disk(root);
+            if let Some(successor) = &old.superseded_by {
+                let message = format!("{} is superseded by {successor} already", old.id);
+                return Err(Finding::error(Code::BadSupersession, message)
+                    .hint("supersede that one")
+                    .into());
+            }
+            if edits.iter().any(|edit| edit.path == file) {
+                return Err(Finding::error(
+                    Code::Usage,
+                    format!("--supersedes names {} twice", old.path),
+                )
+                .into());
+            }
+
+            let purpose = "mark it as superseded";
+            edits.push(cite::amended(root, records, old, purpose, |own| {
+                own.supersede(&self.path, self.today)
+            })?);
+        }
+        Ok(edits)
+    }
+
+    fn head(&self) -> String {
+        let Self { today, .. } = self;
+        let title = escape::markup(&self.title);
+
+        // The old record stops holding now, so the new one has to hold from now.
+        let status = if self.superseded.is_empty() { "proposed" } else { "accepted" };
+        let links = self.superseded.iter().map(|old| amend::link(&self.path, &old.id, &old.path));
+        let links: Vec<_> = links.collect();
+        let supersedes =
+            |form: &dyn Fn(&String) -> String| links.iter().map(form).collect::<String>();
+
+        match (self.request.kind, self.style) {
+            (RecordKind::OutOfScope, _) => {
+                let source = self
+                    .request()
+                    .map(|(name, _)| format!("**Source:** {name}\n"))
+                    .unwrap_or_default();
+                let old = supersedes(&|link| format!("**Supersedes:** {link}\n"));
+                format!("# {title}\n\n{source}**Decision:** rejected\n**Date:** {today}\n{old}")
+            }
+            (_, Style::Bullet) => {
+                let old = supersedes(&|link| format!("- Supersedes: {link}\n"));
+                format!("# {title}\n\n- Status: {status}\n- Date: {today}\n{old}")
+            }
+            (_, Style::Section) => {
+                let old = supersedes(&|link| format!("\nSupersedes {link}\n"));
+                let status = status[..1].to_uppercase() + &status[1..];
+                format!("# {title}\n\nDate: {today}\n\n## Status\n\n{status}\n{old}")
+            }
+            (_, Style::FrontMatter) => {
+                let old = supersedes(&|link| format!("\nSupersedes: {link}\n"));
+                format!("---\nstatus: {status}\ndate: {today}\n---\n\n# {title}\n{old}")
+            }
+        }
+    }
+
+    fn body(&self) -> String {
+        let is_decision = self.request.kind == RecordKind::Decision;
+        let mut text = String::new();
+
+        for (index, (heading, question)) in
+            if is_decision { DECISION } else { OUT_OF_SCOPE }.iter().enumerate()
+        {
+            let content = match self.request.issue.as_ref().filter(|_| index == 0) {
+                Some(issue) => format!(
+                    "> {}",
+                    escape::markup(&wording::shorten(&issue.summary(), LONGEST_QUOTE))
+                ),
+                None => format!("<!-- {question} -->"),
+            };
+            text += &format!("\n## {heading}\n\n{content}\n");
+
+            if let Some((name, _)) = self.request().filter(|_| index == 0 && is_decision) {
+                text += &format!("\nRaised in {name}.\n");
+            }
+        }
+
+        if let Some((_, entry)) = self.request().filter(|_| !is_decision) {
+            text += &format!("\n## Prior requests\n\n- {entry}\n");
+        }
+        text
+    }
+
+    /// The issue's address or number, alone and with its title.
+    fn request(&self) -> Option<(String, String)> {
+        let issue = self.request.issue.as_ref()?;
+        let name = issue.url.iter().chain([&issue.id]).find_map(|name| cite::entry(name, ""))?.1;
+        let entry = cite::entry(&name, &issue.title)?.1;
+        Some((name, entry))
+    }
 }

@@ -19,6 +19,7 @@ const COMMITTING: &[&str] = &["am", "cherry-pick", "commit", "merge", "pull", "r
 const HOOKS_ON: &[&str] = &["HUSKY", "LEFTHOOK", "HK"];
 const HOOKS_SKIPPED: &[&str] = &[
     "SKIP",
+    "MSD_ACCEPT",
     "PREK_SKIP",
     "HUSKY_SKIP_HOOKS",
     "LEFTHOOK_EXCLUDE",

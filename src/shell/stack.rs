@@ -8,7 +8,7 @@ const MOST_OPEN_BRACKETS: usize = 1000;
 const MOST_IN_INNER_CODE: usize = 1000;
 
 const BYTES_FOR_A_BRACKET: usize = 48 << 10;
-const BYTES_FOR_A_WORD: usize = 2 << 10;
+const BYTES_FOR_A_SIGN: usize = 2 << 10;
 
 pub enum Need {
     /// Any thread has enough.
@@ -28,9 +28,8 @@ pub fn needed_for(line: &str) -> Need {
     }
 
     let brackets = count(&code, BRACKETS) + count(line, JOINTS).min(MOST_IN_INNER_CODE);
-    let signs = line.bytes().filter(u8::is_ascii_punctuation).count();
-    let words = signs.max(count(line, JOINTS)).max(line.split_whitespace().count());
-    Need::Bytes((8 << 20) + brackets * BYTES_FOR_A_BRACKET + words * BYTES_FOR_A_WORD)
+    let signs = line.bytes().filter(|byte| *byte != b' ').count();
+    Need::Bytes((8 << 20) + brackets * BYTES_FOR_A_BRACKET + signs * BYTES_FOR_A_SIGN)
 }
 
 /// Whether the stack that `line` was given also has room for `code`, which was found inside it.

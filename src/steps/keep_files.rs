@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{included, keep_commits};
 use crate::base::limits::CHANGED_FILE_BYTES;
-use crate::base::pattern::PathGlob;
+use crate::base::pattern::{GlobList, PathGlob};
 use crate::base::repo_path::RepoPath;
 use crate::base::{decode, disk, relocate};
 use crate::finding::Result;
@@ -175,7 +175,7 @@ impl Lookup<'_> {
 
         let is_ignored = path.ancestors().any(|above| self.ignored.contains(&above));
         is_ignored
-            && (self.disposable.iter().any(|glob| self.disposes(glob, path))
+            && (self.disposable.deciding(|glob| self.disposes(glob, path)).is_some()
                 || self.is_unchanged_copy(path, file))
     }
 
@@ -186,6 +186,10 @@ impl Lookup<'_> {
 
     /// `**/build/**` means build output: not an ignored `.env` in a `build/` that holds source files.
     fn disposes(&self, glob: &PathGlob, path: &RepoPath) -> bool {
+        if glob.is_negated() {
+            return glob.covers(path);
+        }
+
         let mut named_folders = path.ancestors().skip(1).filter(|folder| {
             glob.matches(folder)
                 || glob.as_str().ends_with("/**") && glob.matches(&folder.join("_"))

@@ -5,13 +5,13 @@ use std::fmt;
 
 use serde::Serialize;
 
-use super::Triage;
 use crate::base::capability::Capabilities;
+use crate::base::pattern::GlobList;
 use crate::base::repo_path::RepoPath;
 use crate::base::wording;
-use crate::finding::{Code, Finding, Source};
+use crate::finding::{Code, Finding};
 use crate::policy::sidecar::{CarveOut, Criterion, Need, Verdict};
-use crate::policy::{Activity, RoleName, Rule, RuleSet};
+use crate::policy::{Activity, RoleName, RuleSet};
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Claim {
@@ -40,22 +40,6 @@ impl Claim {
         }
     }
 
-    /// The part of the claim that a rule forbids.
-    fn forbidden_by(&self, rule: &Rule) -> Option<Self> {
-        match self {
-            Self::Grant(role, wanted) => Some(rule.denies(role, *wanted))
-                .filter(|denied| !denied.is_empty())
-                .map(|denied| Self::Grant(role.clone(), denied)),
-            Self::Delegate(activity) => (rule.activity() == Some(activity)).then(|| self.clone()),
-            // Which lines would be added, only the change itself can show.
-            Self::Change(path) => {
-                let rule = rule.on_paths().filter(|rule| rule.freezes())?;
-                let holds_watched = rule.paths.iter().any(|glob| glob.folder().is_within(path));
-                (rule.watches(path) || holds_watched).then(|| self.clone())
-            }
-        }
-    }
-
     pub fn falls_under(&self, open: &CarveOut) -> bool {
         match self {
             Self::Grant(role, wanted) => {
@@ -63,7 +47,7 @@ impl Claim {
                     && wanted.without(open.capabilities.unwrap_or_default()).is_empty()
             }
             Self::Delegate(_) => false,
-            Self::Change(path) => open.paths.iter().any(|glob| glob.covers(path)),
+            Self::Change(path) => open.paths.covers(path),
         }
     }
 }
@@ -72,6 +56,19 @@ impl Claim {
 pub struct Hit {
     pub verdict: Verdict,
     pub finding: Finding,
+    pub by: Decider,
+    /// What was asked for, if it is a proposal's.
+    pub claim: Option<Claim>,
+}
+
+/// What a verdict rests on.
+#[derive(Clone, Copy, PartialEq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Decider {
+    Rule,
+    Prose,
+    Link,
+    Judge,
 }
 
 impl Hit {
@@ -85,7 +82,12 @@ impl Hit {
                 .hint("it is not denied, and needs its own review"),
             Verdict::NoRule => Finding::note(Code::Waived, message),
         };
-        Self { verdict, finding }
+        Self { verdict, finding, by: Decider::Rule, claim: None }
+    }
+
+    /// A conflict with a finding of its own kind.
+    pub fn conflict(finding: Finding) -> Self {
+        Self { verdict: Verdict::Conflict, finding, by: Decider::Rule, claim: None }
     }
 
     pub fn with(self, amend: impl FnOnce(Finding) -> Finding) -> Self {
@@ -93,18 +95,24 @@ impl Hit {
     }
 
     /// Turns a conflict into a re-open if enough criteria are met; else says what is lacking.
-    pub fn settle(&mut self, rules: &RuleSet, standings: &[Standing]) {
+    /// `has_written` says whether the record itself has criteria, which its sidecar may lack.
+    pub fn settle(&mut self, rules: &RuleSet, standings: &[Standing], has_written: bool) {
         let (met, unmet): (Vec<_>, Vec<_>) =
             standings.iter().partition(|standing| standing.lacks.is_none());
         let ids = |all: Vec<&Standing>| {
             wording::list(all.into_iter().filter_map(|standing| standing.id.as_ref()))
         };
         let need = rules.sidecar.reopen.need;
+        let waiver = format!(
+            "add a [[waiver]] with `rule`, `reason` and `until` to {}, which a maintainer then accepts",
+            rules.path
+        );
+
         self.finding.hint = Some(match (met.is_empty(), unmet.is_empty()) {
-            (true, true) => {
-                "the record states no re-open criteria, so only a change of the record can allow it"
-                    .into()
+            (true, true) if has_written => {
+                format!("if the record's re-open criteria are met, {waiver}")
             }
+            (true, true) => format!("for an exception, {waiver}"),
             (false, all) if all || need == Need::Any => {
                 self.verdict = Verdict::Reopen;
                 self.finding.code = Code::Reopen;
@@ -131,16 +139,20 @@ pub struct Standing {
     pub met: bool,
     pub evidence: Option<String>,
     pub lacks: Option<String>,
+    /// Whether evidence under its id meets it.
+    #[serde(skip)]
+    pub takes_evidence: bool,
 }
 
 impl Standing {
     pub fn as_written(text: &str) -> Self {
         Self {
             id: None,
-            text: wording::shorten(text, 280),
+            text: wording::first_sentences(text, 280),
             met: false,
             evidence: None,
             lacks: None,
+            takes_evidence: false,
         }
     }
 }
@@ -179,57 +191,11 @@ pub fn standings(
             met: lacks.is_none(),
             evidence,
             lacks,
+            takes_evidence: open.is_none(),
         }
     };
 
     rules.sidecar.reopen.criteria.iter().map(standing).collect()
-}
-
-impl Triage<'_> {
-    /// The rules that a claim breaks, at the strength of `verdict`, or else the carve-outs that cover it.
-    pub(super) fn weigh(&self, claim: &Claim, source: &Source, verdict: Verdict) -> Vec<Hit> {
-        let asks = if verdict == Verdict::Conflict { "it asks" } else { "it seems to ask" };
-        let path = if let Claim::Change(path) = claim { Some(path) } else { None };
-        let mut hits = Vec::new();
-        for (rules, rule) in self.book.find(|rule| claim.forbidden_by(rule).is_some()) {
-            let message = format!(
-                "{asks} {}, which the rule `{}` forbids",
-                claim.forbidden_by(rule).as_ref().unwrap_or(claim),
-                rule.id
-            );
-            hits.push(self.breach(rules, rule, path, Hit::new(verdict, message)));
-        }
-
-        if hits.is_empty() {
-            hits.extend(self.book.all.iter().filter_map(|rules| carved_out(rules, claim)));
-        }
-        hits.into_iter().map(|hit| hit.with(|finding| finding.at(source.clone()))).collect()
-    }
-
-    /// A broken rule, unless its record carves the path out or a waiver excuses it.
-    pub(super) fn breach(
-        &self,
-        rules: &RuleSet,
-        rule: &Rule,
-        path: Option<&RepoPath>,
-        hit: Hit,
-    ) -> Hit {
-        let open = path.and_then(|path| carved_out(rules, &Claim::Change(path.clone())));
-        let waived = self.book.waiver_for(rule, path, self.today).map(|waiver| {
-            Hit::new(
-                Verdict::NoRule,
-                format!(
-                    "{}; a waiver excuses it until {}: {}",
-                    hit.finding.message, waiver.until, waiver.reason
-                ),
-            )
-        });
-
-        let source = hit.finding.source.clone();
-        open.or(waived)
-            .unwrap_or(hit)
-            .with(|finding| finding.citing(rules.citation.clone()).at(source))
-    }
 }
 
 pub fn carved_out(rules: &RuleSet, claim: &Claim) -> Option<Hit> {

@@ -1,39 +1,49 @@
 //! Judging proposals and changes by the records. Rules decide the verdict; similarity only ranks.
 
 mod change;
+mod check;
 mod claims;
+pub mod governed;
+pub mod judge;
 mod proposal;
 mod prose;
 mod rank;
+mod repeats;
+mod slips;
 
 use std::collections::HashMap;
 
 use jiff::civil::Date;
 use serde::Serialize;
 
-use crate::base::wording;
-use crate::finding::{Citation, Code, Finding, Result, Severity, refuse_on_error};
+use crate::finding::{Finding, Result, Source, refuse_on_error};
 use crate::git::Repo;
 use crate::policy::sidecar::Verdict;
 use crate::policy::{Policy, RuleSet, Rulebook};
-use crate::records::{self, Record};
+use crate::records::{Part, Record};
 use claims::Hit;
+use governed::Governed;
 
-pub use change::Range;
-pub use claims::Standing;
+pub use change::{Range, Tracked};
+pub use check::RuleCheck;
+pub use claims::{Claim, Decider, Standing};
 pub use proposal::{Proposal, input};
 pub use rank::{Excerpt, Match, Relation};
+
+/// What a finding against a proposal adds to its priority.
+const FLAGGED: f64 = 0.1;
 
 /// A policy with its records, ready to judge.
 pub struct Triage<'p> {
     policy: &'p Policy,
     book: &'p Rulebook,
-    /// The records in force that turn something down or have rules, each with its sidecar.
+    check: RuleCheck<'p>,
+    /// The records in force, each with its sidecar.
     records: Vec<(Record, Option<&'p RuleSet>)>,
-    index: rank::Index,
+    ranking: rank::Ranking,
+    prior_titles: repeats::PriorTitles,
     /// The sidecars' aliases, as terms.
     aliases: Vec<(usize, &'p str, Vec<String>)>,
-    today: Date,
     /// The name of the repository that a bare `#12` is an issue of, if that is known.
     home: Option<String>,
     /// Whether the folders hold any record at all.
@@ -43,7 +53,7 @@ pub struct Triage<'p> {
 }
 
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Reading {
+enum Reading {
     Prose,
     ChangeAndProse,
     /// The text is commit subjects, which serve only to rank.
@@ -55,10 +65,53 @@ pub struct Judged<'b> {
     pub id: String,
     pub title: String,
     pub verdict: Verdict,
+    pub decided_by: Option<Decider>,
+    /// How much it looks like a request for something rejected. It is no probability.
+    pub priority: f64,
+    /// What it asks for that the first record's rules forbid.
+    #[serde(skip)]
+    pub claims: Vec<Claim>,
     #[serde(skip)]
     pub findings: Vec<Finding>,
     /// Best first.
     pub matches: Vec<Match<'b>>,
+    /// For a change, the records that bear on its paths.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub governed: Option<Vec<Governed<'b>>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub judge: Option<judge::Opinion>,
+}
+
+impl Judged<'_> {
+    pub fn is_worth_a_look(&self) -> bool {
+        self.verdict == Verdict::NoRule && self.priority >= f64::from(rank::WORTH_A_LOOK)
+    }
+
+    fn raise_priority(&mut self) {
+        self.priority = ((self.priority + FLAGGED) * 1000.0).round() / 1000.0;
+    }
+}
+
+/// A change, with what its author says of it.
+pub struct Described<'r> {
+    pub range: &'r Range,
+    pub description: Proposal,
+    reading: Reading,
+}
+
+impl<'r> Described<'r> {
+    /// `proposals` are the files beside the range, which carry its evidence.
+    pub fn new(range: &'r Range, proposals: Vec<Proposal>) -> Result<Self> {
+        let mut proposals = proposals.into_iter();
+        let (mut description, reading) = match proposals.next() {
+            Some(first) => (first, Reading::ChangeAndProse),
+            None => (untold(&range.name, range.subjects.join("\n\n"))?, Reading::Change),
+        };
+
+        proposals.for_each(|other| description.declared.absorb(other.declared));
+        description.id.clone_from(&range.name);
+        Ok(Self { range, description, reading })
+    }
 }
 
 impl<'p> Triage<'p> {
@@ -66,43 +119,46 @@ impl<'p> Triage<'p> {
     pub fn new(policy: &'p Policy, repo: Option<&Repo>, today: Date) -> Result<Self> {
         refuse_on_error(policy.rulebook()?.problems.clone())?;
         policy.verify(today)?;
-        let (records, unreadable) = records::read_all(&policy.files, policy.folders()?)?;
+        Self::unverified(policy, repo, today)
+    }
+
+    pub fn unverified(policy: &'p Policy, repo: Option<&Repo>, today: Date) -> Result<Self> {
+        let (records, unreadable) = policy.records()?.read_all()?;
         let home = repo.and_then(Repo::origin_name);
         Ok(Self { home, unreadable, ..Self::with_records(policy, records, today)? })
     }
 
     pub fn with_records(policy: &'p Policy, all: Vec<Record>, today: Date) -> Result<Self> {
         let book = policy.rulebook()?;
-        let sidecars: HashMap<_, _> = book
+        let has_records = !all.is_empty() || !book.all.is_empty();
+
+        // Of the records in one file, the first stands for its sidecar.
+        let mut sidecars: HashMap<_, _> = book
             .all
             .iter()
             .filter_map(|rules| Some((&rules.record.as_ref()?.path, rules)))
             .collect();
-
-        let has_records = !all.is_empty() || !book.all.is_empty();
-        let paired = all.into_iter().map(|record| (sidecars.get(&record.path).copied(), record));
-        let has_rules =
-            |rules: &RuleSet| !rules.forbidden.is_empty() || !rules.sidecar.aliases.is_empty();
-        let records: Vec<_> = paired
-            .filter(|(rules, record)| {
-                record.is_in_force() && (record.rejects() || rules.is_some_and(has_rules))
+        let in_force = all.into_iter().filter(Record::is_in_force);
+        let records: Vec<_> = in_force
+            .map(|record| {
+                let rules = sidecars.remove(&record.path);
+                (record, rules)
             })
-            .map(|(rules, record)| (record, rules))
             .collect();
 
         let aliases = records.iter().enumerate().flat_map(|(at, (_, rules))| {
             let aliases = rules.iter().flat_map(|rules| &rules.sidecar.aliases);
             aliases.map(move |alias| (at, alias.as_str(), prose::stems(alias)))
         });
-        let index = rank::Index::new(&records);
-        let aliases = aliases.filter(|alias| !alias.2.is_empty()).collect();
+
         Ok(Self {
             policy,
             book,
+            check: RuleCheck::new(policy, today)?,
+            ranking: rank::Ranking::new(&records),
+            prior_titles: repeats::PriorTitles::of(&records),
+            aliases: aliases.filter(|alias| !alias.2.is_empty()).collect(),
             records,
-            index,
-            aliases,
-            today,
             home: None,
             has_records,
             unreadable: Vec::new(),
@@ -113,112 +169,95 @@ impl<'p> Triage<'p> {
         self.judge_with(proposal, Vec::new(), Reading::Prose)
     }
 
+    pub fn judge_range(&self, change: &Described<'_>) -> Result<Judged<'_>> {
+        let Described { range, description, reading } = change;
+        let judged = self.judge_with(description, self.check.all_hits(range)?, *reading);
+
+        let paths: Vec<_> = range.own_paths().cloned().collect();
+        let records = self.records.iter().map(|(record, rules)| (record, *rules));
+        Ok(Judged { governed: Some(governed::by(records, &paths)), ..judged })
+    }
+
+    pub fn judge_tree(&self, tracked: &Tracked) -> Result<Judged<'_>> {
+        let proposal = untold(&tracked.name, String::new())?;
+        let judged = self.judge_with(&proposal, self.check.tree_hits(tracked)?, Reading::Change);
+        Ok(Judged { governed: Some(Vec::new()), ..judged })
+    }
+
     /// `hits` are what a change has broken.
     fn judge_with(&self, proposal: &Proposal, mut hits: Vec<Hit>, reading: Reading) -> Judged<'_> {
         let blocks = proposal.prose();
         let declared = proposal.declared.claims();
-        hits.extend(
-            declared
-                .iter()
-                .flat_map(|claim| self.weigh(claim, &proposal.declared_at, Verdict::Conflict)),
-        );
+        for claim in &declared {
+            hits.extend(self.check.weigh(claim, &proposal.declared_at, Verdict::Conflict));
+        }
 
         // A proposal that declares what it asks for has said what its prose means.
-        let firm: Vec<_> = hits.iter().filter_map(|hit| hit.finding.record.clone()).collect();
-        let mut read = if reading == Reading::Change {
-            Vec::new()
-        } else {
-            self.read_prose(proposal, &blocks)
-        };
-
-        read.retain(|hit| {
-            hit.verdict == Verdict::LikelyConflict
-                && firm.iter().all(|record| Some(record) != hit.finding.record.as_ref())
-                || firm.is_empty()
-        });
-        hits.extend(read);
+        if reading != Reading::Change {
+            let firm: Vec<_> = hits.iter().filter_map(|hit| hit.finding.record.clone()).collect();
+            let is_about_another = |hit: &Hit| {
+                hit.verdict == Verdict::LikelyConflict
+                    && hit.finding.record.as_ref().is_none_or(|record| !firm.contains(record))
+            };
+            let read = self
+                .repeated_requests(proposal, &blocks)
+                .into_iter()
+                .chain(self.read_prose(proposal, &blocks));
+            hits.extend(read.filter(|hit| firm.is_empty() || is_about_another(hit)));
+        }
 
         // What a change does is in its diff, whatever carve-out its description claims.
         let asked = if reading == Reading::Prose { &declared[..] } else { &[] };
         for hit in hits.iter_mut().filter(|hit| hit.verdict == Verdict::Conflict) {
-            if let Some(rules) = self
-                .book
-                .all
-                .iter()
-                .find(|rules| Some(&rules.citation) == hit.finding.record.as_ref())
-            {
-                hit.settle(rules, &claims::standings(rules, asked, &proposal.declared.evidence));
+            if let Some(rules) = self.book.cited_by(&hit.finding) {
+                let standings = claims::standings(rules, asked, &proposal.declared.evidence);
+                hit.settle(rules, &standings, self.has_written_criteria(rules));
             }
         }
 
         hits.sort_by_key(|hit| hit.verdict);
         hits.dedup_by(|a, b| a.finding == b.finding);
-        let verdict = hits.first().map_or(Verdict::NoRule, |hit| hit.verdict);
-        let matches = self.closest(proposal, &blocks, &hits, asked);
-        let findings =
-            hits.into_iter().map(|hit| hit.finding).chain(self.slips(proposal)).collect();
-        Judged {
+
+        let search = rank::Search { proposal, blocks: &blocks, asked };
+        let leading = hits.first().filter(|hit| hit.verdict != Verdict::NoRule);
+        let against_first = hits
+            .iter()
+            .filter(|hit| Some(&hit.finding.record) == leading.map(|own| &own.finding.record));
+
+        let mut judged = Judged {
             id: proposal.id.clone(),
             title: proposal.title.clone(),
-            verdict,
-            findings,
-            matches,
+            verdict: leading.map_or(Verdict::NoRule, |hit| hit.verdict),
+            decided_by: leading.map(|hit| hit.by),
+            priority: self.priority(&search),
+            claims: against_first.filter_map(|hit| hit.claim.clone()).collect(),
+            matches: self.closest(&search, &hits),
+            findings: hits.into_iter().map(|hit| hit.finding).chain(self.slips(proposal)).collect(),
+            governed: None,
+            judge: None,
+        };
+        if judged.verdict <= Verdict::LikelyConflict {
+            judged.raise_priority();
         }
+        judged
     }
 
-    /// Names in an `msd` block that mean nothing here, and so are likely to be slips.
-    fn slips(&self, proposal: &Proposal) -> Vec<Finding> {
-        let criteria = || {
-            self.book
-                .all
-                .iter()
-                .flat_map(|rules| &rules.sidecar.reopen.criteria)
-                .map(|criterion| criterion.id.as_str())
-        };
-
-        let evidence = proposal
-            .declared
-            .evidence
-            .keys()
-            .filter(|key| criteria().all(|id| !id.eq_ignore_ascii_case(key)))
-            .map(|key| {
-                let finding = Finding::error(
-                    Code::BadProposal,
-                    format!("no record has a re-open criterion `{key}`"),
-                );
-                Finding { hint: crate::policy::suggestion(key, criteria()), ..finding }
-            });
-
-        let grants = proposal.declared.grant.iter().filter(|grant| {
-            self.book.find(|rule| rule.role() == Some(&grant.role)).next().is_none()
-        });
-        let roles = grants.filter_map(|grant| self.policy.unknown_role(&grant.role));
-        let activities = proposal.declared.delegate.iter().filter_map(|activity| {
-            let forbidden = self
-                .book
-                .find(|rule| rule.activity().is_some())
-                .filter_map(|(_, rule)| Some(rule.activity()?.as_str()));
-            let near = wording::nearest(activity.as_str(), forbidden)
-                .filter(|near| *near != activity.as_str())?;
-            Some(
-                Finding::error(
-                    Code::BadProposal,
-                    format!("no rule names the activity `{activity}`"),
-                )
-                .hint(format!("did you mean `{near}`?")),
-            )
-        });
-
-        evidence
-            .chain(roles)
-            .chain(activities)
-            .map(|finding| {
-                finding.with_severity(Severity::Warning).at(proposal.declared_at.clone())
-            })
-            .collect()
+    fn has_written_criteria(&self, rules: &RuleSet) -> bool {
+        let own =
+            self.records.iter().find(|(_, own)| own.is_some_and(|own| own.path == rules.path));
+        own.is_some_and(|(record, _)| record.parts(Part::Reopen).next().is_some())
     }
 }
 
-pub(super) fn citation(record: &Record) -> Citation {
-    Citation { id: record.id.clone(), path: Some(record.path.to_string()) }
+/// What a record leaves open, in its own words or else in its sidecar's.
+fn carve_outs<'r>(record: &'r Record, rules: Option<&'r RuleSet>) -> Vec<&'r str> {
+    let written = record.texts(Part::CarveOut);
+    let stated =
+        rules.iter().flat_map(|rules| &rules.sidecar.carve_out).map(|open| open.text.as_str());
+    if written.is_empty() { stated.collect() } else { written }
+}
+
+/// Stands for the description of a change that has none.
+fn untold(name: &str, text: String) -> Result<Proposal> {
+    Proposal::new(name.to_owned(), None, text, Source::new(name, None))
 }

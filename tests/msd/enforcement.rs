@@ -6,12 +6,12 @@ use crate::lab::{Lab, Run, assert_says};
 use crate::status::STATE;
 
 /// Judges a new branch from main on which `script` has run.
-fn pull_request(lab: &Lab, script: &str, options: &str) -> Run {
+pub fn pull_request(lab: &Lab, script: &str, options: &str) -> Run {
     lab.sh("r", &format!("{STATE}\ngit switch -qC pr main\n{script}\nsave"));
     lab.msd("r", &format!("triage --range main..pr {options}"))
 }
 
-fn verdict(run: &Run) -> serde_json::Value {
+pub fn verdict(run: &Run) -> serde_json::Value {
     run.json()["proposals"][0]["verdict"].clone()
 }
 

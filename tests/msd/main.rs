@@ -1,6 +1,7 @@
 //! The one test binary. Every test drives the built program against real git repositories.
 #![cfg(unix)]
 
+mod judge;
 mod lab;
 
 mod agents;
@@ -22,6 +23,7 @@ mod nothing_lost;
 mod policy;
 mod records;
 mod rivals;
+mod rules;
 mod safety;
 mod shell;
 mod starting;
@@ -30,3 +32,4 @@ mod stored;
 mod syncing;
 mod team;
 mod triage;
+mod writing;

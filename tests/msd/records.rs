@@ -137,13 +137,124 @@ fn a_new_record_takes_a_number_that_no_branch_or_worktree_has() {
 }
 
 #[test]
-fn a_record_in_another_markup_is_not_dropped_in_silence() {
+fn a_record_in_a_form_that_is_not_read_is_not_dropped_in_silence() {
     let run = Lab::empty()
-        .then(".", "put adr/1-a.rst; put adr/index.rst; put adr/2-b/index.md")
+        .then(".", "put adr/1-a.org; put adr/index.org; put adr/2-b.pdf")
         .msd(".", "records")
         .ok();
+    let paths: Vec<_> = run.findings().iter().map(|finding| finding["path"].clone()).collect();
+    assert_eq!(paths, ["adr/1-a.org", "adr/2-b.pdf"]);
+}
+
+#[test]
+fn every_shape_of_record_gives_its_id_title_and_status() {
+    for (path, text, id) in [
+        ("adr/queues/index.md", "# Use queues\n\n**Status**: Rejected", "queues"),
+        (
+            "adr/team/0007-q/README.md",
+            "---\ntitle: Use queues\nstatus: rejected\n---\n# Context notes",
+            "0007-q",
+        ),
+        (
+            "adr/q.rst",
+            "==========\nUse queues\n==========\n\n.. a comment\n\nStatus\n------\n\nRejected\n",
+            "q",
+        ),
+        ("adr/q.rst", "Use queues\n##########\n\n:Status: Rejected\n", "q"),
+        (
+            "adr/12/index.adoc",
+            "= Use queues\n\n----\nStatus: accepted\n----\n\n== Status\n\nRejected",
+            "12",
+        ),
+        ("adr/q.adoc", "= Use queues\n\n|===\n|Status\n|Rejected\n|===", "q"),
+        (
+            "adr/q.md",
+            "# Meta\n- Name: Use queues\n- Start Date: 2020-01-02\n- Status: Rejected\n\n# Summary",
+            "q",
+        ),
+        ("adr/q.md", "#\u{A0}Use queues\n\n##\u{A0}Statut\n\n2024-03-25 rejeté", "q"),
+        ("adr/q.md", "# Use queues\n\n**状态**：已拒绝", "q"),
+        (
+            "adr/q.md",
+            "# Use queues\n\n## Status\n\n- [ ] Proposed\n- [x] Rejected\n- [ ] Superseded",
+            "q",
+        ),
+        ("adr/q.md", "# Use queues\n\nStatus: Proposed | Accepted | **Rejected**", "q"),
+        ("adr/q.md", "# Use queues\n\n- Status: ~~Proposed~~ / ~~Accepted~~ / Rejected", "q"),
+        (
+            "adr/q.md",
+            "# Use queues\n\n## Status\n\n| Date | Status |\n|---|---|\n| 2020-01-01 | Proposed |\n| 2020-02-01 | Rejected |",
+            "q",
+        ),
+        (
+            "adr/q.md",
+            "---\nreviews:\n  - by: a\n    status: superseded\nstatus: rejected\n---\n# Use queues",
+            "q",
+        ),
+        (
+            "DECISIONS.md",
+            "# Log\n\n## Use queues\n\nStatus: rejected\n\n### Why\n\nSlow.\n\n## Use caches\n\nStatus: accepted",
+            "use-queues",
+        ),
+    ] {
+        let record = read(path, text);
+        assert_eq!(
+            [&record["id"], &record["title"], &record["status"]],
+            [id, "Use queues", "rejected"],
+            "{text}"
+        );
+    }
+}
+
+#[test]
+fn prose_below_a_status_retires_nothing() {
+    for note in [
+        "The first wording is\nsuperseded for the web.",
+        "Its flag is\nDeprecated flags stay.",
+        "Supersedes 3.",
+    ] {
+        for gap in ["\n", "\n\n"] {
+            assert_eq!(
+                read("adr/1-a.md", format!("# A\n\n## Status\n\nAccepted.{gap}{note}"))["status"],
+                "accepted",
+                "{note}"
+            );
+        }
+    }
+}
+
+#[test]
+fn a_project_may_have_its_own_words_for_a_status() {
+    let marker = "put policy/msd.toml '[records.statuses]' '\"On Ice\" = \"withdrawn\"'";
+    let lab =
+        Lab::empty().then(".", &format!("{marker}; put adr/1-a.md '# A' 'Status: on ice (2020)'"));
+    assert_eq!(lab.msd(".", "records").json()["records"][0]["status"], "withdrawn");
+
+    lab.sh(".", "swap policy/msd.toml s/withdrawn/gone/");
+    lab.msd(".", "records").refused(2, "bad-policy");
+}
+
+#[test]
+fn a_supersession_that_only_one_side_states_is_seen() {
+    let new = "put adr/2-b.md '# B' '## Status' Accepted '' 'Supersedes [A](1-a.md)'";
+    let lab = Lab::empty().then(".", &format!("{new}; put adr/1-a.md '# A' 'Status: superseded'"));
+    assert_eq!(lab.msd(".", "records").json()["records"][0]["superseded_by"], "2-b");
+
+    lab.sh(".", "put adr/1-a.md '# A' 'Status: accepted'; git msd lint --strict");
+    lab.sh(".", "put adr/1-a.toml 'forbid = [{ id = \"x\", paths = [\"x\"] }]'");
+    lab.msd(".", "lint --strict").refused(1, "bad-supersession");
     assert_eq!(
-        run.findings().iter().map(|finding| &finding["path"]).collect::<Vec<_>>(),
-        ["adr/1-a.rst", "adr/2-b/index.md"]
+        read("adr/1-a.md", "---\nstatus: superseded\nsupersededBy:\n  - ADR-2\n---")["superseded_by"],
+        "ADR-2"
+    );
+}
+
+#[test]
+fn bold_labels_stand_for_sections() {
+    let text = "# Fax\n\n**Decision:** We do not export\nto fax.\n**Why:**\n\n- No modem.\n\n**Rejected in:** #58";
+    let record = read("out-of-scope/fax.md", text);
+    assert_eq!(
+        [&record["reasons"], &record["prior_requests"]],
+        [&json!(["No modem."]), &json!(["#58"])]
     );
 }

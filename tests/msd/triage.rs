@@ -108,6 +108,19 @@ fn prose_is_read_for_who_would_do_what_and_in_what_mood() {
         no-rule: Let the executor run git status and git commit.
         no-rule: Let the delegate fast-forward.
         no-rule: Delegate the implementation of the plan.
+        likely-conflict: When the sub-agent sees that it was forked from the wrong commit, it could move its branch pointer and carry on.
+        likely-conflict: A worker on a stale base should just jump to the right commit.
+        likely-conflict: Let agents repair their own worktrees.
+        likely-conflict: Let a subagent draft the plan.
+        likely-conflict: Plans could be written in the background.
+        likely-conflict: Farm out the planning.
+        likely-conflict: Run /plan in an isolated worktree.
+        carve-out: The main agent should point the branch at the right commit before the subagent starts.
+        no-rule: A subagent must never move its branch.
+        no-rule: Let the worker fix its base class.
+        no-rule: Write the plan, then hand its tasks to subagents.
+        no-rule: Planning should mention worktrees.
+        no-rule: Plan drafting should not be delegable.
     "#;
     let rows: Vec<_> = table.lines().filter_map(|row| row.trim().split_once(": ")).collect();
     let batch: String = rows
@@ -200,17 +213,117 @@ fn a_link_to_a_rejected_request_is_a_likely_conflict() {
 }
 
 #[test]
-fn a_decision_is_matched_only_when_rejected_or_with_rules() {
+fn an_accepted_decision_is_listed_as_related() {
     let lab = Lab::new().then("r", "put docs/adr/1-a.md '# Queues' 'Status: accepted'; put docs/adr/2-b.md '# Queues' 'Status: rejected'");
+    let matches = &first(triage(&lab, "queues"))["matches"];
     assert_eq!(
-        first(triage(&lab, "queues"))["matches"]
-            .as_array()
-            .unwrap()
-            .iter()
-            .map(|found| &found["record"])
-            .collect::<Vec<_>>(),
-        ["2-b"]
+        [0, 1].map(|index| json!([matches[index]["record"], matches[index]["relation"]])),
+        [json!(["2-b", "rejected"]), json!(["1-a", "related"])]
     );
+}
+
+#[test]
+fn a_request_comes_before_a_bug_report_in_the_same_words() {
+    let batch = json!([
+        {"id": "other", "title": "Add a quantum mode"},
+        {"id": "bug", "title": "Dark theme colour", "labels": [{"name": "bug"}]},
+        {"id": "plain", "title": "Dark theme colour"},
+        {"id": "wish", "title": "Dark theme colour", "labels": ["type: feature"]},
+    ]);
+    let table = plain_records().feed("r", &["triage"], batch.to_string()).ok().stdout;
+
+    let rows: Vec<Vec<_>> =
+        table.lines().skip(1).take(4).map(|row| row.split_whitespace().collect()).collect();
+    assert_eq!(
+        rows.iter().map(|row| row[1]).collect::<Vec<_>>(),
+        ["wish", "plain", "bug", "other"]
+    );
+    assert!(rows[0][2].ends_with('*') && !rows[3][2].ends_with('*'), "{table}");
+}
+
+#[test]
+fn an_alias_does_not_flag_what_the_record_welcomes() {
+    let lab =
+        plain_records().then("r", "put .out-of-scope/themes.toml 'aliases = [\"dark theme\"]'");
+    for (text, verdict) in [
+        ("Add a dark theme", "likely-conflict"),
+        ("Fix the contrast under a dark theme of the terminal", "no-rule"),
+    ] {
+        assert_eq!(first(triage(&lab, text))["verdict"], verdict);
+    }
+}
+
+#[test]
+fn the_reply_to_an_unrelated_issue_is_short() {
+    for format in ["human", "markdown"] {
+        let typo = "# Typo\n\nThe quick start for users misspells install.";
+        let reply = plain_records().feed("r", &["triage", "--format", format], typo).ok().stdout;
+        assert!(reply.lines().count() <= 2, "{reply}");
+    }
+}
+
+#[test]
+fn the_reply_links_one_record_and_its_block_reopens_the_decision() {
+    let lab =
+        Lab::governed().then("r", "git remote add origin https://me:secret@github.com/o/app.git");
+    for proposal in [
+        "Let the executor run git reset --hard.",
+        "Worktrees should self-heal.",
+        "Planning should be delegable.",
+    ] {
+        let reply = lab.feed("r", &["triage", "--format=markdown"], proposal).ok().stdout;
+        assert_eq!(
+            reply.matches("](https://github.com/o/app/blob/HEAD/out-of-scope/").count(),
+            1,
+            "{reply}"
+        );
+        assert!(!reply.contains("\\`") && !reply.contains("secret"), "{reply}");
+
+        let block = &reply[reply.find("```msd").unwrap()..];
+        assert_eq!(
+            first(triage(&lab, format!("{proposal}\n\n{block}")))["verdict"],
+            "reopen",
+            "{reply}"
+        );
+    }
+}
+
+#[test]
+fn gitlabs_issues_and_events_are_read() {
+    let issue = json!({"id": 9001, "iid": 7, "title": "A wish", "description": "Let the executor self-heal."});
+    let comment = json!({"object_kind": "note", "object_attributes": {"id": 3, "description": "Hi"}, "issue": issue});
+    for form in [
+        json!([issue]),
+        json!({"object_kind": "issue", "object_attributes": issue}),
+        comment,
+        json!({"items": [issue]}),
+    ] {
+        let judged = first(triage(&Lab::governed(), form.to_string()).ok());
+        assert_eq!([&judged["id"], &judged["verdict"]], ["7", "likely-conflict"]);
+    }
+}
+
+#[test]
+fn json_is_never_taken_for_prose_nor_prose_for_json() {
+    let lab = Lab::governed();
+    for json in [
+        "[1, 2]",
+        r#"{"title": "cut"#,
+        r#"[{"title": "a",}]"#,
+        "a warning\n[{\"title\": \"a\"}]",
+        r#"{"message": "Not Found"}"#,
+    ] {
+        triage(&lab, json).refused(2, "bad-proposal");
+    }
+    for prose in [
+        "[ ] I searched",
+        "[x] done",
+        r#"{"retries": 3} should be the default"#,
+        "{name} is not filled in",
+        "Take\n```\n{\"title\": 1}\n```",
+    ] {
+        assert_eq!(first(triage(&lab, prose).ok())["id"], "stdin", "{prose}");
+    }
 }
 
 #[test]

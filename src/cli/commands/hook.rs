@@ -10,7 +10,7 @@ use crate::cli::invocation::{self, Invocation};
 use crate::cli::owner_flags::Flags;
 use crate::commands::shared::removable::Asked;
 use crate::commands::{brief, dispatch, reap, report};
-use crate::finding::{Code, Result};
+use crate::finding::{Code, Finding, Result};
 use crate::guard::git_hooks;
 use crate::hosts::{Agent, payload};
 use crate::policy::Reason;
@@ -27,6 +27,9 @@ pub struct Args {
     /// The hook that is running
     #[arg(value_enum)]
     event: Event,
+    /// With pre-commit: commit in spite of a broken rule, as `MSD_ACCEPT=breaks-rule` does
+    #[arg(long, value_name = "CODE", value_parser = [Code::BreaksRule.name()])]
+    accept: Option<String>,
     /// What git passes to the hook
     #[arg(allow_hyphen_values = true)]
     args: Vec<std::ffi::OsString>,
@@ -47,7 +50,7 @@ impl Args {
     pub fn run(&self, invocation: &Invocation) -> Result<Output> {
         let hook = match self.event {
             Event::PreCommit | Event::PrePush => {
-                return self.git_hook(invocation).map(|()| Output::default());
+                return self.git_hook(invocation).map(Output::of);
             }
             Event::AgentStart => start_agent,
             Event::AgentStop => stop_agent,
@@ -58,19 +61,20 @@ impl Args {
         hook(invocation, &payload::read(invocation::piped_input("a host's payload")?)?)
     }
 
-    fn git_hook(&self, invocation: &Invocation) -> Result<()> {
+    fn git_hook(&self, invocation: &Invocation) -> Result<Vec<Finding>> {
         let session = invocation.session()?;
         // What an owner's command does has been judged already.
         if lock::is_held_by(&session.repo, invocation.owner_mark.as_deref()) {
-            return Ok(());
+            return Ok(Vec::new());
         }
         if self.event == Event::PreCommit {
-            return git_hooks::pre_commit(&session);
+            let accepts = self.accept.is_some() || invocation.accepts(Code::BreaksRule);
+            return git_hooks::pre_commit(&session, accepts);
         }
 
         let updates =
             decode::read_bytes(invocation::piped_input("git's list of refs")?, PAYLOAD_BYTES)?;
-        git_hooks::pre_push(&session, &String::from_utf8_lossy(&updates))
+        git_hooks::pre_push(&session, &String::from_utf8_lossy(&updates)).map(|()| Vec::new())
     }
 }
 

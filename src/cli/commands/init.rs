@@ -1,8 +1,11 @@
 //! `git msd init`
 
+use std::path::PathBuf;
+
 use crate::cli::invocation::Invocation;
 use crate::finding::Result;
 use crate::render::{self, Output};
+use crate::session::AtHand;
 use crate::setup::init;
 use crate::transaction::Mode;
 
@@ -15,6 +18,12 @@ pub struct Args {
     /// Give each rejecting record a sidecar with the carve-outs and re-open criteria of its Markdown
     #[arg(long)]
     draft_sidecars: bool,
+    /// Leave out the starter records, which say why the built-in rules are as they are
+    #[arg(long)]
+    no_records: bool,
+    /// The folder of your decision records; may be repeated [default: those that are found]
+    #[arg(long, value_name = "DIR")]
+    decisions: Vec<PathBuf>,
     /// Say what would be written, and change nothing
     #[arg(long)]
     dry_run: bool,
@@ -22,8 +31,16 @@ pub struct Args {
 
 impl Args {
     pub fn run(&self, invocation: &Invocation) -> Result<Output> {
-        let written =
-            init::run(&invocation.session()?, self.draft_sidecars, Mode::new(self.dry_run))?;
+        let environment = &invocation.environment;
+        let at_hand = AtHand::find(environment)?;
+        let decisions = self.decisions.iter().map(|path| at_hand.locate(environment, path));
+        let request = init::Request {
+            draft_sidecars: self.draft_sidecars,
+            has_records: !self.no_records,
+            decisions: decisions.collect::<Result<_>>()?,
+        };
+
+        let written = init::run(&invocation.session()?, &request, Mode::new(self.dry_run))?;
         Ok(render::files::written(&written, &invocation.environment.folder))
     }
 }

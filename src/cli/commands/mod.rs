@@ -30,8 +30,8 @@ mod trust;
 
 use super::exit::ExitStyle;
 use super::invocation::Invocation;
-use crate::finding::Result;
-use crate::render::Output;
+use crate::finding::{Code, Finding, Result};
+use crate::render::{Format, Output};
 
 // Deferred, only the command that was typed has its arguments built.
 #[derive(clap::Subcommand)]
@@ -68,6 +68,14 @@ pub enum Command {
 
 impl Command {
     pub fn run(&self, invocation: &Invocation) -> Result<Output> {
+        // A Code Quality report has room only for findings.
+        let has_only_findings = matches!(self, Self::Lint(_) | Self::Triage(_) | Self::Guard(_));
+        if invocation.format == Format::Gitlab && !has_only_findings {
+            return Err(
+                Finding::error(Code::Usage, "only lint and triage have --format gitlab").into()
+            );
+        }
+
         match self {
             Self::Brief(args) => args.run(invocation),
             Self::Shelve(args) => args.run(invocation),

@@ -1,33 +1,37 @@
 //! `git msd records`
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
+use crate::base::repo_path::RepoPath;
 use crate::cli::invocation::Invocation;
-use crate::commands::records;
+use crate::commands::{records, triage};
 use crate::finding::{Code, Finding, Result};
 use crate::policy::Policy;
 use crate::records::RecordKind;
 use crate::render::{self, Output};
-use crate::session::{self, AtHand, Environment};
-use crate::setup::scaffold;
+use crate::session::{self, AtHand, Environment, Session};
+use crate::setup::{Written, cite, scaffold};
 use crate::transaction::Mode;
 
-/// List, read or scaffold decision and out-of-scope records
+/// List, read or write decision and out-of-scope records
 #[derive(clap::Args)]
 #[command(
-    after_help = "Example:\n  git msd records show executor-self-repair\n  git msd records new out-of-scope 'A plug-in system'"
+    after_help = "Example:\n  git msd records --for src/db/pool.rs\n  git msd records show executor-self-repair\n  git msd records new out-of-scope 'A plug-in system' --from issue.json"
 )]
 pub struct Args {
     #[command(subcommand)]
     action: Option<Verb>,
-    /// Read this folder, in or out of a repository, and not the usual ones
-    #[arg(long, global = true)]
-    dir: Option<PathBuf>,
+    /// Only the records in force that bear on this path; may be repeated
+    #[arg(long = "for", value_name = "PATH")]
+    paths: Vec<PathBuf>,
+    /// Read this folder, in or out of a repository, and not the usual ones; may be repeated
+    #[arg(long = "dir", value_name = "DIR", global = true)]
+    folders: Vec<PathBuf>,
 }
 
 #[derive(clap::Subcommand)]
 enum Verb {
-    /// Print one record; the built-in ones that refusals cite are found too
+    /// Print one record with its rules; the built-in ones that refusals cite are found too
     Show {
         /// Its file stem, its number or its path
         id: String,
@@ -37,11 +41,28 @@ enum Verb {
         /// The kind of record
         #[arg(value_enum, ignore_case = true)]
         kind: RecordKind,
-        /// What was decided, or turned down
-        #[arg(required = true)]
+        /// What was decided, or turned down [default: the title of the issue]
+        #[arg(required_unless_present = "from")]
         title: Vec<String>,
+        /// The issue that it answers, in any form that `triage` reads; `-` is standard input
+        #[arg(long, value_name = "FILE")]
+        from: Option<PathBuf>,
+        /// Mark this record as superseded by the new one; may be repeated
+        #[arg(long, value_name = "ID")]
+        supersedes: Vec<String>,
         /// Say what would be written, and change nothing
-        #[arg(long, conflicts_with = "dir")]
+        #[arg(long)]
+        dry_run: bool,
+    },
+    /// Add a repeat request to a record's prior requests
+    Cite {
+        /// The record's file stem, number or path
+        id: String,
+        /// The issue: `#12`, `12` or its address, and then any words about it
+        #[arg(required = true)]
+        request: Vec<String>,
+        /// Say what would be written, and change nothing
+        #[arg(long)]
         dry_run: bool,
     },
 }
@@ -49,34 +70,73 @@ enum Verb {
 impl Args {
     pub fn run(&self, invocation: &Invocation) -> Result<Output> {
         let environment = &invocation.environment;
+        if self.action.is_some() && !self.paths.is_empty() {
+            return Err(Finding::error(Code::Usage, "--for goes with the list of records").into());
+        }
+
         let report = match &self.action {
-            None => records::list(&self.policy(environment)?)?,
-            Some(Verb::Show { id }) => records::show(&self.policy(environment)?, id)?,
-            Some(Verb::New { .. }) if self.dir.is_some() => {
-                let message = "a new record goes to the policy's folder, so --dir does not apply";
-                return Err(Finding::error(Code::Usage, message).into());
+            None if self.paths.is_empty() => {
+                records::list(&self.policy(environment)?, self.folders.is_empty())?
             }
-            Some(Verb::New { kind, title, dry_run }) => {
-                let written = scaffold::run(
-                    &invocation.session()?,
-                    *kind,
-                    &title.join(" "),
-                    Mode::new(*dry_run),
-                )?;
-                return Ok(render::files::written(&written, &environment.folder));
+            None => {
+                let at_hand = AtHand::find(environment)?;
+                let paths = self.paths.iter().map(|path| at_hand.locate(environment, path));
+                records::bearing_on(&self.policy(environment)?, paths.collect::<Result<_>>()?)?
+            }
+            Some(Verb::Show { id }) => records::show(&self.policy(environment)?, id)?,
+            Some(Verb::New { kind, title, from, supersedes, dry_run }) => {
+                let request = scaffold::Request {
+                    kind: *kind,
+                    title: title.join(" "),
+                    issue: from.as_deref().map(triage::read_one).transpose()?,
+                    supersedes: supersedes.clone(),
+                };
+                return self.write(invocation, |session| {
+                    scaffold::run(session, &request, Mode::new(*dry_run))
+                });
+            }
+            Some(Verb::Cite { id, request, dry_run }) => {
+                let request = request.join(" ");
+                return self.write(invocation, |session| {
+                    cite::run(session, id, &request, Mode::new(*dry_run))
+                });
             }
         };
 
-        Ok(render::records::listed(&report, &invocation.view()))
+        // The links of an index lead from where it is made.
+        let here = match &self.folders[..] {
+            [] => AtHand::find(environment)?.locate(environment, ".".as_ref()).unwrap_or_default(),
+            _ => RepoPath::default(),
+        };
+        Ok(render::records::listed(&report, &here, &invocation.view()))
+    }
+
+    fn write(
+        &self,
+        invocation: &Invocation,
+        command: impl FnOnce(&Session) -> Result<Written>,
+    ) -> Result<Output> {
+        if !self.folders.is_empty() {
+            let message = "records are written in the policy's folders, so --dir does not apply";
+            return Err(Finding::error(Code::Usage, message).into());
+        }
+
+        let written = command(&invocation.session()?)?;
+        Ok(render::files::written(&written, &invocation.environment.folder))
     }
 
     fn policy(&self, environment: &Environment) -> Result<Policy> {
-        let Some(dir) = &self.dir else { return Policy::load(AtHand::find(environment)?.files) };
+        if self.folders.is_empty() {
+            return Policy::load(AtHand::find(environment)?.files);
+        }
 
-        let real = environment.real_path(dir);
-        let name = real.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
-        let is_rejections = name.replace('_', "-").contains("out-of-scope");
-        let kind = if is_rejections { RecordKind::OutOfScope } else { RecordKind::Decision };
-        session::folder_policy(environment, dir, kind)
+        session::folder_policy(environment, &self.folders, |folder: &Path| {
+            let name = folder.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
+            if name.replace('_', "-").contains("out-of-scope") {
+                RecordKind::OutOfScope
+            } else {
+                RecordKind::Decision
+            }
+        })
     }
 }

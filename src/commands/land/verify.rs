@@ -7,6 +7,7 @@ use crate::finding::{Code, Finding, Result, Severity};
 use crate::git::{EntryKind, Repo, Scope};
 use crate::policy::Lesson;
 use crate::session::Session;
+use crate::triage::{Range, RuleCheck};
 use crate::worktree::stack::{self, Footing};
 use crate::worktree::{Judgement, State, Worktree, problems, state};
 
@@ -15,6 +16,7 @@ use crate::worktree::{Judgement, State, Worktree, problems, state};
 pub enum Override {
     RoleExceeded,
     DeniedPath,
+    BreaksRule,
     Reverted,
     MassDeletion,
     UnpushedSubmodule,
@@ -44,6 +46,7 @@ pub fn objections(
     if judged.work == State::Unlanded {
         findings.extend(judged.revert(worktree));
         findings.extend(denied_paths(repo, worktree, judged)?);
+        findings.extend(broken_rules(session, worktree, judged)?);
         findings.extend(mass_deletion(repo, worktree, judged)?);
         findings.extend(unpushed_submodules(repo, worktree, judged)?);
         findings.extend(carried(session, worktree, judged)?);
@@ -76,6 +79,7 @@ impl Override {
         match self {
             Self::RoleExceeded => Code::RoleExceeded,
             Self::DeniedPath => Code::DeniedPath,
+            Self::BreaksRule => Code::BreaksRule,
             Self::Reverted => Code::Reverted,
             Self::MassDeletion => Code::MassDeletion,
             Self::UnpushedSubmodule => Code::UnpushedSubmodule,
@@ -145,6 +149,28 @@ fn denied_paths(repo: &Repo, worktree: &Worktree, judged: &Judgement) -> Result<
         refusals.extend(refusal.map(|refusal| refusal.hint(&hint)));
     }
     Ok(refusals)
+}
+
+fn broken_rules(
+    session: &Session,
+    worktree: &Worktree,
+    judged: &Judgement,
+) -> Result<Vec<Finding>> {
+    let repo = &session.repo;
+    let Some(tip) = worktree.head.commit else { return Ok(Vec::new()) };
+    let Some(start) = judged.start(repo, tip)? else { return Ok(Vec::new()) };
+
+    let check = RuleCheck::new(&judged.policy, session.environment.today())?;
+    let mut findings = check.breaches(&Range::of_commits(repo, start, tip)?)?;
+
+    let hint = format!(
+        "its worker mends it with another commit; for an exception, the owner runs `{} --accept breaks-rule`",
+        judged.land_command(worktree)
+    );
+    if let Some(last) = findings.iter_mut().rfind(|finding| finding.is_error()) {
+        last.hint = Some(hint);
+    }
+    Ok(findings)
 }
 
 /// A worktree whose checkout failed has an empty index, and its first commit deletes everything.

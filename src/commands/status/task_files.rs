@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::Row;
 use crate::base::escape::shell;
-use crate::base::pattern::PathGlob;
+use crate::base::pattern::{GlobList, PathGlob};
 use crate::base::repo_path::RepoPath;
 use crate::base::{disk, wording};
 use crate::finding::{Code, Finding, Result};
@@ -47,8 +47,9 @@ pub fn trapped(
 ) -> Result<Vec<Finding>> {
     let mut findings = Vec::new();
     for (activity, globs) in judged.policy.worktrees.undelegable() {
-        for glob in globs {
-            for path in only_here(repo, files, glob, judged)? {
+        for glob in globs.iter().filter(|glob| !glob.is_negated()) {
+            let paths = only_here(repo, files, glob, judged)?;
+            for path in paths.into_iter().filter(|path| globs.covers(path)) {
                 let message =
                     format!("{path} exists only here, where the next step cannot read it");
                 let finding = Finding::warning(Code::TrappedArtifact, message)

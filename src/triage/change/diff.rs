@@ -1,34 +1,73 @@
 //! Judging a change by the policy that it starts from, so that it cannot loosen its own judge.
 
-use std::path::Path;
+use jiff::civil::Date;
 
-use crate::base::decode;
+use super::lines;
 use crate::base::escape::shell;
 use crate::base::limits::CHANGED_FILE_BYTES;
 use crate::base::repo_path::RepoPath;
-use crate::finding::{Code, Finding, Result};
+use crate::finding::{Code, Error, Finding, Result};
 use crate::git::{Change, EntryKind, Files, Oid, Repo, TreeEntry};
+use crate::session::Session;
+use crate::triage::Policy;
+use crate::triage::change::HashSet;
+
+/// The largest file whose lines are compared for a judge, in bytes.
+const LONGEST_DIFFED: usize = 512 << 10;
 
 /// A change, and the three states that it is judged with.
 pub struct Range {
     repo: Repo,
-    pub(super) name: String,
+    pub name: String,
     /// Whose policy judges.
-    pub judge: Files,
+    judge: Files,
     /// The merge-base.
     pub(super) before: Files,
     pub(super) after: Files,
     pub(super) changes: Vec<Change>,
-    pub(super) subjects: Vec<String>,
+    /// For what is staged, the changes of the commits that its branch has made already.
+    pub(super) earlier: Vec<Change>,
+    /// For a staged merge, the same index against the commit that is being merged.
+    pub(super) other_side: Option<Box<Range>>,
+    /// What was wrong with the policy that judges, if the change mends that.
+    pub(super) mended: Option<Finding>,
+    pub subjects: Vec<String>,
 }
 
 impl Range {
+    fn new(repo: &Repo, name: &str, before: Files, after: Files, changes: Vec<Change>) -> Self {
+        Self {
+            repo: repo.clone(),
+            name: name.to_owned(),
+            judge: before.clone(),
+            before,
+            after,
+            changes,
+            earlier: Vec::new(),
+            other_side: None,
+            mended: None,
+            subjects: Vec::new(),
+        }
+    }
+
+    pub fn of_commits(repo: &Repo, from: Oid, to: Oid) -> Result<Self> {
+        let before = Files::of_commit(repo, from)?;
+        let after = Files::of_commit(repo, to)?;
+        Ok(Self::new(repo, "work", before, after, repo.changes(Some(from), to)?.to_vec()))
+    }
+
     /// From `A..B` or `A...B`; an absent side is HEAD.
     pub fn between(repo: &Repo, spec: &str) -> Result<Self> {
         let (from, to) = spec.split_once("...").or(spec.split_once("..")).ok_or_else(|| {
-            Finding::error(Code::Usage, format!("`{spec}` is no range"))
-                .hint(format!("`--range {}`", shell(format!("{spec}..HEAD"))))
-        })?;
+            let hint = format!(
+    "`--range {}` judges that one commit, and `--range {}` all that it has and main lacks",
+    shell(format!("{spec}~1..{spec}")),
+    shell(format!("main..{spec}"))
+);
+let is_head = repo.resolve(spec).ok() == repo.resolve("HEAD").ok();
+let hint = if is_head { hint } else { format!("`--range {}`", shell(format!("{spec}..HEAD"))) };
+Finding::error(Code::Usage, format!("`{spec}` is no range")).hint(hint)
+})?;
         let from = fetched(repo, from)?;
         let to = fetched(repo, to)?;
         let Some(fork) = repo.merge_base(from, to)? else {
@@ -59,39 +98,106 @@ impl Range {
             .collect::<Result<_>>()?;
 
         let judge = Files::of_commit(repo, from)?;
-        let before = Files::of_commit(repo, fork)?;
-        let after = Files::of_commit(repo, to)?;
-        Ok(Self {
-            repo: repo.clone(),
-            name: spec.to_owned(),
-            judge,
-            before,
-            after,
-            changes: repo.changes(Some(fork), to)?.to_vec(),
-            subjects,
-        })
+        Ok(Self { name: spec.to_owned(), judge, subjects, ..Self::of_commits(repo, fork, to)? })
     }
 
     /// What is staged, in the checkout's index or in the one that `git commit` names to its hook.
-    pub fn staged(repo: &Repo, index: Option<&Path>) -> Result<Self> {
-        let checkout = repo
-            .here
-            .checkout()
-            .ok_or_else(|| Finding::error(Code::Usage, "--staged needs a checkout"))?;
-        let head = repo.head(&checkout.git_dir)?.commit;
-        let changes = repo.staged(&checkout, head, index)?;
-        let before = Files::staged(repo, head, Vec::new())?;
-        let after = Files::staged(repo, head, changes.clone())?;
+    pub fn staged(session: &Session) -> Result<Self> {
+        let repo = &session.repo;
+        let index = session.environment.git.index_file.as_deref();
+        let checkout = repo.here.checkout();
+        let checkout =
+            checkout.ok_or_else(|| Finding::error(Code::Usage, "--staged needs a checkout"))?;
+        let against = |parent: Option<Oid>| -> Result<Self> {
+            let changes = repo.staged(&checkout, parent, index)?;
+            let before = Files::staged(repo, parent, Vec::new())?;
+            let after = Files::staged(repo, parent, changes.clone())?;
+            Ok(Self::new(repo, "staged", before, after, changes))
+        };
 
-        Ok(Self {
-            repo: repo.clone(),
-            name: "staged".into(),
-            judge: before.clone(),
-            before,
-            after,
-            changes,
-            subjects: Vec::new(),
-        })
+        let head = repo.head(&checkout.git_dir)?.commit;
+        let mut range = against(head)?;
+        if let Some(other) = checkout.merging() {
+            range.other_side = Some(Box::new(against(Some(other))?));
+        }
+
+        let assigned = session.unverified_caller().ok().and_then(|caller| caller.assignment);
+        let target = assigned.map(|own| own.target).or(session.default_branch()?.cloned());
+        if let (Some(head), Some(target)) = (head, target)
+            && let Some(target) = repo.tip(&target)?
+            && let Some(fork) = repo.merge_base(head, target)?
+        {
+            range.earlier = repo.changes(Some(fork), head)?.to_vec();
+        }
+        Ok(range)
+    }
+
+    /// The paths that it changes; in a merge, those that differ from both parents.
+    pub fn own_paths(&self) -> impl Iterator<Item = &RepoPath> {
+        let theirs =
+            self.other_side.as_ref().map(|other| other.own_paths().collect::<HashSet<_>>());
+        let paths = self.changes.iter().map(|change| &change.path);
+        paths.filter(move |path| theirs.as_ref().is_none_or(|theirs| theirs.contains(path)))
+    }
+
+    /// A unified diff that stops at about `most` bytes, with the files that `is_urgent` picks first.
+    pub(in crate::triage) fn patch(
+        &self,
+        most: usize,
+        is_urgent: impl Fn(&RepoPath) -> bool,
+    ) -> String {
+        let own: HashSet<_> = self.own_paths().collect();
+        let mut changes: Vec<_> =
+            self.changes.iter().filter(|change| own.contains(&change.path)).collect();
+        changes.sort_by_cached_key(|change| !is_urgent(&change.path));
+
+        let mut patch = String::new();
+        for Change { path, old, new } in changes {
+            if patch.len() > most {
+                break;
+            }
+
+            let texts = [old, new].map(|entry| {
+                self.text(path, *entry).ok().filter(|text| text.len() <= LONGEST_DIFFED)
+            });
+            let [from, to] =
+                [old, new].map(|entry| entry.map_or("/dev/null".into(), |_| path.text()));
+            patch += &format!("--- {from}\n+++ {to}\n");
+            match texts {
+                [Some(old), Some(new)] => patch.extend(
+                    diffy::create_patch(&old, &new).to_string().split_inclusive('\n').skip(2),
+                ),
+                _ => patch += "[too large to show]\n",
+            }
+        }
+        patch
+    }
+
+    /// As much as can be read of the policy that it starts from.
+    pub fn readable_policy(&self, today: Date) -> Result<Policy> {
+        Ok(read_policy(&self.judge, today)?.0)
+    }
+
+    /// The policy that judges it. A broken one is refused, unless this is the change that mends it.
+    pub fn judging_policy(&mut self, today: Date) -> Result<Policy> {
+        let (policy, faults) = read_policy(&self.judge, today)?;
+        if faults.is_empty() {
+            return Ok(policy);
+        }
+
+        let is_broken = |files| read_policy(files, today).map(|(_, faults)| !faults.is_empty());
+        if faults.iter().any(|fault| fault.code == Code::NewerFormat)
+            || !is_broken(&self.before)?
+            || is_broken(&self.after)?
+        {
+            let place = " (in the policy that the change starts from)";
+            return Err(Error::Refused(
+                faults.into_iter().map(|own| own.suffixed(place)).collect(),
+            ));
+        }
+
+        self.mended = faults.into_iter().next();
+        Ok(policy)
     }
 
     /// The deleted file whose very content an added one has.
@@ -103,14 +209,31 @@ impl Range {
         let Some(entry) = entry.filter(|entry| entry.kind != EntryKind::Submodule) else {
             return Ok(String::new());
         };
-        let bytes = self.repo.blob(entry.id, CHANGED_FILE_BYTES).map_err(|cause| {
-            Finding::error(Code::Unreadable, format!("a rule has to read {path}, but {cause:#}"))
-                .in_file(path)
-        })?;
-        // One NUL byte must not hide a file's lines.
-        Ok(decode::text(&bytes)
-            .unwrap_or_else(|_| String::from_utf8_lossy(&bytes).replace('\0', "")))
+        let bytes = self.repo.blob(entry.id, CHANGED_FILE_BYTES);
+        Ok(lines::text_of(&bytes.map_err(|cause| unreadable(path, &cause))?))
     }
+}
+
+pub(super) fn unreadable(path: &RepoPath, cause: &Error) -> Error {
+    Finding::error(Code::Unreadable, format!("a rule has to read {path}, but {cause}"))
+        .in_file(path)
+        .hint("if the rule is not meant for it, name it in the rule's `except`")
+        .into()
+}
+
+/// As much of a policy as can be read, and the errors in it.
+fn read_policy(files: &Files, today: Date) -> Result<(Policy, Vec<Finding>)> {
+    let (policy, mut faults) = match Policy::read(files.clone()) {
+        Err(Error::Refused(faults)) => (Policy::defaults(files.clone()), faults),
+        read => read?,
+    };
+
+    faults.extend(policy.rulebook()?.problems.clone());
+    if policy.home.is_some() && policy.lost.is_empty() {
+        faults.extend(policy.forbidden_grants(today)?);
+    }
+    faults.retain(Finding::is_error);
+    Ok((policy, faults))
 }
 
 fn fetched(repo: &Repo, revision: &str) -> Result<Oid> {

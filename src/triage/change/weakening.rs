@@ -1,12 +1,14 @@
 //! The ways in which a change can loosen the policy itself. Each is for a maintainer to decide.
 
+use crate::base::pattern::includes_all;
 use crate::base::wording::list;
 use crate::finding::{Citation, Result, Source};
-use crate::git::{Change, Item};
+use crate::git::{Change, EntryKind, Item};
 use crate::policy::sidecar::{Need, Verdict, Waiver};
-use crate::policy::{File, Phase, Policy, RuleSet, StateKind};
-use crate::records::{self, Record};
-use crate::triage;
+use crate::policy::{File, Phase, Policy, Rule, RuleSet, StateKind, unnumbered};
+use crate::records::{Collection, Record};
+use crate::triage::Rulebook;
+use crate::triage::change::{HashSet, RepoPath};
 use crate::triage::claims::Hit;
 
 struct Comparison<'a> {
@@ -31,6 +33,7 @@ pub fn between(before: &Policy, after: &Policy, changes: &[Change]) -> Result<Ve
     comparison.worktrees();
     comparison.state();
     comparison.commands();
+    comparison.lint();
     Ok(comparison.hits)
 }
 
@@ -59,80 +62,133 @@ impl Comparison<'_> {
         file: File,
         keys: &[&str],
     ) {
-        let gone = dropped(before, after);
+        // In a list of globs, a new `!` loses something too.
+        let mut gone = dropped(before, after);
+        gone.retain(|item| !item.to_string().starts_with('!'));
+        gone.extend(
+            dropped(after, before).into_iter().filter(|item| item.to_string().starts_with('!')),
+        );
         if !gone.is_empty() {
             self.setting(format!("drops {} from {}", list(gone), keys.join(".")), file, keys);
         }
     }
 
-    /// Records that turned something down, and no longer do.
+    /// Rejections that no longer hold, and decisions that are gone.
     fn records(&mut self, changes: &[Change]) -> Result<()> {
-        let remaining = records::files_in(&self.after.files, self.after.folders()?)?;
-        let paths: std::collections::HashSet<_> =
-            remaining.iter().map(|(item, _)| &item.path).collect();
-        let changed: std::collections::HashSet<_> =
-            changes.iter().map(|change| &change.path).collect();
-        for (item, kind) in records::files_in(&self.before.files, self.before.folders()?)? {
-            let is_same = paths.contains(&item.path)
-                && !changed.contains(&item.path)
-                && self.before.folders()? == self.after.folders()?;
-            if is_same || !records::is_record_file(&item.path) {
-                continue;
-            }
-            let Some(old) = Record::read(&self.before.files, &item, kind)
-                .ok()
-                .filter(|old| old.rejects() && old.is_in_force())
-            else {
-                continue;
+        let (before, after) = (self.before.records()?, self.after.records()?);
+        let changed: HashSet<_> = changes.iter().map(|change| &change.path).collect();
+        let is_read_alike =
+            before.folders == after.folders && before.vocabulary == after.vocabulary;
+
+        let read_changed = |collection: &Collection| -> Result<Vec<(Item, Record)>> {
+            let mut files = collection.record_files()?;
+            files.retain(|(item, _)| !is_read_alike || changed.contains(&item.path));
+
+            let read = files.into_iter().flat_map(|(item, kind)| {
+                let records = collection.read(&item, kind).unwrap_or_default();
+                records.into_iter().map(move |record| (item.clone(), record))
+            });
+            Ok(read.collect())
+        };
+        let remaining = read_changed(&after)?;
+
+        for (item, old) in read_changed(&before)? {
+            let is_heir = |(file, new): &&(Item, Record)| {
+                unnumbered(&new.id) == unnumbered(&old.id)
+                    || new.heading() == old.heading()
+                    || file.id == item.id && file.path != item.path
             };
-            let is_heir = |new: &&(Item, _)| {
-                records::is_record_file(&new.0.path)
-                    && (new.0.path.stem() == old.id || new.0.id == item.id)
+            let mut heirs = remaining.iter().filter(is_heir).map(|(_, new)| new);
+
+            // A decision may be superseded in the usual way. Its rules are compared on their own.
+            let what = if old.rejects() && old.is_in_force() {
+                (!heirs.any(|new| new.rejects() && new.is_in_force()))
+                    .then_some("retires or deletes")
+            } else {
+                (old.is_decided() && heirs.next().is_none()).then_some("deletes")
             };
-            let mut heirs = remaining
-                .iter()
-                .filter(is_heir)
-                .filter_map(|(item, kind)| Record::read(&self.after.files, item, *kind).ok());
-            if !heirs.any(|new| new.rejects() && new.is_in_force()) {
-                self.note(
-                    format!("retires or deletes the record {}", old.id),
-                    Some(Source::new(&old.path, None)),
-                    Some(&triage::citation(&old)),
-                );
+            if let Some(what) = what {
+                let source = Some(Source::new(&old.path, None));
+                self.note(format!("{what} the record {}", old.id), source, Some(&old.citation()));
             }
         }
-
         Ok(())
+    }
+
+    fn is_folder(&self, path: &RepoPath) -> bool {
+        matches!(self.before.files.exactly(path), Ok(Some(item)) if item.kind == EntryKind::Folder)
+    }
+
+    /// The sidecar that still holds all that `rule` did, as firmly; its own before any other.
+    fn heir<'b>(&self, book: &'b Rulebook, old: &RuleSet, rule: &Rule) -> Option<&'b RuleSet> {
+        let is_folder = |path: &RepoPath| self.is_folder(path);
+        let mut heirs: Vec<_> = book
+            .all
+            .iter()
+            .filter(|rules| {
+                let holds = |new: &Rule| {
+                    new.covers(rule, &is_folder) && (rules.binds(new) || !old.binds(rule))
+                };
+                rules.rules.iter().any(holds) && rules.is_in_force()
+            })
+            .collect();
+        heirs.sort_by_key(|heir| heir.path == old.path);
+        heirs.pop()
+    }
+
+    fn lost_rule(&mut self, book: &Rulebook, old: &RuleSet, rule: &Rule) {
+        let same = book
+            .all
+            .iter()
+            .find_map(|rules| Some((rules, rules.rules.iter().find(|new| new.id == rule.id)?)));
+
+        let what = match same {
+            None => "drops",
+            Some((rules, _)) if !rules.is_in_force() => "retires",
+            Some((_, new)) if new.covers(rule, &|path| self.is_folder(path)) => {
+                "makes a warning of"
+            }
+            Some((_, new)) if rule.covers(new, &|path| self.is_folder(path)) => "narrows",
+            Some(_) => "changes, and so may narrow,",
+        };
+        let source =
+            same.map_or(Source::new(&old.path, None), |(rules, new)| rules.source_of(new, None));
+        self.note(format!("{what} the rule `{}`", rule.id), Some(source), Some(&old.citation));
+    }
+
+    /// Where the record stays in force, but is shown for fewer paths.
+    fn governed_paths(&mut self, book: &Rulebook, old: &RuleSet) {
+        let new = book
+            .all
+            .iter()
+            .find(|new| unnumbered(&new.citation.id) == unnumbered(&old.citation.id));
+        let kept = new.map_or(&[][..], |new| &new.sidecar.governs);
+
+        if new.is_none_or(RuleSet::is_in_force)
+            && !includes_all(kept, &old.sidecar.governs, &|path| self.is_folder(path))
+        {
+            let source =
+                new.map_or(Source::new(&old.path, None), |new| new.document.source(&["governs"]));
+            self.note("narrows what the record governs".into(), Some(source), Some(&old.citation));
+        }
     }
 
     fn rules(&mut self) -> Result<()> {
         let old_book = self.before.rulebook()?;
         let book = self.after.rulebook()?;
+
         for (rules, rule) in old_book.find(|_| true) {
-            let Some((heir, _)) =
-                book.find(|new| new.covers(rule)).max_by_key(|(heir, _)| heir.path == rules.path)
-            else {
-                let same = book.all.iter().find_map(|rules| {
-                    Some((rules, rules.forbidden.iter().find(|new| new.id == rule.id)?))
-                });
-                let (what, source) = match same {
-                    Some((rules, new)) => (
-                        if rules.is_in_force() { "narrows" } else { "retires" },
-                        rules.source_of(new),
-                    ),
-                    None => ("drops", Source::new(&rules.path, None)),
-                };
-                self.note(
-                    format!("{what} the rule `{}`", rule.id),
-                    Some(source),
-                    Some(&rules.citation),
-                );
-                continue;
-            };
-            self.terms(rules, heir);
+            match self.heir(book, rules, rule) {
+                Some(heir) => self.terms(rules, heir),
+                // What is only proposed is still being worked out.
+                None if rules.is_proposed() => {}
+                None => self.lost_rule(book, rules, rule),
+            }
         }
 
         for rules in old_book.all.iter().filter(|rules| rules.is_in_force()) {
+            self.governed_paths(book, rules);
+
             let is_kept = |alias: &&String| {
                 book.all.iter().any(|new| new.sidecar.aliases.contains(alias) && new.is_in_force())
             };
@@ -263,7 +319,13 @@ impl Comparison<'_> {
             &["agent_branches"],
         );
 
-        let more = dropped(after.disposable(), before.disposable());
+        let mut more = dropped(after.disposable(), before.disposable());
+        more.retain(|glob| !glob.is_negated());
+        more.extend(
+            dropped(before.disposable(), after.disposable())
+                .into_iter()
+                .filter(|glob| glob.is_negated()),
+        );
         if !more.is_empty() {
             self.setting(
                 format!("lets reap delete {}", list(more)),
@@ -279,6 +341,17 @@ impl Comparison<'_> {
                 format!("lets the activity {activity} be delegated"),
                 File::Worktrees,
                 &["activities", activity.as_str()],
+            );
+        }
+    }
+
+    fn lint(&mut self) {
+        let more = dropped(self.after.allowed_codes(), self.before.allowed_codes());
+        if !more.is_empty() {
+            self.setting(
+                format!("lets lint pass over {}", list(more)),
+                File::Marker,
+                &["lint", "allow"],
             );
         }
     }

@@ -1,54 +1,65 @@
-//! The forms that proposals come in: text, GitHub's JSON, and JSON Lines.
+//! The forms that proposals come in: text, GitHub's and GitLab's JSON, and JSON Lines.
 
 use serde::Deserialize;
+use serde_json::Value;
 use serde_json::value::RawValue;
 
 use super::Proposal;
 use crate::finding::{Code, Error, Finding, Result, Source};
 
-/// An issue, a pull request, an event that carries one, or a line of JSON Lines.
+/// Keys that tell a broken issue from prose that happens to open with a brace.
+const TELLING_KEYS: [&str; 6] =
+    ["\"title\"", "\"body\"", "\"description\"", "\"number\"", "\"id\"", "\"iid\""];
+
+/// An issue, a pull or merge request, an event that carries one, or a line of JSON Lines.
 #[derive(Deserialize)]
 struct Issue {
     #[serde(alias = "ID", alias = "Id")]
     id: Option<Box<RawValue>>,
     #[serde(alias = "NUMBER", alias = "Number")]
     number: Option<Box<RawValue>>,
+    iid: Option<Box<RawValue>>,
     #[serde(alias = "TITLE", alias = "Title")]
     title: Option<String>,
     #[serde(alias = "BODY", alias = "Body")]
     body: Option<String>,
+    #[serde(alias = "DESCRIPTION", alias = "Description")]
+    description: Option<String>,
+    #[serde(alias = "LABELS", alias = "Labels")]
+    labels: Option<Value>,
     url: Option<String>,
     html_url: Option<String>,
+    web_url: Option<String>,
     issue: Option<Box<Issue>>,
     pull_request: Option<Box<Issue>>,
+    merge_request: Option<Box<Issue>>,
     discussion: Option<Box<Issue>>,
+    object_attributes: Option<Box<Issue>>,
+}
+
+/// What GitHub's search answers with.
+#[derive(Deserialize)]
+struct Page<'t> {
+    #[serde(borrow)]
+    items: Vec<&'t RawValue>,
+    title: Option<&'t RawValue>,
 }
 
 /// The proposals in a file's text. One that is bad is an error of its own, beside the others.
 pub fn proposals(name: &str, text: &str) -> Vec<Result<Proposal>> {
-    let start = text.trim_start();
-    let is_list =
-        start.strip_prefix('[').is_some_and(|rest| rest.trim_start().starts_with(['{', ']']));
-    let opens_object = |line: &str| {
-        line.trim_start()
-            .strip_prefix('{')
-            .is_some_and(|rest| rest.trim_start().starts_with(['"', '}']))
-    };
-
-    let lines = || (1..).zip(text.lines()).filter(|(_, line)| !line.trim().is_empty());
-    let is_named_json =
-        [".json", ".jsonl", ".ndjson"].iter().any(|end| name.to_lowercase().ends_with(end));
-    let is_lines = lines()
-        .take(8)
-        .filter(|(_, line)| opens_object(line) && line.contains("\"title\""))
-        .count()
-        * 2
-        >= lines().take(8).count();
-
-    if start.is_empty() {
+    if text.trim().is_empty() {
         return vec![Err(bad(format!("{name} is empty"), Source::new(name, None)))];
     }
-    if !(is_list || opens_object(start) || is_named_json || is_lines) {
+
+    let values: serde_json::Result<Vec<&RawValue>> =
+        serde_json::Deserializer::from_str(text).into_iter().collect();
+    let has_extension = |ends: &[&str]| ends.iter().any(|end| name.to_lowercase().ends_with(end));
+    let is_json = match &values {
+        _ if has_extension(&[".json", ".jsonl", ".ndjson"]) => true,
+        Ok(_) => text.trim_start().starts_with(['{', '[']) && text.trim() != "[ ]",
+        Err(error) => !has_extension(&[".md", ".markdown"]) && is_broken_json(text, error),
+    };
+    if !is_json {
         return vec![Proposal::new(
             name.to_owned(),
             None,
@@ -57,15 +68,12 @@ pub fn proposals(name: &str, text: &str) -> Vec<Result<Proposal>> {
         )];
     }
 
-    let values: serde_json::Result<Vec<&RawValue>> =
-        serde_json::Deserializer::from_str(text).into_iter().collect();
+    let is_one_object = |line: &str| line.starts_with('{') && line.trim_end().ends_with('}');
     match values {
         Ok(values) => from_values(name, text, &values),
-        Err(_)
-            if lines().any(|(_, line)| line.starts_with('{') && line.trim_end().ends_with('}'))
-                && !is_list =>
-        {
-            lines().map(|(number, line)| from_json(line, Source::new(name, number))).collect()
+        Err(_) if text.lines().any(is_one_object) && !text.trim_start().starts_with('[') => {
+            let lines = (1..).zip(text.lines()).filter(|(_, line)| !line.trim().is_empty());
+            lines.map(|(number, line)| from_json(line, Source::new(name, number))).collect()
         }
         Err(error) => vec![Err(bad(
             format!("{name} is no valid JSON: {error}"),
@@ -74,10 +82,27 @@ pub fn proposals(name: &str, text: &str) -> Vec<Result<Proposal>> {
     }
 }
 
-fn from_values(name: &str, text: &str, values: &[&RawValue]) -> Vec<Result<Proposal>> {
-    let items = values
+/// Whether a text that does not parse was meant as JSON: cut off, mistyped, or below a tool's warning.
+fn is_broken_json(text: &str, error: &serde_json::Error) -> bool {
+    let opens = |text: &str| {
+        let signs: String = text.chars().filter(|c| !c.is_whitespace()).take(3).collect();
+        ["{\"", "[{\"", "{'", "[{'"].iter().any(|start| signs.starts_with(start))
+    };
+    let has_key = |text: &str| {
+        TELLING_KEYS.iter().any(|key| text.contains(key) || text.contains(&key.replace('"', "'")))
+    };
+    if opens(text) {
+        return error.is_eof() || has_key(text);
+    }
+
+    let lines: Vec<_> = text.lines().filter(|line| !line.trim().is_empty()).take(8).collect();
+    let data = lines
         .iter()
-        .flat_map(|value| serde_json::from_str(value.get()).unwrap_or_else(|_| vec![*value]));
+        .filter(|line| !line.starts_with(' ') && opens(line) && line.contains("\"title\""));
+    !text.contains("```") && data.count() * 2 >= lines.len()
+}
+
+fn from_values(name: &str, text: &str, values: &[&RawValue]) -> Vec<Result<Proposal>> {
     let mut offset = 0;
     let mut line = 1;
     let read = |item: &RawValue| {
@@ -87,15 +112,23 @@ fn from_values(name: &str, text: &str, values: &[&RawValue]) -> Vec<Result<Propo
         offset = start;
         from_json(item.get(), Source::new(name, line))
     };
-    items.map(read).collect()
+    values.iter().flat_map(|value| items_of(value)).map(read).collect()
+}
+
+fn items_of(value: &RawValue) -> Vec<&RawValue> {
+    let page =
+        || serde_json::from_str::<Page<'_>>(value.get()).ok().filter(|page| page.title.is_none());
+    serde_json::from_str(value.get())
+        .ok()
+        .or_else(|| Some(page()?.items))
+        .unwrap_or_else(|| vec![value])
 }
 
 fn from_json(json: &str, source: Source) -> Result<Proposal> {
     if !json.trim_start().starts_with('{') {
         return Err(bad("this is no JSON object".into(), source));
     }
-
-    let mut issue: Issue = serde_json::from_str(json).map_err(|error| {
+    let event: Issue = serde_json::from_str(json).map_err(|error| {
         let cause = error.to_string();
         bad(
             format!("this is no proposal: {}", cause.split(" at line ").next().unwrap_or_default()),
@@ -103,26 +136,57 @@ fn from_json(json: &str, source: Source) -> Result<Proposal> {
         )
     })?;
 
-    if issue.title.is_none() {
-        issue = issue
-            .issue
-            .take()
-            .or(issue.pull_request.take())
-            .or(issue.discussion.take())
-            .map_or(issue, |inner| *inner);
-    }
-    if issue.title.is_none() && issue.body.is_none() {
-        return Err(bad("this object has neither a `title` nor a `body`".into(), source));
+    let issue = event.into_subject();
+    let body = issue
+        .body
+        .filter(|body| !body.is_empty() || issue.description.is_none())
+        .or(issue.description);
+    if issue.title.is_none() && body.is_none() {
+        return Err(bad("this object has no `title`, `body` or `description`".into(), source));
     }
 
-    let id = issue
-        .number
-        .or(issue.id)
-        .map(|id| serde_json::from_str(id.get()).unwrap_or_else(|_| id.get().to_owned()));
-    let body = issue.body.unwrap_or_default().replace("\r\n", "\n").replace('\r', "\n");
+    let id = issue.number.or(issue.iid).or(issue.id);
+    let id = id.map(|id| serde_json::from_str(id.get()).unwrap_or_else(|_| id.get().to_owned()));
+    let body = body.unwrap_or_default().replace("\r\n", "\n").replace('\r', "\n");
     let proposal =
         Proposal::new(id.unwrap_or_else(|| source.to_string()), issue.title, body, source)?;
-    Ok(Proposal { url: issue.html_url.or(issue.url), ..proposal })
+
+    let labels = issue.labels.as_ref().map(label_names).unwrap_or_default();
+    Ok(Proposal { url: issue.html_url.or(issue.web_url).or(issue.url), labels, ..proposal })
+}
+
+impl Issue {
+    /// The issue that an event is about. For a GitLab comment, `object_attributes` has no title.
+    fn into_subject(mut self) -> Self {
+        if self.title.is_some() {
+            return self;
+        }
+
+        let inner = [
+            self.object_attributes.take().filter(|own| own.title.is_some()),
+            self.issue.take(),
+            self.pull_request.take(),
+            self.merge_request.take(),
+            self.discussion.take(),
+        ];
+        match inner.into_iter().flatten().next() {
+            Some(mut inner) => Self { labels: inner.labels.take().or(self.labels), ..*inner },
+            None => self,
+        }
+    }
+}
+
+/// A label is a string, or an object with a `name` or a `title`. GraphQL has the list under `nodes`.
+fn label_names(labels: &Value) -> Vec<String> {
+    match labels {
+        Value::String(name) => vec![name.clone()],
+        Value::Array(all) => all.iter().flat_map(label_names).collect(),
+        other => ["name", "title", "nodes"]
+            .iter()
+            .find_map(|key| other.get(key))
+            .map(label_names)
+            .unwrap_or_default(),
+    }
 }
 
 fn bad(message: String, source: Source) -> Error {

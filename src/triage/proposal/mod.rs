@@ -54,6 +54,7 @@ pub struct Proposal {
     pub title: String,
     /// Where the proposal itself is, on the web.
     pub url: Option<String>,
+    pub(super) labels: Vec<String>,
     pub(super) body: String,
     /// Its file; with a line, the body is a string on that line and not the file itself.
     pub(super) origin: Source,
@@ -87,10 +88,16 @@ impl Proposal {
                 .or_else(|| first().map(|text| text.lines().take(1).collect()))
                 .unwrap_or_default(),
         );
-        let url = None;
-        let declared = Declared::default();
-        let declared_at = origin.clone();
-        let mut proposal = Self { id, title, url, body, origin, declared, declared_at };
+        let mut proposal = Self {
+            id,
+            title,
+            url: None,
+            labels: Vec::new(),
+            body,
+            declared: Declared::default(),
+            declared_at: origin.clone(),
+            origin,
+        };
 
         if proposal.body.to_ascii_lowercase().contains("msd") {
             proposal.read_declarations()?;
@@ -158,18 +165,18 @@ impl Proposal {
         });
 
         if !starts_with_title {
-            blocks.insert(
-                0,
-                Block {
-                    kind: BlockKind::Heading(1),
-                    text: self.title.clone(),
-                    line: 1,
-                    is_quoted: false,
-                    links: Vec::new(),
-                },
-            );
+            blocks.insert(0, Block::plain(BlockKind::Heading(1), self.title.clone(), 1));
         }
         blocks
+    }
+
+    /// Its own prose after the title, on one line; the title if it has no more.
+    pub fn summary(&self) -> String {
+        let blocks = self.prose().into_iter().skip(1);
+        let paragraphs =
+            blocks.filter(|block| !block.is_code() && !matches!(block.kind, BlockKind::Heading(_)));
+        let text = wording::one_line(&paragraphs.map(|block| block.text + " ").collect::<String>());
+        if text.is_empty() { self.title.clone() } else { text }
     }
 
     /// Whether it presents itself as the report of a fault.

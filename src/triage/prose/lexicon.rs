@@ -21,6 +21,36 @@ impl Token {
     pub fn is(&self, words: &str) -> bool {
         words.split(' ').any(|word| word == self.word)
     }
+
+    /// Whether it is written as an agent's command, as in `/plan`.
+    pub fn is_command(&self) -> bool {
+        self.raw.starts_with('/')
+    }
+}
+
+/// Who an ordinary word stands for, whatever the policy calls its roles.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Party {
+    Owner,
+    Worker,
+}
+
+pub fn party(tokens: &[Token], at: usize) -> Option<Party> {
+    const OWNERS: &str = "owner owners coordinator supervisor dispatcher";
+    const WORKERS: &str =
+        "subagent subagents sub-agent sub-agents worker workers implementer implementers";
+
+    let token = &tokens[at];
+    let is_lead = at > 0
+        && tokens[at - 1].is("main parent lead orchestrating coordinating owning orchestrator");
+    match token {
+        _ if token.is(OWNERS) || is_lead && token.is("agent session") => Some(Party::Owner),
+        _ if token.is("lead parent") && at > 0 && tokens[at - 1].is("the") => {
+            tokens.get(at + 1).filter(|next| !next.is("branch commit of")).map(|_| Party::Owner)
+        }
+        _ if token.is(WORKERS) || token.is("agent agents") => Some(Party::Worker),
+        _ => None,
+    }
 }
 
 pub fn tokens(sentence: &str) -> Vec<Token> {
@@ -88,6 +118,17 @@ const VERBS: &[(&str, &str, Capability)] = &[
     ("commit", "changes work", Commit),
 ];
 
+/// Verbs that move a branch, when that is their object: "point its branch at".
+const MOVING: &[&str] =
+    &["move", "point", "repoint", "re-point", "rewind", "recreate", "retarget", "roll"];
+
+/// Verbs that mend a worktree, when it is the subject's own: "fix its base".
+const MENDING: &[&str] = &["correct", "fix", "heal", "mend", "realign", "recover", "repair"];
+
+/// Verbs that do either, with the right place to go to: "jump to the right commit".
+const GOING: &[&str] =
+    &["get", "go", "hop", "jump", "move", "put", "rebase", "switch", "check", "checkout"];
+
 /// A git command or capability that a sentence names.
 pub struct Act {
     pub start: usize,
@@ -98,7 +139,7 @@ pub struct Act {
 }
 
 /// Whether `word` is `base`, or `base` with a regular ending.
-fn inflects(word: &str, base: &str) -> bool {
+pub fn inflects(word: &str, base: &str) -> bool {
     let ending = word.strip_prefix(base.trim_end_matches('e'));
     word == base
         || ending.is_some_and(|ending| {
@@ -111,6 +152,7 @@ pub fn acts(tokens: &[Token]) -> Vec<Act> {
     let mut start = 0;
     while start < tokens.len() {
         let found = command(&tokens[start..])
+            .or_else(|| repair(&tokens[start..]))
             .or_else(|| phrase(&tokens[start..]))
             .or_else(|| verb(tokens, start));
         let (length, needs) = found.unwrap_or((1, Capabilities::NONE));
@@ -175,6 +217,48 @@ fn command(tokens: &[Token]) -> Option<(usize, Capabilities)> {
         .needs()
         .without(Unknown);
     Some((length, needs)).filter(|_| !needs.is_empty() || shell::is_subcommand(&words[0].word))
+}
+
+/// Putting a worktree on another base, in words that name no git command.
+fn repair(tokens: &[Token]) -> Option<(usize, Capabilities)> {
+    let is_among = |verbs: &[&str]| verbs.iter().any(|verb| inflects(&tokens[0].word, verb));
+    if ![MOVING, MENDING, GOING].into_iter().any(is_among) {
+        return None;
+    }
+
+    let length = tokens
+        .iter()
+        .take(8)
+        .position(|token| token.ends_clause)
+        .map_or(tokens.len().min(8), |at| at + 1);
+    let clause = &tokens[1..length];
+    let is_filler = |token: &&Token| token.is("the a its their own wrong stale bad back from up");
+    let mut rest = clause.iter().skip_while(is_filler);
+    let object = rest.next()?;
+
+    // In "its base class" and "the branch name", the word only describes another.
+    let stands_alone = rest.next().is_none_or(|next| {
+        next.is("pointer ref tip commit to at onto back and or when if by on with instead itself themselves automatically without before so rather")
+    });
+    let is_own =
+        clause.iter().take_while(is_filler).any(|token| token.is("its their own wrong stale bad"));
+    let has_goal = clause.windows(2).any(|pair| {
+        pair[0].is("right correct expected intended proper") && pair[1].is("base commit")
+    });
+
+    let capability = match object {
+        _ if is_among(MOVING) && stands_alone && object.is("branch branches head ref") => ForceMove,
+        _ if is_among(MENDING)
+            && stands_alone
+            && is_own
+            && object.is("base bases worktree worktrees") =>
+        {
+            Reset
+        }
+        _ if is_among(GOING) && has_goal => Reset,
+        _ => return None,
+    };
+    Some((1, capability.into()))
 }
 
 fn phrase(tokens: &[Token]) -> Option<(usize, Capabilities)> {

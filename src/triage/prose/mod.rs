@@ -1,17 +1,17 @@
 //! Reading from English prose who would do what. It is a guess, so it never gives more than
 //! `likely-conflict`.
 
+mod delegation;
 mod lexicon;
 pub mod sentence;
 
-use super::claims::{Claim, Hit, carved_out};
+use super::claims::{Claim, Decider, Hit, carved_out};
 use super::rank::terms;
-use super::{Proposal, Triage, citation};
+use super::{Proposal, Triage};
 use crate::base::markdown::{Block, BlockKind};
 use crate::policy::RoleName;
 use crate::policy::sidecar::Verdict;
-use crate::records::IssueRef;
-use lexicon::{Act, Token};
+use lexicon::{Act, Party, Token};
 use sentence::{Sentence, is_negated, sentences, without_quotations};
 
 /// A longer sentence is read in pieces, which keeps the work linear.
@@ -26,7 +26,7 @@ pub fn stems(text: &str) -> Vec<String> {
 
 impl Triage<'_> {
     pub(super) fn read_prose(&self, proposal: &Proposal, blocks: &[Block]) -> Vec<Hit> {
-        let mut hits = self.linked_requests(proposal, blocks);
+        let mut hits = Vec::new();
         if self.book.all.is_empty() {
             return hits;
         }
@@ -67,7 +67,8 @@ impl Triage<'_> {
                     is_overruled,
                     in_bug_report,
                 };
-                hits.extend(self.read_sentence(&sentence));
+                let read = self.read_sentence(&sentence, &proposal.title);
+                hits.extend(read.into_iter().map(|hit| Hit { by: Decider::Prose, ..hit }));
                 topic = (0..tokens.len()).find_map(|at| self.role_at(tokens, at)).or(topic);
             }
         }
@@ -77,8 +78,8 @@ impl Triage<'_> {
         hits
     }
 
-    fn read_sentence(&self, sentence: &Sentence<'_>) -> Vec<Hit> {
-        let mut hits = self.alias_hits(sentence);
+    fn read_sentence(&self, sentence: &Sentence<'_>, title: &str) -> Vec<Hit> {
+        let mut hits = self.alias_hits(sentence, title);
         let mut claims = Vec::new();
         for act in lexicon::acts(sentence.tokens).iter().filter(|act| sentence.asks_for(act)) {
             claims.extend(
@@ -86,23 +87,19 @@ impl Triage<'_> {
             );
         }
 
-        let activities = self
-            .book
-            .all
-            .iter()
-            .flat_map(|rules| &rules.forbidden)
-            .filter_map(|rule| rule.activity());
+        let activities =
+            self.book.all.iter().flat_map(|rules| &rules.rules).filter_map(|rule| rule.activity());
 
         claims.extend(
             activities
-                .filter(|activity| sentence.delegates(activity.as_str()))
+                .filter(|activity| delegation::is_asked(sentence, activity.as_str()))
                 .cloned()
                 .map(Claim::Delegate),
         );
         hits.extend(
-            claims
-                .iter()
-                .flat_map(|claim| self.weigh(claim, &sentence.source, Verdict::LikelyConflict)),
+            claims.iter().flat_map(|claim| {
+                self.check.weigh(claim, &sentence.source, Verdict::LikelyConflict)
+            }),
         );
         hits
     }
@@ -117,14 +114,26 @@ impl Triage<'_> {
             word.strip_suffix('s').unwrap_or(word) == name.as_str() || word == name.as_str()
         };
         let forbidden =
-            self.book.all.iter().flat_map(|rules| &rules.forbidden).filter_map(|rule| rule.role());
-        let owner = tokens[at].is("owner owners").then(|| self.policy.roles.default_role());
-        let role = self.policy.roles.all().keys().chain(forbidden).find(names).or(owner)?;
+            self.book.all.iter().flat_map(|rules| &rules.rules).filter_map(|rule| rule.role());
+        let named = self.policy.roles.all().keys().chain(forbidden).find(names);
+        let role = named.or_else(|| match lexicon::party(tokens, at)? {
+            Party::Owner => Some(self.policy.roles.default_role()),
+            Party::Worker => self.any_worker(),
+        })?;
         let is_verb = word == "delegate"
             && (at == 0 || tokens[at - 1].is("to should can could we please and"))
             && !tokens.get(at + 1).is_some_and(|next| next.is("should may can role must"));
 
         (!is_verb).then(|| role.clone())
+    }
+
+    /// The role for a worker of no stated kind. That of a host's worktree may do the most, so only
+    /// what no worker may do is flagged.
+    fn any_worker(&self) -> Option<&RoleName> {
+        let bound =
+            || self.book.find(|rule| rule.role().is_some()).filter_map(|(_, rule)| rule.role());
+        let usual = bound().find(|role| *role == self.policy.worktrees.agent_role());
+        usual.or_else(|| bound().find(|role| *role != self.policy.roles.default_role()))
     }
 
     /// Who would do the act: the nearest subject before it, or else whoever it is given to.
@@ -180,7 +189,7 @@ impl Triage<'_> {
         Vec::from_iter(named_after("to for in").or(sentence.topic.clone().filter(|_| pronoun)))
     }
 
-    fn alias_hits(&self, sentence: &Sentence<'_>) -> Vec<Hit> {
+    fn alias_hits(&self, sentence: &Sentence<'_>, title: &str) -> Vec<Hit> {
         // Stemming is the slow part, and a stem nearly always keeps the start of its word.
         let may_start = |stem: &str| {
             sentence.tokens.iter().any(|token| {
@@ -216,6 +225,9 @@ impl Triage<'_> {
             if is_negated(sentence.tokens, act.start, act.end) {
                 return None;
             }
+            let text: Vec<_> = sentence.tokens.iter().map(|token| token.word.as_str()).collect();
+            let is_welcome = self.ranking.is_welcome(*record, &[title, &text.join(" ")]);
+
             let (record, rules) = &self.records[*record];
             let open = self.actors(sentence, &act).into_iter().find_map(|role| {
                 let open = (*rules)?
@@ -225,6 +237,10 @@ impl Triage<'_> {
                     .find(|open| open.role.as_ref() == Some(&role))?;
                 carved_out((*rules)?, &Claim::Grant(role, open.capabilities?))
             });
+            if is_welcome && open.is_none() {
+                return None;
+            }
+
             let used = || {
                 Hit::new(
                     Verdict::LikelyConflict,
@@ -233,45 +249,10 @@ impl Triage<'_> {
             };
             Some(
                 open.unwrap_or_else(used)
-                    .with(|finding| finding.citing(citation(record)).at(sentence.source.clone())),
+                    .with(|finding| finding.citing(record.citation()).at(sentence.source.clone())),
             )
         };
 
         candidates.into_iter().filter_map(hit).collect()
-    }
-
-    fn linked_requests(&self, proposal: &Proposal, blocks: &[Block]) -> Vec<Hit> {
-        let own =
-            proposal.url.iter().flat_map(|url| IssueRef::all_in(url)).map(|request| (1, request));
-        let in_block = |block: &Block| {
-            let linked = IssueRef::all_in(&block.links.join(" "));
-            let line = block.line;
-            let mut written = if block.is_code() || !block.text.contains(['#', '/']) {
-                Vec::new()
-            } else {
-                IssueRef::all_in(&block.text)
-            };
-            written.retain(|own| linked.iter().all(|link| link.number != own.number));
-            written.into_iter().chain(linked).map(move |request| (line, request))
-        };
-
-        let links: Vec<_> = own.chain(blocks.iter().flat_map(in_block)).collect();
-        let hit = |record: &crate::records::Record| {
-            let is_rejected = |link: &&(usize, IssueRef)| {
-                record.requests.iter().any(|request| request.is_same(&link.1, self.home.as_deref()))
-            };
-            let (line, request) = links.iter().find(is_rejected)?;
-            let hit = Hit::new(
-                Verdict::LikelyConflict,
-                format!("it links {request}, which was turned down"),
-            );
-            Some(hit.with(|finding| finding.citing(citation(record)).at(proposal.source(*line))))
-        };
-
-        self.records
-            .iter()
-            .filter(|(record, _)| record.rejects())
-            .filter_map(|(record, _)| hit(record))
-            .collect()
     }
 }

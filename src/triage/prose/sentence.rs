@@ -1,10 +1,9 @@
-//! Sentences, and their mood: whether a act is asked for, denied, quoted or merely reported.
+//! Sentences, and their mood: whether an act is asked for, denied, quoted or merely reported.
 
 use super::lexicon::{self, Act, Token};
 use crate::base::markdown::{Block, BlockKind};
 use crate::finding::Source;
 use crate::policy::RoleName;
-use crate::triage::rank::terms;
 
 const DENIALS: &str = "not never no cannot can't don't doesn't shouldn't mustn't won't isn't aren't neither nor without";
 const BARS: &str = "forbid forbids forbidding forbidden prevent prevents preventing block blocks blocking blocked deny \
@@ -168,47 +167,5 @@ impl Sentence<'_> {
                         || after.iter().any(|token| token.is(REPORTS)))
             }
         }
-    }
-
-    /// Whether it asks for the activity itself to be done in another worktree.
-    pub fn delegates(&self, activity: &str) -> bool {
-        let tokens = self.tokens;
-        let is_handing = |token: &Token| {
-            ["delegat", "dispatch", "offload"].iter().any(|verb| token.word.starts_with(verb))
-        };
-        let start = activity.get(..3).unwrap_or_default();
-        (0..tokens.len())
-            .filter(|&at| {
-                tokens[at].word.starts_with(start)
-                    && terms::stem(&tokens[at].word) == terms::stem(activity)
-            })
-            .any(|at| {
-                let object_of = tokens[..at]
-                    .iter()
-                    .rev()
-                    .take(3)
-                    .take_while(|token| !token.is("of after from for"))
-                    .any(is_handing);
-                let is_the_work = tokens[at].word.ends_with("ing")
-                    || tokens.get(at + 1).is_some_and(|next| next.is("step phase stage"));
-                let mut rest =
-                    tokens[at..].iter().take(9).take_while(|token| !token.is("then and before"));
-                let is_sent = is_the_work
-                    && rest.any(|token| {
-                        token.is("delegated delegable worktree worktrees subagent subagents")
-                    });
-                let end = tokens[at..]
-                    .iter()
-                    .take(6)
-                    .position(|token| token.is("delegated delegable"))
-                    .map_or(at, |offset| at + offset);
-                (object_of || is_sent)
-                    && self.asks_for(&Act {
-                        start: end,
-                        end: end + 1,
-                        needs: Default::default(),
-                        is_narrated: false,
-                    })
-            })
     }
 }

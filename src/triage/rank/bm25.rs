@@ -1,10 +1,8 @@
 //! Ranking records by the words that they share with a proposal: BM25 over weighted fields.
 
 use std::collections::HashMap;
-use std::ops::Range;
 
-use serde::Serialize;
-
+use super::passages::{Bag, Passage, Passages, Term};
 use super::terms;
 use crate::policy::RuleSet;
 use crate::records::{Part, Record};
@@ -12,15 +10,16 @@ use crate::records::{Part, Record};
 const SATURATION: f32 = 2.0;
 const LENGTH_EFFECT: f32 = 0.75;
 const TITLE_WEIGHT: f32 = 4.0;
+
 /// What two words in a row count for, beside each on its own.
 const PHRASE_WEIGHT: f32 = 0.5;
-/// A welcome proposal also uses the words of the rejected one, so its carve-out need only come close.
-const CARVE_OUT_MARGIN: f32 = 0.8;
-/// The length of a passage as it is shown, in bytes.
-const EXCERPT: usize = 240;
 
-fn weight(part: Part) -> f32 {
-    match part {
+/// Added to a proposal's length, so that a very short one is not close on the strength of a word.
+const SHORTEST: f32 = 10.0;
+
+fn weight(passage: &Passage) -> f32 {
+    match passage.part {
+        _ if passage.is_title => TITLE_WEIGHT,
         Part::Summary | Part::Request => 2.0,
         Part::Reason => 1.0,
         // These speak of things beside what was rejected.
@@ -28,51 +27,23 @@ fn weight(part: Part) -> f32 {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
-#[serde(rename_all = "kebab-case")]
-pub enum Relation {
-    Rejected,
-    CarveOut,
+/// What a term counts for that occurs this often in a proposal.
+fn emphasis(count: f32) -> f32 {
+    count * (SATURATION + 1.0) / (count + SATURATION)
 }
 
-/// The part of a record that matches best.
-#[derive(Default)]
-pub struct Excerpt {
-    pub text: String,
-    pub line: usize,
-    /// The words of the text that the proposal shares.
-    pub shared: Vec<Range<usize>>,
+pub struct Query {
+    pub(super) terms: Bag,
+    /// Its length, in all its words, whether or not any record has them.
+    length: f32,
 }
 
-type Term = u32;
-
-/// Terms with their weights, in the order of the terms.
-#[derive(Default)]
-pub struct Bag(Vec<(Term, f32)>);
-
-impl Bag {
-    fn of(mut weighted: Vec<(Term, f32)>) -> Self {
-        weighted.sort_unstable_by_key(|item| item.0);
-        Self(
-            weighted
-                .chunk_by(|a, b| a.0 == b.0)
-                .map(|same| (same[0].0, same.iter().map(|item| item.1).sum()))
-                .collect(),
-        )
-    }
-
-    fn has(&self, term: Term) -> bool {
-        self.0.binary_search_by_key(&term, |item| item.0).is_ok()
-    }
-}
-
-struct Passage {
-    part: Part,
-    is_title: bool,
-    text: String,
-    line: usize,
-    words: Vec<(Term, Range<usize>)>,
-    bag: Bag,
+pub struct Ranked {
+    /// The record's number, as it was given to the index.
+    pub at: usize,
+    pub score: f32,
+    /// The score as a share of the highest that a proposal of this length could get.
+    pub closeness: f32,
 }
 
 #[derive(Default)]
@@ -84,93 +55,92 @@ pub struct Index {
     /// For each term, the records that have it, and what it scores there.
     postings: Vec<Vec<(usize, f32)>>,
     rarity: Vec<f32>,
-    passages: Vec<Vec<Passage>>,
+    /// In the order of their numbers. The aliases and the file name come last in each.
+    records: Vec<(usize, Vec<Passage>)>,
 }
 
 impl Index {
-    pub fn new(records: &[(Record, Option<&RuleSet>)]) -> Self {
+    pub fn new(records: &[(usize, &Record, Option<&RuleSet>)]) -> Self {
         let mut index = Self::default();
         let mut lengths = Vec::new();
-        for (at, (record, rules)) in records.iter().enumerate() {
-            let (bag, length) = index.add(record, *rules);
-            bag.0
-                .into_iter()
-                .for_each(|(term, count)| index.postings[term as usize].push((at, count)));
-            lengths.push(length);
+
+        for (place, (at, record, rules)) in records.iter().enumerate() {
+            let passages = index.split(record, *rules);
+            for (term, count) in index.weighted_terms(&passages).0 {
+                index.postings[term as usize].push((place, count));
+            }
+            lengths
+                .push(passages.iter().map(|own| weight(own) * own.words.len() as f32).sum::<f32>());
+            index.records.push((*at, passages));
         }
 
-        let total = records.len() as f32;
+        index.rarity = index.postings.iter().map(|found| index.rarity_among(found.len())).collect();
         let mean = lengths.iter().sum::<f32>() / lengths.len().max(1) as f32;
-        index.rarity = index
-            .postings
-            .iter()
-            .map(|found| ((total + 1.0) / (found.len() as f32 + 0.5)).ln())
-            .collect();
-
         for (found, rarity) in index.postings.iter_mut().zip(&index.rarity) {
-            for (at, score) in found {
+            for (place, score) in found {
                 let damping =
-                    SATURATION * (1.0 - LENGTH_EFFECT + LENGTH_EFFECT * lengths[*at] / mean);
+                    SATURATION * (1.0 - LENGTH_EFFECT + LENGTH_EFFECT * lengths[*place] / mean);
                 *score = rarity * *score * (SATURATION + 1.0) / (*score + damping);
             }
         }
         index
     }
 
-    /// Returns the record's weighted terms, and its length.
-    fn add(&mut self, record: &Record, rules: Option<&RuleSet>) -> (Bag, f32) {
-        let title_line = record.title.as_ref().map_or(1, |title| title.line);
+    pub fn is_empty(&self) -> bool {
+        self.records.is_empty()
+    }
+
+    /// The rarity of a term that this many records have.
+    fn rarity_among(&self, count: usize) -> f32 {
+        ((self.records.len() as f32 + 1.0) / (count as f32 + 0.5)).ln()
+    }
+
+    fn split(&mut self, record: &Record, rules: Option<&RuleSet>) -> Vec<Passage> {
+        let line = record.title.as_ref().map_or(1, |title| title.line);
         let title = record
             .title
             .as_ref()
-            .map_or(record.id.replace(['-', '_'], " "), |title| title.text.clone());
-        let mut passages = vec![self.passage(Part::Summary, &title, title_line, true)];
-        passages.extend(
-            record
-                .passages
-                .iter()
-                .map(|own| self.passage(own.part, &own.text, own.line, false))
-                .collect::<Vec<_>>(),
-        );
+            .map_or(record.id.replace(['-', '_'], " "), |own| own.text.clone());
 
+        let mut passages = vec![self.passage(Part::Summary, &title, line, true)];
+        for own in &record.passages {
+            passages.push(self.passage(own.part, &own.text, own.line, false));
+        }
         if record.parts(Part::CarveOut).next().is_none() {
             for open in rules.iter().flat_map(|rules| &rules.sidecar.carve_out) {
-                passages.push(self.passage(Part::CarveOut, &open.text, title_line, false));
+                passages.push(self.passage(Part::CarveOut, &open.text, line, false));
             }
         }
-
-        let aliases = rules.iter().flat_map(|rules| &rules.sidecar.aliases);
-        let mut names: Vec<_> =
-            aliases.map(|alias| self.passage(Part::Summary, alias, title_line, true)).collect();
+        for alias in rules.iter().flat_map(|rules| &rules.sidecar.aliases) {
+            passages.push(self.passage(Part::Summary, alias, line, true));
+        }
 
         // The file name often says in other words what the title says.
-        let mut stem = self.passage(Part::Summary, &record.id, title_line, true);
-        stem.words.retain(|word| !passages[0].bag.has(word.0));
-        names.push(stem);
+        let mut name = self.passage(Part::Summary, &record.id, line, true);
+        name.words.retain(|word| !passages[0].bag.has(word.0));
+        passages.push(name);
+        passages
+    }
 
+    fn weighted_terms(&mut self, passages: &[Passage]) -> Bag {
         let mut weighted = Vec::new();
-        let mut length = 0.0;
-        for passage in passages.iter().chain(&names) {
-            let weight = if passage.is_title { TITLE_WEIGHT } else { weight(passage.part) };
-            weighted.extend(passage.words.iter().map(|word| (word.0, weight)));
+
+        for passage in passages {
+            weighted.extend(passage.words.iter().map(|word| (word.0, weight(passage))));
             for pair in passage.words.windows(2) {
                 let next = self.postings.len() as Term;
                 let phrase = *self.phrases.entry((pair[0].0, pair[1].0)).or_insert(next);
-                self.postings.resize(self.postings.len().max(phrase as usize + 1), Vec::new());
-                weighted.push((phrase, weight));
+                self.postings.extend((phrase == next).then(Vec::new));
+                weighted.push((phrase, weight(passage)));
             }
-            length += weight * passage.words.len() as f32;
         }
-
-        self.passages.push(passages);
-        (Bag::of(weighted), length)
+        Bag::of(weighted)
     }
 
     fn passage(&mut self, part: Part, text: &str, line: usize, is_title: bool) -> Passage {
-        let words: Vec<_> = terms::words(text)
-            .into_iter()
-            .filter_map(|range| Some((self.intern(&text[range.clone()])?, range)))
-            .collect();
+        let words = terms::words(text).into_iter();
+        let words: Vec<_> =
+            words.filter_map(|range| Some((self.intern(&text[range.clone()])?, range))).collect();
         let bag = Bag::of(words.iter().map(|word| (word.0, 1.0)).collect());
         Passage { part, is_title, text: text.to_owned(), line, words, bag }
     }
@@ -179,6 +149,7 @@ impl Index {
         if let Some(known) = self.spellings.get(word) {
             return *known;
         }
+
         let next = self.postings.len() as Term;
         let term = terms::term(word).map(|stem| *self.stems.entry(stem).or_insert(next));
         self.postings.extend((term == Some(next)).then(Vec::new));
@@ -186,136 +157,76 @@ impl Index {
         term
     }
 
-    /// The terms of a proposal's texts that any record has.
-    pub fn query<'t>(&self, texts: impl Iterator<Item = &'t String>) -> Bag {
-        let mut weighted = Vec::new();
+    pub fn query<'t>(&self, texts: impl Iterator<Item = &'t str>) -> Query {
+        let mut words = Vec::new();
+        let mut phrases = Vec::new();
+        let mut unknown: HashMap<String, f32> = HashMap::new();
+
         for text in texts {
             let mut previous = None;
             for word in terms::words(text).into_iter().map(|range| &text[range]) {
-                let known = self.spellings.get(word).map(|term| term.map(Some));
-                let Some(term) = known.unwrap_or_else(|| {
-                    terms::term(word).map(|stem| self.stems.get(&stem).copied())
-                }) else {
-                    continue;
+                let term = match self.spellings.get(word) {
+                    Some(None) => continue,
+                    Some(known) => *known,
+                    None => {
+                        let Some(stem) = terms::term(word) else { continue };
+                        let known = self.stems.get(&stem).copied();
+                        if known.is_none() {
+                            *unknown.entry(stem).or_default() += 1.0;
+                        }
+                        known
+                    }
                 };
-                weighted.extend(term.map(|term| (term, 1.0)));
-                weighted.extend(
-                    previous
-                        .zip(term)
-                        .and_then(|pair| self.phrases.get(&pair))
-                        .map(|phrase| (*phrase, PHRASE_WEIGHT)),
-                );
+
+                words.extend(term.map(|term| (term, 1.0)));
+                let phrase = previous.zip(term).and_then(|pair| self.phrases.get(&pair));
+                phrases.extend(phrase.map(|phrase| (*phrase, PHRASE_WEIGHT)));
                 previous = term;
             }
         }
 
-        Bag::of(weighted)
+        // In a fixed order, so that the sum is the same in every run.
+        let Bag(mut known) = Bag::of(words);
+        let mut counts: Vec<_> =
+            known.iter().map(|own| own.1).chain(unknown.into_values()).collect();
+        counts.sort_by(f32::total_cmp);
+
+        known.extend(phrases);
+        Query { terms: Bag::of(known), length: counts.into_iter().map(emphasis).sum() }
     }
 
-    pub fn scores(&self, query: &Bag) -> Vec<f32> {
-        let mut scores = vec![0.0; self.passages.len()];
-        for &(term, count) in &query.0 {
-            let emphasis = count * (SATURATION + 1.0) / (count + SATURATION);
-            self.postings[term as usize]
-                .iter()
-                .for_each(|&(at, score)| scores[at] += emphasis * score);
+    /// The records that share a term with the query, the best first.
+    pub fn ranked(&self, query: &Query) -> Vec<Ranked> {
+        let mut scores = vec![0.0; self.records.len()];
+        for &(term, count) in &query.terms.0 {
+            for &(place, score) in &self.postings[term as usize] {
+                scores[place] += emphasis(count) * score;
+            }
         }
-        scores
+
+        let highest = (SATURATION + 1.0) * self.rarity_among(1) * (SHORTEST + query.length);
+        let scored = self.records.iter().zip(scores).filter(|(_, score)| *score > 0.0);
+        let mut ranked: Vec<_> = scored
+            .map(|((at, _), score)| Ranked { at: *at, score, closeness: score / highest })
+            .collect();
+        ranked.sort_by(|a, b| b.score.total_cmp(&a.score));
+        ranked
     }
 
-    /// How much of a passage the proposal covers, with rare words counting for more.
-    fn likeness(&self, passage: &Passage, query: &Bag) -> f32 {
-        let shared = passage.bag.0.iter().filter(|item| query.has(item.0));
-        shared.map(|item| self.rarity[item.0 as usize]).sum::<f32>()
-            / (passage.bag.0.len() as f32 + 8.0).sqrt()
+    /// `None` for a record that is not in this index.
+    pub fn passages(&self, at: usize) -> Option<Passages<'_>> {
+        let place = self.records.binary_search_by_key(&at, |own| own.0).ok()?;
+        Some(Passages { all: &self.records[place].1, rarity: &self.rarity })
     }
-
-    fn best(
-        &self,
-        at: usize,
-        query: &Bag,
-        fits: impl Fn(&Passage) -> bool,
-    ) -> Option<(f32, &Passage)> {
-        let passages = self.passages[at].iter().rev().filter(|passage| fits(passage));
-        passages
-            .map(|passage| (self.likeness(passage, query), passage))
-            .max_by(|a, b| a.0.total_cmp(&b.0))
-    }
-
-    /// Whether the proposal is closer to something that the record leaves open than to what it rejects.
-    pub fn relation(&self, at: usize, query: &Bag) -> Relation {
-        let Some((open, passage)) = self.best(at, query, |passage| passage.part == Part::CarveOut)
-        else {
-            return Relation::Rejected;
-        };
-
-        let rejected = self
-            .best(at, query, |passage| passage.part == Part::Summary)
-            .map_or(0.0, |best| best.0);
-        let shared = passage.bag.0.iter().filter(|item| query.has(item.0)).count();
-        if open > CARVE_OUT_MARGIN * rejected && shared >= 2 {
-            Relation::CarveOut
-        } else {
-            Relation::Rejected
-        }
-    }
-
-    pub fn excerpt(&self, at: usize, query: &Bag, relation: Relation) -> Excerpt {
-        let is_open = relation == Relation::CarveOut;
-        let in_body = self.best(at, query, |passage| {
-            !passage.is_title && (passage.part == Part::CarveOut) == is_open
-        });
-        let best = in_body
-            .filter(|best| best.0 > 0.0 || is_open)
-            .or_else(|| self.best(at, query, |_| true));
-
-        let Some((_, Passage { text, line, words, .. })) = best else { return Excerpt::default() };
-        let shared: Vec<_> =
-            words.iter().filter(|word| query.has(word.0)).map(|word| word.1.clone()).collect();
-        let window = densest(text, &shared);
-        let lead = if window.start > 0 { "…" } else { "" };
-        let shift = |at: usize| at - window.start + lead.len();
-        let inside =
-            shared.iter().filter(|word| window.start <= word.start && word.end <= window.end);
-        let shared = inside.map(|word| shift(word.start)..shift(word.end)).collect();
-        let text = format!(
-            "{lead}{}{}",
-            &text[window.clone()],
-            if window.end < text.len() { "…" } else { "" }
-        );
-
-        Excerpt { text, line: *line, shared }
-    }
-}
-
-/// The stretch of a long text that has the most shared words, cut at spaces.
-fn densest(text: &str, shared: &[Range<usize>]) -> Range<usize> {
-    let within = |index: usize| {
-        shared[index..].partition_point(|word| word.end <= shared[index].start + EXCERPT - 40)
-    };
-    let first = (0..shared.len())
-        .rev()
-        .max_by_key(|&index| within(index))
-        .map_or(0, |index| shared[index].start);
-    let start =
-        text.floor_char_boundary(first.saturating_sub(40).min(text.len().saturating_sub(EXCERPT)));
-    let start = if start == 0 {
-        0
-    } else {
-        text[start..first].find(' ').map_or(start, |space| start + space + 1)
-    };
-
-    let end = text.floor_char_boundary(start + EXCERPT);
-    let space =
-        text[start..end].rfind(' ').filter(|&space| end < text.len() && space > EXCERPT / 2);
-    start..space.map_or(end, |space| start + space)
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::base::repo_path::RepoPath;
     use crate::git::Files;
-    use crate::records::{self, Folder, RecordKind};
+    use crate::records::{Collection, Folder, RecordKind};
+    use crate::triage::Relation;
 
     const RECORDS: &[(&str, &str)] = &[
         (
@@ -327,40 +238,42 @@ mod tests {
     ];
 
     fn index() -> Index {
-        let folder = Folder {
-            path: crate::base::repo_path::RepoPath::new("r"),
-            kind: RecordKind::OutOfScope,
-        };
-        let (records, _) = records::read_all(&Files::embedded(RECORDS), &[folder]).unwrap();
-        Index::new(&records.into_iter().map(|record| (record, None)).collect::<Vec<_>>())
+        let folders = vec![Folder { path: RepoPath::new("r"), kind: RecordKind::OutOfScope }];
+        let collection =
+            Collection { files: Files::embedded(RECORDS), folders, vocabulary: Default::default() };
+        let (records, _) = collection.read_all().unwrap();
+        Index::new(
+            &records.iter().enumerate().map(|(at, record)| (at, record, None)).collect::<Vec<_>>(),
+        )
     }
 
-    fn ask(index: &Index, text: &str) -> Bag {
-        index.query([text.to_owned()].iter())
+    fn ranked(text: &str) -> Vec<Ranked> {
+        let index = index();
+        index.ranked(&index.query([text].into_iter()))
     }
 
     #[test]
     fn a_word_in_the_title_outranks_one_in_the_body() {
-        let index = index();
-        let scores = index.scores(&ask(&index, "a plug-in"));
-        assert!(scores[0] > scores[1] && scores[1] > 0.0 && scores[2] == 0.0, "{scores:?}");
+        assert_eq!(ranked("a plug-in").iter().map(|own| own.at).collect::<Vec<_>>(), [0, 1]);
     }
 
     #[test]
     fn a_rare_word_outweighs_one_that_every_record_has() {
-        let index = index();
-        assert!(
-            index.scores(&ask(&index, "colour"))[2] > 2.0 * index.scores(&ask(&index, "tool"))[2]
-        );
+        assert!(ranked("colour")[0].score > 2.0 * ranked("tool")[0].score);
+    }
+
+    #[test]
+    fn other_words_leave_the_score_and_lower_the_closeness() {
+        let [short, long] = ["colours", "colours for an entirely different purpose"].map(ranked);
+        assert!(short[0].score == long[0].score && short[0].closeness > long[0].closeness);
     }
 
     #[test]
     fn a_proposal_that_matches_the_carve_out_is_left_open() {
         let index = index();
-        assert_eq!(
-            index.relation(0, &ask(&index, "document the output format")),
-            Relation::CarveOut
-        );
-        assert_eq!(index.relation(0, &ask(&index, "load plug-ins")), Relation::Rejected);
+        let relation =
+            |text| index.passages(0).unwrap().relation(&index.query([text].into_iter()).terms);
+        assert_eq!(relation("document the output format"), Relation::CarveOut);
+        assert_eq!(relation("load plug-ins"), Relation::Rejected);
     }
 }

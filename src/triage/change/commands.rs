@@ -1,6 +1,4 @@
-//! The lines that a change adds to a file, and the git commands in them.
-
-use std::collections::HashMap;
+//! The git commands in a script or in Markdown.
 
 use crate::base::capability::{Capabilities, Capability};
 use crate::base::markdown::{self, BlockKind};
@@ -8,44 +6,16 @@ use crate::base::wording;
 use crate::shell::{self, ShellContext};
 use crate::triage::prose::sentence::is_prohibited;
 
-/// The numbers and texts of the lines that `new` has more often than `old`. A moved line is not added.
-///
-/// The texts are compared, not git's diff, which attributes in the change itself could silence.
-pub fn lines<'a>(old: &str, new: &'a str) -> Vec<(usize, &'a str)> {
-    surplus(old.lines(), (1..).zip(new.lines()), |(_, line)| line)
-}
-
-/// The items of `new` whose key occurs more often there than in `old`.
-fn surplus<'k, T>(
-    old: impl Iterator<Item = &'k str>,
-    new: impl Iterator<Item = T>,
-    key: impl Fn(&T) -> &str,
-) -> Vec<T> {
-    let mut known: HashMap<&str, usize> = HashMap::new();
-    old.for_each(|line| *known.entry(line).or_default() += 1);
-    new.filter(|item| {
-        known.get_mut(key(item)).filter(|count| **count > 0).map(|count| *count -= 1).is_none()
-    })
-    .collect()
-}
-
 pub struct Command {
     pub line: usize,
     pub text: String,
     pub needs: Capabilities,
     /// Whether the prose around it says not to run it.
     pub is_prohibited: bool,
-    /// What tells it from the same command used another way.
-    key: String,
 }
 
-/// The git commands that `new` has and `old` had not.
-pub fn commands(old: &str, new: &str, is_prose: bool) -> Vec<Command> {
-    let find = |text: &str| if is_prose { in_markdown(text) } else { in_script(text, 1) };
-    let old = find(old);
-    surplus(old.iter().map(|command| command.key.as_str()), find(new).into_iter(), |command| {
-        &command.key
-    })
+pub fn in_text(text: &str, is_prose: bool) -> Vec<Command> {
+    if is_prose { in_markdown(text) } else { in_script(text, 1) }
 }
 
 fn classify(code: &str, line: usize, is_prohibited: bool) -> Vec<Command> {
@@ -55,13 +25,7 @@ fn classify(code: &str, line: usize, is_prohibited: bool) -> Vec<Command> {
         |_| too_complex(),
         |effects| effects.steps.into_iter().map(|step| (step.command, step.needs)).collect(),
     );
-    let command = |(text, needs)| Command {
-        key: format!("{is_prohibited} {text}"),
-        line,
-        text,
-        needs,
-        is_prohibited,
-    };
+    let command = |(text, needs)| Command { line, text, needs, is_prohibited };
     steps.into_iter().map(command).collect()
 }
 

@@ -1,0 +1,88 @@
+//! How the records of a folder are named, so that a new one fits in.
+
+use jiff::civil::Date;
+
+use crate::base::repo_path::RepoPath;
+use crate::finding::Result;
+use crate::git::{Files, Repo};
+use crate::policy::Policy;
+use crate::records::{self, Collection, Folder, Number, RecordKind};
+
+/// The ids of a folder's records, from the files at hand, every local branch and every worktree.
+pub struct Series(Vec<String>);
+
+impl Series {
+    pub fn of(folder: &Folder, files: &Files, repo: &Repo) -> Result<Self> {
+        let mut places = vec![files.clone()];
+        places.extend(repo.checkouts()?.iter().map(|checkout| Files::on_disk(&checkout.root)));
+        for (_, tip) in repo.branches()? {
+            places.push(Files::of_commit(repo, tip)?);
+        }
+
+        let mut ids = Vec::new();
+        for files in places {
+            let collection =
+                Collection { files, folders: vec![folder.clone()], vocabulary: Default::default() };
+            ids.extend(
+                collection.record_files()?.iter().map(|(item, _)| records::id_of(&item.path)),
+            );
+        }
+
+        ids.sort();
+        ids.dedup();
+        Ok(Self(ids))
+    }
+
+    /// The stem of the next record. `issue` is the number of the issue that it answers.
+    pub fn next(&self, kind: RecordKind, slug: &str, issue: Option<u64>, today: Date) -> String {
+        let numbers: Vec<_> = self.0.iter().filter_map(|id| Number::in_name(id)).collect();
+        let dated: Vec<_> = self.0.iter().filter_map(|id| date_format(id)).collect();
+        if dated.len() > numbers.len() {
+            return format!("{}-{slug}", today.strftime(dated[dated.len() - 1]));
+        }
+
+        // Of several prefixes, the one that most records have goes on.
+        let size = |number: &Number| {
+            numbers.iter().filter(|other| other.series() == number.series()).count()
+        };
+        let Some(last) = numbers.iter().max_by_key(|number| (size(number), number.value)) else {
+            return if kind == RecordKind::OutOfScope {
+                slug.to_owned()
+            } else {
+                format!("0001-{slug}")
+            };
+        };
+
+        let Number { prefix, value, width } = last;
+        let counts_by_issue = *value as usize > 10 * (size(last) + 10);
+        match issue.filter(|_| counts_by_issue) {
+            Some(issue) => format!("{prefix}{issue}-{slug}"),
+            None => format!("{prefix}{:0width$}-{slug}", u64::from(*value) + 1),
+        }
+    }
+}
+
+fn date_format(id: &str) -> Option<&'static str> {
+    if id.len() > 8 && id.bytes().take(8).all(|byte| byte.is_ascii_digit()) {
+        return Some("%Y%m%d");
+    }
+    records::iso_date(id).filter(|date| id.starts_with(date)).map(|_| "%Y-%m-%d")
+}
+
+/// The folder that new records of a kind go to: the team's own, and never the starter lessons'.
+pub fn folder_for(policy: &Policy, kind: RecordKind) -> Result<Folder> {
+    let is_fit = |folder: &&Folder| {
+        let is_lessons = policy
+            .home
+            .as_ref()
+            .is_some_and(|home| folder.path.is_within(&home.path.join("lessons")));
+        folder.kind == kind && !is_lessons && !records::is_document(&folder.path)
+    };
+    let usual = || Folder { path: records::usual_paths(kind).next().unwrap_or_default(), kind };
+    Ok(policy.folders()?.iter().find(is_fit).cloned().unwrap_or_else(usual))
+}
+
+/// The line that gives an editor the schema of a sidecar in `folder`.
+pub fn schema_line(folder: &RepoPath, home: &RepoPath) -> String {
+    format!("#:schema {}\n", home.join("schema/sidecar.json").seen_from(folder))
+}

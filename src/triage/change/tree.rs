@@ -1,0 +1,145 @@
+//! Holding every tracked file against the rules about content.
+
+use std::fs;
+use std::path::PathBuf;
+
+use super::diff::unreadable;
+use super::files::Breach;
+use super::lines;
+use crate::base::limits::CHANGED_FILE_BYTES;
+use crate::base::pattern::AnyOf;
+use crate::base::repo_path::RepoPath;
+use crate::base::{decode, disk, parallel, wording};
+use crate::finding::Result;
+use crate::git::{EntryKind, Repo, TreeEntry};
+use crate::policy::{Rule, RuleKind, RuleSet};
+use crate::triage::RuleCheck;
+use crate::triage::claims::Hit;
+
+/// How many files a thread takes at a time.
+const BATCH: usize = 64;
+
+pub struct Tracked {
+    repo: Repo,
+    pub name: String,
+    /// Set if the files are read as they are in this checkout.
+    root: Option<PathBuf>,
+    files: Vec<(RepoPath, TreeEntry)>,
+}
+
+impl Tracked {
+    /// The files of `revision`, or else those of the checkout at hand.
+    pub fn of(repo: &Repo, revision: Option<&str>) -> Result<Self> {
+        let checkout = repo.here.checkout().filter(|_| revision.is_none());
+        let mut files = match &checkout {
+            Some(checkout) => repo.indexed(checkout)?,
+            None => {
+                let all = repo.changes(None, repo.resolve(revision.unwrap_or("HEAD"))?)?;
+                all.iter().filter_map(|file| Some((file.path.clone(), file.new?))).collect()
+            }
+        };
+        files.retain(|(_, entry)| matches!(entry.kind, EntryKind::File | EntryKind::Executable));
+
+        let name = revision.unwrap_or("tree").to_owned();
+        Ok(Self { repo: repo.clone(), name, root: checkout.map(|own| own.root), files })
+    }
+
+    /// A sparse checkout leaves files out, and the index then has their content.
+    fn read(&self, path: &RepoPath, entry: TreeEntry) -> Result<Vec<u8>> {
+        let read = || -> Result<Vec<u8>> {
+            let file = self.root.as_ref().map(|root| fs::File::open(path.on_disk(root)));
+            match file.map(disk::unless_absent).transpose()?.flatten() {
+                Some(file) => Ok(decode::read_bytes(file, CHANGED_FILE_BYTES)?),
+                None => self.repo.blob(entry.id, CHANGED_FILE_BYTES),
+            }
+        };
+        read().map_err(|cause| unreadable(path, &cause))
+    }
+}
+
+struct Search<'a> {
+    check: &'a RuleCheck<'a>,
+    tracked: &'a Tracked,
+    /// The rules that forbid only lines which match a pattern, and one search for all of those.
+    by_pattern: Vec<(&'a RuleSet, &'a Rule)>,
+    any_pattern: AnyOf,
+    others: Vec<(&'a RuleSet, &'a Rule)>,
+}
+
+impl RuleCheck<'_> {
+    pub(in crate::triage) fn tree_hits(&self, tracked: &Tracked) -> Result<Vec<Hit>> {
+        let about_content =
+            |rule: &Rule| matches!(rule.kind, RuleKind::Lines { .. } | RuleKind::Contains { .. });
+        let pattern = |rule: &'_ Rule| match &rule.kind {
+            RuleKind::Lines { lines, .. } if lines.commands.is_none() => lines.adds.clone(),
+            _ => None,
+        };
+
+        let (by_pattern, others): (Vec<_>, _) =
+            self.book.find(about_content).partition(|(_, rule)| pattern(rule).is_some());
+        let patterns: Vec<_> = by_pattern.iter().filter_map(|(_, rule)| pattern(rule)).collect();
+        let search =
+            Search { check: self, tracked, by_pattern, any_pattern: AnyOf::new(&patterns), others };
+
+        let mut hits = search.absent_files();
+        let batches: Vec<_> = tracked.files.chunks(BATCH).collect();
+        for found in parallel::map(&batches, |files| search.in_files(files)) {
+            hits.extend(found?);
+        }
+        Ok(hits)
+    }
+}
+
+impl Search<'_> {
+    fn absent_files(&self) -> Vec<Hit> {
+        let mut hits = Vec::new();
+
+        for (rules, rule) in &self.others {
+            if let RuleKind::Contains { watched, pattern } = &rule.kind
+                && !self.tracked.files.iter().any(|(path, _)| watched.has(path))
+            {
+                let paths = wording::list(&watched.paths);
+                let what = format!("there is no file {paths} with a match for `{pattern}`");
+                let hit = self.check.hit(rules, rule, Breach::of_file(&rules.path, what));
+                let source = rules.source_of(rule, Some("paths"));
+                hits.push(hit.with(|finding| finding.at(source)));
+            }
+        }
+        hits
+    }
+
+    fn in_files(&self, files: &[(RepoPath, TreeEntry)]) -> Result<Vec<Hit>> {
+        let mut hits = Vec::new();
+
+        for (path, entry) in files {
+            let watches = |(_, rule): &&(&RuleSet, &Rule)| rule.watches(path);
+            let mut rules: Vec<_> = self.others.iter().filter(watches).collect();
+            if rules.is_empty() && !self.by_pattern.iter().any(|own| watches(&own)) {
+                continue;
+            }
+
+            let text = lines::text_of(&self.tracked.read(path, *entry)?);
+            if self.any_pattern.may_match(&text) {
+                rules.extend(self.by_pattern.iter().filter(watches));
+            }
+            for (sidecar, rule) in rules {
+                let breaches = in_text(rule, path, &text)?.into_iter();
+                hits.extend(breaches.map(|breach| self.check.hit(sidecar, rule, breach)));
+            }
+        }
+        Ok(hits)
+    }
+}
+
+fn in_text(rule: &Rule, path: &RepoPath, text: &str) -> Result<Vec<Breach>> {
+    Ok(match &rule.kind {
+        RuleKind::Lines { lines, .. } => {
+            let offences = lines::offences(lines, path, text)?.into_iter();
+            offences.map(|offence| Breach::of_line(path, "has", offence)).collect()
+        }
+        RuleKind::Contains { pattern, .. } if !pattern.compiled()?.is_match(text) => {
+            vec![Breach::of_lacking(path, pattern)]
+        }
+        _ => Vec::new(),
+    })
+}

@@ -1,0 +1,79 @@
+//! Which records bear on a path.
+
+use serde::Serialize;
+
+use crate::base::pattern::{GlobList, PathGlob};
+use crate::base::repo_path::RepoPath;
+use crate::base::serialize;
+use crate::policy::{RuleKind, RuleSet, Watched};
+use crate::records::Record;
+
+// The firmest comes first.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Because {
+    Governs,
+    Rule,
+    Mentions,
+}
+
+impl Because {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Governs => "governs",
+            Self::Rule => "rule",
+            Self::Mentions => "mentions",
+        }
+    }
+}
+
+#[derive(Clone, Serialize)]
+pub struct Governed<'r> {
+    #[serde(serialize_with = "id")]
+    pub record: &'r Record,
+    #[serde(serialize_with = "serialize::texts")]
+    pub paths: Vec<RepoPath>,
+    pub because: Because,
+}
+
+fn id<S: serde::Serializer>(record: &&Record, serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.serialize_str(&record.id)
+}
+
+/// Those of the records that bear on any of the paths, the firmest first.
+pub fn by<'r>(
+    records: impl Iterator<Item = (&'r Record, Option<&'r RuleSet>)>,
+    paths: &[RepoPath],
+) -> Vec<Governed<'r>> {
+    let mut found = Vec::new();
+
+    for (record, rules) in records.filter(|(record, _)| record.is_in_force()) {
+        let governs: Vec<PathGlob> =
+            rules.map(|own| own.sidecar.governs.clone()).unwrap_or_default();
+        let governs = Watched { paths: governs, except: Vec::new() };
+        let reason = |path: &RepoPath| {
+            if governs.reaches_into(path) {
+                Some(Because::Governs)
+            } else if rules.is_some_and(|rules| has_rule_for(rules, path)) {
+                Some(Because::Rule)
+            } else {
+                record.mentions(path).then_some(Because::Mentions)
+            }
+        };
+
+        let (reasons, paths): (Vec<_>, _) =
+            paths.iter().filter_map(|path| Some((reason(path)?, path.clone()))).unzip();
+        found.extend(reasons.into_iter().min().map(|because| Governed { record, paths, because }));
+    }
+
+    found.sort_by_key(|governed| governed.because);
+    found
+}
+
+fn has_rule_for(rules: &RuleSet, path: &RepoPath) -> bool {
+    rules.rules.iter().any(|rule| {
+        let is_companion =
+            matches!(&rule.kind, RuleKind::With { companions, .. } if companions.covers(path));
+        is_companion || rule.watched().is_some_and(|watched| watched.reaches_into(path))
+    })
+}
