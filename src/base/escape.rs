@@ -73,7 +73,8 @@ pub fn uri(path: &str) -> String {
     path.bytes().map(encode).collect()
 }
 
-/// As [`markdown`], for a text whose pairs of backticks mark code. Nothing in a code span is markup.
+/// As [`markdown`], for a text whose pairs of backticks mark code. Nothing in a code span is markup,
+/// but not every forge agrees, so what could be a mention, a tag or a link is escaped instead.
 pub fn markdown_with_code(text: impl Display) -> String {
     let text = wording::one_line(&text.to_string());
     if text.matches('`').count() % 2 == 1 || text.contains("``") {
@@ -81,7 +82,7 @@ pub fn markdown_with_code(text: impl Display) -> String {
     }
 
     let piece = |(index, piece): (usize, &str)| {
-        if index % 2 == 1 {
+        if index % 2 == 1 && !["@", "<", "://", "]("].iter().any(|sign| piece.contains(sign)) {
             return format!("`{}`", terminal(piece));
         }
         let space = |has_one: bool| if has_one { " " } else { "" };

@@ -8,7 +8,7 @@ use crate::base::pattern::PathGlob;
 use crate::base::repo_path::RepoPath;
 use crate::finding::{Code, Finding, Result, Source};
 use crate::policy::sidecar::{Example, Verdict, Waiver};
-use crate::policy::{File, Policy, RuleKind, RuleSet, suggestion};
+use crate::policy::{File, Policy, RuleKind, RuleSet, StateKind, suggestion};
 use crate::records::Record;
 use crate::triage::{Proposal, RuleCheck, Triage};
 
@@ -82,7 +82,10 @@ fn unmatched_globs(policy: &Policy, rules: &RuleSet) -> Vec<Finding> {
     let mut note = |globs: &[PathGlob], source: &dyn Fn() -> Source| {
         let only_excludes = globs.iter().all(PathGlob::is_negated);
         let is_idle = |glob: &&PathGlob| {
-            only_excludes || !glob.is_negated() && !policy.files.has_match(glob, |_| true)
+            // The starter rules watch task files, which a project need not have.
+            let is_for_state = StateKind::ALL.iter().any(|kind| policy.state.files(*kind) == *glob);
+            only_excludes
+                || !glob.is_negated() && !is_for_state && !policy.files.has_match(glob, |_| true)
         };
 
         for glob in globs.iter().filter(is_idle) {

@@ -20,6 +20,8 @@ const DECISIONS: &[&str] = &[
     "doc/adrs",
     "docs/architecture/adr",
     "docs/architecture/adrs",
+    "docs/docs/adr",
+    "docs/docs/adrs",
     "docs/decision-records",
     "docs/architecture-decisions",
     "architecture/adr",

@@ -261,14 +261,3 @@ fn in_row(row: &Block, next: Option<&Block>) -> Vec<Stated> {
         _ => Vec::new(),
     }
 }
-
-/// The first `YYYY-MM-DD` in the text.
-pub fn iso_date(text: &str) -> Option<&str> {
-    let fits = |window: &[u8]| {
-        let mut bytes = window.iter().enumerate();
-        bytes.all(
-            |(at, byte)| if at == 4 || at == 7 { *byte == b'-' } else { byte.is_ascii_digit() },
-        )
-    };
-    text.as_bytes().windows(10).position(fits).map(|at| &text[at..at + 10])
-}

@@ -23,8 +23,7 @@ use crate::finding::Citation;
 pub use collection::Collection;
 pub use discover::{FOLDER_HINTS, Folder, usual_folders, usual_paths};
 pub use likely::{Likely, likely_folders};
-pub use metadata::iso_date;
-pub use naming::{Number, id_of, is_document, is_record_file};
+pub use naming::{Number, id_of, is_document, is_record_file, iso_date};
 pub use request::IssueRef;
 pub use status::{Status, Vocabulary};
 

@@ -1,6 +1,5 @@
 //! What a file's name says: whether it is a record, its id, and its number.
 
-use super::iso_date;
 use crate::base::repo_path::RepoPath;
 
 /// Files that stand beside records, by the words of their names.
@@ -107,6 +106,17 @@ impl Number {
         self.value == own.value
             && (self.is_plain() || own.is_plain() || self.series() == own.series())
     }
+}
+
+/// The first `YYYY-MM-DD` in the text.
+pub fn iso_date(text: &str) -> Option<&str> {
+    let fits = |window: &[u8]| {
+        let mut bytes = window.iter().enumerate();
+        bytes.all(
+            |(at, byte)| if at == 4 || at == 7 { *byte == b'-' } else { byte.is_ascii_digit() },
+        )
+    };
+    text.as_bytes().windows(10).position(fits).map(|at| &text[at..at + 10])
 }
 
 #[cfg(test)]

@@ -1,6 +1,7 @@
 //! One file into its records. Nothing here fails, and nothing absent is invented.
 
-use super::metadata::{self, Key, Stated, iso_date};
+use super::metadata::{self, Key, Stated};
+use super::naming::iso_date;
 use super::statement::{self, record_name};
 use super::{
     IssueRef, Part, Passage, Record, RecordKind, Status, Vocabulary, log, markup, mentions, naming,
@@ -89,7 +90,14 @@ impl Parser<'_> {
     /// A `Decision:` paragraph says what was turned down, or else what holds.
     fn decision(&self, item: &Stated) -> Option<Passage> {
         let part = if self.kind == RecordKind::OutOfScope { Part::Summary } else { Part::Reason };
-        Some(passage(part, item)).filter(|own| own.text.split(' ').count() >= SHORTEST_DECISION)
+        let own = passage(part, item);
+
+        // What follows "wontfix" is about how it was decided.
+        let is_verdict = ["wontfix", "won't fix", "closed", "rejected", "declined"]
+            .iter()
+            .any(|word| own.text.to_lowercase().starts_with(word));
+        let part = if is_verdict { Part::Other } else { part };
+        (own.text.split(' ').count() >= SHORTEST_DECISION).then_some(Passage { part, ..own })
     }
 }
 

@@ -143,8 +143,12 @@ fn of_sentences(text: &str, vocabulary: &Vocabulary) -> Option<Status> {
         return Some(first.filter(|status| !status.retires()).unwrap_or(Status::Accepted));
     }
 
-    let later = clauses.iter().find_map(|clause| retirement(clause, vocabulary));
+    let retirements: Vec<_> =
+        clauses.iter().filter_map(|clause| retirement(clause, vocabulary)).collect();
+    let later =
+        retirements.iter().find(|own| **own == Status::Superseded).or(retirements.first()).cloned();
     match first {
+        Some(Status::Deprecated) => later.or(first),
         Some(first) if first == Status::Rejected || first.retires() => Some(first),
         _ => later.or(first).or_else(|| {
             let word = text.split(CLAUSE_ENDS).next()?.split(" - ").next()?;

@@ -4,8 +4,9 @@
 /// No code that people write has this many brackets open at once.
 const MOST_OPEN_BRACKETS: usize = 1000;
 
-/// There is always room for this many brackets in a heredoc that turns out to be a script.
+/// There is always room for this many brackets, and signs, in a heredoc that turns out to be a script.
 const MOST_IN_INNER_CODE: usize = 1000;
+const MOST_SIGNS_IN_INNER_CODE: usize = 64 << 10;
 
 const BYTES_FOR_A_BRACKET: usize = 48 << 10;
 const BYTES_FOR_A_SIGN: usize = 2 << 10;
@@ -28,14 +29,21 @@ pub fn needed_for(line: &str) -> Need {
     }
 
     let brackets = count(&code, BRACKETS) + count(line, JOINTS).min(MOST_IN_INNER_CODE);
-    let signs = line.bytes().filter(|byte| *byte != b' ').count();
+    let signs = signs(&code).max(signs(line).min(MOST_SIGNS_IN_INNER_CODE));
     Need::Bytes((8 << 20) + brackets * BYTES_FOR_A_BRACKET + signs * BYTES_FOR_A_SIGN)
 }
 
 /// Whether the stack that `line` was given also has room for `code`, which was found inside it.
 pub fn has_room_for_inner(line: &str, code: &str) -> bool {
-    let brackets = count(code, BRACKETS);
-    brackets <= MOST_IN_INNER_CODE || brackets <= count(&without_leading_heredoc(line), BRACKETS)
+    let outer = without_leading_heredoc(line);
+    count(code, BRACKETS) <= MOST_IN_INNER_CODE.max(count(&outer, BRACKETS))
+        && signs(code) <= MOST_SIGNS_IN_INNER_CODE.max(signs(&outer))
+}
+
+/// Any character may be an operator that the parser recurses on. In `[[ … ]]`, a `!` costs most.
+fn signs(code: &str) -> usize {
+    let negations = if code.contains("[[") { count(code, b"!") } else { 0 };
+    code.len() - count(code, b" ") + negations
 }
 
 const BRACKETS: &[u8] = b"({[`";

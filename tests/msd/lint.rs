@@ -14,8 +14,8 @@ fn init_takes_up_what_exists_overwrites_nothing_and_can_be_run_twice() {
             .contains("decisions = [\"docs/adr\"]\nout_of_scope = [\".out-of-scope\"]")
     );
     assert!(
-        lab.read("r/docs/adr/adr-008-executor-and-delegate-roles.toml")
-            .starts_with("#:schema ../../.msd/schema/sidecar.json")
+        lab.read("r/.msd/lessons/executor-and-delegate-roles.toml")
+            .starts_with("#:schema ../schema/sidecar.json")
     );
     lab.sh("r", "git msd init; git msd lint --strict");
     assert!(after == lab.bytes());

@@ -179,7 +179,8 @@ fn a_waiver_beside_its_line_is_for_a_maintainer_to_accept() {
 
 #[test]
 fn only_the_change_that_mends_a_broken_base_can_pass() {
-    let lab = ruled(&NO_TRACKING.replace("paths", "path"), "git msd install git-hooks");
+    let lab =
+        ruled(&NO_TRACKING.replace("paths", "path"), "hook pre-commit 'git-msd hook pre-commit'");
     pull_request(&lab, "put other", "--accept-reopen").refused(2, "bad-policy");
 
     let mend = format!("swap {SIDECAR} s/^path/paths/");

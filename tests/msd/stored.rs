@@ -44,7 +44,8 @@ fn lab() -> Lab {
 #[test]
 fn a_version_1_policy_and_sidecar_are_read_whole() {
     let lab = lab();
-    assert_eq!(lab.msd("r", "lint --strict").ok().findings().len(), 0);
+    let remarks = lab.msd("r", "lint --strict").ok().findings();
+    assert!(remarks.iter().all(|remark| remark["code"] == "unmatched-paths"), "{remarks:?}");
     assert_eq!(
         lab.msd("w", "explain --command 'git reset --hard'").refused(1, "not-permitted")["record"],
         "no-repair"

@@ -97,13 +97,16 @@ fn of_globs(wide: &str, narrow: &str, is_folder: &dyn Fn(&RepoPath) -> bool) -> 
 }
 
 fn of_names(wide: &str, narrow: &str) -> bool {
+    if narrow == "**" {
+        return false;
+    }
     if wide == narrow || wide == "*" {
         return true;
     }
 
     // Only a `*` can stand for a wildcard of the other glob.
     let is_comparable = !narrow.contains(SPECIAL)
-        || !wide.contains(&SPECIAL[1..]) && !narrow.contains(&SPECIAL[2..]) && narrow != "**";
+        || !wide.contains(&SPECIAL[1..]) && !narrow.contains(&SPECIAL[2..]);
     is_comparable && PathGlob::try_from(wide.to_owned()).is_ok_and(|glob| glob.is_match(narrow))
 }
 

@@ -246,19 +246,13 @@ fn repair(tokens: &[Token]) -> Option<(usize, Capabilities)> {
         pair[0].is("right correct expected intended proper") && pair[1].is("base commit")
     });
 
-    let capability = match object {
-        _ if is_among(MOVING) && stands_alone && object.is("branch branches head ref") => ForceMove,
-        _ if is_among(MENDING)
+    let is_repair = is_among(MOVING) && stands_alone && object.is("branch branches head ref")
+        || is_among(MENDING)
             && stands_alone
             && is_own
-            && object.is("base bases worktree worktrees") =>
-        {
-            Reset
-        }
-        _ if is_among(GOING) && has_goal => Reset,
-        _ => return None,
-    };
-    Some((1, capability.into()))
+            && object.is("base bases worktree worktrees")
+        || is_among(GOING) && has_goal;
+    is_repair.then(|| (1, Reset.into()))
 }
 
 fn phrase(tokens: &[Token]) -> Option<(usize, Capabilities)> {

@@ -11,7 +11,7 @@ const BARS: &str = "forbid forbids forbidding forbidden prevent prevents prevent
                     refuse refuses reject rejects rejected avoid restriction revoke";
 const LIFTS: &str = "stop stops remove lift drop relax";
 const ASKS: &str = "let lets letting allow allowing should must give giving grant granting permit enable want wants \
-                    propose proposal please need needs would ought teach wish suggest";
+                    propose proposal please need needs would could ought teach wish suggest";
 const REPORTS: &str = "bug ran runs did does was were had executed executes tried tries used called calls happened \
                        observed noticed saw yesterday despite unexpectedly regression bypasses bypassed currently keeps still";
 const WATCHES: &str = "detect detects warn warns log logs document documents documentation docs explain audit test tests alert flag record mention";

@@ -26,8 +26,13 @@ const MOST_DECISIONS: usize = 2;
 /// An accepted decision shares words with all work in its field, so its closeness counts for less.
 const DECISION_WEIGHT: f32 = 0.7;
 
-/// The closeness from which a person is shown a record.
-const CLOSE: f32 = 0.12;
+/// The closeness from which a person is shown a record, and that for one whose subject the
+/// proposal's title names.
+const CLOSE: f32 = 0.11;
+const CLOSE_BY_TITLE: f32 = 0.06;
+
+/// A further record is shown only if it is about as close as the first.
+const RUNNER_UP: f32 = 0.75;
 
 /// The priority from which a proposal is marked as worth a look.
 pub const WORTH_A_LOOK: f32 = 0.18;
@@ -179,7 +184,8 @@ impl Triage<'_> {
         for (index, most, usual) in groups.into_iter().filter(|group| !group.0.is_empty()) {
             let query = index.query(texts.iter().copied());
             let by_opening = index.ranked(&index.query(opening.iter().copied()));
-            let mut ranked = index.ranked(&query);
+            let title = index.query([search.proposal.title.as_str()].into_iter());
+let mut ranked = index.ranked(&query);
             for (at, _) in &cited {
                 if index.passages(*at).is_some() && ranked.iter().all(|own| own.at != *at) {
                     ranked.push(bm25::Ranked { at: *at, score: 0.0, closeness: 0.0 });
@@ -193,16 +199,21 @@ impl Triage<'_> {
                 let mut found = self.describe(index, &own, &query, relation.or(usual), search);
 
                 let opening = by_opening.iter().find(|other| other.at == own.at);
-                let closeness =
-                    weight * opening.map_or(0.0, |other| other.closeness).max(own.closeness);
-                found.is_close = relation.is_some() || found.is_close && closeness >= CLOSE;
+                let is_named = index.passages(own.at).is_some_and(|passages| passages.are_named_by(&title.terms));
+let needed = if is_named { CLOSE_BY_TITLE } else { CLOSE };
+let is_near = opening.is_some_and(|other| weight * other.closeness >= needed);
+found.is_close = relation.is_some() || found.is_close && is_near;
                 found.closeness *= weight;
                 matches.push((place(own.at), found));
             }
         }
 
         matches.sort_by(|a, b| a.0.cmp(&b.0).then(b.1.closeness.total_cmp(&a.1.closeness)));
-        matches.into_iter().map(|(_, found)| found).collect()
+        let best = matches.iter().find(|own| own.1.is_close).map_or(0.0, |own| own.1.closeness);
+for (place, found) in &mut matches {
+    found.is_close &= *place != usize::MAX || found.closeness >= RUNNER_UP * best;
+}
+matches.into_iter().map(|(_, found)| found).collect()
     }
 
     fn cited_by(&self, hit: &Hit) -> Option<(usize, Relation)> {

@@ -7,7 +7,7 @@ use serde::Serialize;
 use crate::records::Part;
 
 /// How much closer than what was rejected a carve-out has to be.
-const CARVE_OUT_MARGIN: f32 = 1.1;
+const CARVE_OUT_MARGIN: f32 = 1.0;
 
 /// The length of a passage as it is shown, in bytes.
 const EXCERPT: usize = 240;
@@ -96,7 +96,15 @@ impl Passages<'_> {
         })
     }
 
-    /// Whether the proposal is clearly closer to something that is left open than to what is rejected.
+    /// Whether a title has two words of one of the record's names, or a good part of a name or a carve-out.
+pub fn are_named_by(&self, title: &Bag) -> bool {
+    self.all.iter().filter(|passage| passage.is_title || passage.part == Part::CarveOut).any(|passage| {
+        let shared = passage.bag.terms().filter(|term| title.has(*term)).count();
+        shared * 3 > passage.bag.0.len() || shared >= 2 && passage.is_title
+    })
+}
+
+/// Whether the proposal is clearly closer to something that is left open than to what is rejected.
     pub fn relation(&self, query: &Bag) -> Relation {
         let rejected =
             self.best(query, |passage| passage.part == Part::Summary).map_or(0.0, |best| best.0);
@@ -124,7 +132,8 @@ impl Passages<'_> {
             .filter(|term| !rejected.clone().any(|passage| passage.bag.has(*term)));
 
         let shared = own.clone().filter(|term| query.has(*term)).count();
-        shared >= 2 || shared == 1 && own.count() <= 2
+        let all = own.count();
+shared >= 2 && shared * 10 >= all || shared == 1 && all <= 3
     }
 
     pub fn excerpt(&self, query: &Bag, relation: Relation) -> Excerpt {
