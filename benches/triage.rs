@@ -102,7 +102,8 @@ impl Words {
 }
 
 fn scaling() {
-    let (folder, mut words) = (tempfile::tempdir().unwrap(), Words(48));
+    let folder = measure::scratch_folder();
+    let mut words = Words(48);
     let write = |name: &str, text: String| std::fs::write(folder.path().join(name), text).unwrap();
     std::fs::create_dir(folder.path().join("out-of-scope")).unwrap();
     for number in 0..100 {

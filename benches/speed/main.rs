@@ -1,13 +1,16 @@
-//! `git msd` against plain git, in repositories that it builds: `cargo bench --bench speed -- [usual|large]`.
+//! `git msd` against plain git, in repositories that it builds:
+//! `cargo bench --bench speed -- [usual|large|tree|lifecycle [REPOSITORY]]`.
 
+mod lifecycle;
 mod measure;
+mod repository;
+mod tree;
 
-use std::io::{BufWriter, Write};
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use measure::{Job, compare, msd, run};
+use repository::{do_git, git, source};
 
 const FILES: usize = 3000;
 const TASK_FILES: usize = 90;
@@ -25,9 +28,18 @@ const SIZES: [Size; 2] = [
 ];
 
 fn main() {
-    let wanted = std::env::args().skip(1).find(|arg| !arg.starts_with("--"));
-    for size in SIZES.iter().filter(|size| wanted.as_ref().is_none_or(|name| name == size.name)) {
-        let folder = tempfile::tempdir().unwrap();
+    // Cargo adds `--bench`.
+    let args: Vec<_> = std::env::args().skip(1).filter(|arg| !arg.starts_with("--")).collect();
+    let is_wanted = |name: &str| args.first().is_none_or(|wanted| wanted == name);
+
+    if is_wanted("lifecycle") {
+        lifecycle::measure(measure::scratch_folder().path(), args.get(1).map(String::as_str));
+    }
+    if is_wanted("tree") {
+        tree::measure(measure::scratch_folder().path());
+    }
+    for size in SIZES.iter().filter(|size| is_wanted(size.name)) {
+        let folder = measure::scratch_folder();
         println!(
             "\n{}: {} worktrees, {} more records, {} commits",
             size.name, size.worktrees, size.records, size.commits
@@ -37,22 +49,6 @@ fn main() {
         workers(&primary, &worktrees[0]);
         status(&primary, &worktrees);
     }
-}
-
-/// git by its full path, as the baseline must not pay for a search that `git-msd` is spared.
-fn git(folder: &Path, args: &str) -> Command {
-    let path = std::env::var_os("PATH").unwrap();
-    let mut found = std::env::split_paths(&path)
-        .map(|folder| folder.join(format!("git{}", std::env::consts::EXE_SUFFIX)));
-    measure::command(&found.find(|program| program.is_file()).unwrap(), folder, args)
-}
-
-fn do_git(folder: &Path, commands: &[&str]) -> u64 {
-    commands.iter().map(|args| run(&mut git(folder, args), 0)).max().unwrap()
-}
-
-fn source(number: usize) -> String {
-    format!("src/part-{}/file-{number}.rs", number % 60)
 }
 
 fn tasks(number: usize, status: &str) -> (String, String) {
@@ -65,49 +61,28 @@ fn tasks(number: usize, status: &str) -> (String, String) {
     )
 }
 
-fn import_history(primary: &Path, size: &Size) {
-    let mut import = git(primary, "fast-import --quiet").stdin(Stdio::piped()).spawn().unwrap();
-    let mut stream = BufWriter::new(import.stdin.take().unwrap());
-    for number in 0..size.commits {
-        writeln!(
-            stream,
-            "commit refs/heads/main\ncommitter B <b@example.invalid> {} +0000\ndata 1\nx",
-            1_700_000_000 + number
-        )
-        .unwrap();
-        let mut files = vec![("history".to_owned(), number.to_string())];
-        if number + 1 == size.commits {
-            files.extend((0..FILES).map(|number| (source(number), format!("// {number}\n"))));
-            files.extend((0..TASK_FILES).map(|number| tasks(number, "ready")));
-            for number in 0..size.records {
-                files.push((
-                    format!("out-of-scope/idea-{number}.md"),
-                    format!("# Idea {number}\n\n## Why\n\nIt is upkeep.\n"),
-                ));
-                files.push((
-                    format!("out-of-scope/idea-{number}.toml"),
-                    format!("[[forbid]]\nid = 'idea-{number}'\npaths = ['idea-{number}/**']\n"),
-                ));
-            }
-        }
-        for (path, text) in files {
-            writeln!(stream, "M 100644 inline {path}\ndata {}\n{text}", text.len()).unwrap();
-        }
+/// The files of one commit. The last one brings the sources, the task files and the records.
+fn files_of(commit: usize, size: &Size) -> Vec<(String, String)> {
+    let mut files = vec![("history".to_owned(), commit.to_string())];
+    if commit + 1 < size.commits {
+        return files;
     }
-    drop(stream);
-    assert!(import.wait().unwrap().success());
+
+    files.extend((0..FILES).map(|number| (source(number), format!("// {number}\n"))));
+    files.extend((0..TASK_FILES).map(|number| tasks(number, "ready")));
+    for number in 0..size.records {
+        let record = format!("# Idea {number}\n\n## Why\n\nIt is upkeep.\n");
+        let sidecar = format!("[[forbid]]\nid = 'idea-{number}'\npaths = ['idea-{number}/**']\n");
+        files.push((format!("out-of-scope/idea-{number}.md"), record));
+        files.push((format!("out-of-scope/idea-{number}.toml"), sidecar));
+    }
+    files
 }
 
 /// Each worktree has a commit and a task file in progress, and main has moved on by ten commits.
 fn build(folder: &Path, size: &Size) -> (PathBuf, Vec<PathBuf>) {
     let primary = folder.join("r");
-    do_git(folder, &["init -b main r"]);
-    do_git(
-        &primary,
-        &["config user.name B", "config user.email b@example.invalid", "config gc.auto 0"],
-    );
-    import_history(&primary, size);
-    do_git(&primary, &["reset --hard"]);
+    repository::import(folder, (0..size.commits).map(|commit| files_of(commit, size)));
     run(&mut msd(&primary, "init"), 0);
     do_git(&primary, &["add .", "commit -m policy"]);
     let worktrees: Vec<_> =
@@ -129,6 +104,17 @@ fn build(folder: &Path, size: &Size) -> (PathBuf, Vec<PathBuf>) {
     (primary, worktrees)
 }
 
+/// The guard on a shell line, for which it must exit with `code`.
+fn guard(worktree: &Path, line: &str, code: i32) -> Job<'static> {
+    let file = worktree.with_file_name("payload.json");
+    let payload =
+        serde_json::json!({"cwd": worktree, "tool_name": "Bash", "tool_input": {"command": line}});
+    std::fs::write(&file, payload.to_string()).unwrap();
+
+    let mut guard = msd(worktree, "guard");
+    Job::new(move || run(guard.stdin(std::fs::File::open(&file).unwrap()), code))
+}
+
 fn workers(primary: &Path, worktree: &Path) {
     let mut rev_parse = Job::of(git(worktree, "rev-parse HEAD"));
     compare("`check`", 300, &mut Job::of(msd(worktree, "check")), &mut rev_parse);
@@ -136,15 +122,7 @@ fn workers(primary: &Path, worktree: &Path) {
         ("`guard`, passing", "cargo test && git commit -am done", 0),
         ("`guard`, denying", "git reset --hard main", 2),
     ] {
-        let payload = primary.with_file_name("payload.json");
-        std::fs::write(&payload, serde_json::json!({"cwd": worktree, "tool_name": "Bash", "tool_input": {"command": line}}).to_string()).unwrap();
-        let mut guard = msd(worktree, "guard");
-        compare(
-            what,
-            300,
-            &mut Job::new(|| run(guard.stdin(std::fs::File::open(&payload).unwrap()), code)),
-            &mut rev_parse,
-        );
+        compare(what, 300, &mut guard(worktree, line, code), &mut rev_parse);
     }
     let host = primary.with_file_name("host");
     let fall_behind =
@@ -168,6 +146,13 @@ fn workers(primary: &Path, worktree: &Path) {
         &mut Job::of(msd(worktree, "check")),
         &mut rev_parse,
     );
+    compare(
+        "`guard`, reading every sidecar",
+        100,
+        &mut guard(worktree, "git commit -am done", 0),
+        &mut rev_parse,
+    );
+
     do_git(primary, &["worktree remove ../host", "branch -D agent-host"]);
     run(&mut msd(primary, "reap"), 0);
 }

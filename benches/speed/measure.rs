@@ -1,10 +1,15 @@
-//! Paired timings: the two sides take turns, and the median of their ratios is reported.
+//! Paired timings: the two sides take turns at going first, and the median of their ratios is reported.
 
 use std::path::Path;
 use std::process::{Command, Stdio};
 use std::time::Instant;
 
 use wait4::Wait4;
+
+/// On a memory file system where there is one, so that the disk's moods are not measured.
+pub fn scratch_folder() -> tempfile::TempDir {
+    tempfile::tempdir_in("/dev/shm").or_else(|_| tempfile::tempdir()).unwrap()
+}
 
 /// A program with no settings but the repository's own. `args` are separated by spaces.
 pub fn command(program: &Path, folder: &Path, args: &str) -> Command {
@@ -19,7 +24,13 @@ pub fn command(program: &Path, folder: &Path, args: &str) -> Command {
 }
 
 pub fn msd(folder: &Path, args: &str) -> Command {
-    command(env!("CARGO_BIN_EXE_git-msd").as_ref(), folder, args)
+    // Another build, such as that of an earlier release, can be measured in the same way.
+    let other = std::env::var_os("MSD_BENCH_BINARY");
+    command(
+        other.as_deref().unwrap_or(env!("CARGO_BIN_EXE_git-msd").as_ref()).as_ref(),
+        folder,
+        args,
+    )
 }
 
 /// Runs a command that must exit with `code`, and returns its peak memory in bytes.
@@ -64,7 +75,15 @@ pub fn header() {
 
 pub fn compare(what: &str, rounds: usize, ours: &mut Job<'_>, baseline: &mut Job<'_>) {
     // The first round only warms the caches.
-    let pairs: Vec<_> = (0..=rounds).map(|_| (baseline.time().0, ours.time())).collect();
+    let mut pair = |round: usize| {
+        if round.is_multiple_of(2) {
+            return (baseline.time().0, ours.time());
+        }
+        let own = ours.time();
+        (baseline.time().0, own)
+    };
+    let pairs: Vec<_> = (0..=rounds).map(&mut pair).collect();
+
     let median = |value: fn(&(f64, (f64, u64))) -> f64| {
         let mut values: Vec<_> = pairs[1..].iter().map(value).collect();
         values.sort_by(f64::total_cmp);

@@ -11,6 +11,17 @@ pub fn map<T: Sync, R: Send>(items: &[T], job: impl Fn(&T) -> R + Sync) -> Vec<R
     map_on(thread::available_parallelism().map_or(1, usize::from), items, job)
 }
 
+/// As [`map`], for many small jobs. Neighbours stay on one thread, so that two seldom work in one folder.
+pub fn map_in_batches<T: Sync, R: Send>(items: &[T], job: impl Fn(&T) -> R + Sync) -> Vec<R> {
+    const BATCH: usize = 128;
+
+    let batches: Vec<_> = items.chunks(BATCH).collect();
+    map(&batches, |batch| batch.iter().map(&job).collect::<Vec<_>>())
+        .into_iter()
+        .flatten()
+        .collect()
+}
+
 /// As [`map`], with at most this many jobs at once.
 pub fn map_on<T: Sync, R: Send>(
     threads: usize,

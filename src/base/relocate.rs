@@ -77,6 +77,24 @@ pub fn move_over(from: &Path, to: &Path) -> Result<()> {
 ///
 /// The copy takes its name only once it is whole, so a full disk or a kill leaves no torn file.
 pub fn copy_file(from: &Path, to: &Path) -> io::Result<()> {
+    copy(from, to, fs::File::sync_all)
+}
+
+/// As [`copy_file`], where the original stays, so that the copy need not reach the disk at once.
+/// It is a reflink where the file system can make one.
+pub fn duplicate(from: &Path, to: &Path) -> io::Result<()> {
+    let meta = fs::symlink_metadata(from)?;
+    fs::create_dir_all(to.parent().unwrap_or(to))?;
+    if meta.is_file() && reflink_copy::reflink(from, to).is_ok() {
+        // Not every system lets a reader set the time, which is not worth failing for.
+        let _ = fs::File::open(to).and_then(|copy| copy.set_modified(meta.modified()?));
+        return fs::set_permissions(to, meta.permissions());
+    }
+
+    copy(from, to, |_| Ok(()))
+}
+
+fn copy(from: &Path, to: &Path, secure: fn(&fs::File) -> io::Result<()>) -> io::Result<()> {
     let folder = to.parent().unwrap_or(to);
     fs::create_dir_all(folder)?;
     let meta = fs::symlink_metadata(from)?;
@@ -90,7 +108,7 @@ pub fn copy_file(from: &Path, to: &Path) -> io::Result<()> {
         let mut copy = temporary.tempfile_in(folder)?;
         io::copy(&mut open_to_read(from, &meta)?, copy.as_file_mut())?;
         copy.as_file().set_modified(meta.modified()?)?;
-        copy.as_file().sync_all()?;
+        secure(copy.as_file())?;
         copy.as_file().set_permissions(meta.permissions())?;
         copy.persist(to)?;
     }

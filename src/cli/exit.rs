@@ -3,6 +3,7 @@
 use std::fs;
 use std::io::{self, IsTerminal, Write};
 use std::path::Path;
+use std::sync::Arc;
 
 use anstream::AutoStream;
 use clap::ColorChoice;
@@ -84,16 +85,19 @@ impl Printer {
         written
     }
 
-    fn write_stdout(self, text: &str) -> io::Result<()> {
-        let stream = AutoStream::new(io::stdout().lock(), self.color_choice());
-        match stream.current_choice() {
-            // Stripped in one piece, the text takes one write and not one for each line.
-            anstream::ColorChoice::Never if text.contains('\u{1b}') => {
-                emit(stream.into_inner(), &anstream::adapter::strip_str(text).to_string())
-            }
-            anstream::ColorChoice::Never => emit(stream.into_inner(), text),
-            _ => emit(stream, text),
+    fn write_stdout(self, pieces: &[Arc<str>]) -> io::Result<()> {
+        let mut stream = AutoStream::new(io::stdout().lock(), self.color_choice());
+        if stream.current_choice() != anstream::ColorChoice::Never {
+            pieces.iter().try_for_each(|piece| stream.write_all(piece.as_bytes()))?;
+            return stream.flush();
         }
+
+        // Stripped here, the text takes few writes, and not one for each line.
+        let mut plain = io::BufWriter::with_capacity(64 << 10, stream.into_inner());
+        for text in pieces.iter().flat_map(|piece| anstream::adapter::strip_str(piece)) {
+            plain.write_all(text.as_bytes())?;
+        }
+        plain.flush()
     }
 
     fn color_choice(self) -> anstream::ColorChoice {

@@ -82,14 +82,19 @@ impl Files {
                 return Ok(None);
             }
             let listed = self.list(&item)?;
-            let mut alike = listed.iter().filter(|item| {
+            let wanted = item.path.join(part);
+            let is_alike = |item: &&Item| {
                 item.path.parts().next_back().is_some_and(|name| name.eq_ignore_ascii_case(part))
-            });
-            let Some(first) = alike.next() else { return Ok(None) };
-            item = alike
-                .find(|other| other.path.parts().next_back() == Some(part))
-                .unwrap_or(first)
-                .clone();
+            };
+
+            // A tree is in git's order, which is nearly that of the paths. A miss only costs the search below.
+            let exact =
+                listed.binary_search_by(|item| item.path.cmp(&wanted)).ok().map(|at| &listed[at]);
+            let same = || listed.iter().find(|item| item.path.parts().next_back() == Some(part));
+            let Some(found) = exact.or_else(same).or_else(|| listed.iter().find(is_alike)) else {
+                return Ok(None);
+            };
+            item = found.clone();
         }
 
         Ok(Some(item))

@@ -51,6 +51,16 @@ fn is_linked_install(checkout: &Checkout, path: &RepoPath) -> bool {
 
 impl Repo {
     pub fn dirt(&self, checkout: &Checkout, scope: Scope) -> Result<Dirt> {
+        self.dirt_below(checkout, scope, &[])
+    }
+
+    /// Only in these files and folders, unless there are none.
+    pub fn dirt_below(
+        &self,
+        checkout: &Checkout,
+        scope: Scope,
+        paths: &[RepoPath],
+    ) -> Result<Dirt> {
         let options: &[_] = match scope {
             Scope::Quick => &["--untracked-files=normal"],
             Scope::EachFile => &["--untracked-files=all"],
@@ -59,9 +69,11 @@ impl Repo {
         let git = self
             .git_in(checkout)
             .run("status --porcelain -z --no-renames --ignore-submodules=none");
-        let mut dirt = Dirt::default();
+        let paths = paths.iter().map(|path| path.on_disk(Path::new(".")));
+        let git = git.env("GIT_LITERAL_PATHSPECS", "1").args(options).arg("--").args(paths);
 
-        for field in fields(&git.args(options).stdout()?) {
+        let mut dirt = Dirt::default();
+        for field in fields(&git.stdout()?) {
             let [index, file, b' ', path @ ..] = field else { bail!("cannot read `git status`") };
             let path = RepoPath::new(path);
             match (index, file) {

@@ -169,9 +169,37 @@ impl Repo {
         Ok(checkout.git_dir.join(sign).exists())
     }
 
+    /// In a reftable each HEAD costs a git, so one git first rules out most of them.
+    fn possible_holders(&self, branch: &Branch) -> Result<Vec<Checkout>> {
+        let mut checkouts = self.checkouts()?;
+        if !self.shared.reftable {
+            return Ok(checkouts);
+        }
+
+        let git = self.git().run("for-each-ref --count=1 --format=%(refname)%00%(worktreepath)");
+        let listed = git.arg(branch.full_arg()).stdout()?;
+        let Some(path) = listed.strip_prefix(&[&branch.full()[..], b"\0"].concat()[..]) else {
+            // A branch that has no commit yet is not listed.
+            return Ok(checkouts);
+        };
+
+        let path = path.strip_suffix(b"\n").unwrap_or(path);
+        let named = (!path.is_empty()).then(|| disk::real_path(os_string(path).as_ref()));
+        if named.as_ref().is_none_or(|named| checkouts.iter().any(|own| own.root == *named)) {
+            let is_busy =
+                |own: &Checkout| SIGNS.iter().any(|sign| own.git_dir.join(sign.0).exists());
+            checkouts.retain(|own| {
+                Some(&own.root) == named.as_ref()
+                    || own.git_dir == self.common_dir()
+                    || is_busy(own)
+            });
+        }
+        Ok(checkouts)
+    }
+
     /// The checkout that has `branch` checked out, or is rebasing or bisecting it.
     pub fn holder(&self, branch: &Branch) -> Result<Option<Checkout>> {
-        for checkout in self.checkouts()? {
+        for checkout in self.possible_holders(branch)? {
             // A worktree whose HEAD is damaged holds nothing, and must not stop the others.
             let Ok(head) = self.head(&checkout.git_dir) else { continue };
             let held = match head.branch {

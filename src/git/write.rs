@@ -229,7 +229,9 @@ impl Repo {
 
     /// Adds a worktree on an existing branch, with its files.
     pub fn add_worktree(&self, path: &Path, branch: &Branch) -> Result<()> {
-        let git = self.as_the_caller();
+        // 0 has git write the files on every core.
+        let workers = self.config("checkout.workers").is_none().then_some("checkout.workers=0");
+        let git = self.as_the_caller().config(workers.as_slice());
         if self.keys().is_empty() {
             return git.run("worktree add --quiet --").arg(path).arg(branch.short_arg()).change();
         }

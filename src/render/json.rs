@@ -1,38 +1,83 @@
 //! The one object that `--format json` prints.
 
+use std::collections::HashSet;
+use std::sync::{Arc, Mutex, PoisonError};
+
 use serde::Serialize;
 use serde_json::{Value, json};
 
 use crate::finding::Finding;
 
+/// A text that may be too long to be worth joining. Equal pieces can share their memory.
+pub type Pieces = Vec<Arc<str>>;
+
 /// `fields` is an object with what the command adds; `list` is one more field, of rendered items.
 pub fn render(
     ok: bool,
-    findings: &[Finding],
+    findings: Vec<Finding>,
     fields: Value,
-    list: Option<(&str, Vec<String>)>,
-) -> String {
-    let findings: Vec<_> = findings.iter().map(finding).collect();
-    let mut object = json!({"version": 1, "ok": ok, "findings": findings});
-    if let (Value::Object(object), Value::Object(fields)) = (&mut object, fields) {
-        object.extend(fields);
+    list: Option<(&str, Vec<Pieces>)>,
+) -> Pieces {
+    let mut pieces = vec![format!("{{\n  \"version\": 1,\n  \"ok\": {ok}").into()];
+
+    let findings = findings.into_iter().map(|own| vec![indented(&finding(&own), "    ").into()]);
+    push_list(&mut pieces, "findings", findings);
+    for (name, value) in fields.as_object().into_iter().flatten() {
+        pieces.push(format!(",\n  \"{name}\": {}", indented(value, "  ")).into());
+    }
+    if let Some((name, items)) = list {
+        push_list(&mut pieces, name, items.into_iter());
     }
 
-    let mut text = print(&object);
-    if let Some((name, items)) = list {
-        text.truncate(text.len() - "\n}\n".len());
-        text += &format!(",\n  \"{name}\": [");
-        for (index, item) in items.into_iter().enumerate() {
-            text.extend([if index == 0 { "\n    " } else { ",\n    " }, &item]);
-        }
-        text += "\n  ]\n}\n";
-    }
-    text
+    pieces.push("\n}\n".into());
+    pieces
 }
 
-/// One item of a long list.
-pub fn item(value: &impl Serialize) -> String {
-    inert(serde_json::to_string(value).expect("a report has only text for keys"))
+fn push_list(pieces: &mut Pieces, name: &str, items: impl Iterator<Item = Pieces>) {
+    let [first, next]: [Arc<str>; 2] = ["\n    ", ",\n    "].map(Arc::from);
+    pieces.push(format!(",\n  \"{name}\": [").into());
+
+    let start = pieces.len();
+    for item in items {
+        pieces.push(if pieces.len() == start { first.clone() } else { next.clone() });
+        pieces.extend(item);
+    }
+    pieces.push(if pieces.len() == start { "]" } else { "\n  ]" }.into());
+}
+
+fn indented(value: &Value, margin: &str) -> String {
+    inert(format!("{value:#}")).replace('\n', &format!("\n{margin}"))
+}
+
+/// Renders the items of a long list, and holds only once what many of them repeat.
+#[derive(Default)]
+pub struct Items(Mutex<HashSet<Arc<str>>>);
+
+impl Items {
+    /// What stands from the key `repeated` up to the key `fresh` is expected to recur.
+    pub fn render(&self, value: &impl Serialize, repeated: &str, fresh: &str) -> Pieces {
+        let text = inert(serde_json::to_string(value).expect("a report has only text for keys"));
+        let [repeated, fresh] = [repeated, fresh].map(|key| format!("\"{key}\":"));
+
+        let mut pieces = Pieces::new();
+        let mut rest = text.as_str();
+        while let Some(start) = rest.find(&repeated) {
+            let end = rest[start..].find(&fresh).map_or(rest.len(), |length| start + length);
+            pieces.extend([rest[..start].into(), self.shared(&rest[start..end])]);
+            rest = &rest[end..];
+        }
+        pieces.extend((!rest.is_empty()).then(|| rest.into()));
+        pieces
+    }
+
+    fn shared(&self, text: &str) -> Arc<str> {
+        let mut known = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        known.get(text).cloned().unwrap_or_else(|| {
+            let new = Arc::<str>::from(text);
+            known.insert(new.clone());
+            new
+        })
+    }
 }
 
 pub(super) fn print(value: &Value) -> String {
@@ -45,6 +90,7 @@ fn inert(json: String) -> String {
     if !json.contains(is_control) && !json.contains("##[") {
         return json;
     }
+
     let escape =
         |c: char| if is_control(c) { format!("\\u{:04x}", u32::from(c)) } else { c.to_string() };
     json.replace("##[", "##\\u005b").chars().map(escape).collect()

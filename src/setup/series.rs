@@ -1,5 +1,7 @@
 //! How the records of a folder are named, so that a new one fits in.
 
+use std::collections::HashMap;
+
 use jiff::civil::Date;
 
 use crate::base::repo_path::RepoPath;
@@ -42,9 +44,9 @@ impl Series {
         }
 
         // Of several prefixes, the one that most records have goes on.
-        let size = |number: &Number| {
-            numbers.iter().filter(|other| other.series() == number.series()).count()
-        };
+        let mut sizes: HashMap<String, usize> = HashMap::new();
+        numbers.iter().for_each(|number| *sizes.entry(number.series()).or_default() += 1);
+        let size = |number: &Number| sizes[&number.series()];
         let Some(last) = numbers.iter().max_by_key(|number| (size(number), number.value)) else {
             return if kind == RecordKind::OutOfScope {
                 slug.to_owned()

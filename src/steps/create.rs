@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Deed, Done, Removal, included};
+use super::{Deed, Done, Removal, included, stamp};
 use crate::base::disk;
 use crate::base::repo_path::stored_path;
 use crate::finding::{Context, Result, ensure};
@@ -80,6 +80,7 @@ impl Creation {
             repo.set_branch(self.branch()?, None, self.first_commit(), reflog::DISPATCH_ACTION)?;
         }
         repo.add_worktree(&self.assignment.path, self.branch()?)?;
+        self.sound_checkout(repo)?.inspect(stamp::write);
         self.finish(repo)
     }
 

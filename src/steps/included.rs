@@ -2,7 +2,7 @@
 
 use crate::base::limits::SETTINGS_BYTES;
 use crate::base::repo_path::RepoPath;
-use crate::base::{decode, disk, relocate};
+use crate::base::{decode, disk, parallel, relocate};
 use crate::finding::{Context, Result};
 use crate::git::{Checkout, Repo};
 
@@ -26,14 +26,12 @@ pub fn copy(repo: &Repo, source: &Checkout, new: &Checkout) -> Result<usize> {
         return Ok(0);
     }
 
-    let mut copied = 0;
-    for path in repo.ignored_among(new, &named)? {
-        let copy = path.on_disk(&new.root);
-        if !disk::exists(&copy) {
-            relocate::copy_file(&path.on_disk(&source.root), &copy)
-                .with_context(|| format!("cannot copy {path}"))?;
-            copied += 1;
-        }
-    }
-    Ok(copied)
+    let mut wanted = repo.ignored_among(new, &named)?;
+    wanted.retain(|path| !disk::exists(&path.on_disk(&new.root)));
+
+    let copies = parallel::map(&wanted, |path| {
+        relocate::duplicate(&path.on_disk(&source.root), &path.on_disk(&new.root))
+            .with_context(|| format!("cannot copy {path}"))
+    });
+    copies.into_iter().collect::<Result<Vec<()>>>().map(|copies| copies.len())
 }

@@ -1,17 +1,19 @@
 //! Which files of a removed worktree go to the trash. A file stays unless it is proven to be
-//! HEAD's, byte for byte, or is ignored and either disposable or an unchanged copy.
+//! HEAD's, byte for byte or as git checked it out, or is ignored and either disposable or an
+//! unchanged copy.
 
 use std::collections::{HashMap, HashSet};
 use std::fs;
 use std::path::{Path, PathBuf};
+use std::time::SystemTime;
 
 use serde::{Deserialize, Serialize};
 
-use super::{included, keep_commits};
+use super::{included, keep_commits, stamp};
 use crate::base::limits::CHANGED_FILE_BYTES;
 use crate::base::pattern::{GlobList, PathGlob};
 use crate::base::repo_path::RepoPath;
-use crate::base::{decode, disk, relocate};
+use crate::base::{decode, disk, parallel, relocate};
 use crate::finding::Result;
 use crate::git::{self, Checkout, Dirt, EntryKind, Oid, Repo};
 use crate::session::Session;
@@ -25,6 +27,9 @@ pub struct FileFilter {
     disposable: Vec<String>,
     #[serde(default)]
     originals: Option<Originals>,
+    /// When the files were checked out. Recovery goes without it, and reads them all.
+    #[serde(skip)]
+    stamp: Option<SystemTime>,
 }
 
 /// The files of the primary checkout that `.worktreeinclude` names.
@@ -44,6 +49,7 @@ struct Lookup<'r> {
     disposable: Vec<PathGlob>,
     /// For each path that may be a copy, its original.
     originals: HashMap<RepoPath, PathBuf>,
+    stamp: Option<SystemTime>,
 }
 
 impl FileFilter {
@@ -54,6 +60,7 @@ impl FileFilter {
             ignored: dirt.map(|dirt| dirt.ignored.clone()).unwrap_or_default(),
             disposable: disposable.iter().map(PathGlob::to_string).collect(),
             originals: None,
+            stamp: None,
         }
     }
 
@@ -63,6 +70,11 @@ impl FileFilter {
             Some(Originals { paths: included::named(repo, &checkout).ok()?, checkout })
         });
         Self { originals, ..self }
+    }
+
+    /// Also lets go, unread, of the files that git calls unchanged and that are older than `stamp`.
+    pub fn untouched_since(self, stamp: Option<SystemTime>) -> Self {
+        Self { stamp, ..self }
     }
 
     /// The files under `root` that must be kept.
@@ -88,7 +100,7 @@ impl FileFilter {
         &self,
         repo: &Repo,
         root: &Path,
-        dispose: impl Fn(&Path) -> bool,
+        dispose: impl Fn(&Path) -> bool + Sync,
     ) -> (Vec<RepoPath>, Vec<PathBuf>) {
         let mut kept = Vec::new();
         let mut folders = Vec::new();
@@ -96,7 +108,7 @@ impl FileFilter {
             return (kept, folders);
         }
 
-        let lookup = self.lookup(repo);
+        let mut files = Vec::new();
         let mut walk = walkdir::WalkDir::new(root).into_iter();
         while let Some(entry) = walk.next() {
             let entry = match entry {
@@ -113,10 +125,7 @@ impl FileFilter {
 
             if !entry.file_type().is_dir() {
                 let is_link_file = is_dot_git && entry.file_type().is_file();
-                let is_gone = (is_link_file || lookup.lets_go(&path, file)) && dispose(file);
-                if !is_gone {
-                    kept.push(path);
-                }
+                files.push((path, entry.into_path(), is_link_file));
             } else if is_dot_git || entry.depth() > 0 && git::is_repository(file) {
                 // Another repository is kept whole.
                 kept.push(path);
@@ -125,6 +134,15 @@ impl FileFilter {
                 folders.push(entry.into_path());
             }
         }
+
+        let lookup = self.lookup(repo);
+        let is_gone = |(path, file, is_link_file): &(RepoPath, PathBuf, bool)| {
+            (*is_link_file || lookup.lets_go(path, file)) && dispose(file)
+        };
+        let gone = parallel::map_in_batches(&files, is_gone);
+        kept.extend(
+            files.into_iter().zip(gone).filter(|(_, is_gone)| !is_gone).map(|(file, _)| file.0),
+        );
 
         kept.sort();
         (kept, folders)
@@ -142,7 +160,9 @@ impl FileFilter {
 
         // A `.gitkeep` or `.gitignore` does not make a folder of build output a source folder.
         let sources = tracked.keys().filter(|path| !path.name().starts_with(".git"));
-        let source_folders = sources.flat_map(|path| path.ancestors().skip(1)).collect();
+        let parents: HashSet<_> =
+            sources.filter(|_| !self.ignored.is_empty()).map(RepoPath::parent).collect();
+        let source_folders = parents.iter().flat_map(RepoPath::ancestors).collect();
         for path in &self.edited {
             tracked.remove(path);
         }
@@ -153,6 +173,7 @@ impl FileFilter {
 
         Lookup {
             originals: originals.collect(),
+            stamp: self.stamp,
             repo,
             tracked,
             source_folders,
@@ -169,7 +190,10 @@ impl FileFilter {
 impl Lookup<'_> {
     fn lets_go(&self, path: &RepoPath, file: &Path) -> bool {
         if let Some(&blob) = self.tracked.get(path) {
-            return self.repo.hash_file(file).is_ok_and(|own| own == blob)
+            let is_untouched =
+                |stamp| file.symlink_metadata().is_ok_and(|own| stamp::is_older(&own, stamp));
+            return self.stamp.is_some_and(is_untouched)
+                || self.repo.hash_file(file).is_ok_and(|own| own == blob)
                 || self.is_checked_out_with_crlf(file, blob).unwrap_or(false);
         }
 

@@ -14,6 +14,7 @@ mod rebase;
 pub mod receipt;
 mod remove;
 mod restore;
+mod stamp;
 mod undo_files;
 
 pub use commit::NewCommit;

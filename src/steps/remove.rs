@@ -7,7 +7,7 @@ use std::{fs, io};
 use serde::{Deserialize, Serialize};
 
 use super::keep_files::FileFilter;
-use super::{Deed, Done, Kept, keep_commits};
+use super::{Deed, Done, Kept, keep_commits, stamp};
 use crate::base::{disk, relocate};
 use crate::finding::{Context, Result, ensure};
 use crate::git::{Branch, Checkout, Dirt, Head, Link, Repo, git_dir};
@@ -65,7 +65,10 @@ impl Removal {
                 .as_ref()
                 .and_then(|checkout| disk::modified(&checkout.index_file())),
             filter: FileFilter::new(entry.head.commit, dirt, policy.worktrees.disposable())
-                .sparing_copies(repo),
+                .sparing_copies(repo)
+                .untouched_since(
+                    checkout.as_ref().filter(|_| dirt.is_some()).and_then(stamp::read),
+                ),
             has_folder: is_ours && worktree.link != Link::FolderGone,
             damaged: Name::new(&worktree.name)
                 .ok()

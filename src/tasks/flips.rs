@@ -1,6 +1,8 @@
 //! Features whose status disagrees with where their work is.
 
-use super::{Feature, ProjectState, StateFile};
+use std::collections::{BTreeSet, HashMap, HashSet};
+
+use super::{Feature, ProjectState, StateFile, file_key};
 use crate::base::escape::shell;
 use crate::base::repo_path::RepoPath;
 use crate::finding::{Code, Finding, Result};
@@ -31,11 +33,12 @@ pub fn flips(
     }
 
     let mut findings = std::mem::take(&mut state.unreadable);
+    let mut reported = HashSet::new();
+    let index = FeatureIndex::of(&state.features);
     for tasks in state.tasks.iter().filter(|tasks| !tasks.is("abandoned")) {
         let plan = state.plan_of(tasks);
-        let mut features =
-            state.features.iter().filter(|feature| belongs(feature, tasks, plan)).peekable();
-        if features.peek().is_none() {
+        let features = index.belonging_to(tasks, plan);
+        if features.is_empty() {
             continue;
         }
         let legacy = policy.state.legacy_fields(StateKind::Tasks).iter().map(String::as_str);
@@ -45,7 +48,7 @@ pub fn flips(
             .find_map(|key| tasks.branch(key));
         let branch = legacy.or_else(|| plan?.branch("branch"));
         let work = branch.as_ref().map_or(Ok(Work::Absent), &work_on)?;
-        for feature in features {
+        for feature in features.into_iter().map(|at| &state.features[at]) {
             let landed = || {
                 work == Work::Landed
                     || work == Work::Absent && is_completed_in(committed, &tasks.path)
@@ -59,10 +62,7 @@ pub fn flips(
                 }
                 _ => continue,
             };
-            if !findings
-                .iter()
-                .any(|known| known.code == finding.code && known.source == finding.source)
-            {
+            if reported.insert((finding.code.name(), feature.source.to_string())) {
                 findings.push(finding);
             }
         }
@@ -71,16 +71,36 @@ pub fn flips(
     Ok(findings)
 }
 
-fn belongs(feature: &Feature, tasks: &StateFile, plan: Option<&StateFile>) -> bool {
-    let listed = plan.and_then(|plan| plan.front.get("features")).unwrap_or_default();
-    let mut slugs = listed
-        .split(',')
-        .map(|slug| slug.trim_matches(|c: char| c.is_whitespace() || "[]\"'".contains(c)));
-    slugs.any(|slug| slug.eq_ignore_ascii_case(&feature.slug))
-        || feature
-            .links
-            .iter()
-            .any(|name| tasks.is_named(name) || plan.is_some_and(|plan| plan.is_named(name)))
+/// The places of the features, by slug and by the files that they name.
+#[derive(Default)]
+struct FeatureIndex {
+    by_slug: HashMap<String, Vec<usize>>,
+    by_link: HashMap<String, Vec<usize>>,
+}
+
+impl FeatureIndex {
+    fn of(features: &[Feature]) -> Self {
+        let mut index = Self::default();
+        for (at, feature) in features.iter().enumerate() {
+            index.by_slug.entry(feature.slug.clone()).or_default().push(at);
+            for link in &feature.links {
+                index.by_link.entry(file_key(link)).or_default().push(at);
+            }
+        }
+        index
+    }
+
+    fn belonging_to(&self, tasks: &StateFile, plan: Option<&StateFile>) -> BTreeSet<usize> {
+        let listed = plan.and_then(|plan| plan.front.get("features")).unwrap_or_default();
+        let slugs = listed
+            .split(',')
+            .map(|slug| slug.trim_matches(|c: char| c.is_whitespace() || "[]\"'".contains(c)));
+
+        let by_slug = slugs.filter_map(|slug| self.by_slug.get(&slug.to_lowercase()));
+        let by_link =
+            [tasks].into_iter().chain(plan).filter_map(|file| self.by_link.get(&file.key()));
+        by_slug.chain(by_link).flatten().copied().collect()
+    }
 }
 
 fn is_completed_in(files: &Files, path: &RepoPath) -> bool {

@@ -3,6 +3,8 @@
 mod flips;
 mod progress;
 
+use std::collections::{HashMap, HashSet};
+
 use crate::base::front_matter::FrontMatter;
 use crate::base::limits::DOCUMENT_BYTES;
 use crate::base::markdown::{self, BlockKind};
@@ -58,10 +60,14 @@ impl StateFile {
         self.front.get(key).and_then(Branch::new)
     }
 
-    /// Whether a field that names a file, such as `plan`, names this one.
-    fn is_named(&self, name: &str) -> bool {
-        RepoPath::new(name).stem().eq_ignore_ascii_case(&self.path.stem())
+    /// How a field that names a file, such as `plan`, would name this one.
+    fn key(&self) -> String {
+        file_key(&self.path.text())
     }
+}
+
+fn file_key(name: &str) -> String {
+    RepoPath::new(name).stem().to_ascii_lowercase()
 }
 
 /// A feature, from a file of its own or from a line of the legacy register.
@@ -111,6 +117,8 @@ pub struct ProjectState {
     pub plans: Vec<StateFile>,
     pub features: Vec<Feature>,
     pub unreadable: Vec<Finding>,
+    /// The place of each plan, by its key.
+    plan_places: HashMap<String, usize>,
 }
 
 impl ProjectState {
@@ -130,7 +138,8 @@ impl ProjectState {
         match files.read_path(&path, DOCUMENT_BYTES) {
             Ok(text) => {
                 let mut listed = Feature::in_register(&path, &text.unwrap_or_default());
-                listed.retain(|listed| state.features.iter().all(|own| own.slug != listed.slug));
+                let slugs: HashSet<_> = state.features.iter().map(|own| &own.slug).collect();
+                listed.retain(|listed| !slugs.contains(&listed.slug));
                 state.features.extend(listed);
             }
             Err(error) => state.unreadable.extend(error.findings()),
@@ -141,6 +150,8 @@ impl ProjectState {
     fn read_work(&mut self, files: &Files, layout: &StateLayout) -> Result<()> {
         self.tasks = self.read_kind(files, layout, StateKind::Tasks)?;
         self.plans = self.read_kind(files, layout, StateKind::Plans)?;
+        self.plan_places =
+            self.plans.iter().enumerate().rev().map(|(at, plan)| (plan.key(), at)).collect();
         Ok(())
     }
 
@@ -168,7 +179,7 @@ impl ProjectState {
 
     pub fn plan_of(&self, tasks: &StateFile) -> Option<&StateFile> {
         let name = tasks.front.get("plan")?;
-        self.plans.iter().find(|plan| plan.is_named(name))
+        self.plan_places.get(&file_key(name)).map(|&at| &self.plans[at])
     }
 }
 

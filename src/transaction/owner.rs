@@ -1,11 +1,13 @@
 //! What a plan may look at: the session, and the owner who is calling.
 
 use crate::base::repo_path::RepoPath;
-use crate::base::wording;
+use crate::base::{disk, wording};
 use crate::finding::{Code, Finding, Result};
-use crate::git::{Checkout, Repo};
+use crate::git::{Checkout, Repo, Scope};
+use crate::policy::HOMES;
 use crate::session::{Caller, Session};
 use crate::store::Seen;
+use crate::transaction::OnceCell;
 use crate::worktree::edits;
 
 /// Past this many uncommitted files in the primary checkout, an assignment does not list them.
@@ -16,22 +18,31 @@ pub struct Owner<'a> {
     pub repo: &'a Repo,
     pub caller: Caller,
     /// The primary checkout with its uncommitted paths, if they can be had.
-    primary_edits: Option<(Checkout, Vec<RepoPath>)>,
+    primary_edits: OnceCell<Option<(Checkout, Vec<RepoPath>)>>,
 }
 
 impl<'a> Owner<'a> {
     pub(super) fn observe(session: &'a Session) -> Result<Self> {
-        let repo = &session.repo;
-        let primary_edits = repo.primary().and_then(|primary| {
-            let edits = edits::list(repo, &primary).ok()?;
+        Ok(Self {
+            session,
+            repo: &session.repo,
+            caller: session.caller()?,
+            primary_edits: OnceCell::new(),
+        })
+    }
+
+    fn primary_edits(&self) -> Option<&(Checkout, Vec<RepoPath>)> {
+        let list = || {
+            let primary = self.repo.primary()?;
+            let edits = edits::list(self.repo, &primary).ok()?;
             Some((primary, edits))
-        });
-        Ok(Self { session, repo, caller: session.caller()?, primary_edits })
+        };
+        self.primary_edits.get_or_init(list).as_ref()
     }
 
     /// The uncommitted paths of the checkout that the owner stands in.
     pub fn own_edits(&self) -> Vec<RepoPath> {
-        match (self.repo.here.checkout(), &self.primary_edits) {
+        match (self.repo.here.checkout(), self.primary_edits()) {
             (Some(here), Some((primary, edits))) if here == *primary => edits.clone(),
             // In a bare layout, the folder around the git directory is no checkout.
             (Some(here), _) if self.repo.here.is_linked() => {
@@ -44,7 +55,7 @@ impl<'a> Owner<'a> {
     /// What `doctor` will later compare with.
     pub fn seen(&self) -> Result<Seen> {
         let mut seen = Seen { hooks_path: self.repo.config("core.hooksPath"), primary_edits: None };
-        if let Some((primary, edits)) = &self.primary_edits
+        if let Some((primary, edits)) = self.primary_edits()
             && edits.len() <= MOST_EDITS_NOTED
         {
             let digests = edits.iter().map(|path| edits::digest(primary, path));
@@ -54,10 +65,26 @@ impl<'a> Owner<'a> {
     }
 
     pub(super) fn uncommitted_policy(&self) -> Option<Finding> {
-        let (_, edits) = self.primary_edits.as_ref()?;
+        let primary = self.repo.primary()?;
         let policy = &self.caller.policy;
+
+        // Looking at the whole checkout would take a third of the time of a `land`.
+        let committed =
+            self.session.policy_on(None).ok().and_then(|own| Some(own.home.as_ref()?.path.clone()));
+        let homes = HOMES
+            .iter()
+            .map(RepoPath::new)
+            .filter(|home| disk::exists(&home.on_disk(&primary.root)));
+        let homes = homes.chain(policy.home.iter().map(|home| home.path.clone())).chain(committed);
+        let folders = policy.folders().ok()?.iter().map(|folder| folder.path.clone());
+        let places: Vec<_> = homes.chain(folders).collect();
+        if places.is_empty() {
+            return None;
+        }
+
+        let dirt = self.repo.dirt_below(&primary, Scope::EachFile, &places).ok()?;
         let edits: Vec<_> =
-            edits.iter().filter(|path| policy.governs(path).unwrap_or(false)).collect();
+            dirt.paths().into_iter().filter(|path| policy.governs(path).unwrap_or(false)).collect();
         if edits.is_empty() {
             return None;
         }

@@ -60,7 +60,7 @@ fn the_examples_in_the_docs_run() {
         run_examples(&project().then("r", host), "r", &format!("docs/{page}.md"));
     }
     run_examples(&Lab::new(), "r", "docs/ci.md");
-run_examples(&Lab::governed(), "r", "docs/rules.md");
+    run_examples(&Lab::governed(), "r", "docs/rules.md");
 
     let origin = "git init -q --bare ../origin; git remote add origin ../origin";
     run_examples(&project().then("r", origin), "r", "docs/merging.md");

@@ -25,6 +25,7 @@ const LOOK: &str = "*";
 pub struct Renderer {
     view: View,
     links: Links,
+    items: json::Items,
 }
 
 /// What is kept of one verdict: only the form that was asked for.
@@ -32,11 +33,11 @@ pub struct Entry {
     id: String,
     findings: Vec<Finding>,
     form: Form,
-    governed: Option<Value>,
+    governed: Option<Box<Value>>,
 }
 
 enum Form {
-    Json(String),
+    Json(json::Pieces),
     /// The whole answer, for a proposal that stands alone.
     Page(String),
     Row(Row),
@@ -52,19 +53,20 @@ struct Row {
 
 impl Renderer {
     pub fn new(view: View, repo: Option<&Repo>) -> Self {
-        Self { view, links: Links::to(repo.and_then(|repo| repo.remote_url("origin")).as_deref()) }
+        let links = Links::to(repo.and_then(|repo| repo.remote_url("origin")).as_deref());
+        Self { view, links, items: json::Items::default() }
     }
 
     pub fn entry(&self, judged: Judged<'_>, is_alone: bool) -> Entry {
         let form = match self.view.format {
-            Format::Json => Form::Json(json::item(&judged)),
+            Format::Json => Form::Json(self.items.render(&judged, "passage", "record")),
             Format::Human if is_alone => Form::Page(terminal::page(&judged, self.view.width)),
             Format::Markdown | Format::Github if is_alone => {
                 Form::Page(reply::page(&judged, &self.links))
             }
             _ => Form::Row(Row::of(&judged)),
         };
-        let governed = judged.governed.as_ref().map(|governed| json!(governed));
+        let governed = judged.governed.as_ref().map(|governed| Box::new(json!(governed)));
         Entry { id: judged.id, findings: judged.findings, form, governed }
     }
 

@@ -16,9 +16,6 @@ use crate::policy::{Rule, RuleKind, RuleSet};
 use crate::triage::RuleCheck;
 use crate::triage::claims::Hit;
 
-/// How many files a thread takes at a time.
-const BATCH: usize = 64;
-
 pub struct Tracked {
     repo: Repo,
     pub name: String,
@@ -82,8 +79,9 @@ impl RuleCheck<'_> {
             Search { check: self, tracked, by_pattern, any_pattern: AnyOf::new(&patterns), others };
 
         let mut hits = search.absent_files();
-        let batches: Vec<_> = tracked.files.chunks(BATCH).collect();
-        for found in parallel::map(&batches, |files| search.in_files(files)) {
+        for found in
+            parallel::map_in_batches(&tracked.files, |(path, entry)| search.in_file(path, *entry))
+        {
             hits.extend(found?);
         }
         Ok(hits)
@@ -108,24 +106,22 @@ impl Search<'_> {
         hits
     }
 
-    fn in_files(&self, files: &[(RepoPath, TreeEntry)]) -> Result<Vec<Hit>> {
+    fn in_file(&self, path: &RepoPath, entry: TreeEntry) -> Result<Vec<Hit>> {
+        let watches = |(_, rule): &&(&RuleSet, &Rule)| rule.watches(path);
+        let mut rules: Vec<_> = self.others.iter().filter(watches).collect();
+        if rules.is_empty() && !self.by_pattern.iter().any(|own| watches(&own)) {
+            return Ok(Vec::new());
+        }
+
+        let text = lines::text_of(&self.tracked.read(path, entry)?);
+        if self.any_pattern.may_match(&text) {
+            rules.extend(self.by_pattern.iter().filter(watches));
+        }
+
         let mut hits = Vec::new();
-
-        for (path, entry) in files {
-            let watches = |(_, rule): &&(&RuleSet, &Rule)| rule.watches(path);
-            let mut rules: Vec<_> = self.others.iter().filter(watches).collect();
-            if rules.is_empty() && !self.by_pattern.iter().any(|own| watches(&own)) {
-                continue;
-            }
-
-            let text = lines::text_of(&self.tracked.read(path, *entry)?);
-            if self.any_pattern.may_match(&text) {
-                rules.extend(self.by_pattern.iter().filter(watches));
-            }
-            for (sidecar, rule) in rules {
-                let breaches = in_text(rule, path, &text)?.into_iter();
-                hits.extend(breaches.map(|breach| self.check.hit(sidecar, rule, breach)));
-            }
+        for (sidecar, rule) in rules {
+            let breaches = in_text(rule, path, &text)?.into_iter();
+            hits.extend(breaches.map(|breach| self.check.hit(sidecar, rule, breach)));
         }
         Ok(hits)
     }

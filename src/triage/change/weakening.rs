@@ -7,9 +7,9 @@ use crate::git::{Change, EntryKind, Item};
 use crate::policy::sidecar::{Need, Verdict, Waiver};
 use crate::policy::{File, Phase, Policy, Rule, RuleSet, StateKind, unnumbered};
 use crate::records::{Collection, Record};
-use crate::triage::Rulebook;
 use crate::triage::change::{HashSet, RepoPath};
 use crate::triage::claims::Hit;
+use crate::triage::{HashMap, Rulebook};
 
 struct Comparison<'a> {
     before: &'a Policy,
@@ -177,7 +177,21 @@ impl Comparison<'_> {
         let old_book = self.before.rulebook()?;
         let book = self.after.rulebook()?;
 
-        for (rules, rule) in old_book.find(|_| true) {
+        // Comparing each rule with every other is only for the sidecars that have changed.
+        let by_path: HashMap<_, _> = book.all.iter().map(|rules| (&rules.path, rules)).collect();
+        let is_same = |old: &&RuleSet| {
+            by_path.get(&old.path).is_some_and(|new| {
+                new.document.text == old.document.text
+                    && new.is_in_force()
+                    && new.is_proposed() == old.is_proposed()
+            })
+        };
+        let changed: Vec<_> =
+            old_book.all.iter().filter(|old| old.is_in_force() && !is_same(old)).collect();
+
+        for (rules, rule) in
+            changed.iter().flat_map(|rules| rules.rules.iter().map(move |rule| (*rules, rule)))
+        {
             match self.heir(book, rules, rule) {
                 Some(heir) => self.terms(rules, heir),
                 // What is only proposed is still being worked out.
@@ -186,7 +200,7 @@ impl Comparison<'_> {
             }
         }
 
-        for rules in old_book.all.iter().filter(|rules| rules.is_in_force()) {
+        for rules in changed {
             self.governed_paths(book, rules);
 
             let is_kept = |alias: &&String| {

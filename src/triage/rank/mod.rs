@@ -185,7 +185,7 @@ impl Triage<'_> {
             let query = index.query(texts.iter().copied());
             let by_opening = index.ranked(&index.query(opening.iter().copied()));
             let title = index.query([search.proposal.title.as_str()].into_iter());
-let mut ranked = index.ranked(&query);
+            let mut ranked = index.ranked(&query);
             for (at, _) in &cited {
                 if index.passages(*at).is_some() && ranked.iter().all(|own| own.at != *at) {
                     ranked.push(bm25::Ranked { at: *at, score: 0.0, closeness: 0.0 });
@@ -199,10 +199,12 @@ let mut ranked = index.ranked(&query);
                 let mut found = self.describe(index, &own, &query, relation.or(usual), search);
 
                 let opening = by_opening.iter().find(|other| other.at == own.at);
-                let is_named = index.passages(own.at).is_some_and(|passages| passages.are_named_by(&title.terms));
-let needed = if is_named { CLOSE_BY_TITLE } else { CLOSE };
-let is_near = opening.is_some_and(|other| weight * other.closeness >= needed);
-found.is_close = relation.is_some() || found.is_close && is_near;
+                let is_named = index
+                    .passages(own.at)
+                    .is_some_and(|passages| passages.are_named_by(&title.terms));
+                let needed = if is_named { CLOSE_BY_TITLE } else { CLOSE };
+                let is_near = opening.is_some_and(|other| weight * other.closeness >= needed);
+                found.is_close = relation.is_some() || found.is_close && is_near;
                 found.closeness *= weight;
                 matches.push((place(own.at), found));
             }
@@ -210,10 +212,10 @@ found.is_close = relation.is_some() || found.is_close && is_near;
 
         matches.sort_by(|a, b| a.0.cmp(&b.0).then(b.1.closeness.total_cmp(&a.1.closeness)));
         let best = matches.iter().find(|own| own.1.is_close).map_or(0.0, |own| own.1.closeness);
-for (place, found) in &mut matches {
-    found.is_close &= *place != usize::MAX || found.closeness >= RUNNER_UP * best;
-}
-matches.into_iter().map(|(_, found)| found).collect()
+        for (place, found) in &mut matches {
+            found.is_close &= *place != usize::MAX || found.closeness >= RUNNER_UP * best;
+        }
+        matches.into_iter().map(|(_, found)| found).collect()
     }
 
     fn cited_by(&self, hit: &Hit) -> Option<(usize, Relation)> {

@@ -97,14 +97,16 @@ impl Passages<'_> {
     }
 
     /// Whether a title has two words of one of the record's names, or a good part of a name or a carve-out.
-pub fn are_named_by(&self, title: &Bag) -> bool {
-    self.all.iter().filter(|passage| passage.is_title || passage.part == Part::CarveOut).any(|passage| {
-        let shared = passage.bag.terms().filter(|term| title.has(*term)).count();
-        shared * 3 > passage.bag.0.len() || shared >= 2 && passage.is_title
-    })
-}
+    pub fn are_named_by(&self, title: &Bag) -> bool {
+        self.all.iter().filter(|passage| passage.is_title || passage.part == Part::CarveOut).any(
+            |passage| {
+                let shared = passage.bag.terms().filter(|term| title.has(*term)).count();
+                shared * 3 > passage.bag.0.len() || shared >= 2 && passage.is_title
+            },
+        )
+    }
 
-/// Whether the proposal is clearly closer to something that is left open than to what is rejected.
+    /// Whether the proposal is clearly closer to something that is left open than to what is rejected.
     pub fn relation(&self, query: &Bag) -> Relation {
         let rejected =
             self.best(query, |passage| passage.part == Part::Summary).map_or(0.0, |best| best.0);
@@ -133,7 +135,7 @@ pub fn are_named_by(&self, title: &Bag) -> bool {
 
         let shared = own.clone().filter(|term| query.has(*term)).count();
         let all = own.count();
-shared >= 2 && shared * 10 >= all || shared == 1 && all <= 3
+        shared >= 2 && shared * 10 >= all || shared == 1 && all <= 3
     }
 
     pub fn excerpt(&self, query: &Bag, relation: Relation) -> Excerpt {
