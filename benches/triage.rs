@@ -66,6 +66,17 @@ fn ranking(corpus: &Path) {
     });
     report("carve-outs shown as left open", &|label| label == "carve-out", &is_open);
     report("conflicts wrongly shown as left open", &|label| label == "conflict", &is_open);
+    println!("average precision of the priority: {:.2}", average_precision(cases));
+}
+
+fn average_precision(mut cases: Vec<(Value, Value)>) -> f64 {
+    let priority = |case: &(Value, Value)| case.1["priority"].as_f64().unwrap();
+    cases.sort_by(|a, b| priority(b).total_cmp(&priority(a)));
+
+    let places = (1..).zip(&cases).filter(|(_, (label, _))| label["label"] == "conflict");
+    let precisions: Vec<_> =
+        (1..).zip(places).map(|(found, (place, _))| f64::from(found) / f64::from(place)).collect();
+    precisions.iter().sum::<f64>() / precisions.len() as f64
 }
 
 fn statuses(corpus: &Path) {

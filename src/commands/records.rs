@@ -129,9 +129,14 @@ pub fn unlisted(collection: &records::Collection) -> Result<Option<Finding>> {
         return Ok(None);
     }
 
-    let flags = |flag: &str| {
-        paths.iter().map(|path| format!(" {flag} {}", shell(path))).collect::<String>()
-    };
+    // Either flag replaces the usual folders.
+    let read = collection
+        .folders
+        .iter()
+        .filter(|own| own.kind == RecordKind::Decision && !own.path.text().ends_with("/lessons"));
+    let all: Vec<_> = read.map(|own| own.path.to_string()).chain(paths.clone()).collect();
+    let flags =
+        |flag: &str| all.iter().map(|path| format!(" {flag} {}", shell(path))).collect::<String>();
     let message =
         format!("there seem to be records in {}, which are not read", wording::list(&paths));
     let hint = format!(

@@ -2,7 +2,7 @@
 
 use crate::base::capability::Capability;
 use crate::base::escape::shell;
-use crate::finding::{Finding, Result, bail, refuse_on_error};
+use crate::finding::{Code, Finding, Result, Severity, bail, refuse_on_error};
 use crate::git::{Branch, Oid};
 use crate::session::{Caller, Session};
 use crate::triage::{Range, RuleCheck};
@@ -22,16 +22,16 @@ fn restricted_caller(session: &Session) -> Result<Option<Caller>> {
     session.verify(&caller.policy).map(|()| Some(caller))
 }
 
-/// Returns the warnings. With `accepts_breach`, a broken rule is one of them.
-pub fn pre_commit(session: &Session, accepts_breach: bool) -> Result<Vec<Finding>> {
+/// Returns the warnings, among which are the findings whose codes the user has `accepted`.
+pub fn pre_commit(session: &Session, accepted: impl Fn(Code) -> bool) -> Result<Vec<Finding>> {
     check_role(session)?;
 
     let mut findings = broken_rules(session)?;
-    if accepts_breach {
-        return Ok(findings
-            .into_iter()
-            .map(|own| if own.is_error() { own.into_warning() } else { own })
-            .collect());
+    for finding in findings.iter_mut().filter(|finding| finding.is_error()) {
+        if accepted(Code::BreaksRule) || accepted(finding.code) {
+            finding.severity = Severity::Warning;
+        }
+        finding.code = Code::BreaksRule;
     }
 
     let may_skip = || {
@@ -91,10 +91,8 @@ fn check_role(session: &Session) -> Result<()> {
     }
 
     for change in &staged {
-        let hint = format!(
-            "`git restore --staged {}`, and report what it needs",
-            shell(format!(":/{}", change.path))
-        );
+        let file = shell(change.path.on_disk(&checkout.root).display());
+        let hint = format!("`git msd shelve {file}` puts that edit aside; report what it needs");
         refusals.extend(
             caller
                 .policy

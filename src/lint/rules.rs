@@ -173,7 +173,12 @@ impl Examiner<'_> {
             let message = match self.verdict(rules, example, &source) {
                 Ok(verdict) if verdict == example.verdict => continue,
                 Ok(verdict) => {
-                    format!("the example expects {}, and gets {verdict}", example.verdict)
+                    let why = if rules.is_proposed() {
+                        ", since its record is only proposed"
+                    } else {
+                        ""
+                    };
+                    format!("the example expects {}, and gets {verdict}{why}", example.verdict)
                 }
                 Err(error) => error.to_string(),
             };

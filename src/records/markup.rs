@@ -19,6 +19,12 @@ pub fn as_markdown(path: &RepoPath, text: &str) -> String {
     }
 }
 
+/// A documentation site may show a record that lies elsewhere through such a file.
+pub fn only_includes_another(text: &str) -> bool {
+    let line = text.trim();
+    !line.contains('\n') && (line.starts_with(".. include::") || line.starts_with("include::"))
+}
+
 /// Whether the line is one sign over and over.
 fn is_rule(line: &str, signs: &str, shortest: usize) -> bool {
     let line = line.trim_end();

@@ -11,6 +11,8 @@ const NO_RECORDS: &[&str] = &[
     "contributing",
     "copilot instructions",
     "gemini",
+    "intro",
+    "introduction",
     "licence",
     "license",
     "summary",

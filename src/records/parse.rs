@@ -27,6 +27,10 @@ pub fn records(
     text: &str,
     vocabulary: &Vocabulary,
 ) -> Vec<Record> {
+    if markup::only_includes_another(text) {
+        return Vec::new();
+    }
+
     let text = markup::as_markdown(path, text);
     let front = FrontMatter::parse(&text);
     let blocks = markdown::blocks(&sections::restore_markup(&front.body(&text)));

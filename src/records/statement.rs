@@ -149,6 +149,10 @@ fn of_sentences(text: &str, vocabulary: &Vocabulary) -> Option<Status> {
         retirements.iter().find(|own| **own == Status::Superseded).or(retirements.first()).cloned();
     match first {
         Some(Status::Deprecated) => later.or(first),
+        // As in "Draft, accepted 2024-01-01".
+        Some(Status::Proposed) => {
+            later.or(clauses.iter().rev().find_map(|own| as_predicate(own, vocabulary))).or(first)
+        }
         Some(first) if first == Status::Rejected || first.retires() => Some(first),
         _ => later.or(first).or_else(|| {
             let word = text.split(CLAUSE_ENDS).next()?.split(" - ").next()?;
@@ -227,6 +231,8 @@ mod tests {
             ("2022-05-01 | Withdrawn | by the author\n2021-03-01 | Accepted", "withdrawn"),
             ("[ ] Proposed [x] Rejected", "rejected"),
             ("Abgelehnt", "rejected"),
+            ("Draft, accepted 2024-01-01", "accepted"),
+            ("Obsolete\nSuperseded by 9", "superseded"),
             ("On hold", "On hold"),
         ] {
             assert_eq!(status(statement).as_deref(), Some(expected), "{statement}");

@@ -83,7 +83,9 @@ pub fn run(session: &Session, request: &Request, mode: Mode) -> Result<Written> 
     let root = super::writable_root(session, Capability::Policy, mode)?;
     let policy = Policy::load(Files::on_disk(root))?;
     let records = policy.records()?;
-    let folder = folder_for(&policy, request.kind)?;
+    let superseded = request.supersedes.iter().map(|id| records.find(id));
+    let superseded: Vec<_> = superseded.collect::<Result<_>>()?;
+    let folder = folder_for(&policy, request.kind, superseded.first().map(|old| &old.path))?;
     let today = session.environment.today();
 
     let title = match &request.issue {
@@ -102,7 +104,6 @@ pub fn run(session: &Session, request: &Request, mode: Mode) -> Result<Written> 
         return Err(finding.hint("say in a few words what was decided").into());
     }
 
-    let superseded = request.supersedes.iter().map(|id| records.find(id)).collect::<Result<_>>()?;
     let draft =
         Draft { request, title, path, superseded, style: style_of(&records, &folder)?, today };
     Edits { edits: draft.edits(root, &policy, &records)?, ..Edits::default() }.carry_out(mode)

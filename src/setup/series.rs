@@ -22,14 +22,27 @@ impl Series {
         }
 
         let mut ids = Vec::new();
+        let mut apart = Vec::new();
         for files in places {
             let collection =
                 Collection { files, folders: vec![folder.clone()], vocabulary: Default::default() };
-            ids.extend(
-                collection.record_files()?.iter().map(|(item, _)| records::id_of(&item.path)),
-            );
+            for (item, _) in collection.record_files()? {
+                // A subfolder with a prefix of its own counts on its own.
+                let id = records::id_of(&item.path);
+                let is_apart = item.path.parent() != folder.path
+                    && item.path.parent().name() != id
+                    && Number::in_name(&id).is_some_and(|number| !number.is_plain());
+                if is_apart { &mut apart } else { &mut ids }.push(id);
+            }
         }
 
+        let series: Vec<_> =
+            ids.iter().filter_map(|id| Some(Number::in_name(id)?.series())).collect();
+        apart.retain(|id| {
+            series.is_empty()
+                || Number::in_name(id).is_some_and(|own| series.contains(&own.series()))
+        });
+        ids.extend(apart);
         ids.sort();
         ids.dedup();
         Ok(Self(ids))
@@ -72,7 +85,12 @@ fn date_format(id: &str) -> Option<&'static str> {
 }
 
 /// The folder that new records of a kind go to: the team's own, and never the starter lessons'.
-pub fn folder_for(policy: &Policy, kind: RecordKind) -> Result<Folder> {
+/// Of several, it is the one that holds `neighbour`, or else the first.
+pub fn folder_for(
+    policy: &Policy,
+    kind: RecordKind,
+    neighbour: Option<&RepoPath>,
+) -> Result<Folder> {
     let is_fit = |folder: &&Folder| {
         let is_lessons = policy
             .home
@@ -81,7 +99,10 @@ pub fn folder_for(policy: &Policy, kind: RecordKind) -> Result<Folder> {
         folder.kind == kind && !is_lessons && !records::is_document(&folder.path)
     };
     let usual = || Folder { path: records::usual_paths(kind).next().unwrap_or_default(), kind };
-    Ok(policy.folders()?.iter().find(is_fit).cloned().unwrap_or_else(usual))
+    let mut fit = policy.folders()?.iter().filter(is_fit);
+    let near =
+        fit.clone().find(|folder| neighbour.is_some_and(|path| path.is_within(&folder.path)));
+    Ok(near.or(fit.next()).cloned().unwrap_or_else(usual))
 }
 
 /// The line that gives an editor the schema of a sidecar in `folder`.

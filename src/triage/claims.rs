@@ -104,9 +104,14 @@ impl Hit {
         };
         let need = rules.sidecar.reopen.need;
         let waiver = format!(
-            "add a [[waiver]] with `rule`, `reason` and `until` to {}, which a maintainer then accepts",
+            "add a [[waiver]] with `rule`, `paths`, `reason` and `until` to {}, which a maintainer then accepts",
             rules.path
         );
+        let or_waiver = if self.claim.is_none() {
+            format!("; for an exception, {waiver}")
+        } else {
+            String::new()
+        };
 
         self.finding.hint = Some(match (met.is_empty(), unmet.is_empty()) {
             (true, true) if has_written => {
@@ -122,7 +127,7 @@ impl Hit {
                 )
             }
             _ => format!(
-                "to re-open the decision, meet {} of its criteria: {}",
+                "to re-open the decision, meet {} of its criteria: {}{or_waiver}",
                 if need == Need::All { "the rest" } else { "one" },
                 ids(unmet)
             ),

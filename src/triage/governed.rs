@@ -61,9 +61,12 @@ pub fn by<'r>(
             }
         };
 
-        let (reasons, paths): (Vec<_>, _) =
-            paths.iter().filter_map(|path| Some((reason(path)?, path.clone()))).unzip();
-        found.extend(reasons.into_iter().min().map(|because| Governed { record, paths, because }));
+        let reasons: Vec<_> = paths.iter().filter_map(|path| Some((reason(path)?, path))).collect();
+        let Some(because) = reasons.iter().map(|own| own.0).min() else { continue };
+
+        // Where the sidecar speaks for some paths, those that are only mentioned are left out.
+        let firm = reasons.into_iter().filter(|own| own.0 != Because::Mentions || own.0 == because);
+        found.push(Governed { record, paths: firm.map(|own| own.1.clone()).collect(), because });
     }
 
     found.sort_by_key(|governed| governed.because);

@@ -76,11 +76,23 @@ impl Worktree {
         Ok(all)
     }
 
+    /// The usual case, which needs no look at any other worktree.
+    fn assigned(repo: &Repo, name: &str) -> Option<Self> {
+        let assignment = Assignment::named(repo, &Name::new(name).ok()?).ok()??;
+        let worktree = Self::of_checkout(repo, repo.linked_at(&assignment.path).ok()??);
+        (worktree.name == name && worktree.assignment.is_some() && worktree.link == Link::Sound)
+            .then_some(worktree)
+    }
+
     /// By an assignment's name, a worktree's path, or a branch.
     pub fn find(session: &Session, typed: &Path) -> Result<Self> {
         let repo = &session.repo;
-        let all = Self::all(session)?;
         let query = Query::new(session, typed);
+        if let Some(assigned) = Self::assigned(repo, &query.text) {
+            return Ok(assigned);
+        }
+
+        let all = Self::all(session)?;
         let text = &query.text;
 
         for way in WAYS {

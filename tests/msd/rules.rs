@@ -353,3 +353,33 @@ fn the_step_summary_stays_under_githubs_limit() {
     let summary = lab.read("summary");
     assert!(summary.len() < 1 << 20 && summary.contains("too long for a step summary"));
 }
+
+#[test]
+fn a_record_may_be_renamed_only_with_its_sidecar() {
+    let lab = ruled(&format!("governs = ['src']\n{NO_TRACKING}"), "");
+    let rename = |extension: &str| {
+        format!("git mv docs/adr/0001-rules.{extension} docs/adr/0001-laws.{extension};")
+    };
+    assert_verdicts(
+        &lab,
+        &[(&(rename("md") + &rename("toml") + ":"), "no-rule"), (&(rename("md") + ":"), "reopen")],
+    );
+}
+
+#[test]
+fn no_door_lets_the_rules_be_switched_off_in_silence() {
+    let lab = ruled(NO_TRACKING, "")
+        .then("r", "git msd install git-hooks; git msd dispatch a --path ../w --as orchestrator");
+    let commit = |folder, change: &str| {
+        lab.try_sh(folder, &format!("{change}; git add .; git commit -qm x")).ok().stderr
+    };
+
+    assert!(commit("w", &format!("echo oops >> {SIDECAR}")).contains("bad-policy"));
+    lab.msd("r", "land a").refused(1, "breaks-rule");
+    assert!(commit("w", &format!("rm {SIDECAR}")).contains("policy-weakened"));
+    assert!(lab.msd("r", "land a --dry-run").ok().has("policy-weakened"));
+
+    commit("r", &format!("export MSD_ACCEPT=reopen; put src/a.js 'track(1)'; {WAIVER}"));
+    commit("r", &format!("echo oops >> {SIDECAR}"));
+    assert!(commit("r", "put other").contains("were not applied"));
+}

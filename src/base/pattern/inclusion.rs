@@ -1,8 +1,8 @@
 //! Whether one pattern matches all that another does, which tells widening a rule from narrowing it.
 //! A yes is certain. A no may only mean that the two are written too differently to tell.
 
-use regex_syntax::ast::Ast;
 use regex_syntax::ast::parse::Parser;
+use regex_syntax::ast::{Ast, Concat};
 
 use super::glob::{PathGlob, SPECIAL};
 use crate::base::repo_path::RepoPath;
@@ -134,10 +134,24 @@ fn of_trees(wide: &Ast, narrow: &Ast) -> bool {
         (_, Ast::Group(group)) => of_trees(wide, &group.ast),
         (_, Ast::Alternation(all)) => all.asts.iter().all(|one| of_trees(wide, one)),
         (Ast::Alternation(all), _) => all.asts.iter().any(|one| of_trees(one, narrow)),
-        (Ast::Concat(wide), Ast::Concat(narrow)) if wide.asts.len() == narrow.asts.len() => {
-            wide.asts.iter().zip(&narrow.asts).all(|(wide, narrow)| of_trees(wide, narrow))
-        }
+        (Ast::Concat(wide), Ast::Concat(narrow)) => of_sequences(&wide.asts, &narrow.asts),
         _ => wide.to_string() == narrow.to_string(),
+    }
+}
+
+/// Item for item, or with one item of `wide` for a stretch of `narrow`: `a(bc|d)e` includes `abce`.
+fn of_sequences(wide: &[Ast], narrow: &[Ast]) -> bool {
+    let fits = |(wide, narrow): &(&Ast, &Ast)| of_trees(wide, narrow);
+    let head = wide.iter().zip(narrow).take_while(fits).count();
+    let (wide, narrow) = (&wide[head..], &narrow[head..]);
+    let tail = wide.iter().rev().zip(narrow.iter().rev()).take_while(fits).count();
+
+    match (&wide[..wide.len() - tail], &narrow[..narrow.len() - tail]) {
+        ([], []) => true,
+        ([group @ Ast::Group(_)], stretch @ [first, _, ..]) => {
+            of_trees(group, &Ast::concat(Concat { span: *first.span(), asts: stretch.to_vec() }))
+        }
+        _ => false,
     }
 }
 
@@ -172,12 +186,9 @@ mod tests {
 
     #[test]
     fn a_further_alternative_widens_an_expression() {
-        for (wide, narrow) in [
-            ("a|b", "b"),
-            (r"\b(log|warn)\(", r"\b(log)\("),
-            ("(?i)todo", "todo"),
-            ("a|b|c", "c|a"),
-        ] {
+        for (wide, narrow) in
+            [("a|b", "b"), (r"\b(log|warn)\(", r"\blog\("), ("(?i)todo", "todo"), ("a|b|c", "c|a")]
+        {
             assert!(of_regexes(wide, narrow) && !of_regexes(narrow, wide), "{wide} and {narrow}");
         }
     }

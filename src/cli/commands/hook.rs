@@ -68,8 +68,9 @@ impl Args {
             return Ok(Vec::new());
         }
         if self.event == Event::PreCommit {
-            let accepts = self.accept.is_some() || invocation.accepts(Code::BreaksRule);
-            return git_hooks::pre_commit(&session, accepts);
+            return git_hooks::pre_commit(&session, |code| {
+                self.accept.is_some() || invocation.accepts(code)
+            });
         }
 
         let updates =

@@ -163,6 +163,16 @@ fn broken_rules(
     let check = RuleCheck::new(&judged.policy, session.environment.today())?;
     let mut findings = check.breaches(&Range::of_commits(repo, start, tip)?)?;
 
+    // A broken policy on the target would stop all work there.
+    for finding in &mut findings {
+        if finding.code == Code::Reopen
+            || finding.code == Code::BadPolicy && judged.policy.home.is_some()
+        {
+            finding.code = Code::BreaksRule;
+            finding.severity = Severity::Error;
+        }
+    }
+
     let hint = format!(
         "its worker mends it with another commit; for an exception, the owner runs `{} --accept breaks-rule`",
         judged.land_command(worktree)

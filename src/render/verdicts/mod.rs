@@ -13,7 +13,7 @@ use super::{Format, Output, View, human, json, markdown};
 use crate::base::escape;
 use crate::base::wording::shorten;
 use crate::commands::triage::{PrintedPrompt, Report};
-use crate::finding::Finding;
+use crate::finding::{Code, Finding};
 use crate::git::Repo;
 use crate::policy::sidecar::Verdict;
 use crate::triage::{Judged, Match, Relation};
@@ -208,6 +208,9 @@ fn meaning(judged: &Judged<'_>) -> &'static str {
         }
         Verdict::CarveOut => {
             "A record leaves this open. It is not denied, and needs its own review."
+        }
+        Verdict::NoRule if judged.findings.iter().any(|own| own.code == Code::JudgeFailed) => {
+            "No rule applies, but the judge gave no answer."
         }
         Verdict::NoRule if is_change => "This breaks no rule.",
         Verdict::NoRule => "No rule applies. That is no approval.",

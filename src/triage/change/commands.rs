@@ -112,7 +112,10 @@ fn in_markdown(text: &str) -> Vec<Command> {
     for block in markdown::blocks(&opened.join("\n").replace("<!--", "")) {
         // "Never run these:" speaks for the list below it.
         if !matches!(block.kind, BlockKind::Item { .. }) {
-            lead_in = block.text.ends_with(':') && is_prohibited(&block.text);
+            let lower = block.text.to_lowercase();
+            let is_ban =
+                ["prohibited ", "forbidden ", "banned "].iter().any(|word| lower.starts_with(word));
+            lead_in = block.text.ends_with(':') && (is_ban || is_prohibited(&block.text));
         }
         if block.is_code() {
             commands.extend(in_script(&block.text, block.line));

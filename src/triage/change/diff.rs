@@ -7,7 +7,7 @@ use crate::base::escape::shell;
 use crate::base::limits::CHANGED_FILE_BYTES;
 use crate::base::repo_path::RepoPath;
 use crate::finding::{Code, Error, Finding, Result};
-use crate::git::{Change, EntryKind, Files, Oid, Repo, TreeEntry};
+use crate::git::{Change, EntryKind, Files, Head, Oid, Repo, TreeEntry};
 use crate::session::Session;
 use crate::triage::Policy;
 use crate::triage::change::HashSet;
@@ -115,7 +115,7 @@ Finding::error(Code::Usage, format!("`{spec}` is no range")).hint(hint)
             Ok(Self::new(repo, "staged", before, after, changes))
         };
 
-        let head = repo.head(&checkout.git_dir)?.commit;
+        let Head { branch: on, commit: head } = repo.head(&checkout.git_dir)?;
         let mut range = against(head)?;
         if let Some(other) = checkout.merging() {
             range.other_side = Some(Box::new(against(Some(other))?));
@@ -124,7 +124,9 @@ Finding::error(Code::Usage, format!("`{spec}` is no range")).hint(hint)
         let assigned = session.unverified_caller().ok().and_then(|caller| caller.assignment);
         let target = assigned.map(|own| own.target).or(session.default_branch()?.cloned());
         if let (Some(head), Some(target)) = (head, target)
-            && let Some(target) = repo.tip(&target)?
+            && let Some(tip) = repo.tip(&target)?
+// On the target itself, the work is what has not been pushed.
+&& let target = repo.upstream_tip(&target)?.filter(|_| on.as_ref() == Some(&target)).unwrap_or(tip)
             && let Some(fork) = repo.merge_base(head, target)?
         {
             range.earlier = repo.changes(Some(fork), head)?.to_vec();

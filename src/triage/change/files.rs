@@ -88,9 +88,10 @@ impl RuleCheck<'_> {
         rule: &Rule,
         companions: &[PathGlob],
     ) -> Option<Hit> {
-        // Deleting a companion does not supply one.
-        let mut written =
-            range.changes.iter().chain(&range.earlier).filter(|own| own.new.is_some());
+        // Deleting a companion, or changing its mode, does not supply one.
+        let is_written =
+            |own: &&Change| own.new.is_some_and(|new| own.old.is_none_or(|old| old.id != new.id));
+        let mut written = range.changes.iter().chain(&range.earlier).filter(is_written);
         if written.any(|change| companions.covers(&change.path)) {
             return None;
         }

@@ -24,8 +24,8 @@ pub use diff::Range;
 pub use tree::Tracked;
 
 impl RuleCheck<'_> {
-    /// The rules that the work breaks, as `land` and the git hook report them. Whether the policy
-    /// may be loosened is for the owner who lands it, and is not asked here.
+    /// What `land` and the git hook say of work. A broken rule is an error, and one that comes with
+    /// its waiver has the code `reopen`. Loosening or breaking the policy is only a warning here.
     pub fn breaches(&self, range: &Range) -> Result<Vec<Finding>> {
         let mut touches_policy = false;
         for path in range.own_paths() {
@@ -34,22 +34,41 @@ impl RuleCheck<'_> {
 
         let hits = self.on_both_sides(range, |range| {
             let mut hits = if touches_policy { self.policy_hits(range)? } else { Vec::new() };
-            hits.retain(|hit| hit.finding.rule.is_some());
             hits.extend(self.file_hits(range)?);
             Ok(hits)
         });
-
-        let as_breach = |finding| Finding { code: Code::BreaksRule, hint: None, ..finding };
-        let findings = match hits {
-            Ok(hits) => hits.into_iter().map(|hit| hit.finding).collect(),
+        let hits = match hits {
             // A file that a rule cannot read is not known to keep it.
-            Err(error) if error.has(Code::Unreadable) => error.findings(),
-            Err(error) => return Err(error),
+            Err(error) if error.has(Code::Unreadable) => {
+                return Ok(error
+                    .findings()
+                    .into_iter()
+                    .map(|own| Finding { code: Code::BreaksRule, ..own })
+                    .collect());
+            }
+            hits => hits?,
         };
-        Ok(findings
-            .into_iter()
-            .map(|own| if own.is_error() { as_breach(own) } else { own })
-            .collect())
+
+        let finding = |Hit { verdict, finding, .. }| match (verdict, &finding.rule) {
+            (Verdict::Conflict, Some(_)) => {
+                Finding { code: Code::BreaksRule, hint: None, ..finding }
+            }
+            (Verdict::Conflict, None) => {
+                Finding { code: Code::BadPolicy, ..finding }.into_warning()
+            }
+            (Verdict::Reopen, Some(_)) => Finding { hint: None, ..finding },
+            (Verdict::Reopen, None) => Finding { hint: None, ..finding }.into_warning(),
+            _ => finding,
+        };
+        let mut findings: Vec<_> = hits.into_iter().map(finding).collect();
+
+        if !touches_policy {
+            let unread = self.book.problems.iter().cloned();
+            findings.extend(unread.map(|own| {
+                own.prefixed("the rules of a broken sidecar were not applied: ").into_warning()
+            }));
+        }
+        Ok(findings)
     }
 
     pub(super) fn all_hits(&self, range: &Range) -> Result<Vec<Hit>> {
@@ -116,7 +135,7 @@ impl RuleCheck<'_> {
             if let Some(waiver) = id.and_then(|id| book.waiver_for(id, path.as_ref(), self.today)) {
                 hit.verdict = Verdict::Reopen;
                 hit.finding.code = Code::Reopen;
-                hit.finding.message += &format!("; it comes with a waiver until {}", waiver.until);
+                hit.finding.message += &format!(" (it comes with a waiver until {})", waiver.until);
                 hit.finding.hint =
                     Some("a maintainer decides; `--accept-reopen` accepts it".into());
             }

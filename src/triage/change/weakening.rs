@@ -96,6 +96,9 @@ impl Comparison<'_> {
             let is_heir = |(file, new): &&(Item, Record)| {
                 unnumbered(&new.id) == unnumbered(&old.id)
                     || new.heading() == old.heading()
+                    || new.number().is_some()
+                        && new.number() == old.number()
+                        && new.path.parent() == old.path.parent()
                     || file.id == item.id && file.path != item.path
             };
             let mut heirs = remaining.iter().filter(is_heir).map(|(_, new)| new);
@@ -162,10 +165,18 @@ impl Comparison<'_> {
             .all
             .iter()
             .find(|new| unnumbered(&new.citation.id) == unnumbered(&old.citation.id));
-        let kept = new.map_or(&[][..], |new| &new.sidecar.governs);
+        let is_kept = |new: &RuleSet| {
+            includes_all(&new.sidecar.governs, &old.sidecar.governs, &|path| self.is_folder(path))
+        };
 
-        if new.is_none_or(RuleSet::is_in_force)
-            && !includes_all(kept, &old.sidecar.governs, &|path| self.is_folder(path))
+        // A renamed sidecar is one that was not there before.
+        let was_there =
+            |new: &&RuleSet| matches!(self.before.files.exactly(&new.path), Ok(Some(_)));
+        let mut heirs = new.into_iter().chain(book.all.iter().filter(|new| !was_there(new)));
+
+        if !old.sidecar.governs.is_empty()
+            && new.is_none_or(RuleSet::is_in_force)
+            && !heirs.any(is_kept)
         {
             let source =
                 new.map_or(Source::new(&old.path, None), |new| new.document.source(&["governs"]));
@@ -217,10 +228,25 @@ impl Comparison<'_> {
             }
         }
 
+        for rules in book.all.iter().filter(|rules| rules.record.is_none()) {
+            if old_book.all.iter().any(|old| old.path == rules.path && old.record.is_some()) {
+                self.note(
+                    "leaves this sidecar without its record".into(),
+                    Some(Source::new(&rules.path, None)),
+                    None,
+                );
+            }
+        }
+
         for (rules, waiver) in
             book.waivers().filter(|(_, new)| !old_book.waivers().any(|(_, old)| includes(old, new)))
         {
-            let what = format!("waives the rule `{}` until {}", waiver.rule, waiver.until);
+            let scope = if waiver.paths.is_empty() {
+                "everywhere".into()
+            } else {
+                format!("for {}", list(&waiver.paths))
+            };
+            let what = format!("waives the rule `{}` {scope} until {}", waiver.rule, waiver.until);
             self.note(what, Some(rules.document.source(&["waiver"])), Some(&rules.citation));
         }
         Ok(())
