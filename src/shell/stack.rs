@@ -40,10 +40,14 @@ pub fn has_room_for_inner(line: &str, code: &str) -> bool {
         && signs(code) <= MOST_SIGNS_IN_INNER_CODE.max(signs(&outer))
 }
 
-/// Any character may be an operator that the parser recurses on. In `[[ … ]]`, a `!` costs most.
+/// What the parser may recurse on: any punctuation may be an operator, and any word a keyword.
+/// A word costs as much as two signs, and so does a `!` in `[[ … ]]`.
 fn signs(code: &str) -> usize {
+    let punctuation = code.bytes().filter(u8::is_ascii_punctuation).count();
+    let words = code.split(|c: char| !c.is_alphanumeric());
+    let letters: usize = words.map(|word| word.len().min(2)).sum();
     let negations = if code.contains("[[") { count(code, b"!") } else { 0 };
-    code.len() - count(code, b" ") + negations
+    punctuation + letters + negations
 }
 
 const BRACKETS: &[u8] = b"({[`";

@@ -122,6 +122,8 @@ fn no_line_crashes_the_guard_and_a_denial_quotes_its_words() {
         ("", "! ", "x"),
         ("[[ ", "! ", "x ]]"),
         ("", "if ", ""),
+        ("", "time ", "x"),
+        ("", "coproc ", "x"),
     ] {
         deny(format!("git reset --hard\n{start}{}{end}", unit.repeat(200_000 / unit.len())));
     }

@@ -376,6 +376,7 @@ fn no_door_lets_the_rules_be_switched_off_in_silence() {
 
     assert!(commit("w", &format!("echo oops >> {SIDECAR}")).contains("bad-policy"));
     lab.msd("r", "land a").refused(1, "breaks-rule");
+    commit("w", &format!("git checkout HEAD~ -- {SIDECAR}"));
     assert!(commit("w", &format!("rm {SIDECAR}")).contains("policy-weakened"));
     assert!(lab.msd("r", "land a --dry-run").ok().has("policy-weakened"));
 
