@@ -58,7 +58,8 @@ fn text_in(encoding: &'static Encoding, bytes: &[u8]) -> Result<String> {
         let line = wording::line_at(&text, at);
         bail!("line {line} is no valid {}; save it as UTF-8", used.name());
     }
-    if !text.contains(['\r', '\u{FEFF}', '\u{1A}']) {
+    // One search for each is far quicker than one for all three.
+    if !['\r', '\u{FEFF}', '\u{1A}'].into_iter().any(|stray| text.contains(stray)) {
         return Ok(text.into_owned());
     }
 

@@ -25,7 +25,7 @@ pub fn first_sentences(text: &str, most: usize) -> String {
     let line = one_line(text);
     let is_end = |at: &usize| {
         let before = &line[..*at];
-        before.matches('`').count() % 2 == 0
+        before.matches('`').count().is_multiple_of(2)
             && !ABBREVIATIONS.iter().any(|short| before.ends_with(short))
             && line[at + 1..].starts_with(' ')
     };

@@ -29,6 +29,17 @@ struct Cli {
     global: Global,
 }
 
+impl Cli {
+    /// A bare `check` or `guard` needs no parser, which would be a sixth of its work.
+    fn of_hook() -> Option<Self> {
+        let [_, name] = &std::env::args_os().collect::<Vec<_>>()[..] else { return None };
+        let command = Command::of_hook(name.to_str()?)?;
+        let global =
+            Global { format: Format::Human, color: ColorChoice::Auto, role: None, verbose: false };
+        Some(Self { command, global })
+    }
+}
+
 #[derive(clap::Args)]
 #[command(next_help_heading = "Options of every command")]
 struct Global {
@@ -66,7 +77,7 @@ impl clap::ValueEnum for Format {
 
 /// Runs `git msd` with the arguments and environment of this process, and returns its exit code.
 pub fn run() -> ExitCode {
-    let cli = match Cli::try_parse() {
+    let cli = match Cli::of_hook().map_or_else(Cli::try_parse, Ok) {
         Ok(cli) => cli,
         Err(error) => return usage(&error),
     };

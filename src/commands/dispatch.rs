@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use super::shared::{Setup, Terms, upstream};
 use crate::base::escape::shell;
 use crate::base::{disk, wording};
-use crate::finding::{Code, Context, Finding, Result, refuse_on_error};
+use crate::finding::{Code, Context, Error, Finding, Result, refuse_on_error};
 use crate::git::{Branch, Repo};
 use crate::session::Session;
 use crate::steps::{Action, Creation, Deed, Done, Start};
@@ -84,8 +84,9 @@ impl Request {
     }
 }
 
-fn bad_branch(text: &str) -> Finding {
+fn bad_branch(text: &str) -> Error {
     Finding::error(Code::BadName, format!("`{text}` gives no name that git takes for a branch"))
+        .into()
 }
 
 /// A chosen branch is taken as it is, if it exists here or only on the remote.

@@ -95,7 +95,7 @@ impl Call<'_> {
         let session =
             location.and_then(|own| Session::at(own, environment)).map(Session::for_worker);
 
-        let effects = effects::of(session.as_ref().ok(), environment, &self.folder, self.tool);
+        let effects = effects::of(session.as_deref().ok(), environment, &self.folder, self.tool);
         if effects.as_ref().is_ok_and(|effects| {
             effects.steps.is_empty() && (effects.writes.is_empty() || session.is_err())
         }) {

@@ -68,14 +68,16 @@ impl RuleSet {
 #[derive(Default)]
 pub struct Rulebook {
     pub all: Vec<RuleSet>,
-    by_record: HashMap<RepoPath, usize>,
+    by_record: OnceLock<HashMap<RepoPath, usize>>,
     /// Why some sidecars could not be read.
     pub problems: Vec<Finding>,
 }
 
 /// What a record and its sidecar have in common.
-fn pairing_key(path: &RepoPath) -> RepoPath {
-    path.parent().join(path.stem()).lowercase()
+fn pairing_key(path: &RepoPath) -> Vec<u8> {
+    let bytes = path.bytes();
+    let dot = bytes.iter().rposition(|&byte| byte == b'.');
+    bytes[..dot.unwrap_or(bytes.len())].to_ascii_lowercase()
 }
 
 impl Rulebook {
@@ -84,33 +86,20 @@ impl Rulebook {
         let items = collection.all_files()?.into_iter().map(|(item, _)| item);
         let (sidecars, others): (Vec<_>, Vec<_>) =
             items.partition(|item| item.path.has_extension(&["toml"]));
-        let wanted: std::collections::HashSet<_> =
-            sidecars.iter().map(|item| pairing_key(&item.path)).collect();
-        let keyed = others.iter().map(|item| (pairing_key(&item.path), item));
-        let records: HashMap<_, _> = keyed
-            .filter(|(key, item)| wanted.contains(key) && records::is_document(&item.path))
-            .collect();
+        let documents = others.iter().filter(|item| records::is_document(&item.path));
+        let records: HashMap<_, _> =
+            documents.map(|item| (pairing_key(&item.path), item)).collect();
         let read = |item: &Item| {
             read_one(collection, item, records.get(&pairing_key(&item.path)).copied(), built_in)
         };
 
-        // Starting threads costs more than parsing a few files.
-        let results = if sidecars.len() > 32 {
-            parallel::map(&sidecars, read)
-        } else {
-            sidecars.iter().map(read).collect()
-        };
-
         let mut book = Self::default();
-        for result in results {
+        for result in parallel::map_in_batches(&sidecars, read) {
             match result {
                 Ok(rules) => book.all.extend(rules),
                 Err(error) => book.problems.extend(error.findings()),
             }
         }
-        let paired = book.all.iter().enumerate();
-        book.by_record =
-            paired.filter_map(|(index, rules)| Some((rules.record.clone()?.path, index))).collect();
         Ok(book)
     }
 
@@ -132,7 +121,11 @@ impl Rulebook {
 
     /// The sidecar of the record at `path`.
     pub fn of_record(&self, path: &RepoPath) -> Option<&RuleSet> {
-        self.by_record.get(path).map(|&index| &self.all[index])
+        let by_record = self.by_record.get_or_init(|| {
+            let all = self.all.iter().enumerate();
+            all.filter_map(|(index, rules)| Some((rules.record.clone()?.path, index))).collect()
+        });
+        by_record.get(path).map(|&index| &self.all[index])
     }
 
     /// The sidecar of a record that a finding cites.

@@ -115,11 +115,11 @@ impl Amender<'_> {
 
     fn heading(&self, text: &str) -> String {
         if self.record.path.has_extension(&["rst"]) {
-            let underlines = self
+            let mut underlines = self
                 .text
                 .lines()
                 .filter(|line| line.len() > 3 && !line.contains(char::is_alphanumeric));
-            let sign = underlines.last().and_then(|line| line.get(..1)).unwrap_or("-");
+            let sign = underlines.next_back().and_then(|line| line.get(..1)).unwrap_or("-");
             return format!("{text}\n{}", sign.repeat(text.len()));
         }
         let is_asciidoc = self.record.path.has_extension(&["adoc", "asciidoc"]);

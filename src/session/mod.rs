@@ -6,6 +6,7 @@ mod policies;
 mod policy_cache;
 
 use std::collections::HashMap;
+use std::mem::ManuallyDrop;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, OnceLock};
 
@@ -92,8 +93,9 @@ impl Session {
     }
 
     /// For `check` and `guard`, which run at every step of a worker and never ask about task state.
-    pub fn for_worker(self) -> Self {
-        Self { skips_task_state: true, ..self }
+    /// The session is not freed: the process is about to end, and that is quicker.
+    pub fn for_worker(self) -> ManuallyDrop<Self> {
+        ManuallyDrop::new(Self { skips_task_state: true, ..self })
     }
 
     pub fn default_branch(&self) -> Result<Option<&Branch>> {

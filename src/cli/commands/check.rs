@@ -11,7 +11,7 @@ use crate::render::{self, Output};
 ///
 /// It changes nothing. It exits 0, or prints `FATAL:` and exits 42 for whatever it cannot verify.
 /// Commits and edits are fine, unless --fresh or --base is given.
-#[derive(clap::Args)]
+#[derive(clap::Args, Default)]
 #[command(after_help = "Example:\n  git msd check --fresh || exit 42")]
 pub struct Args {
     /// As a worker's first act: HEAD must be the base, and the tree clean

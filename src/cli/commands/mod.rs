@@ -67,6 +67,15 @@ pub enum Command {
 }
 
 impl Command {
+    /// The commands that hooks run at every step of a worker, as they are with no arguments.
+    pub fn of_hook(name: &str) -> Option<Self> {
+        match name {
+            "check" => Some(Self::Check(check::Args::default())),
+            "guard" => Some(Self::Guard(guard::Args {})),
+            _ => None,
+        }
+    }
+
     pub fn run(&self, invocation: &Invocation) -> Result<Output> {
         // A Code Quality report has room only for findings.
         let has_only_findings = matches!(self, Self::Lint(_) | Self::Triage(_) | Self::Guard(_));
