@@ -11,7 +11,6 @@ inputs:
   strict:
     description: Set to true to fail on lint's warnings and on likely-conflict too.
     default: "false"
-
   judge:
     description: A model command that also judges, as for `git msd triage --judge`. It is sent the proposal and the records.
     default: ""
@@ -19,13 +18,41 @@ inputs:
 runs:
   using: composite
   steps:
-    - name: Install git msd
+    - name: Download git msd
+      id: download
+      shell: bash
+      env:
+        ACTION_REPOSITORY: ${{ github.action_repository }}
+        ACTION_REF: ${{ github.action_ref }}
+        ROOT: ${{ runner.temp }}/git-msd
+      run: |
+        bash "$GITHUB_ACTION_PATH/action/download"
+        echo "$ROOT/bin" >> "$GITHUB_PATH"
+
+    # Restored and saved in two steps, since the one-step form saves nothing when triage refuses.
+    - name: Look for an earlier build
+      id: cache
+      if: steps.download.outputs.build
+      uses: actions/cache/restore@v4
+      with:
+        path: ${{ runner.temp }}/git-msd
+        key: ${{ steps.download.outputs.build }}
+
+    - name: Build git msd
+      id: build
+      if: steps.download.outputs.build && steps.cache.outputs.cache-hit != 'true'
       shell: bash
       working-directory: ${{ github.action_path }}
       run: |
         rustup toolchain install 1.95 --profile minimal
-        cargo +1.95 install --path . --locked --debug --root "$RUNNER_TEMP/git-msd"
-        echo "$RUNNER_TEMP/git-msd/bin" >> "$GITHUB_PATH"
+        cargo +1.95 install --path . --locked --root "$RUNNER_TEMP/git-msd" --target-dir "$RUNNER_TEMP/git-msd.build"
+
+    - name: Keep the build
+      if: steps.build.outcome == 'success'
+      uses: actions/cache/save@v4
+      with:
+        path: ${{ runner.temp }}/git-msd
+        key: ${{ steps.download.outputs.build }}
 
     # Text from the event reaches git msd only as a file, never as part of the script.
     - name: Lint and triage

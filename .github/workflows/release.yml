@@ -20,29 +20,24 @@ jobs:
     defaults:
       run:
         shell: bash
-    env:
-      NAME: git-msd-${{ github.ref_name }}-${{ matrix.target }}
     steps:
       - uses: actions/checkout@v5
-      - run: rustup toolchain install 1.95 --profile minimal
-      - run: cargo +1.95 install --path . --locked --no-track --root "$NAME"
-      - name: Try the binary
+      - run: rustup toolchain install 1.95 --profile minimal && rustup default 1.95
+      - name: Build the binary and its wheel
+        run: pipx run --spec 'maturin>=1.9,<2' maturin build --release --out dist
+      - name: Try the wheel
         run: |
-          export PATH="$PWD/$NAME/bin:$PATH"
-          git msd lint --strict
-          git msd triage docs/examples/self-repair.md
-          git switch -c trial
-          git -C "$(git msd dispatch trial)" msd check --fresh
-          git msd reap agent-trial
-      - name: Pack
-        run: |
-          "$NAME/bin/git-msd" install --prefix "$NAME"
-          cp README.md LICENSE-* "$NAME"
-          tar czf "$NAME.tar.gz" "$NAME"
+          pipx install dist/*.whl
+          test "$(git-msd --version)" = "git-msd ${GITHUB_REF_NAME#v}"
+          bash .ci/day
+      - name: Pack the binary
+        run: bash .ci/pack "target/release/git-msd$SUFFIX" ${{ matrix.target }} dist
+        env:
+          SUFFIX: ${{ runner.os == 'Windows' && '.exe' || '' }}
       - uses: actions/upload-artifact@v4
         with:
           name: ${{ matrix.target }}
-          path: "*.tar.gz"
+          path: dist
 
   publish:
     needs: build
@@ -54,8 +49,23 @@ jobs:
         with:
           merge-multiple: true
       - run: |
-          sha256sum ./*.tar.gz > SHA256SUMS
-          gh release create "$GITHUB_REF_NAME" --draft --generate-notes ./*.tar.gz SHA256SUMS
+          sha256sum -- *.tar.gz *.whl > SHA256SUMS
+          gh release create "$GITHUB_REF_NAME" --draft --generate-notes -- *.tar.gz *.whl SHA256SUMS
         env:
           GH_TOKEN: ${{ github.token }}
           GH_REPO: ${{ github.repository }}
+
+  # It needs a trusted publisher on PyPI, and the repository variable that says so.
+  pypi:
+    needs: publish
+    if: vars.PUBLISH_TO_PYPI == 'true'
+    runs-on: ubuntu-latest
+    environment: pypi
+    permissions:
+      id-token: write
+    steps:
+      - uses: actions/download-artifact@v4
+        with:
+          merge-multiple: true
+      - run: mkdir dist && mv -- *.whl dist
+      - uses: pypa/gh-action-pypi-publish@release/v1

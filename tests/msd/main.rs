@@ -1,9 +1,9 @@
 //! The one test binary. Every test drives the built program against real git repositories.
 #![cfg(unix)]
 
-mod judge;
 mod lab;
 
+mod action;
 mod agents;
 mod cleaning_up;
 mod creating;
@@ -14,6 +14,7 @@ mod gate;
 mod guard;
 mod hints;
 mod install;
+mod judge;
 mod landing;
 mod layers;
 mod lessons;
