@@ -2,6 +2,7 @@
 
 use std::path::Path;
 
+use regex::Regex;
 use serde_json::Value;
 
 use crate::lab::Lab;
@@ -12,9 +13,28 @@ fn project_file(path: &str) -> String {
 
 /// Runs the `console` examples of a page in `folder` of the lab.
 fn run_examples(lab: &Lab, folder: &str, page: &str) {
-    let name = page.rsplit('/').next().unwrap();
+    run_text(lab, folder, page.rsplit('/').next().unwrap(), &project_file(page));
+}
+
+/// Follows a tutorial from top to bottom: a block that is marked `file=PATH` is written to that
+/// path, and the `console` examples in between are run.
+fn follow_tutorial(lab: &Lab, folder: &str, name: &str) {
+    let page = project_file(&format!("docs/tutorials/{name}.md"));
+    let file_block = Regex::new(r"(?ms)^```\w+ file=(\S+)\n(.*?)^```\n").unwrap();
+    let mut files = file_block.captures_iter(&page);
+    for (index, text) in file_block.split(&page).enumerate() {
+        if text.contains("```console") {
+            run_text(lab, folder, &format!("{name}-{index}.md"), text);
+        }
+        if let Some(file) = files.next() {
+            lab.write(&format!("{folder}/{}", &file[1]), &file[2]);
+        }
+    }
+}
+
+fn run_text(lab: &Lab, folder: &str, name: &str, text: &str) {
     // trycmd runs a page's commands in the folder beside it that has its stem and `.in`.
-    lab.write(name, project_file(page));
+    lab.write(name, text);
     std::os::unix::fs::symlink(lab.root.join(folder), lab.root.join(name).with_extension("in"))
         .unwrap();
     let (cases, git) = (trycmd::TestCases::new(), lab.root.join("git"));
@@ -64,6 +84,12 @@ fn the_examples_in_the_docs_run() {
 
     let origin = "git init -q --bare ../origin; git remote add origin ../origin";
     run_examples(&project().then("r", origin), "r", "docs/merging.md");
+
+    let login = "git worktree add -q ../login -b agent-login; git commit -q --allow-empty -m later";
+    follow_tutorial(&Lab::governed().then("r", login), "login", "developer");
+    follow_tutorial(&Lab::new(), "r", "owner");
+    follow_tutorial(&project(), "r", "reviewer");
+    follow_tutorial(&Lab::new(), "r", "maintainer");
 }
 
 #[test]
