@@ -23,7 +23,7 @@ pub enum Ending {
 
 /// The streams of a command, besides its output.
 #[derive(Default)]
-pub struct Streams {
+pub struct ChildStreams {
     /// Without one, it has no input.
     pub input: Option<File>,
     /// Without one, its errors are a part of its output.
@@ -40,7 +40,7 @@ pub enum Leftovers {
 /// Runs `command`, and hands all that it prints to `listen` as it comes.
 pub fn run(
     mut command: Command,
-    streams: Streams,
+    streams: ChildStreams,
     timeout: Duration,
     leftovers: Leftovers,
     listen: &mut dyn FnMut(&[u8]) -> ControlFlow<()>,

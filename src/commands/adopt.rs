@@ -8,7 +8,7 @@ use crate::base::wording;
 use crate::finding::{Code, Finding, Result, ensure, refuse_on_error};
 use crate::git::{Checkout, Oid, Repo};
 use crate::session::Session;
-use crate::steps::{Deed, Done};
+use crate::steps::{Done, DoneKind};
 use crate::store::{Assignment, Mark, Name};
 use crate::transaction::{Owner, Plan, Transaction};
 use crate::worktree::{Worktree, own_work, state};
@@ -52,7 +52,7 @@ pub fn run(transaction: &Transaction<'_>, request: &Request) -> Result<()> {
     {
         let repair = repair::Request {
             base: request.terms.base.clone(),
-            way: repair::Way::Plain,
+            method: repair::RepairMethod::Plain,
             runs_commands: false,
         };
         return repair::run_on(transaction, &worktree, &repair);
@@ -148,7 +148,7 @@ impl Plan for Adoption {
             path: Some(path),
             branch,
             commit: Some(base),
-            ..Done::named(name, Deed::Adopted { base, role, target })
+            ..Done::named(name, DoneKind::Adopted { base, role, target })
         })
     }
 

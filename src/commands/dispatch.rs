@@ -8,7 +8,7 @@ use crate::base::{disk, wording};
 use crate::finding::{Code, Context, Error, Finding, Result, refuse_on_error};
 use crate::git::{Branch, Repo};
 use crate::session::Session;
-use crate::steps::{Action, Creation, Deed, Done, Start};
+use crate::steps::{Action, Creation, Done, DoneKind, Start};
 use crate::store::{Assignment, Name, Parent};
 use crate::transaction::{Owner, Plan, Transaction};
 use crate::worktree::{Worktree, problems};
@@ -126,7 +126,7 @@ pub fn run_for_host(transaction: &Transaction<'_>, name: &str) -> Result<()> {
     let branch = Branch::new(format!("worktree-{name}")).context("the name makes no branch")?;
     let holder = owner.repo.holder(&branch)?.map(|own| Worktree::of_checkout(owner.repo, own));
     if let Some(open) = holder.filter(|own| own.sound().is_some()) {
-        transaction.record(Done::to(&open, Deed::Reopened));
+        transaction.record(Done::to(&open, DoneKind::Reopened));
         return Ok(());
     }
 

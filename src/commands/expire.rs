@@ -5,7 +5,7 @@ use std::time::Duration;
 use crate::base::disk;
 use crate::finding::Result;
 use crate::session::Session;
-use crate::steps::{Deed, Done};
+use crate::steps::{Done, DoneKind};
 use crate::store::{TrashEntry, trash};
 use crate::transaction::{Plan, Transaction};
 
@@ -40,7 +40,7 @@ impl Plan for Expiry<'_> {
     fn preview(&self, _: &Session) -> Result<Done> {
         Ok(Done::named(
             &self.entry.name,
-            Deed::Expired { id: self.entry.id.clone(), bytes: self.bytes },
+            DoneKind::Expired { id: self.entry.id.clone(), bytes: self.bytes },
         ))
     }
 

@@ -4,17 +4,17 @@ use std::path::PathBuf;
 
 use super::land::merge::{Candidate, Merge};
 use super::land::{Override, verify};
-use super::shared::gate::{Gate, Passage, Verification};
+use super::shared::gate::{Gate, GateState, Verification};
 use super::shared::upstream;
 use crate::base::capability::Capability;
 use crate::base::escape::shell;
 use crate::finding::{Code, Context, Error, Finding, Result, refuse_on_error};
 use crate::git::{Branch, Oid, RemoteBranch, Repo, Strategy};
 use crate::session::Session;
-use crate::steps::{Action, Deed, Done};
+use crate::steps::{Action, Done, DoneKind};
 use crate::store::{Assignment, Published};
 use crate::transaction::{Plan, Transaction};
-use crate::worktree::stack::{self, Footing};
+use crate::worktree::stack::{self, StackedOn};
 use crate::worktree::{Judgement, State, Worktree, problems, state};
 
 pub struct Request {
@@ -27,7 +27,7 @@ pub struct Request {
 
 struct Publication<'g> {
     merge: Merge,
-    passage: Passage<'g>,
+    gate_state: GateState<'g>,
     to: RemoteBranch,
     /// The commit of our own that the push replaces, after a rebase.
     lease: Option<Oid>,
@@ -71,25 +71,25 @@ fn publish<'g>(
 
     let target = judged.target.clone();
     if judged.work != State::Unlanded {
-        let deed = Deed::AlreadyLanded { target, is_ancestor: judged.drift.ahead.is_empty() };
-        transaction.record(Done::to(&worktree, deed));
+        let kind = DoneKind::AlreadyLanded { target, is_ancestor: judged.drift.ahead.is_empty() };
+        transaction.record(Done::to(&worktree, kind));
         return Ok(());
     }
 
-    let onto = match stack::footing(session, &worktree)? {
-        Footing::Parent(ref parent)
+    let onto = match stack::stacked_on(session, &worktree)? {
+        StackedOn::Parent(ref parent)
             if let Some(branch) = parent.own_branch()
                 && is_out(transaction, parent, judged.base)? =>
         {
             branch.clone()
         }
-        Footing::Parent(parent) => {
+        StackedOn::Parent(parent) => {
             let message =
                 format!("it is stacked on commits of {} that are not published", parent.name);
             let hint = format!("`{} {}`", parent.command("publish"), shell(&worktree.name));
             return Err(Finding::error(Code::Unlanded, message).hint(hint).into());
         }
-        Footing::Target | Footing::Lost(_) => {
+        StackedOn::Target | StackedOn::Lost(_) => {
             refuse_on_error(verify::out_of_turn(session, &worktree, &judged)?)?;
             repo.upstream(&target).branch
         }
@@ -120,8 +120,8 @@ fn publish<'g>(
     if lease.is_some() {
         transaction.owner.caller.require(Capability::ForcePush)?;
     }
-    let passage = gate.before(&target)?;
-    transaction.carry_out(&Publication { merge, passage, to, lease, onto, warnings })
+    let gate_state = gate.before(&target)?;
+    transaction.carry_out(&Publication { merge, gate_state, to, lease, onto, warnings })
 }
 
 /// Whether `parent` has published `commit`, or in a dry run just would have.
@@ -175,7 +175,7 @@ fn lease(repo: &Repo, merge: &Merge, to: &RemoteBranch) -> Result<Option<Oid>> {
 
 impl Publication<'_> {
     fn pass_gate(&self, repo: &Repo) -> Result<()> {
-        let Passage::Gated(trial) = &self.passage else { return Ok(()) };
+        let GateState::Gated(trial) = &self.gate_state else { return Ok(()) };
         let Merge { worktree, judged, .. } = &self.merge;
         let commit = match self.merge.candidate(repo, None)? {
             Candidate::Existing(commit) => commit,
@@ -221,16 +221,16 @@ impl Publication<'_> {
 
 impl Plan for Publication<'_> {
     fn warnings(&self) -> Vec<Finding> {
-        self.warnings.iter().cloned().chain(self.passage.warning()).collect()
+        self.warnings.iter().cloned().chain(self.gate_state.warning()).collect()
     }
 
     fn preview(&self, session: &Session) -> Result<Done> {
-        let deed = Deed::Published {
+        let kind = DoneKind::Published {
             to: self.to.clone(),
             is_forced: self.lease.is_some(),
             next: self.next_command(&session.repo),
         };
-        Ok(Done::to(&self.merge.worktree, deed))
+        Ok(Done::to(&self.merge.worktree, kind))
     }
 
     fn apply(&self, transaction: &Transaction<'_>) -> Result<Done> {

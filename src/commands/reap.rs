@@ -9,7 +9,7 @@ use crate::git::{Branch, Checkout, Dirt, Link, Scope};
 use crate::policy::Phase;
 use crate::project_commands::{self, Variables};
 use crate::session::Session;
-use crate::steps::{Action, Deed, Done, Kept, Removal, gate_checkout, receipt};
+use crate::steps::{Action, Done, DoneKind, Kept, Removal, gate_checkout, receipt};
 use crate::store::{Cause, GateMark, gate};
 use crate::transaction::{Plan, Transaction};
 use crate::worktree::{State, Worktree, state};
@@ -140,7 +140,7 @@ fn plan(
 
 impl Reaping {
     fn done(&self, kept: Kept) -> Done {
-        Done::to(&self.worktree, Deed::Removed { cause: self.removal.entry.cause, kept })
+        Done::to(&self.worktree, DoneKind::Removed { cause: self.removal.entry.cause, kept })
     }
 }
 
@@ -162,7 +162,10 @@ impl Plan for Reaping {
 
 impl Plan for GateRemoval {
     fn preview(&self, _: &Session) -> Result<Done> {
-        Ok(Done { path: Some(self.0.root.clone()), ..Done::named(gate::NAME, Deed::GateRemoved) })
+        Ok(Done {
+            path: Some(self.0.root.clone()),
+            ..Done::named(gate::NAME, DoneKind::GateRemoved)
+        })
     }
 
     fn apply(&self, transaction: &Transaction<'_>) -> Result<Done> {

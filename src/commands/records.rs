@@ -10,7 +10,7 @@ use crate::base::{serialize, wording};
 use crate::finding::{Code, Finding, Result};
 use crate::policy::{Policy, Rule, RuleSet, Rulebook};
 use crate::records::{self, IssueRef, Part, Record, RecordKind, Status};
-use crate::triage::governed::{self, Because};
+use crate::triage::governed::{self, GoverningReason};
 
 #[derive(Default, Serialize)]
 pub struct Report {
@@ -43,7 +43,7 @@ pub struct Summary {
     #[serde(flatten)]
     pub enforcement: Option<Enforcement>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub because: Option<Because>,
+    pub because: Option<GoverningReason>,
 }
 
 /// What a record's sidecar says.

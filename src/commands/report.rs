@@ -12,6 +12,15 @@ use crate::session::{Caller, Environment, Session};
 use crate::store::{ReportKind, WorkerReport};
 use crate::worktree::{State, Worktree, state};
 
+/// The objections whose hints name commands that only the owner may run.
+const OWNERS_CALL: [Code; 5] = [
+    Code::DeniedPath,
+    Code::MassDeletion,
+    Code::Reverted,
+    Code::RoleExceeded,
+    Code::UnpushedSubmodule,
+];
+
 #[derive(Serialize)]
 pub struct Report {
     pub name: String,
@@ -70,7 +79,13 @@ fn check_as_land_would(session: &Session, worktree: &Worktree) -> Result<Vec<Fin
     refuse_on_error(worktree.lost_target(repo))?;
 
     let judged = state::judge(session, worktree, worktree.assigned_target())?;
-    let warnings = refuse_on_error(verify::objections(session, worktree, &judged, &[])?)?;
+    let mut objections = verify::objections(session, worktree, &judged, &[])?;
+    objections
+        .iter_mut()
+        .filter(|finding| OWNERS_CALL.contains(&finding.code))
+        .for_each(leave_to_owner);
+    let warnings = refuse_on_error(objections)?;
+
     if judged.work == State::Unlanded {
         let strategy = judged.policy.worktrees.strategy();
         Merge::work_out(session, worktree.clone(), judged, strategy, worktree.sound())
@@ -82,8 +97,12 @@ fn check_as_land_would(session: &Session, worktree: &Worktree) -> Result<Vec<Fin
 /// The way out of a clash with the target is a command that a worker may not run.
 fn for_the_owner(error: Error) -> Error {
     let Error::Refused(mut findings) = error else { return error };
-    for hint in findings.iter_mut().filter_map(|finding| finding.hint.as_mut()) {
+    findings.iter_mut().for_each(leave_to_owner);
+    Error::Refused(findings)
+}
+
+fn leave_to_owner(finding: &mut Finding) {
+    if let Some(hint) = &mut finding.hint {
         *hint = format!("say so with `git msd report stuck WHY`; for the owner: {hint}");
     }
-    Error::Refused(findings)
 }

@@ -26,7 +26,7 @@ pub struct Report {
     pub findings: Vec<Finding>,
 }
 
-struct Desk<'s> {
+struct Shelving<'s> {
     repo: &'s Repo,
     checkout: Checkout,
     head: Oid,
@@ -35,67 +35,68 @@ struct Desk<'s> {
 }
 
 pub fn put_aside(session: &Session, pathspecs: &[OsString]) -> Result<Report> {
-    let mut desk = Desk::open(session)?;
-    let (repo, checkout) = (desk.repo, desk.checkout.clone());
+    let mut shelving = Shelving::open(session)?;
+    let (repo, checkout) = (shelving.repo, shelving.checkout.clone());
 
-    let files = SpareIndex::new(repo, &checkout, desk.head)?;
+    let files = SpareIndex::new(repo, &checkout, shelving.head)?;
     files.add(&session.environment.folder, pathspecs).map_err(|error| {
         error.or_refusal(|cause| Finding::error(Code::Rejected, cause).hint("nothing was changed"))
     })?;
     // The files of another repository are not in the commit, so they stay where they are.
-    let found = repo.tree_changes(Some(desk.head_tree), files.tree()?)?;
+    let found = repo.tree_changes(Some(shelving.head_tree), files.tree()?)?;
     let (nested, changes): (Vec<_>, Vec<_>) =
         found.iter().partition(|change| is_repository(change));
     files.stage(&Vec::from_iter(&nested.into_iter().map(reversed).collect::<Vec<_>>()))?;
     if changes.is_empty() {
-        return Ok(desk.report(&[], Vec::new()));
+        return Ok(shelving.report(&[], Vec::new()));
     }
 
     let paths: HashSet<_> = changes.iter().map(|change| &change.path).collect();
-    let staged = repo.staged(&checkout, Some(desk.head), None)?;
+    let staged = repo.staged(&checkout, Some(shelving.head), None)?;
     let staged: Vec<_> = staged.iter().filter(|change| paths.contains(&change.path)).collect();
     let tree = files.tree()?;
-    desk.store(tree, &staged)?;
+    shelving.store(tree, &staged)?;
 
     files
-        .move_files(tree, desk.head_tree)
+        .move_files(tree, shelving.head_tree)
         .context("the edits are on the shelf, and also still in place")?;
     repo.put_back(&checkout, &paths.into_iter().cloned().collect::<Vec<_>>(), &[])?;
-    Ok(desk.report(&changes, Vec::new()))
+    Ok(shelving.report(&changes, Vec::new()))
 }
 
 /// Brings back the edits that were shelved last, onto whatever HEAD is now.
 pub fn bring_back(session: &Session) -> Result<Report> {
-    let mut desk = Desk::open(session)?;
-    let (repo, checkout) = (desk.repo, desk.checkout.clone());
-    let Some(shelved) = desk.shelf.commits.pop() else {
+    let mut shelving = Shelving::open(session)?;
+    let (repo, checkout) = (shelving.repo, shelving.checkout.clone());
+    let Some(shelved) = shelving.shelf.commits.pop() else {
         return Err(Finding::error(Code::NotFound, "nothing is shelved in this worktree").into());
     };
     let [then, index] = repo.commit(shelved)?.parents[..] else { bail!("{shelved} is no shelf") };
 
     // HEAD may have been rebased since. Its files on top of the old HEAD give the right merge-base.
-    let now = repo.write_private_commit(desk.head_tree, &[then], "HEAD")?;
+    let now = repo.write_private_commit(shelving.head_tree, &[then], "HEAD")?;
     let (tree, conflicts) = match repo.merge_trees(Some(&checkout), now, shelved)? {
         Merged::Tree(tree) => (tree, Vec::new()),
         Merged::Conflicts { paths, marked } => (marked, paths),
     };
 
-    let changes = repo.tree_changes(Some(desk.head_tree), tree)?;
+    let changes = repo.tree_changes(Some(shelving.head_tree), tree)?;
     let dirt = repo.dirt(&checkout, Scope::Quick)?;
     refuse_on_error(obstacles::to_move(repo, &checkout, None, &changes, &dirt)?)?;
-    SpareIndex::new(repo, &checkout, desk.head)?.move_files(desk.head_tree, tree)?;
+    SpareIndex::new(repo, &checkout, shelving.head)?.move_files(shelving.head_tree, tree)?;
 
-    let since = repo.changes(Some(then), desk.head)?;
+    let since = repo.changes(Some(then), shelving.head)?;
     let staged = repo.changes(Some(then), index)?;
     let (clashing, still_fit): (Vec<_>, Vec<_>) =
         staged.iter().partition(|own| since.iter().any(|other| other.path == own.path));
     repo.stage(&checkout, &still_fit)?;
 
-    desk.shelf.save(repo, &checkout)?;
+    shelving.shelf.save(repo, &checkout)?;
     if conflicts.is_empty() && clashing.is_empty() {
         repo.set_refs(&[(Shelf::ref_of(shelved), None)])?;
     }
-    Ok(desk.report(&Vec::from_iter(changes.iter()), Vec::from_iter(conflict(&conflicts, shelved))))
+    Ok(shelving
+        .report(&Vec::from_iter(changes.iter()), Vec::from_iter(conflict(&conflicts, shelved))))
 }
 
 fn conflict(paths: &[RepoPath], shelved: Oid) -> Option<Finding> {
@@ -116,7 +117,7 @@ fn reversed(change: &Change) -> Change {
     Change { path: change.path.clone(), old: change.new, new: change.old }
 }
 
-impl<'s> Desk<'s> {
+impl<'s> Shelving<'s> {
     fn open(session: &'s Session) -> Result<Self> {
         let repo = &session.repo;
         refuse_on_error(repo.here.mismatch(&session.environment.git))?;

@@ -5,7 +5,7 @@ use crate::git::Branch;
 use crate::policy::Commands;
 use crate::project_commands;
 use crate::session::Session;
-use crate::steps::{Deed, Done};
+use crate::steps::{Done, DoneKind};
 use crate::store::Trust;
 use crate::transaction::{Plan, Transaction};
 
@@ -41,7 +41,7 @@ pub fn revoke(transaction: &Transaction<'_>) -> Result<()> {
 
 impl Plan for Approval {
     fn preview(&self, _: &Session) -> Result<Done> {
-        let done = Done::named(&self.branch, Deed::Trusted(self.commands.clone()));
+        let done = Done::named(&self.branch, DoneKind::Trusted(self.commands.clone()));
         Ok(Done { branch: Some(self.branch.clone()), ..done })
     }
 
@@ -59,7 +59,7 @@ impl Plan for Approval {
 
 impl Plan for Revocation {
     fn preview(&self, _: &Session) -> Result<Done> {
-        Ok(Done::named("every branch", Deed::Untrusted))
+        Ok(Done::named("every branch", DoneKind::Untrusted))
     }
 
     fn apply(&self, transaction: &Transaction<'_>) -> Result<Done> {

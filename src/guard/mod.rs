@@ -20,7 +20,7 @@ use reach::Reach;
 pub use explain::{Explanation, explain};
 
 /// One tool call.
-struct Call<'a> {
+struct ToolCall<'a> {
     agent: &'a Agent,
     tool: &'a Tool,
     /// Where it runs.
@@ -41,7 +41,7 @@ pub fn guard(payload: &Payload, environment: &Environment) -> Result<()> {
     here.folder = call_folder
         .as_ref()
         .map_or(stands_in.clone(), |own| environment.real_path(&stands_in.join(own)));
-    let call = Call { agent, tool, folder: here.folder.clone() };
+    let call = ToolCall { agent, tool, folder: here.folder.clone() };
 
     let started_in = match agent.dialect {
         Dialect::Claude => (environment.folder_variable)("CLAUDE_PROJECT_DIR"),
@@ -68,7 +68,7 @@ fn locate(folder: &Path) -> Result<Option<Location>> {
         .or(found))
 }
 
-impl Call<'_> {
+impl ToolCall<'_> {
     /// A worker does not become the owner by going to another folder, so the call is judged from
     /// where it was started too. Only for one that was sent to a worktree is that just a further role.
     fn judge_at_start(&self, start: &Environment) -> Result<Option<Started>> {

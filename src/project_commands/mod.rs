@@ -8,7 +8,7 @@ use std::path::Path;
 use std::process::Command;
 
 use crate::base::escape::shell;
-use crate::base::process_group::{self, Ending, Leftovers, Streams};
+use crate::base::process_group::{self, ChildStreams, Ending, Leftovers};
 use crate::base::{process, wording};
 use crate::finding::{Code, Context, Finding, Result};
 use crate::git::Branch;
@@ -111,7 +111,7 @@ impl ProjectCommand {
 
         let mut transcript =
             Transcript::begin(&session.repo, &format!("{}-{key}", variables.name))?;
-        process::relay(format!("{key} for {}", variables.name).as_bytes());
+        process::relay(format!("{key} for {}", variables.subject(self.phase)).as_bytes());
 
         // A server that `setup` starts is meant to stay.
         let leftovers =
@@ -122,7 +122,7 @@ impl ProjectCommand {
         };
         let ending = process_group::run(
             command,
-            Streams::default(),
+            ChildStreams::default(),
             self.timeout.duration(),
             leftovers,
             listen,

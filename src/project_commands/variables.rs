@@ -5,7 +5,8 @@ use std::process::Command;
 
 use crate::finding::Result;
 use crate::git::{self, Branch, Repo};
-use crate::store::ports;
+use crate::policy::Phase;
+use crate::store::{gate, ports};
 
 #[derive(Clone)]
 pub struct Variables {
@@ -28,6 +29,14 @@ impl Variables {
     /// The same place and port, at work for another name.
     pub fn on_behalf_of(self, name: &str) -> Self {
         Self { name: name.to_owned(), ..self }
+    }
+
+    /// Whom a command of this phase runs for, as a person would say it.
+    pub fn subject(&self, phase: Phase) -> String {
+        if phase == Phase::Verify && self.name == gate::NAME {
+            return format!("{} alone", self.target);
+        }
+        self.name.clone()
     }
 
     pub fn set_for(&self, command: &mut Command) {

@@ -2,18 +2,16 @@
 
 use owo_colors::OwoColorize;
 
-use super::markdown;
 use super::table::{Cell, Table};
-use super::{Output, Placement, View};
-use crate::base::escape;
+use super::{Output, Placement, View, markdown};
 use crate::base::escape::{shell, terminal};
 use crate::base::limits::size_in_words;
-use crate::base::wording;
+use crate::base::{escape, wording};
 use crate::commands::restore;
 use crate::finding::Answer;
 use crate::git::Oid;
 use crate::policy::Commands;
-use crate::steps::{Action, Deed, Done, Fix, Kept, Method, Synced};
+use crate::steps::{Action, Done, DoneKind, Fix, Kept, Method, Synced};
 use crate::transaction::Outcome;
 use crate::worktree::problems;
 
@@ -22,7 +20,7 @@ pub fn outcome(outcome: &Outcome) -> Output {
 
     for (index, done) in outcome.done.iter().enumerate() {
         let detail = detail(done);
-        let action = done.deed.action();
+        let action = done.kind.action();
         let verb = verb(action, outcome.dry_run);
         let line =
             format!("{} {}\n", verb.green().bold(), terminal(format!("{}: {detail}", done.name)));
@@ -34,7 +32,10 @@ pub fn outcome(outcome: &Outcome) -> Output {
         output.fields["done"][index]["detail"] = detail.into();
 
         // Where the result is a place, stdout has the path alone.
-        if matches!(done.deed, Deed::Dispatched { .. } | Deed::Reopened | Deed::Restored { .. }) {
+        if matches!(
+            done.kind,
+            DoneKind::Dispatched { .. } | DoneKind::Reopened | DoneKind::Restored { .. }
+        ) {
             output.fields["path"] = output.fields["done"][index]["path"].clone();
             output.path = done.path.clone();
             output.markdown.extend(
@@ -45,7 +46,7 @@ pub fn outcome(outcome: &Outcome) -> Output {
             output.text += &line;
         }
 
-        if let Deed::Trusted(commands) = &done.deed {
+        if let DoneKind::Trusted(commands) = &done.kind {
             output.text += &listed(commands);
             output.markdown += &markdown::verbatim(&listed(commands));
             output.fields["commands"] = serde_json::json!(commands);
@@ -101,8 +102,8 @@ fn verb(action: Action, dry_run: bool) -> &'static str {
 
 /// The rest of a sentence that starts with the action and the name.
 fn detail(done: &Done) -> String {
-    match &done.deed {
-        Deed::Dispatched { base, role, target, copied } => {
+    match &done.kind {
+        DoneKind::Dispatched { base, role, target, copied } => {
             let mut detail = format!("at {}, as {role}, for {}", base.short(), shell(target));
             if *copied > 0 {
                 detail += &format!(
@@ -112,14 +113,16 @@ fn detail(done: &Done) -> String {
             }
             detail
         }
-        Deed::Adopted { base, role, target } => {
+        DoneKind::Adopted { base, role, target } => {
             format!("at {}, as {role}, for {target}", base.short())
         }
-        Deed::Repaired { base, moved_to, replayed } => repaired(done, *base, *moved_to, *replayed),
-        Deed::Recreated { base, kept } => {
+        DoneKind::Repaired { base, moved_to, replayed } => {
+            repaired(done, *base, *moved_to, *replayed)
+        }
+        DoneKind::Recreated { base, kept } => {
             format!("made afresh at {}; {}", base.short(), in_trash(done, kept))
         }
-        Deed::Landed { commits, method, target, result } => {
+        DoneKind::Landed { commits, method, target, result } => {
             let how = match method {
                 Method::FastForward => "fast-forwarded",
                 Method::Merge => "merged",
@@ -128,21 +131,21 @@ fn detail(done: &Done) -> String {
             let now = result.map(|tip| format!(", now at {}", tip.short())).unwrap_or_default();
             format!("{} {how} into {target}{now}", wording::count(*commits, "commit"))
         }
-        Deed::AlreadyLanded { target, is_ancestor } => {
+        DoneKind::AlreadyLanded { target, is_ancestor } => {
             let how = if *is_ancestor { "" } else { " as other commits, or on its upstream" };
             format!("its work has already landed on {target}{how}")
         }
-        Deed::Synced { source, how } => synced(source, how),
-        Deed::Published { to, is_forced, next } => {
+        DoneKind::Synced { source, how } => synced(source, how),
+        DoneKind::Published { to, is_forced, next } => {
             let how = if *is_forced { ", over what was published before" } else { "" };
             format!("pushed to {to}{how}; `{next}` opens the pull request")
         }
-        Deed::Trusted(_) => "the commands that are committed on it".into(),
-        Deed::Reopened => "it is there already".into(),
-        Deed::Untrusted => "no command of the project's runs until it is trusted again".into(),
-        Deed::GateRemoved => "the gate's worktree, which the next landing makes again".into(),
-        Deed::Removed { kept, .. } => in_trash(done, kept),
-        Deed::Restored { new_name, other_refs } => {
+        DoneKind::Trusted(_) => "the commands that are committed on it".into(),
+        DoneKind::Reopened => "it is there already".into(),
+        DoneKind::Untrusted => "no command of the project's runs until it is trusted again".into(),
+        DoneKind::GateRemoved => "the gate's worktree, which the next landing makes again".into(),
+        DoneKind::Removed { kept, .. } => in_trash(done, kept),
+        DoneKind::Restored { new_name, other_refs } => {
             let mut detail = problems::place(done.branch.as_ref());
             if let Some(name) = new_name {
                 detail += &format!(", as {name}");
@@ -152,14 +155,14 @@ fn detail(done: &Done) -> String {
             }
             detail
         }
-        Deed::Expired { id, bytes } => format!("{id}, {}", size_in_words(*bytes)),
-        Deed::Fixed(Fix::Config { file, value: Some(value), .. }) => {
+        DoneKind::Expired { id, bytes } => format!("{id}, {}", size_in_words(*bytes)),
+        DoneKind::Fixed(Fix::Config { file, value: Some(value), .. }) => {
             format!("set to {value} in {}", file.display())
         }
-        Deed::Fixed(Fix::Config { file, value: None, .. }) => {
+        DoneKind::Fixed(Fix::Config { file, value: None, .. }) => {
             format!("unset in {}", file.display())
         }
-        Deed::Fixed(Fix::Relink(_)) => "wrote its .git file again".into(),
+        DoneKind::Fixed(Fix::Relink(_)) => "wrote its .git file again".into(),
     }
 }
 

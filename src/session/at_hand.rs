@@ -1,14 +1,14 @@
 //! The files that `lint`, `records` and `triage` read: a checkout's, or a plain folder's.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use super::Environment;
+use crate::base::disk;
 use crate::base::repo_path::RepoPath;
 use crate::finding::{Code, Context, Finding, Result};
 use crate::git::{Files, Location, Repo};
 use crate::policy::Policy;
 use crate::records::{Folder, RecordKind, is_document};
-use crate::session::{PathBuf, disk};
 
 pub struct AtHand {
     pub files: Files,

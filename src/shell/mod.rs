@@ -81,9 +81,9 @@ pub fn analyse(line: &str, context: &ShellContext) -> Result<Effects> {
     }
 
     let stack = match stack::needed_for(line) {
-        stack::Need::Little => return walk::run(line, context),
-        stack::Need::Bytes(bytes) => bytes,
-        stack::Need::TooMuch => return Err(too_deep()),
+        stack::StackNeed::Little => return walk::run(line, context),
+        stack::StackNeed::Bytes(bytes) => bytes,
+        stack::StackNeed::TooMuch => return Err(too_deep()),
     };
 
     let (line, context, (sender, receiver)) = (line.to_owned(), context.clone(), mpsc::channel());

@@ -11,26 +11,26 @@ const MOST_SIGNS_IN_INNER_CODE: usize = 64 << 10;
 const BYTES_FOR_A_BRACKET: usize = 48 << 10;
 const BYTES_FOR_A_SIGN: usize = 2 << 10;
 
-pub enum Need {
+pub enum StackNeed {
     /// Any thread has enough.
     Little,
     Bytes(usize),
     TooMuch,
 }
 
-pub fn needed_for(line: &str) -> Need {
+pub fn needed_for(line: &str) -> StackNeed {
     if count(line, JOINTS) <= 16 && line.len() <= 512 {
-        return Need::Little;
+        return StackNeed::Little;
     }
 
     let code = without_leading_heredoc(line);
     if most_open_brackets(&code) > MOST_OPEN_BRACKETS {
-        return Need::TooMuch;
+        return StackNeed::TooMuch;
     }
 
     let brackets = count(&code, BRACKETS) + count(line, JOINTS).min(MOST_IN_INNER_CODE);
     let signs = signs(&code).max(signs(line).min(MOST_SIGNS_IN_INNER_CODE));
-    Need::Bytes((8 << 20) + brackets * BYTES_FOR_A_BRACKET + signs * BYTES_FOR_A_SIGN)
+    StackNeed::Bytes((8 << 20) + brackets * BYTES_FOR_A_BRACKET + signs * BYTES_FOR_A_SIGN)
 }
 
 /// Whether the stack that `line` was given also has room for `code`, which was found inside it.

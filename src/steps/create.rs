@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Deed, Done, Removal, included, stamp};
+use super::{Done, DoneKind, Removal, included, stamp};
 use crate::base::disk;
 use crate::base::repo_path::stored_path;
 use crate::finding::{Context, Result, ensure};
@@ -65,12 +65,12 @@ impl Creation {
     /// `copied` counts the files that `.worktreeinclude` named.
     pub fn done(&self, copied: usize) -> Done {
         let Assignment { name, role, base, target, branch, path, .. } = self.assignment.clone();
-        let deed = Deed::Dispatched { base, role, target, copied };
+        let kind = DoneKind::Dispatched { base, role, target, copied };
         Done {
             path: Some(path),
             branch,
             commit: Some(self.first_commit()),
-            ..Done::named(name, deed)
+            ..Done::named(name, kind)
         }
     }
 

@@ -21,7 +21,7 @@ pub use commit::NewCommit;
 pub use create::{Creation, Start};
 pub use move_branch::BranchMove;
 pub use move_head::HeadMove;
-pub use outcome::{Action, Deed, Done, Fix, Kept, Method, Synced};
+pub use outcome::{Action, Done, DoneKind, Fix, Kept, Method, Synced};
 pub use rebase::Replay;
 pub use remove::Removal;
 pub use restore::Restoration;

@@ -24,11 +24,11 @@ pub struct Done {
     pub commit: Option<Oid>,
     /// In JSON it appears as its action, beside the words that `render` gives it.
     #[serde(rename = "action", serialize_with = "as_action")]
-    pub deed: Deed,
+    pub kind: DoneKind,
 }
 
 #[derive(Clone)]
-pub enum Deed {
+pub enum DoneKind {
     Dispatched {
         base: Oid,
         role: RoleName,
@@ -141,7 +141,7 @@ pub enum Fix {
     Relink(Checkout),
 }
 
-/// The stable name of a deed in JSON.
+/// The stable name of what was done, in JSON.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Action {
@@ -163,23 +163,23 @@ pub enum Action {
 }
 
 impl Done {
-    pub fn to(worktree: &Worktree, deed: Deed) -> Self {
+    pub fn to(worktree: &Worktree, kind: DoneKind) -> Self {
         Self {
             name: worktree.name.clone(),
             path: worktree.path().map(Path::to_owned),
             branch: worktree.own_branch().cloned(),
             commit: worktree.head.commit,
-            deed,
+            kind,
         }
     }
 
     /// For something that has no folder and no branch.
-    pub fn named(name: impl ToString, deed: Deed) -> Self {
-        Self { name: name.to_string(), path: None, branch: None, commit: None, deed }
+    pub fn named(name: impl ToString, kind: DoneKind) -> Self {
+        Self { name: name.to_string(), path: None, branch: None, commit: None, kind }
     }
 }
 
-impl Deed {
+impl DoneKind {
     pub fn action(&self) -> Action {
         match self {
             Self::Dispatched { .. } => Action::Dispatched,
@@ -204,6 +204,6 @@ impl Deed {
     }
 }
 
-fn as_action<S: Serializer>(deed: &Deed, serializer: S) -> Result<S::Ok, S::Error> {
-    deed.action().serialize(serializer)
+fn as_action<S: Serializer>(kind: &DoneKind, serializer: S) -> Result<S::Ok, S::Error> {
+    kind.action().serialize(serializer)
 }

@@ -7,7 +7,7 @@ use std::{fs, io};
 use serde::{Deserialize, Serialize};
 
 use super::keep_files::FileFilter;
-use super::{Deed, Done, Kept, keep_commits, stamp};
+use super::{Done, DoneKind, Kept, keep_commits, stamp};
 use crate::base::{disk, relocate};
 use crate::finding::{Context, Result, ensure};
 use crate::git::{Branch, Checkout, Dirt, Head, Link, Repo, git_dir};
@@ -191,11 +191,11 @@ impl Removal {
             return Ok(None);
         }
 
-        let deed = Deed::Removed { cause: self.entry.cause, kept: self.finish(repo)? };
+        let kind = DoneKind::Removed { cause: self.entry.cause, kept: self.finish(repo)? };
         Ok(Some(Done {
             path: Some(self.entry.path.clone()),
             branch: self.entry.branch_name().cloned(),
-            ..Done::named(&self.entry.name, deed)
+            ..Done::named(&self.entry.name, kind)
         }))
     }
 

@@ -7,7 +7,7 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 
 use super::keep_files::{self, FileFilter};
-use super::{Deed, Done, included};
+use super::{Done, DoneKind, included};
 use crate::base::repo_path::stored_path;
 use crate::base::{disk, relocate};
 use crate::finding::{Context, Result, ensure};
@@ -52,12 +52,13 @@ impl Restoration {
 
     pub fn done(&self, other_refs: Vec<String>) -> Done {
         let is_renamed = self.entry.assignment.is_some() && self.name.as_str() != self.entry.name;
-        let deed = Deed::Restored { new_name: is_renamed.then(|| self.name.clone()), other_refs };
+        let kind =
+            DoneKind::Restored { new_name: is_renamed.then(|| self.name.clone()), other_refs };
         Done {
             path: self.has_folder().then(|| self.path.clone()),
             branch: self.branch.clone(),
             commit: self.entry.head.commit,
-            ..Done::named(&self.entry.name, deed)
+            ..Done::named(&self.entry.name, kind)
         }
     }
 

@@ -36,7 +36,7 @@ pub struct Assignment {
     #[serde(default)]
     pub excesses: Vec<Excess>,
     pub receipt: Option<Receipt>,
-    pub seen: Seen,
+    pub seen: SharedState,
     /// What the work is.
     #[serde(default)]
     pub task: Option<String>,
@@ -85,14 +85,14 @@ impl Parent {
 
 /// What `doctor` later compares with.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub struct Seen {
+pub struct SharedState {
     pub hooks_path: Option<String>,
     /// A digest of each uncommitted file of the primary checkout; `None` if that was not known.
     pub primary_edits: Option<Vec<String>>,
 }
 
 #[derive(Serialize, Deserialize)]
-struct Token {
+struct TokenFile {
     name: Name,
     token: String,
 }
@@ -133,7 +133,7 @@ impl Assignment {
     }
 
     fn by_token(repo: &Repo, git_dir: &Path) -> Result<Option<Self>> {
-        let Some(Token { name, token }) = json::read(repo, &git_dir.join(TOKEN_FILE))? else {
+        let Some(TokenFile { name, token }) = json::read(repo, &git_dir.join(TOKEN_FILE))? else {
             return Ok(None);
         };
         match Self::named(repo, &name)? {
@@ -144,7 +144,7 @@ impl Assignment {
 
     /// The name in a worktree's token, whether or not its assignment can be read.
     pub fn name_in(repo: &Repo, git_dir: &Path) -> Option<Name> {
-        Some(json::read::<Token>(repo, &git_dir.join(TOKEN_FILE)).ok()??.name)
+        Some(json::read::<TokenFile>(repo, &git_dir.join(TOKEN_FILE)).ok()??.name)
     }
 
     pub fn save(&self, repo: &Repo) -> Result<()> {
@@ -156,7 +156,7 @@ impl Assignment {
         json::write(
             repo,
             &git_dir.join(TOKEN_FILE),
-            &Token { name: self.name.clone(), token: self.token.clone() },
+            &TokenFile { name: self.name.clone(), token: self.token.clone() },
         )
     }
 

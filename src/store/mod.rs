@@ -12,7 +12,7 @@ pub mod trash;
 mod trust;
 mod worker_report;
 
-pub use assignment::{Assignment, Parent, Published, Seen, damaged};
+pub use assignment::{Assignment, Parent, Published, SharedState, damaged};
 pub use gate::GateMark;
 pub use name::Name;
 pub use receipt::{Excess, Mark, Receipt};

@@ -11,11 +11,11 @@ use crate::policy::Commands;
 
 #[derive(Default, Serialize, Deserialize)]
 pub struct Trust {
-    approvals: Vec<Approval>,
+    approvals: Vec<ApprovalFile>,
 }
 
 #[derive(Serialize, Deserialize)]
-struct Approval {
+struct ApprovalFile {
     /// Where they were read. A later approval there replaces this one.
     branch: Branch,
     commands: Commands,
@@ -36,7 +36,7 @@ impl Trust {
 
     pub fn approve(&mut self, branch: &Branch, commands: &Commands) {
         self.approvals.retain(|approval| approval.branch != *branch);
-        self.approvals.push(Approval { branch: branch.clone(), commands: commands.clone() });
+        self.approvals.push(ApprovalFile { branch: branch.clone(), commands: commands.clone() });
     }
 
     pub fn save(&self, repo: &Repo) -> Result<()> {

@@ -11,7 +11,7 @@ use crate::policy::{Lesson, Policy, Stage, StateKind};
 
 /// What git says of the branch that a task file names.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Work {
+pub enum BranchState {
     Landed,
     Unlanded,
     /// The branch is gone, or holds no work.
@@ -23,7 +23,7 @@ pub fn flips(
     policy: &Policy,
     files: &Files,
     committed: &Files,
-    work_on: impl Fn(&Branch) -> Result<Work>,
+    work_on: impl Fn(&Branch) -> Result<BranchState>,
 ) -> Result<Vec<Finding>> {
     let mut state = ProjectState::features_only(files, &policy.state)?;
     let is = |feature: &Feature, status: &str| feature.status == Some(Stage::new(status));
@@ -47,14 +47,14 @@ pub fn flips(
             .filter(|key| key.contains("branch"))
             .find_map(|key| tasks.branch(key));
         let branch = legacy.or_else(|| plan?.branch("branch"));
-        let work = branch.as_ref().map_or(Ok(Work::Absent), &work_on)?;
+        let work = branch.as_ref().map_or(Ok(BranchState::Absent), &work_on)?;
         for feature in features.into_iter().map(|at| &state.features[at]) {
             let landed = || {
-                work == Work::Landed
-                    || work == Work::Absent && is_completed_in(committed, &tasks.path)
+                work == BranchState::Landed
+                    || work == BranchState::Absent && is_completed_in(committed, &tasks.path)
             };
             let finding = match &branch {
-                Some(branch) if is(feature, "implemented") && work == Work::Unlanded => {
+                Some(branch) if is(feature, "implemented") && work == BranchState::Unlanded => {
                     premature(feature, branch).citing(policy.lesson(Lesson::AskGit))
                 }
                 _ if is(feature, "tasked") && tasks.is("completed") && landed() => {

@@ -14,7 +14,7 @@ use crate::finding::{Code, Finding, Result, Source};
 use crate::git::{Branch, Files, Item};
 use crate::policy::{Stage, StateKind, StateLayout};
 
-pub use flips::{Work, flips};
+pub use flips::{BranchState, flips};
 pub use progress::{TaskProgress, among};
 
 /// A task, plan or feature file.

@@ -16,7 +16,7 @@ use serde::Serialize;
 use crate::finding::{Code, Error, Finding, Result, refuse_on_error};
 use crate::git::Repo;
 use crate::session::Session;
-use crate::steps::{Action, Deed, Done};
+use crate::steps::{Action, Done, DoneKind};
 use crate::store::lock::{self, Lock, Queue};
 use crate::store::trash;
 use crate::worktree::problems;
@@ -167,7 +167,7 @@ impl<'a> Transaction<'a> {
         }
 
         let touches_trash =
-            |done: &Done| matches!(done.deed, Deed::Removed { .. } | Deed::Expired { .. });
+            |done: &Done| matches!(done.kind, DoneKind::Removed { .. } | DoneKind::Expired { .. });
         if outcome.done.iter().any(touches_trash) {
             outcome.trash_bytes = Some(trash::size(self.repo)?);
         }
@@ -237,7 +237,7 @@ impl<'a> Transaction<'a> {
             .borrow()
             .done
             .iter()
-            .any(|done| done.name == name && done.deed.action() == action)
+            .any(|done| done.name == name && done.kind.action() == action)
     }
 
     pub fn mode(&self) -> Mode {
@@ -286,7 +286,7 @@ impl<'a> Transaction<'a> {
             let is_meant = done.name == text
                 || done.path.as_ref() == Some(&path)
                 || done.branch.as_ref().is_some_and(|branch| branch.to_string() == text);
-            is_meant && actions.contains(&done.deed.action())
+            is_meant && actions.contains(&done.kind.action())
         });
         if let Some(at) = found {
             self.outcome.borrow_mut().done.push(finished.remove(at));

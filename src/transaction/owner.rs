@@ -6,7 +6,7 @@ use crate::finding::{Code, Finding, Result};
 use crate::git::{Checkout, Repo, Scope};
 use crate::policy::HOMES;
 use crate::session::{Caller, Session};
-use crate::store::Seen;
+use crate::store::SharedState;
 use crate::transaction::OnceCell;
 use crate::worktree::edits;
 
@@ -53,8 +53,9 @@ impl<'a> Owner<'a> {
     }
 
     /// What `doctor` will later compare with.
-    pub fn seen(&self) -> Result<Seen> {
-        let mut seen = Seen { hooks_path: self.repo.config("core.hooksPath"), primary_edits: None };
+    pub fn seen(&self) -> Result<SharedState> {
+        let mut seen =
+            SharedState { hooks_path: self.repo.config("core.hooksPath"), primary_edits: None };
         if let Some((primary, edits)) = self.primary_edits()
             && edits.len() <= MOST_EDITS_NOTED
         {

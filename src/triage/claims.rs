@@ -96,10 +96,10 @@ impl Hit {
 
     /// Turns a conflict into a re-open if enough criteria are met; else says what is lacking.
     /// `has_written` says whether the record itself has criteria, which its sidecar may lack.
-    pub fn settle(&mut self, rules: &RuleSet, standings: &[Standing], has_written: bool) {
+    pub fn settle(&mut self, rules: &RuleSet, standings: &[CriterionStanding], has_written: bool) {
         let (met, unmet): (Vec<_>, Vec<_>) =
             standings.iter().partition(|standing| standing.lacks.is_none());
-        let ids = |all: Vec<&Standing>| {
+        let ids = |all: Vec<&CriterionStanding>| {
             wording::list(all.into_iter().filter_map(|standing| standing.id.as_ref()))
         };
         let need = rules.sidecar.reopen.need;
@@ -137,7 +137,7 @@ impl Hit {
 
 /// How a proposal stands to one re-open criterion.
 #[derive(Clone, Debug, Serialize)]
-pub struct Standing {
+pub struct CriterionStanding {
     /// `None` where the criterion is only prose in the record.
     pub id: Option<String>,
     pub text: String,
@@ -149,7 +149,7 @@ pub struct Standing {
     pub takes_evidence: bool,
 }
 
-impl Standing {
+impl CriterionStanding {
     pub fn as_written(text: &str) -> Self {
         Self {
             id: None,
@@ -166,7 +166,7 @@ pub fn standings(
     rules: &RuleSet,
     asked: &[Claim],
     evidence: &BTreeMap<String, String>,
-) -> Vec<Standing> {
+) -> Vec<CriterionStanding> {
     let standing = |criterion: &Criterion| {
         let open = rules
             .sidecar
@@ -190,7 +190,7 @@ pub fn standings(
                 .is_none()
                 .then(|| format!("evidence, as {} under [evidence] in an msd block", criterion.id)),
         };
-        Standing {
+        CriterionStanding {
             id: Some(criterion.id.clone()),
             text: criterion.text.clone(),
             met: lacks.is_none(),

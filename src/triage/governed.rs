@@ -11,13 +11,13 @@ use crate::records::Record;
 // The firmest comes first.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "lowercase")]
-pub enum Because {
+pub enum GoverningReason {
     Governs,
     Rule,
     Mentions,
 }
 
-impl Because {
+impl GoverningReason {
     pub fn name(self) -> &'static str {
         match self {
             Self::Governs => "governs",
@@ -33,7 +33,7 @@ pub struct Governed<'r> {
     pub record: &'r Record,
     #[serde(serialize_with = "serialize::texts")]
     pub paths: Vec<RepoPath>,
-    pub because: Because,
+    pub because: GoverningReason,
 }
 
 fn id<S: serde::Serializer>(record: &&Record, serializer: S) -> Result<S::Ok, S::Error> {
@@ -53,11 +53,11 @@ pub fn by<'r>(
         let governs = Watched { paths: governs, except: Vec::new() };
         let reason = |path: &RepoPath| {
             if governs.reaches_into(path) {
-                Some(Because::Governs)
+                Some(GoverningReason::Governs)
             } else if rules.is_some_and(|rules| has_rule_for(rules, path)) {
-                Some(Because::Rule)
+                Some(GoverningReason::Rule)
             } else {
-                record.mentions(path).then_some(Because::Mentions)
+                record.mentions(path).then_some(GoverningReason::Mentions)
             }
         };
 
@@ -65,7 +65,9 @@ pub fn by<'r>(
         let Some(because) = reasons.iter().map(|own| own.0).min() else { continue };
 
         // Where the sidecar speaks for some paths, those that are only mentioned are left out.
-        let firm = reasons.into_iter().filter(|own| own.0 != Because::Mentions || own.0 == because);
+        let firm = reasons
+            .into_iter()
+            .filter(|own| own.0 != GoverningReason::Mentions || own.0 == because);
         found.push(Governed { record, paths: firm.map(|own| own.1.clone()).collect(), because });
     }
 

@@ -26,7 +26,7 @@ use governed::Governed;
 
 pub use change::{Range, Tracked};
 pub use check::RuleCheck;
-pub use claims::{Claim, Decider, Standing};
+pub use claims::{Claim, CriterionStanding, Decider};
 pub use proposal::{Proposal, input};
 pub use rank::{Excerpt, Match, Relation};
 

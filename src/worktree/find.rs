@@ -13,7 +13,7 @@ use crate::session::Session;
 use crate::store::{self, Assignment, GateMark, Name};
 
 /// What a user typed for a worktree, read in each way that it could be meant.
-struct Query<'a> {
+struct TypedName<'a> {
     typed: &'a Path,
     text: String,
     path: PathBuf,
@@ -23,7 +23,7 @@ struct Query<'a> {
 }
 
 /// The ways in which a query can name a worktree, the surest first.
-const WAYS: [fn(&Query<'_>, &Worktree) -> bool; 5] = [
+const WAYS: [fn(&TypedName<'_>, &Worktree) -> bool; 5] = [
     |query, own| own.name == query.text && (own.assignment.is_some() || !own.problems.is_empty()),
     |query, own| own.checkout.is_some() && query.is_place_of(own),
     |query, own| query.is_place_of(own) || query.is_branch(own.own_branch()),
@@ -31,7 +31,7 @@ const WAYS: [fn(&Query<'_>, &Worktree) -> bool; 5] = [
     |query, own| own.path().and_then(Path::file_name) == Some(query.typed.as_os_str()),
 ];
 
-impl<'a> Query<'a> {
+impl<'a> TypedName<'a> {
     fn new(session: &Session, typed: &'a Path) -> Self {
         let text = typed.to_string_lossy().into_owned();
         let usual_branch = Name::new(&text).and_then(|name| name.branch());
@@ -87,7 +87,7 @@ impl Worktree {
     /// By an assignment's name, a worktree's path, or a branch.
     pub fn find(session: &Session, typed: &Path) -> Result<Self> {
         let repo = &session.repo;
-        let query = Query::new(session, typed);
+        let query = TypedName::new(session, typed);
         if let Some(assigned) = Self::assigned(repo, &query.text) {
             return Ok(assigned);
         }

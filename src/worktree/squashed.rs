@@ -34,7 +34,7 @@ pub fn is_absorbed(repo: &Repo, tip: Oid, target: Oid, fork: Oid, drift: &Drift)
         return Ok(false);
     }
 
-    let mut search = Search { repo, candidates: Vec::new(), line_sums: HashMap::new() };
+    let mut search = UnmatchedPatches { repo, candidates: Vec::new(), line_sums: HashMap::new() };
     for &commit in &drift.behind {
         if let [parent] = repo.commit(commit)?.parents[..] {
             let patch = repo.changes(Some(parent), commit)?;
@@ -48,14 +48,14 @@ pub fn is_absorbed(repo: &Repo, tip: Oid, target: Oid, fork: Oid, drift: &Drift)
 }
 
 /// The target's patches that have not been matched yet.
-struct Search<'r> {
+struct UnmatchedPatches<'r> {
     repo: &'r Repo,
     candidates: Vec<Patch>,
     /// For each blob, the sum of its lines' hashes; `None` if it cannot be read.
     line_sums: HashMap<Oid, Option<u64>>,
 }
 
-impl Search<'_> {
+impl UnmatchedPatches<'_> {
     /// Whether the branch's commits, singly or in runs, each have a patch of their own in the target.
     fn takes_in_pieces(&mut self, tip: Oid, drift: &Drift) -> Result<bool> {
         let mut line = vec![tip];

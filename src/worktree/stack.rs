@@ -9,7 +9,7 @@ use crate::session::Session;
 use crate::store::{Assignment, Name};
 
 /// What a worktree's work stands on now.
-pub enum Footing {
+pub enum StackedOn {
     Target,
     /// Another's work, which has not landed.
     Parent(Box<Worktree>),
@@ -17,18 +17,20 @@ pub enum Footing {
     Lost(Name),
 }
 
-pub fn footing(session: &Session, worktree: &Worktree) -> Result<Footing> {
+pub fn stacked_on(session: &Session, worktree: &Worktree) -> Result<StackedOn> {
     let repo = &session.repo;
-    let Some(own) = &worktree.assignment else { return Ok(Footing::Target) };
-    let Some(on) = own.on.as_ref().filter(|on| !on.has_landed) else { return Ok(Footing::Target) };
+    let Some(own) = &worktree.assignment else { return Ok(StackedOn::Target) };
+    let Some(on) = own.on.as_ref().filter(|on| !on.has_landed) else {
+        return Ok(StackedOn::Target);
+    };
 
     let is_in =
         |holder: Option<Oid>| holder.map_or(Ok(false), |holder| repo.contains(holder, own.base));
     let without_it = || {
         Ok(if is_in(repo.tip(&own.target)?)? {
-            Footing::Target
+            StackedOn::Target
         } else {
-            Footing::Lost(on.name.clone())
+            StackedOn::Lost(on.name.clone())
         })
     };
     let Some(parent) = Assignment::named(repo, &on.name)?.filter(|parent| on.is(parent)) else {
@@ -38,11 +40,11 @@ pub fn footing(session: &Session, worktree: &Worktree) -> Result<Footing> {
     let is_stacked = parent.on.is_some();
     let parent = Worktree::of_assignment(repo, parent)?;
     match state::judge(session, &parent, None)?.work {
-        State::Landed => Ok(Footing::Target),
+        State::Landed => Ok(StackedOn::Target),
         // It has been made afresh, without the work that this one stands on.
         State::Empty if !is_stacked && !is_in(parent.head.commit)? => without_it(),
-        State::Empty => footing(session, &parent),
-        State::Unlanded | State::Blocked => Ok(Footing::Parent(Box::new(parent))),
+        State::Empty => stacked_on(session, &parent),
+        State::Unlanded | State::Blocked => Ok(StackedOn::Parent(Box::new(parent))),
     }
 }
 

@@ -252,3 +252,10 @@ fn a_rebase_that_would_drop_what_a_merge_added_is_refused() {
         .then("r", "ci latest");
     lab.msd("r", "repair a --base main --rebase").refused(1, "has-work");
 }
+
+#[test]
+fn a_repair_says_what_it_leaves_blocked() {
+    let lab = Lab::worked().then("w", "git commit -q --amend -m other");
+    let left = lab.msd("r", "repair a --rebase").ok().finding("role-exceeded");
+    assert_says(&left["hint"], "--accept role-exceeded");
+}

@@ -1,6 +1,6 @@
 //! What is called landed, what is honoured as git honours it, and what survives a move or a failure.
 
-use crate::lab::{BINARY, Lab, assert_says};
+use crate::lab::{Lab, assert_says};
 
 #[test]
 fn the_same_edit_at_another_place_is_not_the_work() {
@@ -69,6 +69,7 @@ fn a_hook_cannot_change_what_a_squash_commits() {
 #[test]
 fn deleting_most_of_the_tree_needs_a_second_look() {
     let lab = Lab::dispatched("").then("w", "git rm -qr .; ci new");
+    assert_says(&lab.msd("w", "report done").refused(1, "mass-deletion")["hint"], "report stuck");
     lab.msd("r", "land a").refused(1, "mass-deletion");
     lab.msd("r", "land a --accept mass-deletion").ok();
 
@@ -239,7 +240,7 @@ fn without_privilege(lab: &Lab, script: &str) {
         ".",
         &format!(
             "if [ $(id -u) != 0 ]; then exec sh -e script; fi
-             mkdir bin; cp '{BINARY}' bin; chown -R 65534 .; PATH=$PWD/bin:$PATH {as_nobody} sh -e script"
+             mkdir bin; cp $(command -v git-msd) bin; chown -R 65534 .; PATH=$PWD/bin:$PATH {as_nobody} sh -e script"
         ),
     );
 }

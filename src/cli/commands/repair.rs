@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use crate::cli::invocation::Invocation;
 use crate::cli::owner_flags::Flags;
-use crate::commands::repair::{self, Way};
+use crate::commands::repair::{self, RepairMethod};
 use crate::finding::Result;
 use crate::render::Output;
 
@@ -35,13 +35,13 @@ pub struct Args {
 
 impl Args {
     pub fn run(&self, invocation: &Invocation) -> Result<Output> {
-        let way = match (self.rebase, self.recreate) {
-            (true, _) => Way::Rebase,
-            (_, true) => Way::Recreate,
-            _ => Way::Plain,
+        let method = match (self.rebase, self.recreate) {
+            (true, _) => RepairMethod::Rebase,
+            (_, true) => RepairMethod::Recreate,
+            _ => RepairMethod::Plain,
         };
         let request =
-            repair::Request { base: self.base.clone(), way, runs_commands: !self.no_setup };
+            repair::Request { base: self.base.clone(), method, runs_commands: !self.no_setup };
         self.flags.run(invocation, |transaction| repair::run(transaction, &self.name, &request))
     }
 }

@@ -34,7 +34,7 @@ pub struct Args {
     #[arg(long, conflicts_with_all = ["rebase", "all"])]
     pull: bool,
     /// The message of the merge commit
-    #[arg(long, short, value_name = "TEXT", value_parser = clap::builder::NonEmptyStringValueParser::new())]
+    #[arg(long, short, conflicts_with = "rebase", value_name = "TEXT", value_parser = clap::builder::NonEmptyStringValueParser::new())]
     message: Option<String>,
     #[command(flatten)]
     flags: Flags,

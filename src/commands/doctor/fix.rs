@@ -8,7 +8,7 @@ use crate::base::disk;
 use crate::finding::Result;
 use crate::git::{self, Checkout, Link, Repo};
 use crate::session::Session;
-use crate::steps::{Deed, Done, Fix};
+use crate::steps::{Done, DoneKind, Fix};
 use crate::transaction::{self, Outcome, RunOptions, Transaction};
 use crate::worktree::{Worktree, problems};
 
@@ -102,5 +102,5 @@ fn done(fix: Fix) -> Done {
         Fix::Config { key, .. } => key.to_string(),
         Fix::Relink(checkout) => checkout.root.display().to_string(),
     };
-    Done::named(name, Deed::Fixed(fix))
+    Done::named(name, DoneKind::Fixed(fix))
 }

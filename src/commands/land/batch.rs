@@ -2,8 +2,8 @@
 //! that fails, a bisection finds the first that does; those before it land, and the rest start again.
 
 use super::landing::{self, Built, Landing};
-use super::{Entrant, Lander, Prepared};
-use crate::commands::shared::gate::{Passage, Trial};
+use super::{Lander, Prepared, Queued};
+use crate::commands::shared::gate::{GateState, Trial};
 use crate::finding::{Code, Finding, Result};
 use crate::git::{Branch, Oid};
 use crate::transaction::MOST_PLANS;
@@ -11,7 +11,7 @@ use crate::transaction::MOST_PLANS;
 /// Landings that are each planned on the one before, with their commits.
 type Chain = Vec<(Landing, Oid)>;
 
-pub fn run(lander: &Lander<'_>, mut waiting: Vec<Entrant>) {
+pub fn run(lander: &Lander<'_>, mut waiting: Vec<Queued>) {
     let mut lost_races = 0;
     while let Some(first) = waiting.first().cloned() {
         let before = waiting.len();
@@ -30,13 +30,13 @@ pub fn run(lander: &Lander<'_>, mut waiting: Vec<Entrant>) {
 }
 
 /// Settles at least the first of those that are waiting, unless it loses a race.
-fn round(lander: &Lander<'_>, waiting: &mut Vec<Entrant>) -> Result<()> {
+fn round(lander: &Lander<'_>, waiting: &mut Vec<Queued>) -> Result<()> {
     let repo = lander.transaction.repo;
     let Prepared::Landing(first) = lander.prepare(&waiting[0])? else {
         return lander.land_alone(&waiting[0]).map(|()| drop(waiting.remove(0)));
     };
     let target = first.merge.judged.target.clone();
-    let Passage::Gated(trial) = lander.gate.before(&target)? else {
+    let GateState::Gated(trial) = lander.gate.before(&target)? else {
         return lander.land_alone(&waiting[0]).map(|()| drop(waiting.remove(0)));
     };
 
@@ -75,9 +75,9 @@ fn round(lander: &Lander<'_>, waiting: &mut Vec<Entrant>) -> Result<()> {
 
 /// Adds each of `others` that can go on top. One that cannot may only clash with work that will
 /// fail, so its refusal counts only once it is the first of a round.
-fn extend(lander: &Lander<'_>, chain: &mut Chain, others: &[Entrant], target: &Branch) {
+fn extend(lander: &Lander<'_>, chain: &mut Chain, others: &[Queued], target: &Branch) {
     let repo = lander.transaction.repo;
-    for entrant in others {
+    for queued in others {
         let Some((last, tip)) = chain.last() else { return };
         repo.plan_tip(target, *tip);
         // What comes after a change to the commands is for the new ones to verify.
@@ -86,7 +86,7 @@ fn extend(lander: &Lander<'_>, chain: &mut Chain, others: &[Entrant], target: &B
             return;
         }
 
-        if let Ok(Prepared::Landing(landing)) = lander.prepare(entrant)
+        if let Ok(Prepared::Landing(landing)) = lander.prepare(queued)
             && landing.merge.judged.target == *target
             && let Ok(commit) = landing.make(repo)
         {

@@ -6,7 +6,7 @@ use crate::git::{Branch, Files, Scope};
 use crate::session::Session;
 use crate::store::ReportKind;
 use crate::tasks::{self, StateFile, TaskProgress};
-use crate::worktree::stack::{self, Footing};
+use crate::worktree::stack::{self, StackedOn};
 use crate::worktree::{Judgement, State, Worktree, problems, state};
 
 pub enum Due {
@@ -55,7 +55,7 @@ fn waits_for_parent(
     worktree: &Worktree,
     selection: &Selection,
 ) -> Result<Option<Finding>> {
-    let Footing::Parent(parent) = stack::footing(session, worktree)? else { return Ok(None) };
+    let StackedOn::Parent(parent) = stack::stacked_on(session, worktree)? else { return Ok(None) };
     let is_passed_over = matches!(judge(session, &parent, None, selection)?, Due::Not(_));
     let message = format!("it is stacked on {}, which is not ready", parent.name);
     Ok(is_passed_over.then(|| Finding::error(Code::Unlanded, message)))

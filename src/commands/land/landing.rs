@@ -2,11 +2,11 @@
 
 use super::Request;
 use super::merge::{Candidate, Merge};
-use crate::commands::shared::gate::{Passage, Trial};
+use crate::commands::shared::gate::{GateState, Trial};
 use crate::finding::{Code, Context, Finding, Result, ensure, refuse_on_error};
 use crate::git::{Checkout, Oid, Repo, Scope};
 use crate::session::Session;
-use crate::steps::{BranchMove, Deed, Done, Method, receipt};
+use crate::steps::{BranchMove, Done, DoneKind, Method, receipt};
 use crate::store::Receipt;
 use crate::transaction::{Plan, Transaction};
 use crate::worktree::{Judgement, Worktree, obstacles, problems, reflog};
@@ -20,9 +20,9 @@ pub struct Landing {
 }
 
 /// A landing that goes by itself.
-pub struct Single<'g> {
+pub struct SingleLanding<'g> {
     pub landing: Landing,
-    pub passage: Passage<'g>,
+    pub gate_state: GateState<'g>,
 }
 
 /// A landing whose commit has been made. No ref holds that yet.
@@ -95,8 +95,8 @@ impl Landing {
     fn done(&self, result: Option<Oid>) -> Done {
         let Merge { worktree, judged, method, .. } = &self.merge;
         let (commits, target) = (judged.drift.ahead.len(), judged.target.clone());
-        let deed = Deed::Landed { commits, method: *method, target, result };
-        Done { commit: result, ..Done::to(worktree, deed) }
+        let kind = DoneKind::Landed { commits, method: *method, target, result };
+        Done { commit: result, ..Done::to(worktree, kind) }
     }
 
     fn leave_receipt(&self, repo: &Repo, result: Option<Oid>) -> Result<()> {
@@ -129,9 +129,9 @@ fn require_room(repo: &Repo, holder: &Checkout, merge: &Merge) -> Result<()> {
     refuse_on_error(obstacles::to_move(repo, holder, Some(target), &changes, &dirt)?).map(drop)
 }
 
-impl Plan for Single<'_> {
+impl Plan for SingleLanding<'_> {
     fn warnings(&self) -> Vec<Finding> {
-        self.landing.warnings.iter().cloned().chain(self.passage.warning()).collect()
+        self.landing.warnings.iter().cloned().chain(self.gate_state.warning()).collect()
     }
 
     fn preview(&self, session: &Session) -> Result<Done> {
@@ -148,7 +148,7 @@ impl Plan for Single<'_> {
         let landing = &self.landing;
         let commit = landing.make(transaction.repo)?;
 
-        if let Passage::Gated(trial) = &self.passage {
+        if let GateState::Gated(trial) = &self.gate_state {
             if let Some(failure) = trial.failure(landing.name(), commit)? {
                 return Err(landing.blame(trial, failure)?.into());
             }

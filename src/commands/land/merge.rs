@@ -9,7 +9,7 @@ use crate::finding::{Code, Context, Finding, Result};
 use crate::git::{Checkout, Merged, Oid, Repo, Strategy};
 use crate::session::Session;
 use crate::steps::{Method, NewCommit};
-use crate::worktree::stack::{self, Footing};
+use crate::worktree::stack::{self, StackedOn};
 use crate::worktree::{Judgement, Worktree, problems, squashed};
 
 /// The work, the tip that it was judged against, and the tree that the two give.
@@ -156,7 +156,7 @@ fn restacked(
     let repo = &session.repo;
     if worktree.assignment.as_ref().is_none_or(|own| own.on.is_none())
         || repo.contains(judged.target_tip, judged.base)?
-        || !matches!(stack::footing(session, worktree)?, Footing::Target)
+        || !matches!(stack::stacked_on(session, worktree)?, StackedOn::Target)
     {
         return Ok(None);
     }

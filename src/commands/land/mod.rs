@@ -15,11 +15,11 @@ use super::shared::gate::{Gate, Verification};
 use super::shared::upstream;
 use crate::finding::{Code, Finding, Result, Severity, refuse_on_error};
 use crate::git::{Branch, Strategy};
-use crate::steps::{Action, Deed, Done};
+use crate::steps::{Action, Done, DoneKind};
 use crate::transaction::{Owner, Transaction};
 use crate::worktree::{Judgement, State, Worktree, problems, stack, state};
 use due::Due;
-use landing::{Landing, Single};
+use landing::{Landing, SingleLanding};
 
 pub use verify::Override;
 
@@ -53,7 +53,7 @@ struct Lander<'t> {
 
 /// A worktree that is to land.
 #[derive(Clone)]
-struct Entrant {
+struct Queued {
     worktree: Worktree,
     /// Where, if not on its assigned target.
     into: Option<Branch>,
@@ -75,11 +75,11 @@ pub fn run<'t>(transaction: &'t Transaction<'t>, request: &Request) -> Result<()
 
     // A dry run has no gate to share, and plans each on the one before anyway.
     let is_batch = request.batch && transaction.mode().choose(|| false, || true);
-    lander.select(|entrant| {
+    lander.select(|queued| {
         if !is_batch {
-            return lander.land_alone(&entrant);
+            return lander.land_alone(&queued);
         }
-        batch.borrow_mut().push(entrant);
+        batch.borrow_mut().push(queued);
         Ok(())
     })?;
 
@@ -89,7 +89,7 @@ pub fn run<'t>(transaction: &'t Transaction<'t>, request: &Request) -> Result<()
 
 impl Lander<'_> {
     /// Hands each worktree that is meant to `take`, after the one that it is stacked on.
-    fn select(&self, take: impl Fn(Entrant) -> Result<()>) -> Result<()> {
+    fn select(&self, take: impl Fn(Queued) -> Result<()>) -> Result<()> {
         let Self { transaction, request, .. } = *self;
         let Transaction { session, repo, .. } = transaction;
         let into = request.into.as_ref().map(|into| repo.named_branch(into)).transpose()?;
@@ -107,7 +107,7 @@ impl Lander<'_> {
                     if request.reap && transaction.was_recovered(name, &[Action::Reaped]) {
                         return Ok(());
                     }
-                    take(Entrant { worktree: Worktree::find(session, name)?, into: into.clone() })
+                    take(Queued { worktree: Worktree::find(session, name)?, into: into.clone() })
                 },
             );
             return Ok(());
@@ -124,7 +124,7 @@ impl Lander<'_> {
                 // Here `--into` is only for the unassigned.
                 let into = into.clone().filter(|_| worktree.assignment.is_none());
                 match due::judge(session, &worktree, into.as_ref(), &request.selection)? {
-                    Due::Now => take(Entrant { worktree, into })?,
+                    Due::Now => take(Queued { worktree, into })?,
                     Due::Not(why) => {
                         transaction.remark(why.map(|why| why.with_severity(Severity::Note)))
                     }
@@ -136,11 +136,11 @@ impl Lander<'_> {
     }
 
     /// Judges the worktree as it is now, and plans its landing.
-    fn prepare(&self, entrant: &Entrant) -> Result<Prepared> {
+    fn prepare(&self, queued: &Queued) -> Result<Prepared> {
         let Transaction { session, repo, .. } = self.transaction;
-        let worktree = entrant.worktree.refreshed(repo);
-        let target = entrant.into.as_ref().or(worktree.assigned_target());
-        if entrant.into.is_none() {
+        let worktree = queued.worktree.refreshed(repo);
+        let target = queued.into.as_ref().or(worktree.assigned_target());
+        if queued.into.is_none() {
             refuse_on_error(worktree.lost_target(repo))?;
         }
 
@@ -159,24 +159,24 @@ impl Lander<'_> {
         Ok(Prepared::Landing(Box::new(landing)))
     }
 
-    fn land_alone(&self, entrant: &Entrant) -> Result<()> {
-        let target = match self.prepare(entrant)? {
+    fn land_alone(&self, queued: &Queued) -> Result<()> {
+        let target = match self.prepare(queued)? {
             Prepared::Landing(landing) => {
                 let target = landing.merge.judged.target.clone();
-                let passage = self.gate.before(&target)?;
-                self.transaction.carry_out(&Single { landing: *landing, passage })?;
+                let gate_state = self.gate.before(&target)?;
+                self.transaction.carry_out(&SingleLanding { landing: *landing, gate_state })?;
                 target
             }
             Prepared::Landed(judged, warnings) => {
                 let is_ancestor = judged.drift.ahead.is_empty();
-                let deed = Deed::AlreadyLanded { target: judged.target.clone(), is_ancestor };
-                let done = Done::to(&entrant.worktree, deed);
+                let kind = DoneKind::AlreadyLanded { target: judged.target.clone(), is_ancestor };
+                let done = Done::to(&queued.worktree, kind);
                 self.transaction.remark(warnings);
                 self.transaction.record(Done { commit: Some(judged.target_tip), ..done });
                 judged.target
             }
         };
-        self.reap(&entrant.worktree, &target)
+        self.reap(&queued.worktree, &target)
     }
 
     fn reap(&self, worktree: &Worktree, target: &Branch) -> Result<()> {

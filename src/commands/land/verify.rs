@@ -8,7 +8,7 @@ use crate::git::{EntryKind, Repo, Scope};
 use crate::policy::Lesson;
 use crate::session::Session;
 use crate::triage::{Range, RuleCheck};
-use crate::worktree::stack::{self, Footing};
+use crate::worktree::stack::{self, StackedOn};
 use crate::worktree::{Judgement, State, Worktree, problems, state};
 
 /// The refusals that an owner may overrule.
@@ -98,14 +98,14 @@ pub fn out_of_turn(
         return Ok(None);
     }
 
-    Ok(match stack::footing(session, worktree)? {
-        Footing::Target => None,
-        Footing::Parent(parent) => {
+    Ok(match stack::stacked_on(session, worktree)? {
+        StackedOn::Target => None,
+        StackedOn::Parent(parent) => {
             let message = format!("it is stacked on {}, which has not landed", parent.name);
             let hint = format!("`{} {}`", parent.command("land"), shell(&worktree.name));
             Some(Finding::error(Code::Unlanded, message).hint(hint))
         }
-        Footing::Lost(parent) => {
+        StackedOn::Lost(parent) => {
             let message = format!("it is stacked on {parent}, which has gone without landing");
             let hint = format!(
                 "`{}` takes that work out of it; `git msd restore {}` brings that one back",

@@ -2,12 +2,12 @@
 
 use std::collections::BTreeSet;
 
-use super::Way;
+use super::RepairMethod;
 use crate::commands::shared::rebase::{self, Rebased};
-use crate::finding::{Code, Context, Finding, Result, refuse_on_error};
+use crate::finding::{Code, Context, Finding, Result, Severity, refuse_on_error};
 use crate::git::{Branch, Checkout, Dirt, Head, Oid, Repo, Scope};
 use crate::session::Session;
-use crate::steps::{Deed, Done, HeadMove};
+use crate::steps::{Done, DoneKind, HeadMove};
 use crate::store::{Assignment, Mark};
 use crate::transaction::{Owner, Plan, Transaction};
 use crate::worktree::{Worktree, own_work, problems, reflog, state};
@@ -20,7 +20,7 @@ pub struct Repair<'w> {
     head_move: Option<HeadMove>,
     /// The commits that the move leaves, and that no other ref holds.
     left: Vec<Oid>,
-    deed: Deed,
+    kind: DoneKind,
     warnings: Vec<Finding>,
 }
 
@@ -28,7 +28,7 @@ pub fn plan<'w>(
     owner: &Owner<'_>,
     worktree: &'w Worktree,
     mut assignment: Assignment,
-    way: Way,
+    method: RepairMethod,
 ) -> Result<Repair<'w>> {
     let repo = owner.repo;
     let base = assignment.base;
@@ -41,28 +41,31 @@ pub fn plan<'w>(
     let has_work = !work.is_empty();
     let is_off_branch = worktree.head.branch.as_ref() != Some(&branch);
     let is_on_base = repo.contains(tip, base)?;
-    if has_work && way == Way::Plain && !(is_off_branch && is_on_base) {
+    if has_work && method == RepairMethod::Plain && !(is_off_branch && is_on_base) {
         return Err(work_refusal(worktree, base).into());
     }
 
-    // Forbidden moves stay on record with the commits that they made, unless all that they did was
-    // lose the base, which is what a repair mends.
+    // Commits that came from a forbidden move, such as an amend, stay suspect after the repair.
+    // The exception is a move that only lost the base, since a repair is there to undo that.
     let judged = state::judge(owner.session, worktree, None)?;
+    let mut warnings = Vec::new();
     if has_work && judged.blocks.iter().all(|block| block.code != Code::BaseMismatch) {
+        let exceeded = judged.exceeded(worktree);
+        warnings.extend(exceeded.map(|finding| finding.with_severity(Severity::Note)));
         assignment.excesses = judged.excesses;
     }
 
     let rebased = (has_work && !is_on_base).then(|| replay(repo, &on_branch, base)).transpose()?;
     let first_stop = if has_work { tip } else { base };
     let to = rebased.as_ref().map_or(first_stop, |rebased| rebased.tip);
-    let deed = Deed::Repaired {
+    let kind = DoneKind::Repaired {
         base,
         moved_to: (is_off_branch || first_stop != tip).then_some(first_stop),
         replayed: rebased.as_ref().map(|rebased| rebased.commits),
     };
-    let warnings = Vec::from_iter(rebased.and_then(|rebased| rebased.dropped));
+    warnings.extend(rebased.and_then(|rebased| rebased.dropped));
     let mut repair =
-        Repair { worktree, assignment, branch, head_move: None, left: Vec::new(), deed, warnings };
+        Repair { worktree, assignment, branch, head_move: None, left: Vec::new(), kind, warnings };
     if !is_off_branch && to == tip {
         return Ok(repair);
     }
@@ -105,7 +108,7 @@ impl Plan for Repair<'_> {
     }
 
     fn preview(&self, _: &Session) -> Result<Done> {
-        let done = Done::to(self.worktree, self.deed.clone());
+        let done = Done::to(self.worktree, self.kind.clone());
         let commit = self.head_move.as_ref().map(|head_move| head_move.to).or(done.commit);
         Ok(Done { branch: Some(self.branch.clone()), commit, ..done })
     }
@@ -114,7 +117,7 @@ impl Plan for Repair<'_> {
         let repo = transaction.repo;
         match &self.head_move {
             Some(head_move) => {
-                if matches!(self.deed, Deed::Repaired { replayed: Some(_), .. }) {
+                if matches!(self.kind, DoneKind::Repaired { replayed: Some(_), .. }) {
                     rebase::ask_hook(repo, &head_move.checkout, self.assignment.base)?;
                 }
                 transaction.move_head_keeping(

@@ -1,7 +1,6 @@
 //! `repair`: the owner puts a worktree on its branch and its base.
 
 mod in_place;
-
 mod recreate;
 
 use std::path::Path;
@@ -15,7 +14,7 @@ use crate::transaction::Transaction;
 use crate::worktree::Worktree;
 
 #[derive(Clone, Copy, PartialEq)]
-pub enum Way {
+pub enum RepairMethod {
     Plain,
     Rebase,
     Recreate,
@@ -24,7 +23,7 @@ pub enum Way {
 pub struct Request {
     /// A new base.
     pub base: Option<String>,
-    pub way: Way,
+    pub method: RepairMethod,
     /// Whether the project's `teardown` and `setup` run around a recreation.
     pub runs_commands: bool,
 }
@@ -47,9 +46,11 @@ pub fn run(transaction: &Transaction<'_>, name: &Path, request: &Request) -> Res
 pub fn run_on(transaction: &Transaction<'_>, worktree: &Worktree, request: &Request) -> Result<()> {
     let owner = &transaction.owner;
     let assignment = repaired_assignment(owner.repo, worktree, request)?;
-    match request.way {
-        Way::Recreate => recreate::run(transaction, worktree, assignment, request.runs_commands),
-        way => transaction.carry_out(&in_place::plan(owner, worktree, assignment, way)?),
+    match request.method {
+        RepairMethod::Recreate => {
+            recreate::run(transaction, worktree, assignment, request.runs_commands)
+        }
+        method => transaction.carry_out(&in_place::plan(owner, worktree, assignment, method)?),
     }
 }
 

@@ -5,7 +5,7 @@ use crate::commands::shared::{Setup, teardown};
 use crate::finding::{Code, Error, Finding, Result};
 use crate::git::Dirt;
 use crate::session::Session;
-use crate::steps::{Creation, Deed, Done, Kept, Removal, Restoration, Start};
+use crate::steps::{Creation, Done, DoneKind, Kept, Removal, Restoration, Start};
 use crate::store::{Assignment, Cause};
 use crate::transaction::{Owner, Plan, Transaction};
 use crate::worktree::Worktree;
@@ -79,11 +79,11 @@ impl Recreation<'_> {
     }
 
     fn done(&self, kept: Kept) -> Done {
-        let deed = Deed::Recreated { base: self.assignment.base, kept };
+        let kind = DoneKind::Recreated { base: self.assignment.base, kept };
         Done {
             branch: self.assignment.branch.clone(),
             commit: Some(self.assignment.base),
-            ..Done::to(self.worktree, deed)
+            ..Done::to(self.worktree, kind)
         }
     }
 }

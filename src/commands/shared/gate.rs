@@ -27,8 +27,8 @@ pub struct Gate<'t> {
     verdicts: RefCell<HashMap<(Oid, String), Option<Finding>>>,
 }
 
-/// What stands before a target.
-pub enum Passage<'g> {
+/// Whether work has to pass a command before it reaches a target.
+pub enum GateState<'g> {
     Open,
     /// With the warning that says so.
     Skipped(Finding),
@@ -49,25 +49,25 @@ impl<'t> Gate<'t> {
     }
 
     /// Refuses commands that are not trusted. If there are any to run, it takes the gate.
-    pub fn before(&'t self, target: &Branch) -> Result<Passage<'t>> {
+    pub fn before(&'t self, target: &Branch) -> Result<GateState<'t>> {
         let find =
             |phase, own| project_commands::find(self.transaction.session, target, phase, own);
         let Some(verify) = find(Phase::Verify, self.asked.command.as_deref())? else {
-            return Ok(Passage::Open);
+            return Ok(GateState::Open);
         };
         if self.asked.is_skipped {
             let message = "the gate is skipped, so `verify` has not seen the result";
-            return Ok(Passage::Skipped(Finding::warning(Code::Unverified, message)));
+            return Ok(GateState::Skipped(Finding::warning(Code::Unverified, message)));
         }
 
         let verify = verify.trusted()?;
         let setup = find(Phase::Setup, None)?.map(Configured::trusted).transpose()?;
         self.transaction.take_gate()?;
-        Ok(Passage::Gated(Trial { gate: self, target: target.clone(), setup, verify }))
+        Ok(GateState::Gated(Trial { gate: self, target: target.clone(), setup, verify }))
     }
 }
 
-impl Passage<'_> {
+impl GateState<'_> {
     pub fn warning(&self) -> Option<Finding> {
         match self {
             Self::Skipped(warning) => Some(warning.clone()),

@@ -16,10 +16,10 @@ use crate::git::{Files, Scope};
 use crate::policy::Policy;
 use crate::session::Session;
 use crate::transaction;
-use crate::worktree::stack::{self, Footing};
+use crate::worktree::stack::{self, StackedOn};
 use crate::worktree::{Judgement, State, Worktree, problems, state};
 use outlook::Observed;
-use row::{Publicity, Said};
+use row::{PublishedState, ReportSummary};
 
 pub use row::Row;
 
@@ -84,7 +84,9 @@ fn observe(session: &Session, worktree: &Worktree) -> (Row, Option<Judgement>) {
     }
 
     match worktree.report(&session.repo, || row.dirty != Some(false)) {
-        Ok(report) => row.report = report.map(|own| Said { kind: own.kind, note: own.note }),
+        Ok(report) => {
+            row.report = report.map(|own| ReportSummary { kind: own.kind, note: own.note })
+        }
         Err(error) => row.findings.extend(error.findings()),
     }
 
@@ -127,12 +129,12 @@ fn describe(
     }
     if let Some(published) = worktree.published() {
         row.published = Some(match repo.last_seen(&published.to)? {
-            None => Publicity::Gone,
-            Some(seen) if repo.contains(seen, tip)? => Publicity::Current,
-            Some(_) => Publicity::Stale,
+            None => PublishedState::Gone,
+            Some(seen) if repo.contains(seen, tip)? => PublishedState::Current,
+            Some(_) => PublishedState::Stale,
         });
     }
-    if let Footing::Parent(parent) = stack::footing(session, worktree)? {
+    if let StackedOn::Parent(parent) = stack::stacked_on(session, worktree)? {
         row.on = Some(parent.name);
     }
 

@@ -3,7 +3,7 @@
 
 use std::collections::HashSet;
 
-use super::row::{Publicity, Row};
+use super::row::{PublishedState, Row};
 use crate::base::repo_path::RepoPath;
 use crate::base::wording;
 use crate::finding::{Code, Finding, Result};
@@ -19,7 +19,7 @@ pub struct Observed<'w> {
 }
 
 /// Unlanded commits, by the index of their row.
-struct Work<'o> {
+struct UnlandedWork<'o> {
     index: usize,
     tip: Oid,
     start: Oid,
@@ -37,7 +37,7 @@ pub fn fill_in(repo: &Repo, observed: &mut [Observed<'_>]) -> Result<()> {
         {
             let was_stacked = worktree.assignment.as_ref().is_some_and(|own| own.on.is_some());
             let is_replayed = was_stacked && row.on.is_none() && Some(start) != judged.fork;
-            works.push(Work { index, tip, start, judged, is_replayed });
+            works.push(UnlandedWork { index, tip, start, judged, is_replayed });
         }
     }
 
@@ -54,7 +54,7 @@ pub fn fill_in(repo: &Repo, observed: &mut [Observed<'_>]) -> Result<()> {
     Ok(())
 }
 
-fn conflicts(repo: &Repo, works: &[Work<'_>]) -> Result<Vec<Vec<RepoPath>>> {
+fn conflicts(repo: &Repo, works: &[UnlandedWork<'_>]) -> Result<Vec<Vec<RepoPath>>> {
     let mut conflicts = vec![Vec::new(); works.len()];
     let mut to_merge = Vec::new();
     for (at, work) in works.iter().enumerate() {
@@ -74,7 +74,7 @@ fn conflicts(repo: &Repo, works: &[Work<'_>]) -> Result<Vec<Vec<RepoPath>>> {
 }
 
 /// Only if both sides have changed one path, or one has taken away or replaced a folder's files.
-fn may_conflict(repo: &Repo, work: &Work<'_>) -> Result<bool> {
+fn may_conflict(repo: &Repo, work: &UnlandedWork<'_>) -> Result<bool> {
     let Judgement { fork, target_tip, drift, .. } = work.judged;
     if drift.behind.is_empty() {
         return Ok(false);
@@ -117,7 +117,7 @@ pub fn advice(Observed { worktree, row, judged }: &Observed<'_>) -> Vec<Finding>
         findings.push(Finding::warning(Code::Conflict, message).hint(hand_over()));
     }
 
-    if row.published == Some(Publicity::Gone) && judged.work == State::Unlanded {
+    if row.published == Some(PublishedState::Gone) && judged.work == State::Unlanded {
         let message =
             format!("its remote branch is gone, and {target} is not seen to have its work");
         let [reap, abandon, publish] =

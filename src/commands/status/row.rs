@@ -39,7 +39,7 @@ pub struct Row {
     /// The task files that it has changed.
     pub tasks: Vec<TaskProgress>,
     pub task: Option<String>,
-    pub report: Option<Said>,
+    pub report: Option<ReportSummary>,
     /// Of its last commit, if it has work.
     pub subject: Option<String>,
     /// The lines that its unlanded commits add.
@@ -47,7 +47,7 @@ pub struct Row {
     pub removed: Option<usize>,
     /// The paths in which its commits conflict with its target.
     pub conflicts: Vec<String>,
-    pub published: Option<Publicity>,
+    pub published: Option<PublishedState>,
     /// The worktree whose unlanded work it is stacked on.
     pub on: Option<String>,
     /// Whether it is in a merge that was handed over.
@@ -68,7 +68,7 @@ pub struct Row {
 
 /// A worker's report.
 #[derive(Serialize)]
-pub struct Said {
+pub struct ReportSummary {
     pub kind: ReportKind,
     pub note: Option<String>,
 }
@@ -76,13 +76,13 @@ pub struct Said {
 /// How its published branch stands to its own, as that was last fetched.
 #[derive(Clone, Copy, PartialEq, Serialize)]
 #[serde(rename_all = "lowercase")]
-pub enum Publicity {
+pub enum PublishedState {
     Current,
     Stale,
     Gone,
 }
 
-impl Publicity {
+impl PublishedState {
     pub fn word(self) -> &'static str {
         match self {
             Self::Current => "published",

@@ -11,7 +11,7 @@ use crate::finding::{Code, Finding, Result};
 use crate::git::{Branch, Files, Repo};
 use crate::policy::{Policy, StateKind};
 use crate::session::Session;
-use crate::tasks::{self, StateFile, TaskProgress, Work};
+use crate::tasks::{self, BranchState, StateFile, TaskProgress};
 use crate::worktree::{Judgement, State, Worktree, state};
 
 /// Reads only the task files that the worktree has changed: the rest it merely inherited.
@@ -123,10 +123,15 @@ pub fn flips(session: &Session, policy: &Policy, rows: &[Row]) -> Result<Vec<Fin
     tasks::flips(policy, &files, &committed, |branch| work_on(session, rows, branch, default))
 }
 
-fn work_on(session: &Session, rows: &[Row], branch: &Branch, default: &Branch) -> Result<Work> {
+fn work_on(
+    session: &Session,
+    rows: &[Row],
+    branch: &Branch,
+    default: &Branch,
+) -> Result<BranchState> {
     let repo = &session.repo;
     if branch == default || repo.tip(branch)?.is_none() {
-        return Ok(Work::Absent);
+        return Ok(BranchState::Absent);
     }
 
     // A row has the answer already, unless it was judged against another target or is blocked.
@@ -138,8 +143,8 @@ fn work_on(session: &Session, rows: &[Row], branch: &Branch, default: &Branch) -
         None => state::judge(session, &Worktree::of_branch(repo, branch), None)?.work,
     };
     Ok(match state {
-        State::Landed => Work::Landed,
-        State::Empty => Work::Absent,
-        State::Unlanded | State::Blocked => Work::Unlanded,
+        State::Landed => BranchState::Landed,
+        State::Empty => BranchState::Absent,
+        State::Unlanded | State::Blocked => BranchState::Unlanded,
     })
 }

@@ -5,10 +5,10 @@ use crate::finding::{Code, Context, Finding, Result};
 use crate::git::{Oid, RemoteBranch, Repo};
 use crate::session::Session;
 use crate::store::{Assignment, Name, Receipt};
-use crate::worktree::stack::{self, Footing};
+use crate::worktree::stack::{self, StackedOn};
 use crate::worktree::{Worktree, squashed};
 
-pub struct Source {
+pub struct Incoming {
     pub commit: Oid,
     /// As a person would name it.
     pub name: String,
@@ -23,7 +23,7 @@ pub struct Source {
     pub lost_parent: Option<Name>,
 }
 
-impl Source {
+impl Incoming {
     /// The unlanded work that the worktree is stacked on, or else its target.
     pub fn of(
         session: &Session,
@@ -34,14 +34,16 @@ impl Source {
     ) -> Result<Self> {
         let repo = &session.repo;
         let Assignment { target, base, .. } = assignment;
-        let footing = stack::footing(session, worktree)?;
-        let (commit, name) = match &footing {
-            Footing::Parent(parent) => (
+        let stacked_on = stack::stacked_on(session, worktree)?;
+        let (commit, name) = match &stacked_on {
+            StackedOn::Parent(parent) => (
                 parent.head.commit.context("what it is stacked on names no commit")?,
                 parent.own_branch().map_or(parent.name.clone(), ToString::to_string),
             ),
             _ if is_fetched => (upstream::newest(repo, target)?, target.to_string()),
-            Footing::Target | Footing::Lost(_) => (repo.require_tip(target)?, target.to_string()),
+            StackedOn::Target | StackedOn::Lost(_) => {
+                (repo.require_tip(target)?, target.to_string())
+            }
         };
 
         let mut superseded = Vec::new();
@@ -69,7 +71,8 @@ impl Source {
             }
         }
 
-        let lost_parent = if let Footing::Lost(parent) = footing { Some(parent) } else { None };
+        let lost_parent =
+            if let StackedOn::Lost(parent) = stacked_on { Some(parent) } else { None };
         Ok(Self { commit, name, published: None, superseded, lacks_base, lost_parent })
     }
 

@@ -40,10 +40,10 @@ enum Form {
     Json(json::Pieces),
     /// The whole answer, for a proposal that stands alone.
     Page(String),
-    Row(Row),
+    VerdictRow(VerdictRow),
 }
 
-struct Row {
+struct VerdictRow {
     verdict: Verdict,
     priority: f64,
     is_worth_a_look: bool,
@@ -64,7 +64,7 @@ impl Renderer {
             Format::Markdown | Format::Github if is_alone => {
                 Form::Page(reply::page(&judged, &self.links))
             }
-            _ => Form::Row(Row::of(&judged)),
+            _ => Form::VerdictRow(VerdictRow::of(&judged)),
         };
         let governed = judged.governed.as_ref().map(|governed| Box::new(json!(governed)));
         Entry { id: judged.id, findings: judged.findings, form, governed }
@@ -87,7 +87,7 @@ impl Renderer {
                 Form::Json(item) => items.push(item),
                 Form::Page(page) if self.view.format == Format::Human => output.text = page,
                 Form::Page(page) => output.markdown = page,
-                Form::Row(row) => rows.push((id, row)),
+                Form::VerdictRow(row) => rows.push((id, row)),
             }
         }
 
@@ -121,7 +121,7 @@ pub fn prompts(report: Report<PrintedPrompt>) -> Output {
     }
 }
 
-impl Row {
+impl VerdictRow {
     fn of(judged: &Judged<'_>) -> Self {
         // A marked row always says which record it is like.
         let is_worth_a_look = judged.is_worth_a_look();
@@ -145,7 +145,7 @@ impl Row {
 }
 
 /// By verdict, and then by priority. With the note on the marked rows.
-fn table(mut rows: Vec<(String, Row)>, header: [&str; 5]) -> (Table, String) {
+fn table(mut rows: Vec<(String, VerdictRow)>, header: [&str; 5]) -> (Table, String) {
     rows.sort_by(|(_, a), (_, b)| {
         a.verdict.cmp(&b.verdict).then(b.priority.total_cmp(&a.priority))
     });
@@ -156,7 +156,7 @@ fn table(mut rows: Vec<(String, Row)>, header: [&str; 5]) -> (Table, String) {
         String::new()
     };
 
-    let cells = |(id, row): (String, Row)| {
+    let cells = |(id, row): (String, VerdictRow)| {
         let mark = if row.is_worth_a_look { LOOK } else { "" };
         vec![
             Cell::styled(row.verdict, style(row.verdict)),
@@ -169,7 +169,7 @@ fn table(mut rows: Vec<(String, Row)>, header: [&str; 5]) -> (Table, String) {
     (Table::new(header, rows.into_iter().map(cells)), note)
 }
 
-fn backlog(rows: Vec<(String, Row)>, findings: &[Finding], width: Option<usize>) -> String {
+fn backlog(rows: Vec<(String, VerdictRow)>, findings: &[Finding], width: Option<usize>) -> String {
     let (table, note) = table(rows, ["VERDICT", "ID", "PRIORITY", "CLOSEST RECORD", "TITLE"]);
     let details = if findings.is_empty() {
         String::new()
@@ -179,7 +179,7 @@ fn backlog(rows: Vec<(String, Row)>, findings: &[Finding], width: Option<usize>)
     table.text(width) + &note + &details
 }
 
-fn backlog_page(rows: Vec<(String, Row)>, findings: &[Finding]) -> String {
+fn backlog_page(rows: Vec<(String, VerdictRow)>, findings: &[Finding]) -> String {
     let (table, note) = table(rows, ["Verdict", "Id", "Priority", "Closest record", "Title"]);
     let note = if note.is_empty() { note } else { format!("{}\n\n", escape::markdown(note)) };
     table.markdown() + &note + &markdown::findings(findings)

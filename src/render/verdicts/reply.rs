@@ -6,7 +6,7 @@ use crate::base::escape::{markdown, markdown_with_code};
 use crate::base::wording::{self, first_sentences, shorten};
 use crate::finding::{Code, Finding};
 use crate::policy::sidecar::Verdict;
-use crate::triage::{Judged, Match, Relation, Standing};
+use crate::triage::{CriterionStanding, Judged, Match, Relation};
 
 const MOST_WELCOME: usize = 4;
 const MOST_GOVERNING: usize = 10;
@@ -104,7 +104,7 @@ fn reopening(judged: &Judged<'_>, found: &Match<'_>) -> Vec<String> {
     let how_many = match found.criteria[..] {
         [] => return Vec::new(),
         [_, _, ..] if found.needs_all => ", all of these must hold",
-        [Standing { id: Some(_), .. }, _, ..] => ", one of these must hold",
+        [CriterionStanding { id: Some(_), .. }, _, ..] => ", one of these must hold",
         _ => "",
     };
     let checklist: Vec<_> = found.criteria.iter().map(criterion).collect();
@@ -118,7 +118,7 @@ fn reopening(judged: &Judged<'_>, found: &Match<'_>) -> Vec<String> {
     paragraphs
 }
 
-fn criterion(standing: &Standing) -> String {
+fn criterion(standing: &CriterionStanding) -> String {
     let tick = if standing.met { 'x' } else { ' ' };
     let key = standing
         .id

@@ -11,7 +11,7 @@ use crate::finding::Source;
 use crate::policy::sidecar::Verdict;
 use crate::render::human;
 use crate::triage::governed::Governed;
-use crate::triage::{Excerpt, Judged, Match, Relation, Standing};
+use crate::triage::{CriterionStanding, Excerpt, Judged, Match, Relation};
 
 const MOST_GOVERNING: usize = 10;
 
@@ -24,17 +24,18 @@ pub fn page(judged: &Judged<'_>, width: Option<usize>) -> String {
         text += &format!("\n{}", human::findings(&judged.findings));
     }
     for found in shown(judged) {
+        let details = details(judged, found);
+        if details.is_empty() {
+            continue;
+        }
+
         let place = Source::new(&found.record.path, found.excerpt.line);
         text += &format!(
             "\n{}  {}\n",
             terminal(shorten(found.record.heading(), 100)).bold(),
             terminal(place).blue()
         );
-        text.extend(
-            details(judged, found)
-                .iter()
-                .map(|(label, words)| human::labelled(label, words, width)),
-        );
+        text.extend(details.iter().map(|(label, words)| human::labelled(label, words, width)));
     }
     text + &governing(judged.governed.as_deref().unwrap_or_default())
 }
@@ -71,7 +72,7 @@ fn details(judged: &Judged<'_>, found: &Match<'_>) -> Vec<(&'static str, String)
     lines
 }
 
-fn standing(criterion: &Standing) -> String {
+fn standing(criterion: &CriterionStanding) -> String {
     let text = &criterion.text;
     match (&criterion.id, &criterion.evidence) {
         (_, Some(evidence)) => format!("{text} (offered: {})", shorten(evidence, 200)),

@@ -6,7 +6,7 @@ use crate::base::wording;
 use crate::shell::{self, ShellContext};
 use crate::triage::prose::sentence::is_prohibited;
 
-pub struct Command {
+pub struct QuotedCommand {
     pub line: usize,
     pub text: String,
     pub needs: Capabilities,
@@ -14,18 +14,18 @@ pub struct Command {
     pub is_prohibited: bool,
 }
 
-pub fn in_text(text: &str, is_prose: bool) -> Vec<Command> {
+pub fn in_text(text: &str, is_prose: bool) -> Vec<QuotedCommand> {
     if is_prose { in_markdown(text) } else { in_script(text, 1) }
 }
 
-fn classify(code: &str, line: usize, is_prohibited: bool) -> Vec<Command> {
+fn classify(code: &str, line: usize, is_prohibited: bool) -> Vec<QuotedCommand> {
     // A line that is past the limits could hold anything.
     let too_complex = || vec![(wording::shorten(code, 60), Capabilities::ALL)];
     let steps = shell::analyse(&without_placeholders(code), &ShellContext::default()).map_or_else(
         |_| too_complex(),
         |effects| effects.steps.into_iter().map(|step| (step.command, step.needs)).collect(),
     );
-    let command = |(text, needs)| Command { line, text, needs, is_prohibited };
+    let command = |(text, needs)| QuotedCommand { line, text, needs, is_prohibited };
     steps.into_iter().map(command).collect()
 }
 
@@ -47,7 +47,7 @@ fn without_placeholders(code: &str) -> String {
 }
 
 /// Line by line, so that a fragment, a Makefile and a workflow file are read as well as a script.
-fn in_script(text: &str, first_line: usize) -> Vec<Command> {
+fn in_script(text: &str, first_line: usize) -> Vec<QuotedCommand> {
     let mut commands = Vec::new();
     let mut joined = String::new();
     let mut start = first_line;
@@ -94,7 +94,7 @@ fn without_lead(line: &str) -> &str {
     unquote('"').or_else(|| unquote('\'')).unwrap_or(code).trim_start_matches('@')
 }
 
-fn in_markdown(text: &str) -> Vec<Command> {
+fn in_markdown(text: &str) -> Vec<QuotedCommand> {
     let mut commands = Vec::new();
     // An agent reads a prompt's comments, and the code between its tags, like the rest of it.
     let opened: Vec<_> = text

@@ -1,5 +1,7 @@
 //! Judging a change by the policy that it starts from, so that it cannot loosen its own judge.
 
+use std::collections::HashSet;
+
 use jiff::civil::Date;
 
 use super::lines;
@@ -10,7 +12,6 @@ use crate::finding::{Code, Error, Finding, Result};
 use crate::git::{Change, EntryKind, Files, Head, Oid, Repo, TreeEntry};
 use crate::session::Session;
 use crate::triage::Policy;
-use crate::triage::change::HashSet;
 
 /// The largest file whose lines are compared for a judge, in bytes.
 const LONGEST_DIFFED: usize = 512 << 10;

@@ -54,7 +54,7 @@ impl Tracked {
     }
 }
 
-struct Search<'a> {
+struct TreeSearch<'a> {
     check: &'a RuleCheck<'a>,
     tracked: &'a Tracked,
     /// The rules that forbid only lines which match a pattern, and one search for all of those.
@@ -75,8 +75,13 @@ impl RuleCheck<'_> {
         let (by_pattern, others): (Vec<_>, _) =
             self.book.find(about_content).partition(|(_, rule)| pattern(rule).is_some());
         let patterns: Vec<_> = by_pattern.iter().filter_map(|(_, rule)| pattern(rule)).collect();
-        let search =
-            Search { check: self, tracked, by_pattern, any_pattern: AnyOf::new(&patterns), others };
+        let search = TreeSearch {
+            check: self,
+            tracked,
+            by_pattern,
+            any_pattern: AnyOf::new(&patterns),
+            others,
+        };
 
         let mut hits = search.absent_files();
         for found in
@@ -88,7 +93,7 @@ impl RuleCheck<'_> {
     }
 }
 
-impl Search<'_> {
+impl TreeSearch<'_> {
     fn absent_files(&self) -> Vec<Hit> {
         let mut hits = Vec::new();
 

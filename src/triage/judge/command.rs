@@ -7,7 +7,7 @@ use std::sync::mpsc;
 use std::time::Duration;
 
 use crate::base::limits::{ANSWER_BYTES, size_in_words};
-use crate::base::process_group::{self, Ending, Leftovers, Streams};
+use crate::base::process_group::{self, ChildStreams, Ending, Leftovers};
 use crate::base::{process, wording};
 use crate::policy::Timeout;
 
@@ -47,7 +47,7 @@ impl Judge {
 
         let (sender, last_errors) = mpsc::channel();
         std::thread::spawn(move || sender.send(end_of(&mut errors)));
-        let streams = Streams { input: Some(input), errors: Some(error_writer) };
+        let streams = ChildStreams { input: Some(input), errors: Some(error_writer) };
         let ending = process_group::run(
             command,
             streams,

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use super::passages::{Bag, Passage, Passages, Term};
+use super::passages::{Bag, Passages, Term, WeightedPassage};
 use super::terms;
 use crate::policy::RuleSet;
 use crate::records::{Part, Record};
@@ -17,7 +17,7 @@ const PHRASE_WEIGHT: f32 = 0.5;
 /// Added to a proposal's length, so that a very short one is not close on the strength of a word.
 const SHORTEST: f32 = 10.0;
 
-fn weight(passage: &Passage) -> f32 {
+fn weight(passage: &WeightedPassage) -> f32 {
     match passage.part {
         _ if passage.is_title => TITLE_WEIGHT,
         Part::Summary | Part::Request => 2.0,
@@ -56,7 +56,7 @@ pub struct Index {
     postings: Vec<Vec<(usize, f32)>>,
     rarity: Vec<f32>,
     /// In the order of their numbers. The aliases and the file name come last in each.
-    records: Vec<(usize, Vec<Passage>)>,
+    records: Vec<(usize, Vec<WeightedPassage>)>,
 }
 
 impl Index {
@@ -95,7 +95,7 @@ impl Index {
         ((self.records.len() as f32 + 1.0) / (count as f32 + 0.5)).ln()
     }
 
-    fn split(&mut self, record: &Record, rules: Option<&RuleSet>) -> Vec<Passage> {
+    fn split(&mut self, record: &Record, rules: Option<&RuleSet>) -> Vec<WeightedPassage> {
         let line = record.title.as_ref().map_or(1, |title| title.line);
         let title = record
             .title
@@ -122,7 +122,7 @@ impl Index {
         passages
     }
 
-    fn weighted_terms(&mut self, passages: &[Passage]) -> Bag {
+    fn weighted_terms(&mut self, passages: &[WeightedPassage]) -> Bag {
         let mut weighted = Vec::new();
 
         for passage in passages {
@@ -137,12 +137,12 @@ impl Index {
         Bag::of(weighted)
     }
 
-    fn passage(&mut self, part: Part, text: &str, line: usize, is_title: bool) -> Passage {
+    fn passage(&mut self, part: Part, text: &str, line: usize, is_title: bool) -> WeightedPassage {
         let words = terms::words(text).into_iter();
         let words: Vec<_> =
             words.filter_map(|range| Some((self.intern(&text[range.clone()])?, range))).collect();
         let bag = Bag::of(words.iter().map(|word| (word.0, 1.0)).collect());
-        Passage { part, is_title, text: text.to_owned(), line, words, bag }
+        WeightedPassage { part, is_title, text: text.to_owned(), line, words, bag }
     }
 
     fn intern(&mut self, word: &str) -> Option<Term> {

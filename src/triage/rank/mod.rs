@@ -9,7 +9,7 @@ use serde::{Serialize, Serializer};
 use serde_json::json;
 
 use super::claims::{self, Claim, Hit};
-use super::{Proposal, Standing, Triage};
+use super::{CriterionStanding, Proposal, Triage};
 use crate::base::markdown::{Block, BlockKind};
 use crate::base::wording;
 use crate::policy::RuleSet;
@@ -89,7 +89,7 @@ pub struct Match<'b> {
     /// Whether a person should see it: a finding cites it, or it shares enough with the proposal.
     pub is_close: bool,
     pub excerpt: Excerpt,
-    pub criteria: Vec<Standing>,
+    pub criteria: Vec<CriterionStanding>,
     pub needs_all: bool,
     pub rules: Option<&'b RuleSet>,
     /// The score on a scale that proposals share.
@@ -263,7 +263,8 @@ impl Triage<'_> {
         let (record, rules) = &self.records[at];
         let stated =
             rules.map(|rules| claims::standings(rules, asked, &proposal.declared.evidence));
-        let written = || record.texts(Part::Reopen).into_iter().map(Standing::as_written).collect();
+        let written =
+            || record.texts(Part::Reopen).into_iter().map(CriterionStanding::as_written).collect();
 
         Match {
             record,

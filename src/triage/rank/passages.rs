@@ -55,7 +55,7 @@ impl Bag {
     }
 }
 
-pub struct Passage {
+pub struct WeightedPassage {
     pub part: Part,
     pub is_title: bool,
     pub text: String,
@@ -67,19 +67,23 @@ pub struct Passage {
 /// Those of one record.
 #[derive(Clone, Copy)]
 pub struct Passages<'i> {
-    pub all: &'i [Passage],
+    pub all: &'i [WeightedPassage],
     pub rarity: &'i [f32],
 }
 
 impl Passages<'_> {
     /// How much of a passage the proposal covers, with rare words counting for more.
-    fn likeness(&self, passage: &Passage, query: &Bag) -> f32 {
+    fn likeness(&self, passage: &WeightedPassage, query: &Bag) -> f32 {
         let shared = passage.bag.terms().filter(|term| query.has(*term));
         shared.map(|term| self.rarity[term as usize]).sum::<f32>()
             / (passage.bag.0.len() as f32 + 8.0).sqrt()
     }
 
-    fn best(&self, query: &Bag, fits: impl Fn(&Passage) -> bool) -> Option<(f32, &Passage)> {
+    fn best(
+        &self,
+        query: &Bag,
+        fits: impl Fn(&WeightedPassage) -> bool,
+    ) -> Option<(f32, &WeightedPassage)> {
         let passages = self.all.iter().rev().filter(|passage| fits(passage));
         passages
             .map(|passage| (self.likeness(passage, query), passage))
@@ -126,7 +130,7 @@ impl Passages<'_> {
     }
 
     /// A carve-out also has the words of what was rejected. Only its other words set it apart.
-    fn is_asked_for(&self, carve_out: &Passage, query: &Bag) -> bool {
+    fn is_asked_for(&self, carve_out: &WeightedPassage, query: &Bag) -> bool {
         let rejected = self.all.iter().filter(|passage| passage.part == Part::Summary);
         let own = carve_out
             .bag
@@ -144,7 +148,9 @@ impl Passages<'_> {
             self.best(query, |own| !own.is_title && (own.part == Part::CarveOut) == is_open);
         let best =
             in_body.filter(|best| best.0 > 0.0 || is_open).or_else(|| self.best(query, |_| true));
-        let Some((_, Passage { text, line, words, .. })) = best else { return Excerpt::default() };
+        let Some((_, WeightedPassage { text, line, words, .. })) = best else {
+            return Excerpt::default();
+        };
 
         let shared: Vec<_> =
             words.iter().filter(|word| query.has(word.0)).map(|word| word.1.clone()).collect();
