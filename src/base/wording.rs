@@ -1,5 +1,7 @@
 //! Small pieces of messages: counts, lists, line numbers and suggestions.
 
+use unicode_normalization::UnicodeNormalization;
+
 /// The line, counted from 1, that holds the byte at `offset`.
 pub fn line_at(text: &str, offset: usize) -> usize {
     1 + text.bytes().take(offset).filter(|&byte| byte == b'\n').count()
@@ -39,7 +41,7 @@ pub fn first_sentences(text: &str, most: usize) -> String {
 
 /// The first words of a text, as part of a file name or an id.
 pub fn slug(text: &str, words: usize) -> String {
-    let lower = text.to_lowercase().replace(['\'', '’'], "");
+    let lower = text.nfc().collect::<String>().to_lowercase().replace(['\'', '’'], "");
     let words =
         lower.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()).take(words);
     let slug = words.collect::<Vec<_>>().join("-");
@@ -88,4 +90,15 @@ pub fn checked_string<'de, D: serde::Deserializer<'de>, T: TryFrom<String, Error
         }
     }
     deserializer.deserialize_str(Checker(std::marker::PhantomData))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_slug_is_the_same_however_its_accents_are_stored() {
+        assert_eq!(slug("The cafe\u{301} queue", 3), "the-caf\u{e9}-queue");
+        assert_eq!(slug("The caf\u{e9} queue", 2), "the-caf\u{e9}");
+    }
 }

@@ -45,7 +45,8 @@ pub struct Rejected {
 pub fn run(session: &Session) -> Result<Brief> {
     let repo = &session.repo;
     let caller = session.caller()?;
-    let (policy, assignment) = (&caller.policy, caller.assignment.as_ref());
+    let policy = &caller.policy;
+    let assignment = caller.assignment.as_ref();
     let is_in_worktree = repo.here.is_linked();
 
     let target = match (assignment, &caller.head.branch) {

@@ -183,7 +183,9 @@ impl Publication<'_> {
         };
 
         if let Some(failure) = trial.failure(&worktree.name, commit)? {
-            return Err(trial.blame(failure, judged.target_tip, &self.merge.way_to_mend())?.into());
+            return Err(trial
+                .blame(failure, worktree, judged.target_tip, &self.merge.way_to_mend())?
+                .into());
         }
         worktree.found_again(repo).map(drop)
     }
@@ -211,7 +213,8 @@ impl Publication<'_> {
 
     /// The command that opens the pull request, for the forge that the remote seems to be.
     fn next_command(&self, repo: &Repo) -> String {
-        let (head, base) = (shell(&self.to.branch), shell(&self.onto));
+        let head = shell(&self.to.branch);
+        let base = shell(&self.onto);
         if repo.remote_url(&self.to.remote).is_some_and(|url| url.contains("gitlab")) {
             return format!("glab mr create --fill --source-branch {head} --target-branch {base}");
         }

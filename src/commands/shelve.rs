@@ -36,7 +36,8 @@ struct Shelving<'s> {
 
 pub fn put_aside(session: &Session, pathspecs: &[OsString]) -> Result<Report> {
     let mut shelving = Shelving::open(session)?;
-    let (repo, checkout) = (shelving.repo, shelving.checkout.clone());
+    let repo = shelving.repo;
+    let checkout = shelving.checkout.clone();
 
     let files = SpareIndex::new(repo, &checkout, shelving.head)?;
     files.add(&session.environment.folder, pathspecs).map_err(|error| {
@@ -67,7 +68,8 @@ pub fn put_aside(session: &Session, pathspecs: &[OsString]) -> Result<Report> {
 /// Brings back the edits that were shelved last, onto whatever HEAD is now.
 pub fn bring_back(session: &Session) -> Result<Report> {
     let mut shelving = Shelving::open(session)?;
-    let (repo, checkout) = (shelving.repo, shelving.checkout.clone());
+    let repo = shelving.repo;
+    let checkout = shelving.checkout.clone();
     let Some(shelved) = shelving.shelf.commits.pop() else {
         return Err(Finding::error(Code::NotFound, "nothing is shelved in this worktree").into());
     };

@@ -71,7 +71,8 @@ impl Hook {
     }
 
     fn powershell_line(self) -> String {
-        let (command, code) = (self.command(), self.exit_on_failure().unwrap_or(1));
+        let command = self.command();
+        let code = self.exit_on_failure().unwrap_or(1);
         format!(
             "if (-not (Get-Command git-msd -ErrorAction Ignore)) {{ exit 0 }}; {command}; if ($LASTEXITCODE) {{ exit {code} }}"
         )
@@ -87,7 +88,8 @@ impl Hook {
     }
 
     fn entry(self, host: &Host, matcher: Option<&str>) -> Value {
-        let (line, timeout) = (self.line(), self.seconds() * host.second);
+        let line = self.line();
+        let timeout = self.seconds() * host.second;
         let mut entry = match host.layout {
             Layout::Flat => json!({"command": line, "timeout": timeout}),
             Layout::PerShell => {

@@ -67,10 +67,15 @@ fn unusable_patterns(rules: &RuleSet) -> Vec<Finding> {
     let mut findings = Vec::new();
     for rule in &rules.rules {
         for (key, pattern) in rule.patterns() {
-            if let Err(error) = pattern.compiled() {
-                let source = rules.source_of(rule, Some(key));
-                findings.push(Finding::error(Code::BadPolicy, error.to_string()).at(source));
-            }
+            let finding = match pattern.compiled() {
+                Err(error) => Finding::error(Code::BadPolicy, error.to_string()),
+                // As an empty pattern does, or one with a stray `|`.
+                Ok(regex) if regex.is_match("") && regex.is_match("\u{1}") => {
+                    Finding::note(Code::BadPolicy, format!("`{key}` matches any line at all"))
+                }
+                Ok(_) => continue,
+            };
+            findings.push(finding.at(rules.source_of(rule, Some(key))));
         }
     }
     findings

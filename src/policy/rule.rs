@@ -72,7 +72,8 @@ impl TryFrom<&Forbid> for Rule {
             (false, false, Some(activity)) => RuleKind::Delegate(activity),
             _ => return Err("needs exactly one of `role`, `paths` and `delegate`"),
         };
-        Ok(Self { id: own.id, kind, severity: own.severity, message: own.message })
+        let message = own.message.filter(|text| !text.trim().is_empty());
+        Ok(Self { id: own.id, kind, severity: own.severity, message })
     }
 }
 
@@ -118,7 +119,7 @@ impl TryFrom<&Require> for Rule {
             (None, Some(companions)) => RuleKind::With { watched, companions },
             _ => return Err("needs exactly one of `contains` and `with`"),
         };
-        Ok(Self { id, kind, severity, message })
+        Ok(Self { id, kind, severity, message: message.filter(|text| !text.trim().is_empty()) })
     }
 }
 

@@ -119,7 +119,8 @@ pub fn restore_markup(text: &str) -> String {
 /// What the bold label at `start` of a block's text opens, as in `**Why:** …`, and where it ends.
 fn label_at(block: &Block, start: usize) -> Option<(Part, usize)> {
     let bold = block.bold.iter().find(|bold| bold.start == start)?;
-    let (label, rest) = (block.text.get(bold.clone())?, &block.text[bold.end..]);
+    let label = block.text.get(bold.clone())?;
+    let rest = &block.text[bold.end..];
 
     let is_label = label.trim_end().ends_with(':') || rest.starts_with(':');
     let part = part_of(label).filter(|_| is_label && label.split_whitespace().count() <= 7)?;

@@ -125,7 +125,9 @@ fn state(row: &Row, _: &View) -> Cell {
 /// The one thing that the owner most needs to know of it.
 fn now(row: &Row, _: &View) -> Cell {
     let report = row.report.as_ref().map(|report| report.kind);
-    let (alarm, busy) = (Style::new().red().bold(), Style::new().yellow());
+    let alarm = Style::new().red().bold();
+    let busy = Style::new().yellow();
+
     match row.edits.as_ref().map(BTreeSet::len) {
         _ if row.is_missing => Cell::styled("missing", alarm),
         _ if row.is_merging => Cell::styled("merging", busy),
@@ -134,6 +136,7 @@ fn now(row: &Row, _: &View) -> Cell {
         None => Cell::styled("?", busy),
         Some(1..) => Cell::styled("editing", busy),
         _ if row.state == Some(State::Landed) => Cell::plain(""),
+        _ if row.has_failed => Cell::styled("failed", alarm),
         _ if let Some(published) = row.published => {
             Cell::styled(published.word(), Style::new().cyan())
         }

@@ -1,6 +1,7 @@
 //! What git msd stores in the common git directory. The field names here are the stored format.
 
 mod assignment;
+mod failure_mark;
 pub mod gate;
 pub mod json;
 pub mod lock;
@@ -13,6 +14,7 @@ mod trust;
 mod worker_report;
 
 pub use assignment::{Assignment, Parent, Published, SharedState, damaged};
+pub use failure_mark::FailureMark;
 pub use gate::GateMark;
 pub use name::Name;
 pub use receipt::{Excess, Mark, Receipt};

@@ -97,7 +97,8 @@ impl Worktree {
         Ok(match repo.linked()?.into_iter().find(is_own) {
             Some(checkout) => Self::of_checkout(repo, checkout),
             None => {
-                let (name, branch) = (assignment.name.to_string(), assignment.branch.clone());
+                let name = assignment.name.to_string();
+                let branch = assignment.branch.clone();
                 Self::left_behind(repo, name, branch, Some(assignment))
             }
         })
@@ -240,7 +241,8 @@ impl Worktree {
     /// The way to bring `target` into it, in backticks: `sync` with `flags`, after whatever that needs.
     pub fn sync_hint(&self, target: &Branch, flags: &str) -> String {
         let sync = |name: &str| format!("`{}`", format!("git msd sync {name} {flags}").trim_end());
-        let (name, into) = (shell(&self.name), shell(target));
+        let name = shell(&self.name);
+        let into = shell(target);
         let path = self.path().map_or("PATH".into(), |path| shell(path.display()));
 
         match (self.sound(), &self.assignment, &self.head.branch) {

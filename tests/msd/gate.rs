@@ -123,6 +123,20 @@ fn two_that_pass_alone_and_break_together_do_not_both_land() {
 }
 
 #[test]
+fn status_shows_work_that_failed_the_gate_until_its_worker_commits_again() {
+    let lab = trusting("verify = 'test ! -e a -o ! -e b'")
+        .then("r", &workers("a b"))
+        .then("b", "git msd report done");
+    lab.msd("r", "land a b").refused(1, "verify-failed");
+    assert!(lab.sh("r", "git msd status").contains("failed"));
+
+    lab.sh("r", "git msd sync b");
+    assert_eq!([&lab.row("a")["failed"], &lab.row("b")["failed"]], [false, true]);
+    lab.sh("b", "git mv b c; git commit -qm mend");
+    assert_eq!(lab.row("b")["failed"], false);
+}
+
+#[test]
 fn a_failure_that_the_target_has_is_the_targets_and_its_mend_lands() {
     let lab = trusting(COUNTING)
         .then("r", &format!("ci bad; {}", workers("a b")))

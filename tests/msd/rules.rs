@@ -384,3 +384,12 @@ fn no_door_lets_the_rules_be_switched_off_in_silence() {
     commit("r", &format!("echo oops >> {SIDECAR}"));
     assert!(commit("r", "put other").contains("were not applied"));
 }
+
+#[test]
+fn lint_notes_a_pattern_that_matches_any_line() {
+    let noted = |pattern: &str| {
+        let rule = format!("[[forbid]]\nid = 'x'\npaths = ['src/**']\nadds = '{pattern}'\n");
+        ruled(&rule, "").msd("r", "lint --strict").ok().has("bad-policy")
+    };
+    assert_eq!(["", "track|", "^$", "track"].map(noted), [true, true, false, false]);
+}

@@ -89,12 +89,14 @@ impl Landing {
 
     /// The refusal for a failure of the gate.
     pub fn blame(&self, trial: &Trial<'_>, failure: Finding) -> Result<Finding> {
-        trial.blame(failure, self.merge.judged.target_tip, &self.merge.way_to_mend())
+        let Merge { worktree, judged, .. } = &self.merge;
+        trial.blame(failure, worktree, judged.target_tip, &self.merge.way_to_mend())
     }
 
     fn done(&self, result: Option<Oid>) -> Done {
         let Merge { worktree, judged, method, .. } = &self.merge;
-        let (commits, target) = (judged.drift.ahead.len(), judged.target.clone());
+        let commits = judged.drift.ahead.len();
+        let target = judged.target.clone();
         let kind = DoneKind::Landed { commits, method: *method, target, result };
         Done { commit: result, ..Done::to(worktree, kind) }
     }

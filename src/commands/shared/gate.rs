@@ -8,8 +8,9 @@ use crate::git::{Branch, Checkout, Oid, Repo};
 use crate::policy::Phase;
 use crate::project_commands::{self, Configured, ProjectCommand, Variables};
 use crate::steps::gate_checkout;
-use crate::store::{GateMark, gate};
+use crate::store::{FailureMark, GateMark, gate};
 use crate::transaction::Transaction;
+use crate::worktree::Worktree;
 
 /// What the user has said of the gate.
 #[derive(Clone, Default)]
@@ -104,20 +105,31 @@ impl Trial<'_> {
         verdicts.get(&(commit, self.verify.line.clone())).is_some_and(Option::is_some)
     }
 
-    /// Says whose a failure is: the target's, if its tip `start` fails too. `mend` is the hint for
-    /// one that is the work's.
-    pub fn blame(&self, failure: Finding, start: Oid, mend: &str) -> Result<Finding> {
+    /// Says whose a failure is: the target's, if its tip `start` fails too, or else the worktree's.
+    /// `mend` is the hint for the latter.
+    pub fn blame(
+        &self,
+        failure: Finding,
+        worktree: &Worktree,
+        start: Oid,
+        mend: &str,
+    ) -> Result<Finding> {
         let target = &self.target;
-        Ok(match self.failure(gate::NAME, start)? {
-            Some(own) => own
+        if let Some(own) = self.failure(gate::NAME, start)? {
+            return Ok(own
                 .prefixed(format!(
                     "the target {target} already fails by itself, without this work: "
                 ))
-                .hint(format!("nothing has moved; mend {target} first, or land work that does")),
-            None => failure
-                .prefixed(format!("merged with {target}, "))
-                .hint(format!("nothing has moved; {mend}")),
-        })
+                .hint(format!("nothing has moved; mend {target} first, or land work that does")));
+        }
+
+        if let (Some(checkout), Some(tip)) = (worktree.sound(), worktree.head.commit) {
+            // The worktree may have gone meanwhile, and the failure matters more than its mark.
+            let _ = FailureMark { tip }.leave_in(self.gate.transaction.repo, checkout);
+        }
+        Ok(failure
+            .prefixed(format!("merged with {target}, "))
+            .hint(format!("nothing has moved; {mend}")))
     }
 
     fn run(&self, name: &str, commit: Oid) -> Result<()> {

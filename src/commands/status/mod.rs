@@ -15,6 +15,7 @@ use crate::finding::{Code, Error, Finding, Result};
 use crate::git::{Files, Scope};
 use crate::policy::Policy;
 use crate::session::Session;
+use crate::store::FailureMark;
 use crate::transaction;
 use crate::worktree::stack::{self, StackedOn};
 use crate::worktree::{Judgement, State, Worktree, problems, state};
@@ -140,6 +141,12 @@ fn describe(
 
     if judged.work == State::Unlanded {
         row.changes = judged.own_changes(repo, tip)?;
+        // What has been published since has passed after all.
+        if let Some(checkout) = worktree.sound()
+            && row.published != Some(PublishedState::Current)
+        {
+            row.has_failed = FailureMark::is_on(repo, checkout, tip)?;
+        }
     }
     if judged.work == State::Unlanded && row.is_missing {
         let message =

@@ -40,6 +40,9 @@ pub struct Row {
     pub tasks: Vec<TaskProgress>,
     pub task: Option<String>,
     pub report: Option<ReportSummary>,
+    /// Whether its commits have failed the gate.
+    #[serde(rename = "failed")]
+    pub has_failed: bool,
     /// Of its last commit, if it has work.
     pub subject: Option<String>,
     /// The lines that its unlanded commits add.

@@ -10,7 +10,7 @@ use crate::finding::{Code, Finding, Result, refuse_on_error};
 use crate::git::{Change, Oid, Repo, Scope};
 use crate::session::Session;
 use crate::steps::{Done, DoneKind, HeadMove, NewCommit, Synced};
-use crate::store::{Assignment, Receipt, ReportKind, WorkerReport};
+use crate::store::{Assignment, FailureMark, Receipt, ReportKind, WorkerReport};
 use crate::transaction::{Plan, Transaction};
 use crate::worktree::{obstacles, problems, reflog};
 
@@ -39,7 +39,8 @@ impl Syncing<'_> {
             return Ok(());
         }
 
-        let (checkout, changes) = (self.subject.checkout, self.changes(repo)?);
+        let checkout = self.subject.checkout;
+        let changes = self.changes(repo)?;
         let dirt = repo.dirt(checkout, Scope::Quick)?;
         if let Route::HandOver { .. } = self.route {
             refuse_on_error(problems::staged(checkout, &dirt))?;
@@ -84,7 +85,8 @@ impl Syncing<'_> {
             assignment.receipt = None;
         }
 
-        let (commit, target) = (self.source.commit, assignment.target.clone());
+        let commit = self.source.commit;
+        let target = assignment.target.clone();
         if self.subject.has_landed
             && matches!(&self.route, Route::Rebase(rebased) if rebased.tip == commit)
         {
@@ -122,7 +124,10 @@ impl Syncing<'_> {
         let left = Vec::from_iter(is_rebase.then_some(tip));
         transaction.move_head_keeping(worktree, head_move, &left, reflog::SYNC_ACTION)?;
 
-        // Only the worker's own commit or edit withdraws `done`.
+        // Only the worker's own commit withdraws `failed`, and only its commit or edit `done`.
+        if FailureMark::is_on(repo, checkout, tip)? {
+            FailureMark { tip: to }.leave_in(repo, checkout)?;
+        }
         match worktree.report(repo, || false)? {
             Some(report) if report.kind == ReportKind::Done => {
                 WorkerReport { tip: to, ..report }.leave_in(repo, checkout)
@@ -173,7 +178,8 @@ impl Plan for Syncing<'_> {
                 self.assignment().save(repo)?;
             }
             Route::HandOver { merged, .. } => {
-                let (worktree, base) = (self.subject.worktree, self.assignment().base);
+                let worktree = self.subject.worktree;
+                let base = self.assignment().base;
                 hand_over::begin(transaction, worktree, merged, base, &self.message()?)?;
             }
             _ => self.move_to(transaction, to)?,
