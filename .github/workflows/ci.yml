@@ -38,6 +38,8 @@ jobs:
   oldest-git:
     runs-on: ubuntu-latest
     container: rust:1.95-bookworm
+    env:
+      MSD_TEST_OLD_GIT: 1
     steps:
       - uses: actions/checkout@v5
       - run: cargo test --locked

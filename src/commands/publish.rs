@@ -244,7 +244,9 @@ impl Plan for Publication<'_> {
             repo.push(&self.to, *tip, self.lease).map_err(|error| self.rejection(repo, error))
         })?;
 
-        let published = Some(Published { to: self.to.clone(), pushed: *tip, last_seen: None });
+        let has_pulled = worktree.published().is_some_and(|earlier| earlier.has_pulled);
+        let published =
+            Some(Published { to: self.to.clone(), pushed: *tip, last_seen: None, has_pulled });
         let assignment =
             worktree.found_again(repo)?.assignment.context("its assignment is gone")?;
         Assignment { published, ..assignment }.save(repo)?;

@@ -53,6 +53,18 @@ pub struct Assignment {
     pub next_base: Option<Oid>,
     #[serde(default)]
     pub published: Option<Published>,
+    /// Its last work that reached the target. Unlike the receipt, it outlasts a sync.
+    #[serde(default)]
+    pub delivery: Option<Delivery>,
+}
+
+/// The change from one commit to another, which the target has had.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub struct Delivery {
+    pub from: Oid,
+    pub to: Oid,
+    /// A commit of the target from which on it is in the target's history.
+    pub holder: Oid,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -62,6 +74,9 @@ pub struct Published {
     pub pushed: Oid,
     /// Where it was before a fetch found it gone.
     pub last_seen: Option<Oid>,
+    /// Whether commits of others have been pulled from it.
+    #[serde(default)]
+    pub has_pulled: bool,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

@@ -13,7 +13,7 @@ pub mod trash;
 mod trust;
 mod worker_report;
 
-pub use assignment::{Assignment, Parent, Published, SharedState, damaged};
+pub use assignment::{Assignment, Delivery, Parent, Published, SharedState, damaged};
 pub use failure_mark::FailureMark;
 pub use gate::GateMark;
 pub use name::Name;

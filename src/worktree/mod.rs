@@ -11,6 +11,7 @@ pub mod reflog;
 pub mod squashed;
 pub mod stack;
 pub mod state;
+mod undone;
 
 use std::path::Path;
 

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use serde::Serialize;
 
-use super::{Worktree, problems, reflog, squashed};
+use super::{Worktree, problems, reflog, squashed, undone};
 use crate::base::capability::{Capabilities, Capability};
 use crate::base::escape::shell;
 use crate::base::repo_path::RepoPath;
@@ -15,7 +15,7 @@ use crate::finding::{Code, Finding, Result, refuse_on_error};
 use crate::git::{Branch, Change, Drift, LogEntry, Oid, Repo};
 use crate::policy::{Authority, Narrowing};
 use crate::session::{self, Governing, Session};
-use crate::store::{Assignment, Excess, Published, Receipt};
+use crate::store::{Assignment, Delivery, Excess, Published, Receipt};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
@@ -51,6 +51,10 @@ pub struct Judgement {
     pub is_logged: bool,
     /// The paths in which the target had its work, and has undone it.
     pub reverted: Vec<RepoPath>,
+    /// Whether its own commits make those changes again.
+    would_restore: bool,
+    /// Its last work that reached the target, whether or not that still has it.
+    pub delivery: Option<Delivery>,
 }
 
 /// Where a worktree's tip stands to its target.
@@ -114,6 +118,8 @@ pub fn judge(session: &Session, worktree: &Worktree, into: Option<&Branch>) -> R
         excesses: Vec::new(),
         is_logged: true,
         reverted: Vec::new(),
+        would_restore: false,
+        delivery: assignment.and_then(|own| own.delivery),
     };
     match (worktree.head.commit, worktree.sound(), &worktree.head.branch) {
         (Some(tip), ..) => judged.observe(repo, worktree, tip, receipt.as_ref())?,
@@ -235,10 +241,10 @@ impl Judgement {
             position = Position::Apart;
         }
         self.work = work_state(position, evidence);
-        if self.work == State::Landed {
-            self.reverted = self.reverted_paths(repo, worktree, &log, position)?;
-        }
-        if !self.reverted.is_empty() {
+        self.look_for_revert(repo, worktree, &log, position)?;
+        if let Some(undone) = self.reverted.first() {
+            let changes = repo.changes(self.fork, tip)?;
+            self.would_restore = changes.iter().any(|change| change.path == *undone);
             self.work = State::Unlanded;
         }
 
@@ -331,14 +337,45 @@ impl Judgement {
 
     /// Where the commits themselves are in the target, only undoing all of them is a revert: later
     /// work may well delete a file. A squash has to be there whole.
-    fn reverted_paths(
+    fn look_for_revert(
+        &mut self,
+        repo: &Repo,
+        worktree: &Worktree,
+        log: &[LogEntry],
+        position: Position,
+    ) -> Result<()> {
+        let current = self.current_delivery(repo, worktree, log, position)?;
+        self.delivery = current.or(self.delivery);
+
+        self.reverted = match (current, self.delivery, position) {
+            (Some(Delivery { from, to, holder }), _, Position::Absorbed(_)) => {
+                let changes = repo.changes(Some(from), to)?;
+                squashed::undone(repo, &changes, holder)?.into_iter().cloned().collect()
+            }
+            (Some(current), ..) => undone::paths(repo, &current, current.holder)?,
+            // A target that was reset to before the landing has never had the work.
+            (None, Some(earlier), _)
+                if repo.has_object(earlier.holder)
+                    && repo.contains(self.target_tip, earlier.holder)? =>
+            {
+                undone::paths(repo, &earlier, self.target_tip)?
+            }
+            (None, ..) => Vec::new(),
+        };
+        Ok(())
+    }
+
+    /// What it has changed since its base, if that has landed.
+    fn current_delivery(
         &self,
         repo: &Repo,
         worktree: &Worktree,
         log: &[LogEntry],
         position: Position,
-    ) -> Result<Vec<RepoPath>> {
-        let Some(tip) = worktree.head.commit else { return Ok(Vec::new()) };
+    ) -> Result<Option<Delivery>> {
+        let Some(tip) = worktree.head.commit.filter(|_| self.work == State::Landed) else {
+            return Ok(None);
+        };
         let is_stacked = worktree.assignment.as_ref().is_some_and(|own| own.on.is_some());
         let (holder, start) = match position {
             // What it was stacked on is another's work, and may have changed before it landed.
@@ -350,16 +387,16 @@ impl Judgement {
                 let logged = reflog::own_commits(repo, log).first().and_then(|first| first.old);
                 (holder, worktree.assignment.as_ref().map(|own| own.base).or(logged))
             }
-            _ => return Ok(Vec::new()),
-        };
-        let Some(start) = start.filter(|&start| repo.has_object(start)) else {
-            return Ok(Vec::new());
+            _ => return Ok(None),
         };
 
-        let changes = repo.changes(Some(start), tip)?;
-        let undone = squashed::undone(repo, &changes, holder)?;
-        let is_revert = matches!(position, Position::Absorbed(_)) || undone.len() == changes.len();
-        Ok(undone.into_iter().filter(|_| is_revert).cloned().collect())
+        let start = start.filter(|&start| start != tip && repo.has_object(start));
+        Ok(start.map(|from| Delivery { from, to: tip, holder }))
+    }
+
+    /// Whether `source` lacks all that the worktree once delivered, by a revert or a reset.
+    pub fn is_undone_in(&self, repo: &Repo, source: Oid) -> Result<bool> {
+        undone::is_whole(repo, self.delivery, source)
     }
 
     /// The refusal for work that the target has undone, if it has.
@@ -377,6 +414,11 @@ impl Judgement {
         // Merging commits that the target already has would change nothing.
         let again = if self.drift.ahead.is_empty() {
             "`git revert` of that commit brings it back".to_owned()
+        } else if !self.would_restore {
+            let land = self.land_command(worktree);
+            format!(
+                "`git revert` of that commit brings it back; `{land} --accept reverted` lands only the later commits"
+            )
         } else {
             format!("`{} --accept reverted` lands it again", self.land_command(worktree))
         };

@@ -288,3 +288,61 @@ fn a_submodule_that_a_sync_leaves_behind_is_named_with_its_cure() {
     lab.sh("r", warning["hint"].as_str().unwrap().split('`').nth(1).unwrap());
     assert_eq!(lab.sh("r", "git msd land a >&2; git log -1 --format=%s"), "chore: sync");
 }
+
+/// `w` has delivered the file `work`, and main has reverted that.
+fn reverted(strategy: &str) -> Lab {
+    let revert = if strategy == "merge" { "-m1 HEAD" } else { "HEAD" };
+    Lab::dispatched("").then("w", "ci work").then(
+        "r",
+        &format!("ci other; git msd land a --strategy {strategy}; git revert --no-edit {revert}"),
+    )
+}
+
+#[test]
+fn a_sync_keeps_squashed_work_that_was_reverted_and_its_mend_lands_whole() {
+    for sync in ["--all", "a", "a --rebase"] {
+        let lab = reverted("squash").then("w", "ci work mended; ci fix");
+        lab.msd("r", &format!("sync {sync}")).ok();
+        assert_eq!(lab.read("w/work"), "mended", "{sync}");
+
+        let refusal = lab.msd("r", "land a").refused(1, "reverted");
+        assert_says(&refusal["hint"], "lands it again");
+        lab.msd("r", "land a --accept reverted").ok();
+        assert!(lab.read("r/work") == "mended" && lab.has("r/fix"), "{sync}");
+        assert_eq!(lab.row("a")["state"], "landed");
+    }
+}
+
+#[test]
+fn reverted_work_is_not_called_landed_after_a_sync() {
+    for strategy in ["merge", "squash"] {
+        let lab = reverted(strategy).then("r", "git msd sync --all; git msd sync a; git msd reap");
+        assert_eq!(lab.row("a")["state"], "unlanded", "{strategy}");
+    }
+
+    let land_sync_revert = "git msd land a; ci other; git msd sync a; git revert --no-edit HEAD~";
+    let lab = Lab::dispatched("").then("w", "ci work").then("r", land_sync_revert);
+    assert_eq!(lab.row("a")["state"], "unlanded");
+
+    lab.sh("w", "ci fix");
+    assert_says(&lab.msd("r", "land a").refused(1, "reverted")["hint"], "only the later commits");
+    lab.sh("r", "git revert --no-edit HEAD; git msd land a");
+}
+
+#[test]
+fn a_sync_does_not_let_work_back_in_that_was_squashed_by_hand_and_reverted() {
+    let by_hand = "git merge -q --squash agent-a; git commit -qm squash; git revert --no-edit HEAD";
+    let lab =
+        Lab::dispatched("").then("w", "ci work").then("r", by_hand).then("r", "git msd sync a");
+    lab.msd("r", "land a").refused(1, "reverted");
+}
+
+#[test]
+fn a_sync_keeps_work_whose_landing_was_reset_away() {
+    for sync in ["a", "a --rebase"] {
+        let undo = "ci other; git msd land a; git msd sync a; git reset -q --hard HEAD~; ci later";
+        let lab = Lab::dispatched("").then("w", "ci work").then("r", undo);
+        lab.sh("r", &format!("git msd sync {sync}; git msd land a"));
+        assert!(lab.has("r/work") && lab.has("r/later"), "{sync}");
+    }
+}

@@ -134,6 +134,16 @@ fn a_reviewers_commit_that_was_pulled_is_replayed_and_published_once() {
 }
 
 #[test]
+fn a_recreated_worktree_does_not_push_over_a_reviewers_commit_that_was_pulled() {
+    let lab = published()
+        .then("forge", &format!("{REVIEW}; ci reviewed; git push -q"))
+        .then("r", "git msd sync a --pull; git msd publish a; git msd repair a --recreate")
+        .then("w", "ci afresh");
+    lab.msd("r", "publish a").refused(1, "rejected");
+    lab.sh("r", "git msd sync a --pull; git msd publish a; git -C ../origin cat-file -e agent-a:reviewed");
+}
+
+#[test]
 fn commits_that_only_come_with_the_base_are_announced() {
     let lab = with_remote(Lab::new()).then("r", "git branch old; ci unpushed");
     lab.msd("r", "dispatch b --into old").ok().finding("ahead");

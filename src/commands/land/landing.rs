@@ -7,7 +7,7 @@ use crate::finding::{Code, Context, Finding, Result, ensure, refuse_on_error};
 use crate::git::{Checkout, Oid, Repo, Scope};
 use crate::session::Session;
 use crate::steps::{BranchMove, Done, DoneKind, Method, receipt};
-use crate::store::Receipt;
+use crate::store::{Delivery, Receipt};
 use crate::transaction::{Plan, Transaction};
 use crate::worktree::{Judgement, Worktree, obstacles, problems, reflog};
 
@@ -112,7 +112,10 @@ impl Landing {
         };
 
         // The assignment may have changed since the plan, and the HEAD that counts has not.
-        let assignment = worktree.refreshed(repo).assignment;
+        let mut assignment = worktree.refreshed(repo).assignment;
+        if let (Some(assignment), Some(to)) = (&mut assignment, result) {
+            assignment.delivery = Some(Delivery { from: judged.target_tip, to, holder: to });
+        }
         receipt::leave(repo, &Worktree { assignment, ..worktree.clone() }, receipt)
     }
 }

@@ -98,6 +98,7 @@ impl Merge {
 
         let refusal = match fork {
             _ if self.reworks_a_squash(repo)?
+                && !self.judged.is_undone_in(repo, *target_tip)?
                 || squashed::reworked(repo, self.tip, *target_tip)?.is_some() =>
             {
                 let message = format!(

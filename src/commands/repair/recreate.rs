@@ -55,7 +55,11 @@ fn plan<'w>(
     }
 
     let time = session.environment.now.as_second();
-    let assignment = Assignment { path, time, mark: None, seen: owner.seen()?, ..assignment };
+    // The new worktree lacks the commits that others have pushed, so it may not push over them.
+    let published = assignment.published.clone().filter(|published| !published.has_pulled);
+    let seen = owner.seen()?;
+    let assignment =
+        Assignment { path, time, mark: None, seen, published, delivery: None, ..assignment };
     Ok(Recreation { worktree, removal, assignment })
 }
 

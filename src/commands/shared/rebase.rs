@@ -54,7 +54,7 @@ pub fn ask_hook(repo: &Repo, checkout: &Checkout, base: Oid) -> Result<()> {
 }
 
 /// The worktree's own commits that `base` lacks. What `land` has squashed into it is no longer work,
-/// and nor are the `superseded` commits.
+/// unless it was reverted, and nor are the `superseded` commits.
 pub fn work_to_replay(
     repo: &Repo,
     worktree: &Worktree,
@@ -65,6 +65,7 @@ pub fn work_to_replay(
     if let Some(Receipt { tip, result: Some(result), .. }) = worktree.receipt(repo)?
         && repo.has_object(result)
         && repo.contains(base, result)?
+        && !worktree.is_undone_in(repo, base)?
     {
         others.push(tip);
     }

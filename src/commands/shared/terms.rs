@@ -79,6 +79,7 @@ impl Terms {
             role: self.role(),
             activity: self.activity(),
             published: None,
+            delivery: None,
             base,
             target,
             branch,

@@ -49,7 +49,12 @@ pub fn fill_in(repo: &Repo, observed: &mut [Observed<'_>]) -> Result<()> {
     for ((index, count), paths) in indices.into_iter().zip(counts).zip(conflicts) {
         let row = &mut observed[index].row;
         (row.added, row.removed) = (Some(count.added), Some(count.removed));
-        row.conflicts = paths.iter().map(RepoPath::to_string).collect();
+
+        // A conflict in the work that it is stacked on shows on that one's row.
+        let is_own = |path: &&RepoPath| {
+            row.on.is_none() || row.changes.iter().any(|change| change.path == **path)
+        };
+        row.conflicts = paths.iter().filter(is_own).map(RepoPath::to_string).collect();
     }
     Ok(())
 }

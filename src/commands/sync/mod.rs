@@ -57,7 +57,7 @@ pub fn run(transaction: &Transaction<'_>, request: &Request) -> Result<()> {
     Ok(())
 }
 
-/// With `--all`: what has landed, or is still finishing the last merge, is passed over.
+/// With `--all`: what has landed, been reverted, or is still finishing the last merge, is passed over.
 fn sync_if_due(
     transaction: &Transaction<'_>,
     worktree: &Worktree,
@@ -66,6 +66,8 @@ fn sync_if_due(
     let judged = state::judge(transaction.session, worktree, None)?;
     if worktree.is_finishing_merge() {
         transaction.remark(worktree.unfit().map(|unfit| unfit.with_severity(Severity::Note)));
+    } else if let Some(revert) = judged.revert(worktree) {
+        transaction.remark([revert.with_severity(Severity::Note)]);
     } else if judged.work != State::Landed {
         transaction.carry_out(&plan(transaction.session, worktree, &judged, request)?)?;
     }
@@ -83,7 +85,7 @@ fn plan<'w>(
     let source = if request.pull {
         Incoming::published(repo, subject.assignment)?
     } else {
-        Incoming::of(session, worktree, subject.assignment, subject.has_landed, request.fetch)?
+        Incoming::of(session, worktree, subject.assignment, judged, request.fetch)?
     };
     let route = subject.route(repo, &source, request)?;
 

@@ -7,7 +7,7 @@ use crate::base::wording;
 use crate::commands::shared::rebase::{self, Rebased};
 use crate::finding::{Code, Context, Finding, Result, refuse_on_error};
 use crate::git::{Branch, Checkout, Merged, Oid, Repo};
-use crate::store::Assignment;
+use crate::store::{Assignment, Delivery};
 use crate::worktree::{Judgement, State, Worktree, problems};
 
 /// A worktree that is fit to be synced.
@@ -17,6 +17,7 @@ pub struct Subject<'w> {
     pub checkout: &'w Checkout,
     pub tip: Oid,
     pub has_landed: bool,
+    pub delivery: Option<Delivery>,
 }
 
 /// How the source comes in.
@@ -49,7 +50,8 @@ impl<'w> Subject<'w> {
         refuse_on_error(blocks.cloned())?;
 
         let tip = worktree.head.commit.context("its HEAD names no commit")?;
-        Ok(Self { worktree, assignment, checkout, tip, has_landed: judged.work == State::Landed })
+        let has_landed = judged.work == State::Landed;
+        Ok(Self { worktree, assignment, checkout, tip, has_landed, delivery: judged.delivery })
     }
 
     pub fn route(&self, repo: &Repo, source: &Incoming, request: &Request) -> Result<Route> {

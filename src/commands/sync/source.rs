@@ -6,7 +6,7 @@ use crate::git::{Oid, RemoteBranch, Repo};
 use crate::session::Session;
 use crate::store::{Assignment, Name, Receipt};
 use crate::worktree::stack::{self, StackedOn};
-use crate::worktree::{Worktree, squashed};
+use crate::worktree::{Judgement, State, Worktree, squashed};
 
 pub struct Incoming {
     pub commit: Oid,
@@ -29,7 +29,7 @@ impl Incoming {
         session: &Session,
         worktree: &Worktree,
         assignment: &Assignment,
-        has_landed: bool,
+        judged: &Judgement,
         is_fetched: bool,
     ) -> Result<Self> {
         let repo = &session.repo;
@@ -46,14 +46,36 @@ impl Incoming {
             }
         };
 
-        let mut superseded = Vec::new();
-        let mut lacks_base = !repo.contains(commit, *base)?;
-        if lacks_base
+        let lost_parent =
+            if let StackedOn::Lost(parent) = stacked_on { Some(parent) } else { None };
+        let lacks_base = !repo.contains(commit, *base)?;
+        let mut incoming =
+            Self { commit, name, published: None, superseded: Vec::new(), lacks_base, lost_parent };
+
+        // Work that has landed and been undone is the worktree's own again.
+        if !judged.is_undone_in(repo, commit)? {
+            incoming.find_superseded(repo, worktree, assignment, judged.work == State::Landed)?;
+        }
+        Ok(incoming)
+    }
+
+    fn find_superseded(
+        &mut self,
+        repo: &Repo,
+        worktree: &Worktree,
+        assignment: &Assignment,
+        has_landed: bool,
+    ) -> Result<()> {
+        let Assignment { target, base, .. } = assignment;
+        let Self { commit, superseded, lacks_base, .. } = self;
+        let commit = *commit;
+
+        if *lacks_base
             && (assignment.on.is_some()
                 || repo.branch_log(target)?.iter().any(|was| was.new == *base))
         {
             superseded.push(*base);
-            lacks_base = false;
+            *lacks_base = false;
         }
         if let Some(Receipt { tip, result: Some(result), .. }) = worktree.receipt(repo)?
             && repo.has_object(result)
@@ -63,7 +85,7 @@ impl Incoming {
             superseded.push(tip);
         }
 
-        if let (true, Some(tip)) = (superseded.is_empty() && !lacks_base, worktree.head.commit) {
+        if let (true, Some(tip)) = (superseded.is_empty() && !*lacks_base, worktree.head.commit) {
             if has_landed && is_squashed_into(repo, tip, commit)? {
                 superseded.push(tip);
             } else {
@@ -71,9 +93,7 @@ impl Incoming {
             }
         }
 
-        let lost_parent =
-            if let StackedOn::Lost(parent) = stacked_on { Some(parent) } else { None };
-        Ok(Self { commit, name, published: None, superseded, lacks_base, lost_parent })
+        Ok(())
     }
 
     /// What others have pushed to the branch that it has published.

@@ -73,7 +73,11 @@ impl Syncing<'_> {
 
     /// The assignment as it will be once the source has come in.
     fn assignment(&self) -> Assignment {
-        let mut assignment = Assignment { next_base: None, ..self.subject.assignment.clone() };
+        let mut assignment = Assignment {
+            next_base: None,
+            delivery: self.subject.delivery,
+            ..self.subject.assignment.clone()
+        };
         let is_rebased = matches!(self.route, Route::Rebase(_));
         if self.source.published.is_none() && (is_rebased || !self.source.lacks_base) {
             assignment.base = self.source.commit;
@@ -102,6 +106,7 @@ impl Syncing<'_> {
         }
         if let (Some(published), Some(_)) = (&mut assignment.published, &self.source.published) {
             // Those commits are its own work now, which a rebase replays.
+            published.has_pulled |= published.pushed != commit;
             published.pushed = commit;
         }
         assignment
