@@ -30,6 +30,8 @@ pub struct Dirt {
     pub ignored: Vec<RepoPath>,
     /// Those of the edited paths that hold a conflict.
     pub conflicted: Vec<RepoPath>,
+    /// Those of the edited paths that `git status` is told not to look at.
+    pub hidden: Vec<RepoPath>,
 }
 
 impl Dirt {
@@ -99,7 +101,8 @@ impl Repo {
         }
 
         if scope == Scope::Everything {
-            dirt.edited.extend(self.hidden_edits(checkout)?);
+            dirt.hidden = self.hidden_edits(checkout)?;
+            dirt.edited.extend(dirt.hidden.clone());
         }
         Ok(dirt)
     }

@@ -44,6 +44,7 @@ pub fn lint(files: Files, today: Date, strict: bool) -> Result<Linted> {
     typed.retain(|own| findings.iter().all(|known| known.source != own.source));
     findings.extend(typed.into_iter().chain(unreadable));
     findings.extend(records::oddities(&records, book));
+    records::soften_for_unusual(&mut findings, &records, &policy);
     findings.extend(task_state(&policy)?);
     findings.extend(names::leading_nowhere(&policy, &records)?);
 

@@ -1,12 +1,11 @@
 //! What is odd in the Markdown records. People's prose is read leniently, so most of it only warns.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use crate::base::repo_path::RepoPath;
 use crate::base::wording::count;
-use crate::finding::{Code, Finding, Source};
-use crate::lint::Severity;
-use crate::policy::Rulebook;
+use crate::finding::{Code, Finding, Severity, Source};
+use crate::policy::{Policy, Rulebook};
 use crate::records::{Part, Record, RecordKind, Status};
 
 pub fn oddities(records: &[Record], book: &Rulebook) -> Vec<Finding> {
@@ -74,6 +73,20 @@ pub fn oddities(records: &[Record], book: &Rulebook) -> Vec<Finding> {
     findings
 }
 
+/// Makes notes of the warnings about records that are read by a guess or in a rarer form, where
+/// the oddity may well lie in the reading. `--strict` then passes.
+pub fn soften_for_unusual(findings: &mut [Finding], records: &[Record], policy: &Policy) {
+    let unusual = records.iter().filter(|record| !record.has_usual_form);
+    let unusual: HashSet<_> = unusual.map(|record| &record.path).collect();
+
+    for finding in findings.iter_mut().filter(|own| own.severity == Severity::Warning) {
+        let path = finding.source.as_ref().map(|source| RepoPath::new(&source.path));
+        if path.is_some_and(|path| unusual.contains(&path) || policy.is_guessed_record(&path)) {
+            finding.severity = Severity::Note;
+        }
+    }
+}
+
 fn duplicates(records: &[Record]) -> Vec<Finding> {
     let mut numbers = HashMap::new();
     let mut ids = HashMap::new();
@@ -117,10 +130,12 @@ fn unanswered_supersessions(record: &Record, records: &[Record], book: &Rulebook
     let remark = |old: &Record| {
         let has_rules =
             book.all.iter().any(|own| own.citation == old.citation() && !own.rules.is_empty());
-        let message =
-            format!("{} says that it supersedes this record, which is still in force", record.id);
+        let rules = if has_rules { ", and its rules still bind" } else { "" };
+        let message = format!(
+            "{} says that it supersedes this record, which is still in force{rules}",
+            record.id
+        );
         Finding::note(Code::BadSupersession, message)
-            .with_severity(if has_rules { Severity::Warning } else { Severity::Note })
             .at(Source::new(&old.path, old.status_line.unwrap_or(1)))
             .hint(format!("make its status `Superseded by {}`", record.id))
     };

@@ -183,6 +183,11 @@ impl Policy {
         }
     }
 
+    /// Whether the file is read as a record only by a guess, since the policy names no folders.
+    pub fn is_guessed_record(&self, path: &RepoPath) -> bool {
+        self.named_folders(RecordKind::Decision).is_none() && records::is_in_guessed_place(path)
+    }
+
     /// The folders of the repository's own records.
     pub fn folders(&self) -> Result<&[Folder]> {
         if let Some(folders) = self.folders.get() {

@@ -17,6 +17,9 @@ const DECISIONS: &[&str] = &[
     "docs/adrs",
     "docs/decisions",
     "docs/architecture/decisions",
+];
+/// Places that are less sure to hold records that a team wants checked.
+const GUESSED: &[&str] = &[
     "doc/adrs",
     "docs/architecture/adr",
     "docs/architecture/adrs",
@@ -44,7 +47,16 @@ pub struct Folder {
 
 /// The places that are looked in, whether or not they exist.
 pub fn usual_paths(kind: RecordKind) -> impl Iterator<Item = RepoPath> {
-    if kind == RecordKind::Decision { DECISIONS } else { OUT_OF_SCOPE }.iter().map(RepoPath::new)
+    let lists = match kind {
+        RecordKind::Decision => [DECISIONS, GUESSED],
+        RecordKind::OutOfScope => [OUT_OF_SCOPE, &[]],
+    };
+    lists.into_iter().flatten().map(RepoPath::new)
+}
+
+pub fn is_in_guessed_place(path: &RepoPath) -> bool {
+    let path = path.lowercase();
+    GUESSED.iter().any(|place| path.is_within(&RepoPath::new(place)))
 }
 
 /// Those of the usual folders that exist.

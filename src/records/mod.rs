@@ -21,7 +21,7 @@ use crate::base::repo_path::RepoPath;
 use crate::finding::Citation;
 
 pub use collection::Collection;
-pub use discover::{FOLDER_HINTS, Folder, usual_folders, usual_paths};
+pub use discover::{FOLDER_HINTS, Folder, is_in_guessed_place, usual_folders, usual_paths};
 pub use likely::{Likely, likely_folders};
 pub use naming::{Number, id_of, is_document, is_record_file, iso_date};
 pub use request::IssueRef;
@@ -94,6 +94,8 @@ pub struct Record {
     pub passages: Vec<Passage>,
     /// The issues and pull requests that it turned down.
     pub requests: Vec<IssueRef>,
+    /// Whether it is a Markdown file of its own, whose status, if any, is labelled in English.
+    pub has_usual_form: bool,
     /// Its words and link targets that look like paths.
     mentions: Vec<String>,
 }

@@ -19,6 +19,7 @@ struct Parser<'a> {
     path: &'a RepoPath,
     kind: RecordKind,
     vocabulary: &'a Vocabulary,
+    has_english_label: bool,
 }
 
 pub fn records(
@@ -35,7 +36,8 @@ pub fn records(
     let front = FrontMatter::parse(&text);
     let blocks = markdown::blocks(&sections::restore_markup(&front.body(&text)));
     let blocks = sections::split_at_labels(blocks);
-    let parser = Parser { path, kind, vocabulary };
+    let has_english_label = ["status", "Status", "STATUS"].iter().any(|label| text.contains(label));
+    let parser = Parser { path, kind, vocabulary, has_english_label };
 
     let Some(entries) = log::entries(path, &blocks) else {
         return vec![parser.record(naming::id_of(path), &front, blocks)];
@@ -74,7 +76,11 @@ impl Parser<'_> {
         let mut passages = sections::passages(&blocks);
         passages.splice(..0, all(Key::Decision).filter_map(|item| self.decision(item)));
 
+        let is_own_markdown =
+            id == self.path.stem() && self.path.has_extension(&["md", "markdown", "mdx"]);
+
         Record {
+            has_usual_form: is_own_markdown && (said.is_none() || self.has_english_label),
             id,
             path: self.path.clone(),
             kind: self.kind,

@@ -32,7 +32,10 @@ pub fn to_move(
             root.display(),
             wording::list(edited)
         );
-        findings.push(Finding::error(Code::Dirty, message).hint("commit them first"));
+        findings.push(
+            Finding::error(Code::Dirty, message)
+                .hint(format!("{} first", problems::commit_hint(checkout, &hidden))),
+        );
     }
 
     let collisions = collisions(root, changes)?;

@@ -20,6 +20,17 @@ pub fn git_in(checkout: &Checkout) -> String {
 
 pub fn broken(checkout: &Checkout, cause: &str) -> Finding {
     let root = checkout.root.display();
+    if checkout.is_foreign() {
+        // `git worktree repair` would take the folder away from the repository that it works for.
+        let message =
+            format!("{root} belongs to another repository, as after a project is copied: {cause}");
+        let hint = format!(
+            "the owner runs `git msd reap --abandon {}`, which leaves that folder alone, and `git msd restore` gives the branch a new one",
+            shell(&root)
+        );
+        return Finding::error(Code::BrokenWorktree, message).hint(hint);
+    }
+
     Finding::error(Code::BrokenWorktree, format!("the worktree at {root} is broken: {cause}")).hint(format!(
         "the owner runs `git msd doctor --fix`, or `git worktree repair {}` for one that was moved",
         shell(&root)
@@ -93,7 +104,22 @@ pub fn dirty(checkout: &Checkout, dirt: &Dirt) -> Option<Finding> {
             "for a submodule that is only behind, `{git} submodule update`; as for the rest, {hint}"
         );
     }
+
     Some(Finding::error(Code::Dirty, message).hint(hint))
+}
+
+/// The hint to commit edits. `git commit` would not see those that are `hidden`.
+pub fn commit_hint(checkout: &Checkout, hidden: &[RepoPath]) -> String {
+    if hidden.is_empty() {
+        return "commit them".into();
+    }
+
+    // `git update-index` takes one of its flags at a time.
+    let git = git_in(checkout);
+    let paths = Vec::from_iter(hidden.iter().take(5).map(shell)).join(" ");
+    format!(
+        "git has been told to overlook edits, which `{git} update-index --no-assume-unchanged -- {paths} && {git} update-index --no-skip-worktree -- {paths}` undoes; then commit them"
+    )
 }
 
 fn is_checked_out_submodule(checkout: &Checkout, path: &RepoPath) -> bool {

@@ -326,3 +326,22 @@ fn odd_file_names_stay_data() {
     restore(&lab);
     assert_eq!(lab.checkout_state("w"), before);
 }
+
+#[test]
+fn a_copied_project_is_told_to_leave_the_originals_worktrees_alone() {
+    let lab = Lab::worked().then(".", "cp -Rp r copy");
+    assert_says(&lab.msd("copy", "land a").finding("broken-worktree")["hint"], "reap --abandon");
+    lab.sh("copy", "git msd reap --abandon ../w; git msd restore a; git msd land a; test -f work");
+    lab.sh("w", "git msd check; test -f work");
+}
+
+#[test]
+fn the_hint_for_an_edit_that_git_overlooks_makes_git_show_it() {
+    for flag in ["assume-unchanged", "skip-worktree"] {
+        let hide = format!("git update-index --{flag} README.md; put README.md edited");
+        let lab = Lab::dispatched("").then("w", &hide);
+        let refusal = lab.msd("r", "reap a").refused(1, "dirty");
+        lab.sh("r", refusal["hint"].as_str().unwrap().split('`').nth(1).unwrap());
+        assert_eq!(lab.sh("w", "git status --short"), " M README.md");
+    }
+}

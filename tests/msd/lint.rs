@@ -110,3 +110,22 @@ fn oddities_fail_only_when_strict() {
 fn with_nothing_to_lint_it_cannot_tell() {
     Lab::new().msd("r", "lint").refused(2, "no-policy");
 }
+
+#[test]
+fn oddities_in_guessed_places_and_rarer_forms_are_notes() {
+    let lab = Lab::new().then("r", "put policy/msd.toml 'version = 1'");
+    lab.write("r/decisions/0001-a.md", "# A\n\n## Statut\n\nEn cours de route\n");
+    lab.write("r/decisions/0002-b.rst", "B\n=\n\n:Status: Brewing\n");
+    lab.write("r/architecture-decision-records/0003-c.md", "# C\n\nStatus: Brewing\n");
+    assert_eq!(lab.msd("r", "lint --strict").ok().findings().len(), 3);
+
+    lab.write("r/decisions/0004-d.md", "# D\n\nStatus: Brewing\n");
+    lab.msd("r", "lint --strict").refused(1, "odd-record");
+}
+
+#[test]
+fn a_first_policy_need_not_name_a_guessed_folder() {
+    let lab = Lab::new().then("r", "ci .archgate/adrs/0001-a.md '# A' '' 'Status: accepted'");
+    lab.sh("r", "ci policy/msd.toml 'version = 1' '[records]' 'decisions = [\"decisions\"]'");
+    lab.msd("r", "triage --range HEAD~..HEAD").ok();
+}

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::lab::Lab;
+use crate::lab::{Lab, assert_says};
 use crate::policy::encodings;
 
 fn read(path: &str, text: impl AsRef<[u8]>) -> Value {
@@ -242,7 +242,8 @@ fn a_supersession_that_only_one_side_states_is_seen() {
 
     lab.sh(".", "put adr/1-a.md '# A' 'Status: accepted'; git msd lint --strict");
     lab.sh(".", "put adr/1-a.toml 'forbid = [{ id = \"x\", paths = [\"x\"] }]'");
-    lab.msd(".", "lint --strict").refused(1, "bad-supersession");
+    let note = lab.msd(".", "lint --strict").ok().finding("bad-supersession");
+    assert_says(&note["message"], "its rules still bind");
     assert_eq!(
         read("adr/1-a.md", "---\nstatus: superseded\nsupersededBy:\n  - ADR-2\n---")["superseded_by"],
         "ADR-2"

@@ -140,7 +140,10 @@ fn a_recreated_worktree_does_not_push_over_a_reviewers_commit_that_was_pulled() 
         .then("r", "git msd sync a --pull; git msd publish a; git msd repair a --recreate")
         .then("w", "ci afresh");
     lab.msd("r", "publish a").refused(1, "rejected");
-    lab.sh("r", "git msd sync a --pull; git msd publish a; git -C ../origin cat-file -e agent-a:reviewed");
+    lab.sh(
+        "r",
+        "git msd sync a --pull; git msd publish a; git -C ../origin cat-file -e agent-a:reviewed",
+    );
 }
 
 #[test]

@@ -153,9 +153,12 @@ fn check_folder(
     }
     findings.extend(inner.as_deref().map(nested));
 
-    if let Some(dirty) = must_be_clean.and_then(|dirt| problems::dirty(checkout, dirt)) {
+    if let Some(dirt) = must_be_clean
+        && let Some(dirty) = problems::dirty(checkout, dirt)
+    {
+        let commit = problems::commit_hint(checkout, &dirt.hidden);
         let abandon = worktree.command("reap --abandon");
-        findings.push(dirty.hint(format!("commit them, or `{abandon}` moves them to the trash")));
+        findings.push(dirty.hint(format!("{commit}, or `{abandon}` moves them to the trash")));
     }
     refuse_on_error(findings)?;
     Ok(dirt)

@@ -68,6 +68,11 @@ impl Comparison<'_> {
         let remaining = read_changed(&after)?;
 
         for (item, old) in read_changed(&before)? {
+            // A policy that names its folders need not name one that was only guessed.
+            if self.before.is_guessed_record(&item.path) && !changed.contains(&item.path) {
+                continue;
+            }
+
             let is_heir = |(file, new): &&(Item, Record)| {
                 unnumbered(&new.id) == unnumbered(&old.id)
                     || new.heading() == old.heading()
