@@ -136,6 +136,7 @@ fn unanswered_supersessions(record: &Record, records: &[Record], book: &Rulebook
             record.id
         );
         Finding::note(Code::BadSupersession, message)
+            .with_severity(if has_rules { Severity::Warning } else { Severity::Note })
             .at(Source::new(&old.path, old.status_line.unwrap_or(1)))
             .hint(format!("make its status `Superseded by {}`", record.id))
     };

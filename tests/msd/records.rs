@@ -242,8 +242,8 @@ fn a_supersession_that_only_one_side_states_is_seen() {
 
     lab.sh(".", "put adr/1-a.md '# A' 'Status: accepted'; git msd lint --strict");
     lab.sh(".", "put adr/1-a.toml 'forbid = [{ id = \"x\", paths = [\"x\"] }]'");
-    let note = lab.msd(".", "lint --strict").ok().finding("bad-supersession");
-    assert_says(&note["message"], "its rules still bind");
+    let refusal = lab.msd(".", "lint --strict").refused(1, "bad-supersession");
+    assert_says(&refusal["message"], "its rules still bind");
     assert_eq!(
         read("adr/1-a.md", "---\nstatus: superseded\nsupersededBy:\n  - ADR-2\n---")["superseded_by"],
         "ADR-2"
