@@ -4,13 +4,14 @@ use std::path::PathBuf;
 
 use super::shared::removable::Asked;
 use super::shared::{teardown, upstream};
+use crate::base::escape::shell;
 use crate::finding::{Code, Finding, Result, Severity};
 use crate::git::{Branch, Checkout, Dirt, Link, Scope};
 use crate::policy::Phase;
 use crate::project_commands::{self, Variables};
 use crate::session::Session;
 use crate::steps::{Action, Done, DoneKind, Kept, Removal, gate_checkout, receipt};
-use crate::store::{Cause, GateMark, gate};
+use crate::store::{Cause, GateMark, Shelf, gate};
 use crate::transaction::{Plan, Transaction};
 use crate::worktree::{State, Worktree, state};
 
@@ -25,6 +26,7 @@ pub struct Request {
 struct Reaping {
     worktree: Worktree,
     removal: Removal,
+    has_shelved_edits: bool,
 }
 
 struct GateRemoval(Checkout);
@@ -135,7 +137,10 @@ fn plan(
     dirt: Option<Dirt>,
     cause: Cause,
 ) -> Result<Reaping> {
-    Ok(Reaping { removal: Removal::new(session, &worktree, dirt.as_ref(), cause)?, worktree })
+    let removal = Removal::new(session, &worktree, dirt.as_ref(), cause)?;
+    let shelf = worktree.checkout.as_ref().and_then(|own| Shelf::read(&session.repo, own).ok());
+    let has_shelved_edits = shelf.is_some_and(|shelf| !shelf.commits.is_empty());
+    Ok(Reaping { worktree, removal, has_shelved_edits })
 }
 
 impl Reaping {
@@ -145,6 +150,20 @@ impl Reaping {
 }
 
 impl Plan for Reaping {
+    fn warnings(&self) -> Vec<Finding> {
+        if !self.has_shelved_edits {
+            return Vec::new();
+        }
+
+        let hint = format!(
+            "`git msd restore {}`, and there `git msd shelve --back`",
+            shell(&self.worktree.name)
+        );
+        vec![
+            Finding::warning(Code::Dirty, "it has shelved edits, which go to the trash").hint(hint),
+        ]
+    }
+
     fn preview(&self, session: &Session) -> Result<Done> {
         Ok(self.done(self.removal.preview(&session.repo)))
     }

@@ -299,7 +299,8 @@ fn shelved_edits_overwrite_nothing_and_outlive_a_rebase_and_a_reap() {
     lab.msd("w", "shelve --back").refused(1, "dirty");
     lab.sh("w", "put work");
 
-    lab.sh("r", "ci later; git msd sync a --rebase; git msd land a --reap");
+    lab.sh("r", "ci later; git msd sync a --rebase");
+    assert_says(&lab.msd("r", "land a --reap").ok().finding("dirty")["message"], "shelved edits");
     lab.collect_garbage();
     assert_eq!(lab.sh("r", "git msd restore a >&2; cd ../w; git msd shelve --back >&2; git status --short; cat work"), " M work\nedited");
 
