@@ -116,22 +116,12 @@ Finding::error(Code::Usage, format!("`{spec}` is no range")).hint(hint)
             Ok(Self::new(repo, "staged", before, after, changes))
         };
 
-        let Head { branch: on, commit: head } = repo.head(&checkout.git_dir)?;
-        let mut range = against(head)?;
+        let head = repo.head(&checkout.git_dir)?;
+        let mut range = against(head.commit)?;
         if let Some(other) = checkout.merging() {
             range.other_side = Some(Box::new(against(Some(other))?));
         }
-
-        let assigned = session.unverified_caller().ok().and_then(|caller| caller.assignment);
-        let target = assigned.map(|own| own.target).or(session.default_branch()?.cloned());
-        if let (Some(head), Some(target)) = (head, target)
-            && let Some(tip) = repo.tip(&target)?
-// On the target itself, the work is what has not been pushed.
-&& let target = repo.upstream_tip(&target)?.filter(|_| on.as_ref() == Some(&target)).unwrap_or(tip)
-            && let Some(fork) = repo.merge_base(head, target)?
-        {
-            range.earlier = repo.changes(Some(fork), head)?.to_vec();
-        }
+        range.earlier = committed_work(session, &head)?;
         Ok(range)
     }
 
@@ -255,4 +245,25 @@ fn fetched(repo: &Repo, revision: &str) -> Result<Oid> {
             .hint(format!("if the name is right, `git fetch {fetch}`"))
             .into()
     })
+}
+
+/// What the branch has changed since it left its target. On the target itself, that is what has
+/// not been pushed.
+fn committed_work(session: &Session, head: &Head) -> Result<Vec<Change>> {
+    let repo = &session.repo;
+    let assignment = session.unverified_caller().ok().and_then(|caller| caller.assignment);
+    let target = assignment.map(|own| own.target).or(session.default_branch()?.cloned());
+    let (Some(commit), Some(target)) = (head.commit, target) else { return Ok(Vec::new()) };
+
+    let start = if head.branch.as_ref() == Some(&target) {
+        repo.upstream_tip(&target)?
+    } else {
+        repo.tip(&target)?
+    };
+    let fork = start.map(|start| repo.merge_base(commit, start)).transpose()?.flatten();
+
+    match fork {
+        Some(fork) => Ok(repo.changes(Some(fork), commit)?.to_vec()),
+        None => Ok(Vec::new()),
+    }
 }
