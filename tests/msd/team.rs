@@ -215,6 +215,23 @@ fn a_remote_that_is_absent_or_says_no_gives_its_cause() {
 }
 
 #[test]
+fn a_remote_that_asks_for_a_password_with_no_terminal_changes_nothing() {
+    // git asks as it would for a server, with no network.
+    let ask = "echo url=https://example.invalid | GIT_TERMINAL_PROMPT=0 git credential fill #";
+    let config = format!(
+        "git config remote.origin.receivepack '{ask}'; git config remote.origin.uploadpack '{ask}'"
+    );
+    let lab = with_remote(Lab::worked()).then("r", &format!("ci later; {config}"));
+    let refs = lab.sh("r", "git for-each-ref");
+
+    for (args, code) in [("publish a", "rejected"), ("sync a --fetch", "fetch-failed")] {
+        assert_says(&lab.msd("r", args).refused(1, code)["message"], "could not read Username");
+    }
+    assert_eq!(lab.sh("r", "git for-each-ref"), refs);
+    assert_eq!(lab.row("a")["published"], json!(null));
+}
+
+#[test]
 fn no_worker_pushes_to_a_protected_branch() {
     let role = "printf '[roles.pr]\\ncapabilities = [\"commit\", \"push\"]\\n' >> policy/roles.toml; git commit -qam role";
     let lab = with_remote(Lab::governed().then("r", role))
