@@ -4,7 +4,6 @@ use std::path::PathBuf;
 
 use super::shared::removable::Asked;
 use super::shared::{teardown, upstream};
-use crate::base::escape::shell;
 use crate::finding::{Code, Finding, Result, Severity};
 use crate::git::{Branch, Checkout, Dirt, Link, Scope};
 use crate::policy::Phase;
@@ -155,10 +154,8 @@ impl Plan for Reaping {
             return Vec::new();
         }
 
-        let hint = format!(
-            "`git msd restore {}`, and there `git msd shelve --back`",
-            shell(&self.worktree.name)
-        );
+        let hint =
+            format!("`{}`, and there `git msd shelve --back`", self.worktree.command("restore"));
         vec![
             Finding::warning(Code::Dirty, "it has shelved edits, which go to the trash").hint(hint),
         ]
