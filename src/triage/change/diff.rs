@@ -26,13 +26,20 @@ pub struct Range {
     pub(super) before: Files,
     pub(super) after: Files,
     pub(super) changes: Vec<Change>,
-    /// For what is staged, the changes of the commits that its branch has made already.
-    pub(super) earlier: Vec<Change>,
+    /// For what is staged, the commits that its branch has made already.
+    earlier: Option<EarlierCommits>,
     /// For a staged merge, the same index against the commit that is being merged.
     pub(super) other_side: Option<Box<Range>>,
     /// What was wrong with the policy that judges, if the change mends that.
     pub(super) mended: Option<Finding>,
     pub subjects: Vec<String>,
+}
+
+/// The commits that `head` has and `start` lacks.
+#[derive(Clone, Copy)]
+struct EarlierCommits {
+    start: Oid,
+    head: Oid,
 }
 
 impl Range {
@@ -44,7 +51,7 @@ impl Range {
             before,
             after,
             changes,
-            earlier: Vec::new(),
+            earlier: None,
             other_side: None,
             mended: None,
             subjects: Vec::new(),
@@ -121,8 +128,15 @@ Finding::error(Code::Usage, format!("`{spec}` is no range")).hint(hint)
         if let Some(other) = checkout.merging() {
             range.other_side = Some(Box::new(against(Some(other))?));
         }
-        range.earlier = committed_work(session, &head)?;
+        range.earlier = earlier_commits(session, &head)?;
         Ok(range)
+    }
+
+    /// For what is staged, the changes that its branch has committed already. This walks history.
+    pub(super) fn earlier_changes(&self) -> Result<Vec<Change>> {
+        let Some(EarlierCommits { start, head }) = self.earlier else { return Ok(Vec::new()) };
+        let Some(fork) = self.repo.merge_base(head, start)? else { return Ok(Vec::new()) };
+        Ok(self.repo.changes(Some(fork), head)?.to_vec())
     }
 
     /// The paths that it changes; in a merge, those that differ from both parents.
@@ -247,23 +261,17 @@ fn fetched(repo: &Repo, revision: &str) -> Result<Oid> {
     })
 }
 
-/// What the branch has changed since it left its target. On the target itself, that is what has
-/// not been pushed.
-fn committed_work(session: &Session, head: &Head) -> Result<Vec<Change>> {
+/// Those since the branch left its target. On the target itself, those that have not been pushed.
+fn earlier_commits(session: &Session, head: &Head) -> Result<Option<EarlierCommits>> {
     let repo = &session.repo;
     let assignment = session.unverified_caller().ok().and_then(|caller| caller.assignment);
     let target = assignment.map(|own| own.target).or(session.default_branch()?.cloned());
-    let (Some(commit), Some(target)) = (head.commit, target) else { return Ok(Vec::new()) };
+    let (Some(commit), Some(target)) = (head.commit, target) else { return Ok(None) };
 
     let start = if head.branch.as_ref() == Some(&target) {
         repo.upstream_tip(&target)?
     } else {
         repo.tip(&target)?
     };
-    let fork = start.map(|start| repo.merge_base(commit, start)).transpose()?.flatten();
-
-    match fork {
-        Some(fork) => Ok(repo.changes(Some(fork), commit)?.to_vec()),
-        None => Ok(Vec::new()),
-    }
+    Ok(start.map(|start| EarlierCommits { start, head: commit }))
 }

@@ -55,7 +55,7 @@ impl RuleCheck<'_> {
                     lacking(range, &changes, watched, pattern)?
                 }
                 RuleKind::With { companions, .. } => {
-                    hits.extend(self.unaccompanied(range, &changes, rules, rule, companions));
+                    hits.extend(self.unaccompanied(range, &changes, rules, rule, companions)?);
                     continue;
                 }
                 RuleKind::Grant { .. } | RuleKind::Delegate(_) => continue,
@@ -87,20 +87,26 @@ impl RuleCheck<'_> {
         rules: &RuleSet,
         rule: &Rule,
         companions: &[PathGlob],
-    ) -> Option<Hit> {
-        // Deleting a companion, or changing its mode, does not supply one.
-        let is_written =
-            |own: &&Change| own.new.is_some_and(|new| own.old.is_none_or(|old| old.id != new.id));
-        let mut written = range.changes.iter().chain(&range.earlier).filter(is_written);
-        if written.any(|change| companions.covers(&change.path)) {
-            return None;
+    ) -> Result<Option<Hit>> {
+        if writes_companion(&range.changes, companions)
+            || writes_companion(&range.earlier_changes()?, companions)
+        {
+            return Ok(None);
         }
 
         let hits = changes
             .iter()
             .map(|change| self.hit(rules, rule, without_companion(&change.path, companions)));
-        hits.min_by_key(|hit| hit.verdict)
+        Ok(hits.min_by_key(|hit| hit.verdict))
     }
+}
+
+/// Deleting a companion, or changing its mode, does not supply one.
+fn writes_companion(changes: &[Change], companions: &[PathGlob]) -> bool {
+    changes.iter().any(|change| {
+        change.new.is_some_and(|new| change.old.is_none_or(|old| old.id != new.id))
+            && companions.covers(&change.path)
+    })
 }
 
 pub fn without_companion(path: &RepoPath, companions: &[PathGlob]) -> Breach {
