@@ -37,11 +37,13 @@ fn words(advice: &Advice) -> String {
             "next: `git msd lint`, then commit these files; worktrees are judged by the committed policy".into()
         }
         Advice::TakenUp(folders) => {
-    let paths = wording::list(folders.iter().map(|folder| format!("{}/", folder.path)));
-    terminal(format!("your records in {paths} are read where they are"))
-}
-Advice::Commit(file) => format!("commit {file}: a worktree that lacks it goes without"),
-        Advice::ZshPath(folder) => format!("zsh needs `fpath+=({})` before compinit", shell(folder.display())),
+            let paths = wording::list(folders.iter().map(|folder| format!("{}/", folder.path)));
+            terminal(format!("your records in {paths} are read where they are"))
+        }
+        Advice::Commit(file) => format!("commit {file}: a worktree that lacks it goes without"),
+        Advice::ZshPath(folder) => {
+            format!("zsh needs `fpath+=({})` before compinit", shell(folder.display()))
+        }
         Advice::Trust(host) => host.trust.unwrap_or_default().into(),
     }
 }

@@ -66,16 +66,8 @@ impl Range {
 
     /// From `A..B` or `A...B`; an absent side is HEAD.
     pub fn between(repo: &Repo, spec: &str) -> Result<Self> {
-        let (from, to) = spec.split_once("...").or(spec.split_once("..")).ok_or_else(|| {
-            let hint = format!(
-    "`--range {}` judges that one commit, and `--range {}` all that it has and main lacks",
-    shell(format!("{spec}~1..{spec}")),
-    shell(format!("main..{spec}"))
-);
-let is_head = repo.resolve(spec).ok() == repo.resolve("HEAD").ok();
-let hint = if is_head { hint } else { format!("`--range {}`", shell(format!("{spec}..HEAD"))) };
-Finding::error(Code::Usage, format!("`{spec}` is no range")).hint(hint)
-})?;
+        let sides = spec.split_once("...").or(spec.split_once(".."));
+        let (from, to) = sides.ok_or_else(|| no_range(repo, spec))?;
         let from = fetched(repo, from)?;
         let to = fetched(repo, to)?;
         let Some(fork) = repo.merge_base(from, to)? else {
@@ -259,6 +251,20 @@ fn fetched(repo: &Repo, revision: &str) -> Result<Oid> {
             .hint(format!("if the name is right, `git fetch {fetch}`"))
             .into()
     })
+}
+
+/// For one revision, given where a range is needed.
+fn no_range(repo: &Repo, spec: &str) -> Finding {
+    let hint = if repo.resolve(spec).ok() == repo.resolve("HEAD").ok() {
+        let last = shell(format!("{spec}~1..{spec}"));
+        let all = shell(format!("main..{spec}"));
+        format!(
+            "`--range {last}` judges that one commit, and `--range {all}` all that it has and main lacks"
+        )
+    } else {
+        format!("`--range {}`", shell(format!("{spec}..HEAD")))
+    };
+    Finding::error(Code::Usage, format!("`{spec}` is no range")).hint(hint)
 }
 
 /// Those since the branch left its target. On the target itself, those that have not been pushed.
