@@ -10,6 +10,8 @@ mod finding;
 mod git;
 mod guard;
 mod hosts;
+mod landing;
+mod lifecycle;
 mod lint;
 mod policy;
 mod project_commands;

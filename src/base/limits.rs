@@ -14,6 +14,8 @@ pub const CHANGED_FILE_BYTES: u64 = 16 * MIB;
 pub const OBJECT_BYTES: u64 = 128 * MIB;
 /// One assignment, journal entry or trash entry.
 pub const STORED_BYTES: u64 = 32 * MIB;
+/// One task, report or review.
+pub const TEXT_BYTES: u64 = 64 << 10;
 /// One payload from a host, which may carry a whole file.
 pub const PAYLOAD_BYTES: u64 = 16 * MIB;
 /// What one hook prints, or one of the project's commands keeps in its log.

@@ -15,4 +15,5 @@ pub mod process_group;
 pub mod relocate;
 pub mod repo_path;
 pub mod serialize;
+pub mod token;
 pub mod wording;

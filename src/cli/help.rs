@@ -23,6 +23,7 @@ Owners:
   reap      Remove what has landed     git msd reap
   restore   Bring one back             git msd restore api-client
   status    See all work in flight     git msd status
+  log       See what has happened      git msd log --since 12h
   path      Print one's folder         git msd path api-client
   diff      See one's changes          git msd diff api-client -- --stat
   run       Run a command in one       git msd run api-client -- npm test

@@ -6,8 +6,7 @@ use std::path::{Path, PathBuf};
 
 use jiff::Timestamp;
 
-use crate::base::escape::shell;
-use crate::finding::{Code, Context, Finding, Result};
+use crate::finding::{Code, Context, Finding, Next, Result};
 use crate::git::{GitEnvironment, OWNER_MARK};
 use crate::policy::{Narrowing, RoleName};
 use crate::render::{Format, View};
@@ -20,11 +19,18 @@ pub struct Invocation {
     pub color: clap::ColorChoice,
     /// Set when a hook of an owner's command is the caller.
     pub owner_mark: Option<String>,
+    /// Builds the description of the whole command line, for the man pages and completions.
+    pub grammar: fn() -> clap::Command,
 }
 
 impl Invocation {
     /// `role` is the value of `--role`.
-    pub fn new(format: Format, color: clap::ColorChoice, role: Option<&str>) -> Result<Self> {
+    pub fn new(
+        format: Format,
+        color: clap::ColorChoice,
+        role: Option<&str>,
+        grammar: fn() -> clap::Command,
+    ) -> Result<Self> {
         let folder =
             std::env::current_dir().context("the current folder is gone or cannot be read")?;
         let folder = dunce::simplified(&folder).to_owned();
@@ -42,7 +48,7 @@ impl Invocation {
             folder_variable: |name| variable(name).map(PathBuf::from),
             folder,
         };
-        Ok(Self { environment, format, color, owner_mark: text_variable(OWNER_MARK) })
+        Ok(Self { environment, format, color, owner_mark: text_variable(OWNER_MARK), grammar })
     }
 
     pub fn session(&self) -> Result<Session> {
@@ -50,14 +56,14 @@ impl Invocation {
     }
 
     /// The command as it was typed, ready to paste in another folder.
-    pub fn command_line(&self) -> String {
-        let mut line = String::from("git msd");
+    pub fn command_line(&self) -> Next {
+        let mut line = Next::owner("");
         let mut is_ours = true;
         for arg in std::env::args_os().skip(1).map(PathBuf::from) {
             is_ours &= arg != Path::new("--");
             let is_relative = is_ours && (arg.starts_with(".") || arg.starts_with(".."));
             let arg = if is_relative { self.environment.real_path(&arg) } else { arg };
-            line += &format!(" {}", shell(arg.display()));
+            line = line.arg(arg.display());
         }
         line
     }

@@ -1,5 +1,6 @@
 //! The command line. Arguments, the environment, the clock, printing and exit codes stay here.
 
+mod age;
 mod commands;
 mod exit;
 mod help;
@@ -10,7 +11,7 @@ mod watch;
 
 use std::process::ExitCode;
 
-use clap::{ColorChoice, Parser};
+use clap::{ColorChoice, CommandFactory, Parser};
 
 use crate::base::{faults, process, wording};
 use crate::finding::{Code, Finding};
@@ -97,7 +98,7 @@ pub fn run() -> ExitCode {
             exit::say(&format!("[{:7.1} ms] {line}", time.as_secs_f64() * 1000.0))
         });
     }
-    let result = Invocation::new(format, color, role.as_deref())
+    let result = Invocation::new(format, color, role.as_deref(), Cli::command)
         .and_then(|invocation| cli.command.run(&invocation));
     printer.finish(result.unwrap_or_else(|error| Output::of(error.findings()))).into()
 }

@@ -2,12 +2,13 @@
 
 use std::time::Duration;
 
+use super::exit::Printer;
 use super::invocation::Invocation;
 use super::progress::Bar;
-use crate::commands::land::Override;
-use crate::commands::shared::Terms;
-use crate::commands::shared::gate::Verification;
 use crate::finding::Result;
+use crate::landing::Override;
+use crate::landing::gate::Verification;
+use crate::lifecycle::Terms;
 use crate::policy::{Activity, RoleName};
 use crate::render::{self, Output};
 use crate::session::Environment;
@@ -125,7 +126,7 @@ impl Flags {
             patience: self.wait.map(Duration::from_secs),
             command: invocation.command_line(),
             owner_mark: invocation.owner_mark.clone(),
-            progress: &Bar::from_steps(MANY),
+            progress: &Bar::from_steps(MANY).printing_with(Printer::of(invocation)),
         })
     }
 }

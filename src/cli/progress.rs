@@ -4,26 +4,45 @@ use std::sync::OnceLock;
 
 use indicatif::{ProgressBar, ProgressStyle};
 
-use super::exit;
+use super::exit::{self, Printer};
 use crate::base::escape::terminal;
-use crate::transaction::Progress;
+use crate::render::{self, Format, Output};
+use crate::transaction::{Outcome, Progress};
 
 /// indicatif draws only where stderr is a terminal.
 pub struct Bar {
     /// With fewer steps than this, it would only flicker.
     fewest: usize,
     drawn: OnceLock<ProgressBar>,
+    /// Where results are printed as they happen. Only a person's format can be given in parts.
+    printer: Option<Printer>,
 }
 
 impl Bar {
     pub fn from_steps(fewest: usize) -> Self {
-        Self { fewest, drawn: OnceLock::new() }
+        Self { fewest, drawn: OnceLock::new(), printer: None }
+    }
+
+    pub fn printing_with(mut self, printer: Printer) -> Self {
+        self.printer = Some(printer).filter(|printer| printer.format == Format::Human);
+        self
     }
 }
 
 impl Progress for Bar {
     fn waiting(&self, why: &str) {
         exit::say(why);
+    }
+
+    fn show(&self, news: &Outcome) -> bool {
+        let Some(printer) = self.printer else { return false };
+        // A path is the command's one result, and comes at its end.
+        let print =
+            || printer.write(Output { path: None, ..render::outcome::outcome(news) }).is_ok();
+        match self.drawn.get() {
+            Some(bar) => bar.suspend(print),
+            None => print(),
+        }
     }
 
     fn step(&self, done: usize, total: usize, name: &str) {
@@ -36,6 +55,7 @@ impl Progress for Bar {
             ProgressBar::new(total as u64)
                 .with_style(style.unwrap_or_else(|_| ProgressStyle::default_bar()))
         });
+        bar.set_length(total as u64);
         bar.set_position(done as u64);
         bar.set_message(terminal(name));
     }

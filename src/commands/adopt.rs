@@ -3,15 +3,14 @@
 use std::path::PathBuf;
 
 use super::repair;
-use super::shared::Terms;
 use crate::base::wording;
 use crate::finding::{Code, Finding, Result, ensure, refuse_on_error};
 use crate::git::{Checkout, Oid, Repo};
-use crate::session::Session;
-use crate::steps::{Done, DoneKind};
+use crate::lifecycle::Terms;
+use crate::steps::{Done, DoneKind, Effects, StateWrite, detail};
 use crate::store::{Assignment, Mark, Name};
 use crate::transaction::{Owner, Plan, Transaction};
-use crate::worktree::{Worktree, own_work, state};
+use crate::worktree::{State, Worktree, state, to_replay};
 
 pub struct Request {
     pub path: PathBuf,
@@ -48,8 +47,7 @@ pub fn run(transaction: &Transaction<'_>, request: &Request) -> Result<()> {
 
     let judged = state::judge(owner.session, &worktree, None)?;
     let is_in_order = judged.blocks.is_empty() && worktree.head.branch.is_some();
-    if request.repair && (!is_in_order || own_work::commits(owner.repo, &worktree, &[])?.is_empty())
-    {
+    if request.repair && (!is_in_order || judged.work.state != State::Unlanded) {
         let repair = repair::Request {
             base: request.terms.base.clone(),
             method: repair::RepairMethod::Plain,
@@ -87,10 +85,12 @@ fn plan(owner: &Owner<'_>, worktree: &Worktree, request: &Request) -> Result<Ado
     let mut assignment = request.terms.assignment(owner, name, branch, checkout.root.clone())?;
     assignment.mark = Mark::end_of(&worktree.log(repo)?);
     assignment.receipt = worktree.receipt(repo)?;
+    assignment.landings = worktree.landings(repo)?;
 
     let mut warnings = Vec::new();
     let judged = state::judge(owner.session, worktree, None).ok();
-    if let Some(earlier) = judged.and_then(|judged| judged.exceeded(worktree)) {
+    if let Some(earlier) = judged.and_then(|judged| judged.exceeded(&judged.land_command(worktree)))
+    {
         let message = format!("adopting it accepts what was done before: {}", earlier.message);
         warnings.push(Finding::warning(Code::RoleExceeded, message));
     }
@@ -98,10 +98,10 @@ fn plan(owner: &Owner<'_>, worktree: &Worktree, request: &Request) -> Result<Ado
     // Work that has begun cannot be said to start from the owner's HEAD.
     let target_tip = repo.require_tip(&assignment.target)?;
     if request.terms.base.is_none()
-        && !own_work::commits(repo, worktree, &[assignment.base])?.is_empty()
+        && !to_replay::commits(repo, worktree, &assignment.target, assignment.base)?.is_empty()
         && let Some(fork) = repo.merge_base(tip, target_tip)?
     {
-        assignment.base = fork;
+        assignment.rest_on(repo, fork)?;
         warnings.push(never_saw(repo, &assignment, tip, target_tip)?);
     }
 
@@ -128,12 +128,16 @@ fn plan_update(
         old.branch.clone(),
         old.path.clone(),
     )?;
-    let mut assignment = Assignment { base, role, activity, task, target, ..old.clone() };
-    if assignment.base != old.base || assignment.target != old.target {
-        assignment.on = None;
-        assignment.next_base = None;
+    let mut assignment = Assignment { role, activity, task, target, ..old.clone() };
+    if terms.base.is_some() {
+        assignment.rest_on(owner.repo, base)?;
     }
-    assignment.receipt.take_if(|receipt| receipt.target != assignment.target);
+    if assignment.target != old.target {
+        assignment
+            .landings
+            .iter_mut()
+            .for_each(|landing| landing.target = assignment.target.clone());
+    }
     Ok(Adoption { git_dir: checkout.git_dir.clone(), assignment, warnings: Vec::new() })
 }
 
@@ -142,7 +146,7 @@ impl Plan for Adoption {
         self.warnings.iter().map(|warning| warning.clone().about(&self.assignment.name)).collect()
     }
 
-    fn preview(&self, _: &Session) -> Result<Done> {
+    fn preview(&self, _: &Transaction<'_>) -> Result<Done> {
         let Assignment { name, role, base, target, branch, path, .. } = self.assignment.clone();
         Ok(Done {
             path: Some(path),
@@ -153,11 +157,19 @@ impl Plan for Adoption {
     }
 
     fn apply(&self, transaction: &Transaction<'_>) -> Result<Done> {
-        self.assignment.attach(transaction.repo, &self.git_dir)?;
+        let done = self.preview(transaction)?;
+        let mut effects = Effects::of_event(
+            detail::event(&done).map(|event| event.under(Some(&self.assignment))),
+        );
+        effects.write(StateWrite::Attachment {
+            assignment: Box::new(self.assignment.clone()),
+            git_dir: self.git_dir.clone(),
+        });
+        transaction.store(&done.name, effects)?;
 
         let stored = Assignment::of_worktree(transaction.repo, &self.git_dir)?;
         ensure!(stored.is_some(), "the assignment cannot be read back");
-        self.preview(transaction.session)
+        Ok(done)
     }
 }
 

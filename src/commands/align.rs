@@ -2,15 +2,15 @@
 
 use serde::Serialize;
 
-use super::shared::{Base, WorkerCheck};
 use crate::base::capability::Capability;
-use crate::finding::{Code, Context, Finding, Result, refuse_on_error};
+use crate::finding::{Code, Context, Finding, Next, Result, Who, hint, refuse_on_error};
 use crate::git::{Dirt, Oid};
 use crate::policy::Lesson;
 use crate::session::Session;
 use crate::steps::HeadMove;
+use crate::store::{Author, Note, NoteKind};
 use crate::transaction::Mode;
-use crate::worktree::{problems, reflog};
+use crate::worktree::{Base, WorkerCheck, problems, reflog};
 
 #[derive(Serialize)]
 pub struct Report {
@@ -32,8 +32,10 @@ pub fn run(session: &Session, revision: Option<&str>, mode: Mode) -> Result<Repo
     let Alignment { head_move, findings } = plan(session, revision)?;
     let head = head_move.to;
     let is_there = head_move.from.commit == Some(head);
-    let aligned =
-        is_there || mode.choose(|| Ok(false), || apply(session, head_move).map(|()| true))?;
+    let aligned = is_there || !mode.is_dry_run();
+    if aligned && !is_there {
+        apply(session, head_move)?;
+    }
 
     Ok(Report { aligned, head, dry_run: mode.is_dry_run(), findings })
 }
@@ -58,7 +60,10 @@ fn plan(session: &Session, revision: Option<&str>) -> Result<Alignment> {
 /// A worker may not write to the owner's journal, so this move is made without it.
 fn apply(session: &Session, head_move: HeadMove) -> Result<()> {
     let name = head_move.checkout.id();
-    head_move.begin(&session.repo)?.run(session, &name, reflog::ALIGN_ACTION)?;
+    let head_move = head_move.begin(&session.repo)?;
+    head_move.run(session, &name, reflog::ALIGN_ACTION, None)?;
+    Note::new(Author::Worker, NoteKind::Aligned, head_move.to, None)
+        .add_to(&session.repo, &head_move.checkout.git_dir)?;
 
     // Where a host makes the worktrees, no owner's command may have run yet.
     session.note_verified();
@@ -87,7 +92,9 @@ fn destination(check: &mut WorkerCheck<'_>, revision: Option<&str>) -> Result<Oi
     {
         let message = format!("{} lacks the assigned base {}", base.name, assignment.base.short());
         let finding = Finding::error(Code::BaseMismatch, message);
-        return Err(finding.hint("`git msd align` goes to the assigned base").into());
+        return Err(finding
+            .hint(hint!("`{}` goes to the assigned base", Next::worker("align")))
+            .into());
     }
     if to != base.commit {
         let relation = problems::relation(repo, head, base.commit)?;
@@ -104,7 +111,8 @@ fn no_fast_forward(check: &WorkerCheck<'_>, head: Oid, base: &Base) -> Result<Fi
     if repo.is_shallow() && repo.merge_base(head, base.commit)?.is_none() {
         let message =
             format!("this shallow clone lacks the history between HEAD and {}", base.name);
-        return Ok(Finding::error(Code::Shallow, message).hint("`git fetch --unshallow`"));
+        return Ok(Finding::error(Code::Shallow, message)
+            .hint(Next::new(Who::Owner, "git fetch --unshallow")));
     }
 
     let relation = problems::relation(repo, head, base.commit)?;

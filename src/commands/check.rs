@@ -4,15 +4,13 @@ use std::path::PathBuf;
 
 use serde::Serialize;
 
-use super::shared::{Base, WorkerCheck};
 use crate::base::capability::Capability;
-use crate::base::escape::shell;
 use crate::base::serialize;
-use crate::finding::{Code, Context, Finding, Result, refuse_on_error};
+use crate::finding::{Code, Context, Finding, Next, Result, hint, refuse_on_error};
 use crate::git::{Branch, Oid};
 use crate::policy::{Lesson, RoleName};
 use crate::session::Session;
-use crate::worktree::{Worktree, problems, reflog};
+use crate::worktree::{Base, WorkerCheck, Worktree, problems, reflog};
 
 pub struct Request {
     pub fresh: bool,
@@ -44,8 +42,7 @@ impl Request {
 pub fn run(session: &Session, request: &Request) -> Result<Report> {
     let mut check = WorkerCheck::begin(session, request.worktree.as_deref())?;
     if check.caller.head.branch.is_none() {
-        let hint =
-            format!("stop and report it; the owner runs `{}`", check.caller.repair_command());
+        let hint = hint!("stop and report it; the owner runs `{}`", check.caller.repair_command());
         let finding =
             Finding::error(Code::Detached, "HEAD is detached, so no branch would hold the work");
         check.findings.push(finding.hint(hint));
@@ -135,7 +132,7 @@ fn mismatch(check: &WorkerCheck<'_>, head: Oid, base: &Base) -> Result<Finding> 
     if check.caller.authority.capabilities.has(Capability::Align)
         && repo.contains(base.commit, head)?
     {
-        let hint = format!("`git msd align {}`", shell(&base.name));
+        let hint = Next::worker("align").arg(&base.name);
         return Ok(finding.citing(policy.lesson(Lesson::AlignBeforeWork)).hint(hint));
     }
     Ok(finding.citing(policy.lesson(Lesson::NoSelfRepair)).hint(check.owner_hint(base)))

@@ -2,14 +2,16 @@
 
 use std::path::{Path, PathBuf};
 
-use super::shared::{Setup, Terms, upstream};
 use crate::base::escape::shell;
+use crate::base::limits::SETTINGS_BYTES;
+use crate::base::repo_path::RepoPath;
 use crate::base::{disk, wording};
-use crate::finding::{Code, Context, Error, Finding, Result, refuse_on_error};
-use crate::git::{Branch, Repo};
-use crate::session::Session;
+use crate::finding::{Code, Context, Error, Finding, Result, hint, refuse_on_error};
+use crate::git::{Branch, Files, Oid, Repo};
+use crate::landing::upstream;
+use crate::lifecycle::{Setup, Terms};
 use crate::steps::{Action, Creation, Done, DoneKind, Start};
-use crate::store::{Assignment, Name, Parent};
+use crate::store::{Assignment, Name, ports};
 use crate::transaction::{Owner, Plan, Transaction};
 use crate::worktree::{Worktree, problems};
 
@@ -41,28 +43,34 @@ pub fn run(transaction: &Transaction<'_>, request: &Request) -> Result<()> {
         Some(path) => owner.session.environment.real_path(path),
         None => usual_path(owner, &name),
     };
-    let usual = || owner.caller.policy.worktrees.branch_for(name.as_str());
-    let branch = chosen.clone().or_else(usual).ok_or_else(|| bad_branch(name.as_str()))?;
+    let branch = chosen.clone().map_or_else(|| owner.branch_for(&name), Ok)?;
 
     let mut terms = request.terms.clone();
-    let on = request.on.as_ref().map(|on| stack_on(owner, on, &mut terms)).transpose()?;
-    let mut assignment = Assignment { on, ..terms.assignment(owner, name, Some(branch), path)? };
+    let parent = request.on.as_ref().map(|on| stack_on(owner, on, &mut terms)).transpose()?;
+    let mut assignment = terms.assignment(owner, name, Some(branch), path)?;
 
     let repo = owner.repo;
     upstream::attend(transaction, &[&assignment.target], &[&assignment], request.fetch)?;
     if request.fetch {
-        assignment.base = match (&terms.base, upstream::newest(repo, &assignment.target)?) {
-            (Some(base), _) => repo.resolve(base)?,
-            (None, newest) if repo.contains(newest, assignment.base)? => newest,
-            (None, _) => assignment.base,
+        let newest = upstream::newest(repo, &assignment.target)?;
+        let base = match &terms.base {
+            Some(base) => repo.resolve(base)?,
+            None if repo.contains(newest, assignment.base)? => newest,
+            None => assignment.base,
         };
+        assignment.rest_on(repo, base)?;
+        // Other commands have had the lock during the fetch.
+        assignment.port = Some(ports::allot(repo, assignment.name.as_str(), assignment.port)?);
+    }
+    if let Some(parent) = &parent {
+        assignment.stack_on(parent, assignment.base);
     }
 
     let start = chosen.map_or(Ok(Start::AtBase), |branch| start_of(repo, &assignment, &branch))?;
     if let (Some(tip), None) = (start.commit(), &terms.base) {
         // Work that has begun cannot be said to start from the owner's HEAD.
-        assignment.base =
-            repo.merge_base(tip, repo.require_tip(&assignment.target)?)?.unwrap_or(tip);
+        let fork = repo.merge_base(tip, repo.require_tip(&assignment.target)?)?;
+        assignment.rest_on(repo, fork.unwrap_or(tip))?;
     }
 
     let dispatch = plan(owner, assignment, start, true)?;
@@ -100,18 +108,18 @@ fn start_of(repo: &Repo, assignment: &Assignment, branch: &Branch) -> Result<Sta
 }
 
 /// Takes the base and the target from another assignment's work.
-fn stack_on(owner: &Owner<'_>, other: &Path, terms: &mut Terms) -> Result<Parent> {
+fn stack_on(owner: &Owner<'_>, other: &Path, terms: &mut Terms) -> Result<Assignment> {
     let parent = Worktree::find(owner.session, other)?;
     refuse_on_error(parent.problems.clone())?;
     let (Some(assignment), Some(tip)) = (&parent.assignment, parent.head.commit) else {
         let message = format!("{} has no assignment, so its target is not known", parent.name);
-        let hint = format!("`{}` first", parent.command("adopt"));
+        let hint = hint!("`{}` first", parent.command("adopt"));
         return Err(Finding::error(Code::Unassigned, message).hint(hint).into());
     };
 
     terms.base = Some(tip.to_string());
     terms.into = Some(assignment.target.to_string());
-    Ok(Parent::of(assignment))
+    Ok(assignment.clone())
 }
 
 /// For a host's own request: its branch name, and an assignment only on an agent branch.
@@ -126,7 +134,7 @@ pub fn run_for_host(transaction: &Transaction<'_>, name: &str) -> Result<()> {
     let branch = Branch::new(format!("worktree-{name}")).context("the name makes no branch")?;
     let holder = owner.repo.holder(&branch)?.map(|own| Worktree::of_checkout(owner.repo, own));
     if let Some(open) = holder.filter(|own| own.sound().is_some()) {
-        transaction.record(Done::to(&open, DoneKind::Reopened));
+        transaction.report(Done::to(&open, DoneKind::Reopened));
         return Ok(());
     }
 
@@ -191,19 +199,26 @@ impl Plan for Dispatch {
         self.warnings.clone()
     }
 
-    fn preview(&self, _: &Session) -> Result<Done> {
+    fn preview(&self, _: &Transaction<'_>) -> Result<Done> {
         Ok(self.creation.done(0))
     }
 
     fn apply(&self, transaction: &Transaction<'_>) -> Result<Done> {
-        transaction.create(&self.creation).map_err(|error| {
-            if !error.to_string().contains("filter") {
-                return error;
-            }
-            let hint = "nothing was left behind; if the filter needs a key from .git/NAME, `git config --add msd.keys NAME` gives it to each new worktree";
-            error.with_hint_for(Code::Rejected, hint.into())
-        })
+        let made = transaction.create(&self.creation);
+        if made.is_ok() || !needs_filter(transaction.repo, self.creation.assignment.base) {
+            return made;
+        }
+        let hint = "nothing was left behind; if a filter has failed for the lack of a key from .git/NAME, `git config --add msd.keys NAME` gives that to each new worktree";
+        made.map_err(|error| error.with_hint_for(Code::Rejected, hint))
     }
+}
+
+/// Whether the files of `commit` cannot be checked out without a filter.
+fn needs_filter(repo: &Repo, commit: Oid) -> bool {
+    let attributes = Files::of_commit(repo, commit)
+        .and_then(|files| files.read_path(&RepoPath::new(".gitattributes"), SETTINGS_BYTES));
+    repo.has_required_filter()
+        && attributes.is_ok_and(|text| text.is_some_and(|text| text.contains("filter=")))
 }
 
 fn usual_path(owner: &Owner<'_>, name: &Name) -> PathBuf {

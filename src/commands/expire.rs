@@ -4,8 +4,7 @@ use std::time::Duration;
 
 use crate::base::disk;
 use crate::finding::Result;
-use crate::session::Session;
-use crate::steps::{Done, DoneKind};
+use crate::steps::{Done, DoneKind, Effects, detail};
 use crate::store::{TrashEntry, trash};
 use crate::transaction::{Plan, Transaction};
 
@@ -37,7 +36,7 @@ pub fn run(transaction: &Transaction<'_>, age: Duration) -> Result<()> {
 }
 
 impl Plan for Expiry<'_> {
-    fn preview(&self, _: &Session) -> Result<Done> {
+    fn preview(&self, _: &Transaction<'_>) -> Result<Done> {
         Ok(Done::named(
             &self.entry.name,
             DoneKind::Expired { id: self.entry.id.clone(), bytes: self.bytes },
@@ -45,7 +44,8 @@ impl Plan for Expiry<'_> {
     }
 
     fn apply(&self, transaction: &Transaction<'_>) -> Result<Done> {
-        self.entry.delete(transaction.repo)?;
-        self.preview(transaction.session)
+        let done = self.preview(transaction)?;
+        transaction.expire(self.entry, Effects::of_event(detail::event(&done)))?;
+        Ok(done)
     }
 }

@@ -1,24 +1,21 @@
 //! `publish`: the audit and the gate of `land`, and then a push of the branch for a pull request.
 
-use std::path::PathBuf;
-
-use super::land::merge::{Candidate, Merge};
-use super::land::{Override, verify};
-use super::shared::gate::{Gate, GateState, Verification};
-use super::shared::upstream;
 use crate::base::capability::Capability;
 use crate::base::escape::shell;
-use crate::finding::{Code, Context, Error, Finding, Result, refuse_on_error};
+use crate::finding::{Code, Context, Error, Finding, Hint, Result, hint, refuse_on_error};
 use crate::git::{Branch, Oid, RemoteBranch, Repo, Strategy};
+use crate::landing::gate::{Access, Gate, Verification};
+use crate::landing::merge::{Extent, Merge};
+use crate::landing::{Override, Selection, objections, remember, selection, turn, upstream};
 use crate::session::Session;
-use crate::steps::{Action, Done, DoneKind};
+use crate::steps::{Action, Done, DoneKind, Effects, Push, StateWrite, detail};
 use crate::store::{Assignment, Published};
-use crate::transaction::{Plan, Transaction};
+use crate::transaction::{Plan, Transaction, Turn};
 use crate::worktree::stack::{self, StackedOn};
-use crate::worktree::{Judgement, State, Worktree, problems, state};
+use crate::worktree::{Judgement, Planned, State, Worktree, problems, state};
 
 pub struct Request {
-    pub names: Vec<PathBuf>,
+    pub selection: Selection,
     pub remote: Option<String>,
     pub accept: Vec<Override>,
     pub verification: Verification,
@@ -27,27 +24,27 @@ pub struct Request {
 
 struct Publication<'g> {
     merge: Merge,
-    gate_state: GateState<'g>,
-    to: RemoteBranch,
-    /// The commit of our own that the push replaces, after a rebase.
-    lease: Option<Oid>,
+    access: Access<'g>,
+    push: Push,
     /// The branch that the pull request is for.
     onto: Branch,
     warnings: Vec<Finding>,
+    accept: &'g [Override],
 }
 
 pub fn run<'t>(transaction: &'t Transaction<'t>, request: &Request) -> Result<()> {
-    let Transaction { session, repo, .. } = transaction;
     transaction.owner.caller.require(Capability::Push)?;
-    upstream::attend_for(transaction, &request.names, None, request.fetch)?;
+    upstream::attend_for(transaction, &request.selection, None, request.fetch)?;
 
     let gate = Gate::new(transaction, &request.verification);
-    let mut names = request.names.clone();
-    stack::parents_first(repo, &mut names, |name| name.display().to_string())?;
     transaction.each(
-        &names,
-        |name| name.display().to_string(),
-        |name| publish(transaction, &gate, Worktree::find(session, name)?, request),
+        &request.selection.worktrees(transaction)?,
+        |worktree| worktree.name.clone(),
+        |worktree| {
+            let published = publish(transaction, &gate, worktree, request);
+            transaction.leave_gate();
+            published
+        },
     );
     Ok(())
 }
@@ -55,80 +52,123 @@ pub fn run<'t>(transaction: &'t Transaction<'t>, request: &Request) -> Result<()
 fn publish<'g>(
     transaction: &Transaction<'_>,
     gate: &'g Gate<'g>,
-    worktree: Worktree,
-    request: &Request,
+    selected: &Worktree,
+    request: &'g Request,
 ) -> Result<()> {
-    let Transaction { session, repo, .. } = transaction;
-    refuse_on_error(worktree.lost_target(repo))?;
-    let judged = state::judge(session, &worktree, worktree.assigned_target())?;
-    let to = destination(session, &worktree, &judged, request.remote.as_deref())?;
-    let mut objections = verify::objections(session, &worktree, &judged, &request.accept)?;
-    for hint in objections.iter_mut().filter_map(|finding| finding.hint.as_mut()) {
-        let land = format!("{} --accept", judged.land_command(&worktree));
-        *hint = hint.replace(&land, &format!("{} --accept", worktree.command("publish")));
+    loop {
+        let Some(publication) = plan(transaction, gate, selected, request)? else { return Ok(()) };
+        // Those who were ahead in the gate may have moved the target.
+        let is_gated = matches!(publication.access, Access::Gated(_));
+        if !is_gated || transaction.take_gate()? == Turn::AtOnce {
+            return transaction.carry_out(&publication);
+        }
     }
-    let mut warnings = refuse_on_error(objections)?;
+}
+
+/// `None` for work that has landed already.
+fn plan<'g>(
+    transaction: &Transaction<'_>,
+    gate: &'g Gate<'g>,
+    selected: &Worktree,
+    request: &'g Request,
+) -> Result<Option<Publication<'g>>> {
+    let Transaction { session, repo, .. } = transaction;
+    let worktree = selection::still_there(repo, selected)?;
+    refuse_on_error(worktree.lost_target(repo))?;
+
+    let planned = transaction.planned();
+    let judged = state::judge_after(session, &worktree, worktree.assigned_target(), &planned)?;
+    let to = destination(session, &worktree, &judged, request.remote.as_deref())?;
+    let deliver = worktree.command("publish");
+    let mut warnings =
+        refuse_on_error(objections::all(session, &worktree, &judged, &deliver, &request.accept)?)?;
 
     let target = judged.target.clone();
-    if judged.work != State::Unlanded {
-        let kind = DoneKind::AlreadyLanded { target, is_ancestor: judged.drift.ahead.is_empty() };
-        transaction.record(Done::to(&worktree, kind));
+    if judged.work.state != State::Unlanded {
+        remember::landings(transaction, &worktree, &judged)?;
+        let kind =
+            DoneKind::AlreadyLanded { target, is_ancestor: judged.work.drift.ahead.is_empty() };
+        transaction.report(Done::to(&worktree, kind));
+        return Ok(None);
+    }
+
+    let parent = published_parent(transaction, &worktree, &judged, &planned)?;
+    require_only_its_work(repo, &worktree, &judged, parent.as_ref())?;
+    let upstream = repo.upstream(&target);
+    if let (None, Some(upstream_tip)) = (&parent, repo.upstream_tip(&target)?) {
+        warnings.extend(problems::carried_base(repo, judged.base, upstream_tip, &upstream)?);
+    }
+    let onto = parent.as_ref().and_then(Worktree::own_branch).cloned().unwrap_or(upstream.branch);
+
+    let push =
+        Push { lease: lease(repo, &worktree, judged.work.tip, &to)?, commit: judged.work.tip, to };
+    if push.lease.is_some() {
+        transaction.owner.caller.require(Capability::ForcePush)?;
+    }
+
+    let access = gate.access(&judged)?;
+    warnings.extend(access.warning());
+    let checkout = worktree.sound().cloned();
+    let merge =
+        Merge::work_out(repo, worktree, judged, Extent::Stack, Strategy::Merge, checkout.as_ref())?;
+    Ok(Some(Publication { merge, access, push, onto, warnings, accept: &request.accept }))
+}
+
+/// The worktree whose pull request this one's is to be opened against; `None` for the target.
+fn published_parent(
+    transaction: &Transaction<'_>,
+    worktree: &Worktree,
+    judged: &Judgement,
+    planned: &Planned,
+) -> Result<Option<Worktree>> {
+    let Transaction { session, repo, .. } = transaction;
+    let StackedOn::Parent { worktree: parent, is_empty: false } =
+        stack::stacked_on(session, worktree, planned)?
+    else {
+        return refuse_on_error(turn::out_of_turn(session, worktree, planned)?).map(|_| None);
+    };
+
+    // In a dry run it just would have been.
+    let mut is_out = transaction.has_done(&parent.name, Action::Published);
+    if let Some(published) = parent.published() {
+        is_out |=
+            repo.has_object(published.pushed) && repo.contains(published.pushed, judged.base)?;
+    }
+    if is_out {
+        return Ok(Some(*parent));
+    }
+
+    let message = format!("it is stacked on commits of {} that are not published", parent.name);
+    let mut hint = Hint::from(parent.command("publish").arg(&worktree.name));
+    if parent.head.commit.is_some_and(|tip| !repo.contains(tip, judged.base).unwrap_or(false)) {
+        hint = hint!("`{}`, then {}", worktree.command("sync"), hint);
+    }
+    Err(Finding::error(Code::Unlanded, message).hint(hint).into())
+}
+
+/// A push takes the branch's whole history along, and so does the merge of its pull request.
+fn require_only_its_work(
+    repo: &Repo,
+    worktree: &Worktree,
+    judged: &Judgement,
+    parent: Option<&Worktree>,
+) -> Result<()> {
+    let work = &judged.work;
+    let is_clean = match parent.and_then(|parent| parent.head.commit) {
+        Some(parents_tip) => {
+            work.foreign.iter().all(|&commit| repo.contains(parents_tip, commit).unwrap_or(false))
+        }
+        None => work.is_plain(),
+    };
+    if is_clean {
         return Ok(());
     }
 
-    let onto = match stack::stacked_on(session, &worktree)? {
-        StackedOn::Parent(ref parent)
-            if let Some(branch) = parent.own_branch()
-                && is_out(transaction, parent, judged.base)? =>
-        {
-            branch.clone()
-        }
-        StackedOn::Parent(parent) => {
-            let message =
-                format!("it is stacked on commits of {} that are not published", parent.name);
-            let hint = format!("`{} {}`", parent.command("publish"), shell(&worktree.name));
-            return Err(Finding::error(Code::Unlanded, message).hint(hint).into());
-        }
-        StackedOn::Target | StackedOn::Lost(_) => {
-            refuse_on_error(verify::out_of_turn(session, &worktree, &judged)?)?;
-            repo.upstream(&target).branch
-        }
-    };
-
-    let checkout = worktree.sound().cloned();
-    let merge = Merge::work_out(session, worktree, judged, Strategy::Merge, checkout.as_ref())?;
-    if merge.is_restacked() {
-        let message =
-            "it still holds the commits that it was stacked on, which have landed as others";
-        return Err(Finding::error(Code::Diverged, message)
-            .hint(merge.worktree.sync_hint(&target, ""))
-            .into());
-    }
-
-    if let Some(upstream) =
-        repo.upstream_tip(&target)?.filter(|_| onto == repo.upstream(&target).branch)
-    {
-        warnings.extend(problems::carried_base(
-            repo,
-            merge.judged.base,
-            upstream,
-            repo.upstream(&target),
-        )?);
-    }
-
-    let lease = lease(repo, &merge, &to)?;
-    if lease.is_some() {
-        transaction.owner.caller.require(Capability::ForcePush)?;
-    }
-    let gate_state = gate.before(&target)?;
-    transaction.carry_out(&Publication { merge, gate_state, to, lease, onto, warnings })
-}
-
-/// Whether `parent` has published `commit`, or in a dry run just would have.
-fn is_out(transaction: &Transaction<'_>, parent: &Worktree, commit: Oid) -> Result<bool> {
-    let pushed = parent.published().map(|published| published.pushed);
-    Ok(transaction.has_done(&parent.name, Action::Published)
-        || pushed.map_or(Ok(false), |pushed| transaction.repo.contains(pushed, commit))?)
+    let message = format!(
+        "its history has commits that {} has dropped, or has got as other commits",
+        judged.target
+    );
+    Err(Finding::error(Code::Diverged, message).hint(worktree.sync_hint(&judged.target, "")).into())
 }
 
 /// The remote branch of the same name, on the given remote or else where it went before.
@@ -140,7 +180,7 @@ fn destination(
 ) -> Result<RemoteBranch> {
     let repo = &session.repo;
     let (Some(_), Some(branch)) = (&worktree.assignment, worktree.own_branch()) else {
-        let hint = format!("`{} --repair` first", worktree.command("adopt"));
+        let hint = hint!("`{}` first", worktree.command("adopt").with("--repair"));
         return Err(Finding::error(Code::Unassigned, "it has no assignment, or no branch")
             .hint(hint)
             .into());
@@ -166,56 +206,56 @@ fn destination(
 }
 
 /// A push is forced only over what we ourselves last pushed, whatever has been fetched since.
-fn lease(repo: &Repo, merge: &Merge, to: &RemoteBranch) -> Result<Option<Oid>> {
-    let earlier = merge.worktree.published().filter(|published| published.to == *to);
+fn lease(repo: &Repo, worktree: &Worktree, tip: Oid, to: &RemoteBranch) -> Result<Option<Oid>> {
+    let earlier = worktree.published().filter(|published| published.to == *to);
     let (Some(earlier), Some(_)) = (earlier, repo.last_seen(to)?) else { return Ok(None) };
-    let only_adds = repo.has_object(earlier.pushed) && repo.contains(merge.tip, earlier.pushed)?;
+    let only_adds = repo.holds(tip, earlier.pushed)?;
     Ok((!only_adds).then_some(earlier.pushed))
 }
 
 impl Publication<'_> {
-    fn pass_gate(&self, repo: &Repo) -> Result<()> {
-        let GateState::Gated(trial) = &self.gate_state else { return Ok(()) };
-        let Merge { worktree, judged, .. } = &self.merge;
-        let commit = match self.merge.candidate(repo, None)? {
-            Candidate::Existing(commit) => commit,
-            Candidate::New(commit) => commit.draft(repo)?,
-        };
+    fn pass_gate(&self, transaction: &Transaction<'_>) -> Result<()> {
+        let Access::Gated(trial) = &self.access else { return Ok(()) };
+        let repo = transaction.repo;
+        let worktree = &self.merge.worktree;
 
-        if let Some(failure) = trial.failure(&worktree.name, commit)? {
-            return Err(trial
-                .blame(failure, worktree, judged.target_tip, &self.merge.way_to_mend())?
-                .into());
+        let (_, destination) = self.merge.destination(repo, None)?;
+        if let Some(failure) = trial.failure(&[worktree], destination.draft(repo)?)? {
+            return Err(Error::Refused(trial.blame(failure, &self.merge)?));
         }
-        worktree.found_again(repo).map(drop)
+        transaction.leave_gate();
+
+        if worktree.found_again(repo)?.assignment != worktree.assignment {
+            return Err(problems::moved("its assignment").into());
+        }
+        Ok(())
     }
 
+    /// A remote branch that is neither what was pushed before nor a part of this push is someone else's.
     fn rejection(&self, repo: &Repo, error: Error) -> Error {
-        let is_overtaken = |cause: &str| {
-            ["(stale info)", "(fetch first)", "(non-fast-forward)"]
-                .iter()
-                .any(|sign| cause.contains(sign))
+        let Push { to, commit, lease } = &self.push;
+        let is_ours =
+            |theirs: Oid| Some(theirs) == *lease || repo.holds(*commit, theirs).unwrap_or(false);
+
+        let hint = if repo.remote_url(&to.remote).is_none() {
+            "`git remote -v` lists the remotes, and `--remote NAME` chooses one".into()
+        } else if repo.ask_remote(to).is_ok_and(|tip| tip.is_some_and(|theirs| !is_ours(theirs))) {
+            let pull = self.merge.worktree.command("sync").with("--pull");
+            hint!(
+                "{to} has commits that are not ours, and they were left alone; `{}` brings them in",
+                pull
+            )
+        } else {
+            "nothing was changed; mend the cause and run the command again".into()
         };
-        let worktree = &self.merge.worktree;
-        error.or_refusal(|cause| {
-            let hint = match repo.remote_url(&self.to.remote) {
-                None => "`git remote -v` lists the remotes, and `--remote NAME` chooses one".into(),
-                Some(_) if is_overtaken(&cause) => format!(
-                    "{} has commits that are not ours, and they were left alone; `{} --pull` brings them in",
-                    self.to,
-                    worktree.command("sync")
-                ),
-                Some(_) => "nothing was changed; mend the cause and run the command again".to_owned(),
-            };
-            Finding::error(Code::Rejected, cause).hint(hint)
-        })
+        error.or_refusal(|cause| Finding::error(Code::Rejected, cause).hint(hint))
     }
 
     /// The command that opens the pull request, for the forge that the remote seems to be.
     fn next_command(&self, repo: &Repo) -> String {
-        let head = shell(&self.to.branch);
+        let head = shell(&self.push.to.branch);
         let base = shell(&self.onto);
-        if repo.remote_url(&self.to.remote).is_some_and(|url| url.contains("gitlab")) {
+        if repo.remote_url(&self.push.to.remote).is_some_and(|url| url.contains("gitlab")) {
             return format!("glab mr create --fill --source-branch {head} --target-branch {base}");
         }
         format!("gh pr create --fill --head {head} --base {base}")
@@ -224,32 +264,39 @@ impl Publication<'_> {
 
 impl Plan for Publication<'_> {
     fn warnings(&self) -> Vec<Finding> {
-        self.warnings.iter().cloned().chain(self.gate_state.warning()).collect()
+        self.warnings.clone()
     }
 
-    fn preview(&self, session: &Session) -> Result<Done> {
+    fn preview(&self, transaction: &Transaction<'_>) -> Result<Done> {
         let kind = DoneKind::Published {
-            to: self.to.clone(),
-            is_forced: self.lease.is_some(),
-            next: self.next_command(&session.repo),
+            to: self.push.to.clone(),
+            is_forced: self.push.lease.is_some(),
+            next: self.next_command(transaction.repo),
         };
         Ok(Done::to(&self.merge.worktree, kind))
     }
 
     fn apply(&self, transaction: &Transaction<'_>) -> Result<Done> {
-        let repo = transaction.repo;
-        let Merge { worktree, tip, .. } = &self.merge;
-        self.pass_gate(repo)?;
-        transaction.unlocked(|| {
-            repo.push(&self.to, *tip, self.lease).map_err(|error| self.rejection(repo, error))
-        })?;
+        let worktree = &self.merge.worktree;
+        let Assignment { name, token, .. } =
+            worktree.assignment.clone().context("it has no assignment")?;
+        self.pass_gate(transaction)?;
 
-        let has_pulled = worktree.published().is_some_and(|earlier| earlier.has_pulled);
-        let published =
-            Some(Published { to: self.to.clone(), pushed: *tip, last_seen: None, has_pulled });
-        let assignment =
-            worktree.found_again(repo)?.assignment.context("its assignment is gone")?;
-        Assignment { published, ..assignment }.save(repo)?;
-        self.preview(transaction.session)
+        let published = Published {
+            to: self.push.to.clone(),
+            pushed: self.push.commit,
+            last_seen: None,
+            has_pulled: worktree.published().is_some_and(|earlier| earlier.has_pulled),
+        };
+        let done = self.preview(transaction)?;
+        let mut effects = Effects::default();
+        effects.write(StateWrite::Publication { name, token, published });
+        effects.log(worktree, Override::events(self.accept, worktree, &self.warnings));
+        effects.log(worktree, detail::event(&done));
+
+        transaction.push(&worktree.name, &self.push, effects, |error| {
+            self.rejection(transaction.repo, error)
+        })?;
+        Ok(done)
     }
 }

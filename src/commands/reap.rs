@@ -2,14 +2,15 @@
 
 use std::path::PathBuf;
 
-use super::shared::removable::Asked;
-use super::shared::{teardown, upstream};
-use crate::finding::{Code, Finding, Result, Severity};
+use crate::finding::{Code, Finding, Next, Result, Severity, hint};
 use crate::git::{Branch, Checkout, Dirt, Link, Scope};
+use crate::landing::{Selection, upstream};
+use crate::lifecycle::removable::{self, Asked};
+use crate::lifecycle::teardown;
 use crate::policy::Phase;
 use crate::project_commands::{self, Variables};
 use crate::session::Session;
-use crate::steps::{Action, Done, DoneKind, Kept, Removal, gate_checkout, receipt};
+use crate::steps::{Action, Done, DoneKind, Effects, Kept, Removal, detail, gate_checkout};
 use crate::store::{Cause, GateMark, Shelf, gate};
 use crate::transaction::{Plan, Transaction};
 use crate::worktree::{State, Worktree, state};
@@ -33,7 +34,9 @@ struct GateRemoval(Checkout);
 pub fn run(transaction: &Transaction<'_>, request: &Request) -> Result<()> {
     let Transaction { session, repo, .. } = transaction;
     let Request { ref names, asked, tears_down, fetch } = *request;
-    upstream::attend_for(transaction, names, None, fetch)?;
+    let selection =
+        if asked == Asked::Sweep { Selection::All } else { Selection::Named(names.clone()) };
+    upstream::attend_for(transaction, &selection, None, fetch)?;
     let clear =
         |worktree: &Worktree| teardown::clear(transaction, worktree, asked, None, tears_down);
 
@@ -41,7 +44,11 @@ pub fn run(transaction: &Transaction<'_>, request: &Request) -> Result<()> {
         transaction.each(
             &Worktree::all(session)?,
             |worktree| worktree.name.clone(),
-            |worktree| remove_or_keep(transaction, clear(&worktree.refreshed(repo))),
+            |listed| match listed.found_again(repo) {
+                Ok(worktree) => remove_or_keep(transaction, clear(&worktree)),
+                // Another owner has removed it while a `teardown` ran.
+                Err(_) => Ok(()),
+            },
         );
     }
 
@@ -67,7 +74,14 @@ pub fn run_after_landing(
     worktree: &Worktree,
     target: &Branch,
 ) -> Result<()> {
-    let worktree = worktree.refreshed(transaction.repo);
+    // Another owner may have removed it while a hook ran.
+    let Ok(worktree) = worktree.found_again(transaction.repo) else { return Ok(()) };
+    if transaction.is_dry_run()
+        && state::judge(transaction.session, &worktree, Some(target))?.work.state != State::Landed
+    {
+        let dirt = removable::check(transaction.session, &worktree, Asked::Abandon, Some(target));
+        return remove_or_keep(transaction, dirt.map(|dirt| (worktree, dirt)));
+    }
     remove_or_keep(
         transaction,
         teardown::clear(transaction, &worktree, Asked::Named, Some(target), true),
@@ -96,10 +110,12 @@ pub fn run_on_gate(transaction: &Transaction<'_>, tears_down: bool) -> Result<()
         if let Some(configured) = project_commands::find(session, &target, Phase::Teardown, None)? {
             let command = configured.trusted()?;
             let variables = Variables::new(repo, gate::NAME, &target)?;
-            let hint = "`git msd reap --gate --no-teardown` removes it as it is";
-            transaction
-                .unlocked(|| command.run(session, &checkout.root, &variables))
-                .map_err(|error| error.with_hint_for(Code::TeardownFailed, hint.into()))?;
+            let hint = hint!("`{}` removes it as it is", Next::owner("reap --gate --no-teardown"));
+            if !transaction.is_dry_run() {
+                transaction
+                    .unlocked(|| command.run(session, &checkout.root, &variables))
+                    .map_err(|error| error.with_hint_for(Code::TeardownFailed, hint))?;
+            }
         }
     }
     transaction.carry_out(&GateRemoval(checkout))
@@ -137,7 +153,10 @@ fn plan(
     cause: Cause,
 ) -> Result<Reaping> {
     let removal = Removal::new(session, &worktree, dirt.as_ref(), cause)?;
-    let shelf = worktree.checkout.as_ref().and_then(|own| Shelf::read(&session.repo, own).ok());
+    let shelf = worktree
+        .checkout
+        .as_ref()
+        .and_then(|checkout| Shelf::read(&session.repo, &checkout.git_dir).ok());
     let has_shelved_edits = shelf.is_some_and(|shelf| !shelf.commits.is_empty());
     Ok(Reaping { worktree, removal, has_shelved_edits })
 }
@@ -154,30 +173,27 @@ impl Plan for Reaping {
             return Vec::new();
         }
 
-        let hint =
-            format!("`{}`, and there `git msd shelve --back`", self.worktree.command("restore"));
+        let hint = hint!(
+            "`{}`, and there `{}`",
+            self.worktree.command("restore"),
+            Next::worker("shelve --back")
+        );
         vec![
             Finding::warning(Code::Dirty, "it has shelved edits, which go to the trash").hint(hint),
         ]
     }
 
-    fn preview(&self, session: &Session) -> Result<Done> {
-        Ok(self.done(self.removal.preview(&session.repo)))
+    fn preview(&self, transaction: &Transaction<'_>) -> Result<Done> {
+        Ok(self.done(self.removal.preview(transaction.repo)))
     }
 
     fn apply(&self, transaction: &Transaction<'_>) -> Result<Done> {
-        // Work may have landed by a pull request, and once it is gone nothing shows that.
-        let has_landed = || {
-            let judged = state::judge(transaction.session, &self.worktree, None);
-            judged.is_ok_and(|judged| judged.work == State::Landed)
-        };
-        receipt::tell_children(transaction.repo, &self.worktree, has_landed)?;
         Ok(self.done(transaction.remove(&self.removal)?))
     }
 }
 
 impl Plan for GateRemoval {
-    fn preview(&self, _: &Session) -> Result<Done> {
+    fn preview(&self, _: &Transaction<'_>) -> Result<Done> {
         Ok(Done {
             path: Some(self.0.root.clone()),
             ..Done::named(gate::NAME, DoneKind::GateRemoved)
@@ -186,6 +202,8 @@ impl Plan for GateRemoval {
 
     fn apply(&self, transaction: &Transaction<'_>) -> Result<Done> {
         gate_checkout::remove(&self.0)?;
-        self.preview(transaction.session)
+        let done = self.preview(transaction)?;
+        transaction.store(gate::NAME, Effects::of_event(detail::event(&done)))?;
+        Ok(done)
     }
 }

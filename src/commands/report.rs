@@ -2,24 +2,15 @@
 
 use serde::Serialize;
 
-use super::land::merge::Merge;
-use super::land::verify;
-use super::shared::WorkerCheck;
 use crate::base::capability::Capability;
-use crate::finding::{Code, Context, Error, Finding, Result, refuse_on_error};
+use crate::finding::{Code, Context, Error, Finding, Result, hint, refuse_on_error};
 use crate::git::Checkout;
+use crate::landing::merge::{Extent, Merge};
+use crate::landing::objections;
 use crate::session::{Caller, Environment, Session};
-use crate::store::{ReportKind, WorkerReport};
-use crate::worktree::{State, Worktree, state};
-
-/// The objections whose hints name commands that only the owner may run.
-const OWNERS_CALL: [Code; 5] = [
-    Code::DeniedPath,
-    Code::MassDeletion,
-    Code::Reverted,
-    Code::RoleExceeded,
-    Code::UnpushedSubmodule,
-];
+use crate::store::{Author, Note, ReportKind, WorkerReport};
+use crate::worktree::stack::{self, StackedOn};
+use crate::worktree::{Planned, State, WorkerCheck, Worktree, state};
 
 #[derive(Serialize)]
 pub struct Report {
@@ -45,8 +36,8 @@ pub fn run(environment: &Environment, kind: ReportKind, note: Option<String>) ->
         .head
         .commit
         .ok_or_else(|| Finding::error(Code::BrokenWorktree, "HEAD names no commit"))?;
+    Note::new(Author::Worker, kind.into(), tip, note.clone()).add_to(repo, &checkout.git_dir)?;
     let report = WorkerReport { kind, note, tip };
-    report.leave_in(repo, checkout)?;
     Ok(Report { name: worktree.name, report, findings })
 }
 
@@ -79,30 +70,29 @@ fn check_as_land_would(session: &Session, worktree: &Worktree) -> Result<Vec<Fin
     refuse_on_error(worktree.lost_target(repo))?;
 
     let judged = state::judge(session, worktree, worktree.assigned_target())?;
-    let mut objections = verify::objections(session, worktree, &judged, &[])?;
-    objections
-        .iter_mut()
-        .filter(|finding| OWNERS_CALL.contains(&finding.code))
-        .for_each(leave_to_owner);
-    let warnings = refuse_on_error(objections)?;
+    let land = judged.land_command(worktree);
+    let warnings = refuse_on_error(objections::all(session, worktree, &judged, &land, &[])?)
+        .map_err(for_the_worker)?;
 
-    if judged.work == State::Unlanded {
+    if judged.work.state == State::Unlanded {
+        let extent = match stack::stacked_on(session, worktree, &Planned::default())? {
+            StackedOn::Target => Extent::Work,
+            _ => Extent::Stack,
+        };
         let strategy = judged.policy.worktrees.strategy();
-        Merge::work_out(session, worktree.clone(), judged, strategy, worktree.sound())
-            .map_err(for_the_owner)?;
+        Merge::work_out(repo, worktree.clone(), judged, extent, strategy, worktree.sound())
+            .map_err(for_the_worker)?;
     }
     Ok(warnings)
 }
 
-/// The way out of a clash with the target is a command that a worker may not run.
-fn for_the_owner(error: Error) -> Error {
+/// Where the way out is a command that only the owner may run, the worker's is to say so.
+fn for_the_worker(error: Error) -> Error {
     let Error::Refused(mut findings) = error else { return error };
-    findings.iter_mut().for_each(leave_to_owner);
-    Error::Refused(findings)
-}
-
-fn leave_to_owner(finding: &mut Finding) {
-    if let Some(hint) = &mut finding.hint {
-        *hint = format!("say so with `git msd report stuck WHY`; for the owner: {hint}");
+    for finding in findings.iter_mut().filter(|finding| finding.code != Code::Empty) {
+        if let Some(hint) = finding.hint.as_mut().filter(|hint| hint.is_for_owner()) {
+            *hint = hint!("say so with `git msd report stuck WHY`; for the owner: {}", hint);
+        }
     }
+    Error::Refused(findings)
 }

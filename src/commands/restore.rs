@@ -7,7 +7,6 @@ use serde::Serialize;
 use crate::base::{disk, serialize};
 use crate::finding::{Code, Error, Finding, Result, bail};
 use crate::git::{Branch, Oid, Repo};
-use crate::session::Session;
 use crate::steps::{Action, Done, Restoration};
 use crate::store::{Assignment, Cause, Name, TrashEntry, trash};
 use crate::transaction::{Plan, Transaction};
@@ -144,7 +143,7 @@ fn first_free<T>(what: &str, try_with: impl Fn(&str) -> Result<Option<T>>) -> Re
 }
 
 impl Plan for Restoration {
-    fn preview(&self, _: &Session) -> Result<Done> {
+    fn preview(&self, _: &Transaction<'_>) -> Result<Done> {
         Ok(self.done(Vec::new()))
     }
 

@@ -4,8 +4,7 @@ use crate::finding::{Code, Finding, Result};
 use crate::git::Branch;
 use crate::policy::Commands;
 use crate::project_commands;
-use crate::session::Session;
-use crate::steps::{Done, DoneKind};
+use crate::steps::{Done, DoneKind, Effects, StateWrite, detail};
 use crate::store::Trust;
 use crate::transaction::{Plan, Transaction};
 
@@ -40,7 +39,7 @@ pub fn revoke(transaction: &Transaction<'_>) -> Result<()> {
 }
 
 impl Plan for Approval {
-    fn preview(&self, _: &Session) -> Result<Done> {
+    fn preview(&self, _: &Transaction<'_>) -> Result<Done> {
         let done = Done::named(&self.branch, DoneKind::Trusted(self.commands.clone()));
         Ok(Done { branch: Some(self.branch.clone()), ..done })
     }
@@ -52,18 +51,23 @@ impl Plan for Approval {
             read => read?,
         };
         trust.approve(&self.branch, &self.commands);
-        trust.save(transaction.repo)?;
-        self.preview(transaction.session)
+        store(transaction, trust, self.preview(transaction)?)
     }
 }
 
 impl Plan for Revocation {
-    fn preview(&self, _: &Session) -> Result<Done> {
+    fn preview(&self, _: &Transaction<'_>) -> Result<Done> {
         Ok(Done::named("every branch", DoneKind::Untrusted))
     }
 
     fn apply(&self, transaction: &Transaction<'_>) -> Result<Done> {
-        Trust::default().save(transaction.repo)?;
-        self.preview(transaction.session)
+        store(transaction, Trust::default(), self.preview(transaction)?)
     }
+}
+
+fn store(transaction: &Transaction<'_>, trust: Trust, done: Done) -> Result<Done> {
+    let mut effects = Effects::of_event(detail::event(&done));
+    effects.write(StateWrite::Trust(trust));
+    transaction.store(&done.name, effects)?;
+    Ok(done)
 }

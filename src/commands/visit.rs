@@ -7,7 +7,7 @@ use std::process::{Command, ExitStatus};
 use serde::Serialize;
 
 use crate::base::{process, serialize};
-use crate::finding::{Code, Context, Finding, Result, refuse_on_error};
+use crate::finding::{Code, Context, Finding, Result, hint, refuse_on_error};
 use crate::git::Link;
 use crate::project_commands::Variables;
 use crate::session::Session;
@@ -33,7 +33,7 @@ fn folder(worktree: &Worktree) -> Result<&Path> {
     match worktree.path().filter(|_| worktree.link != Link::FolderGone) {
         Some(path) => Ok(path),
         None => {
-            let hint = format!("`{}` shows its commits' changes", worktree.command("diff"));
+            let hint = hint!("`{}` shows its commits' changes", worktree.command("diff"));
             Err(Finding::error(Code::Missing, "its folder is gone")
                 .about(&worktree.name)
                 .hint(hint)
@@ -48,8 +48,7 @@ pub fn diff(session: &Session, name: &Path, options: &[OsString]) -> Result<Exit
     let worktree = Worktree::find(session, name)?;
     let judged = state::judge(session, &worktree, None)?;
     let tip = worktree.head.commit.context("its HEAD names no commit")?;
-    let start =
-        judged.start(repo, tip)?.ok_or_else(|| problems::unrelated(repo, &judged.target))?;
+    let start = judged.work.start.ok_or_else(|| problems::unrelated(repo, &judged.target))?;
 
     match worktree.sound() {
         Some(checkout) => repo.show_diff(checkout, start, options),

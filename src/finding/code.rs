@@ -1,7 +1,5 @@
 //! Every finding code: its name, the answer that it gives as an error, and its meaning.
 
-use super::Answer;
-
 macro_rules! codes {
     ($($variant:ident $name:literal $answer:ident $meaning:literal,)*) => {
         #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -135,4 +133,12 @@ codes! {
     Waived "waived" No "A waiver excuses a broken rule.",
     LegacyField "legacy-field" No "A change writes a task field that is only read.",
     IllegalTransition "illegal-transition" No "A change moves a status where no legal steps lead.",
+}
+
+/// What an exit code means.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Answer {
+    Yes,
+    No,
+    CouldNotTell,
 }

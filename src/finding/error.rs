@@ -2,7 +2,7 @@
 
 use std::fmt::{self, Display};
 
-use super::{Code, Finding};
+use super::{Code, Finding, Hint};
 use crate::base::wording;
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
@@ -37,7 +37,8 @@ impl Error {
     }
 
     /// Gives the findings of one code a hint that only the caller knows.
-    pub fn with_hint_for(mut self, code: Code, hint: String) -> Self {
+    pub fn with_hint_for(mut self, code: Code, hint: impl Into<Hint>) -> Self {
+        let hint = hint.into();
         if let Self::Refused(findings) = &mut self {
             for finding in findings.iter_mut().filter(|finding| finding.code == code) {
                 finding.hint = Some(hint.clone());

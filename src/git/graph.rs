@@ -35,6 +35,11 @@ impl Repo {
         Ok(walk.flags[&commit] & LEFT != 0)
     }
 
+    /// As [`Self::contains`], for a stored `commit` that may since have been collected as garbage.
+    pub fn holds(&self, tip: Oid, commit: Oid) -> Result<bool> {
+        Ok(self.has_object(commit) && self.contains(tip, commit)?)
+    }
+
     /// The best common ancestor; `None` if the history at hand has none.
     pub fn merge_base(&self, one: Oid, other: Oid) -> Result<Option<Oid>> {
         let mut walk = Walk::new(self, one, other)?;

@@ -1,4 +1,6 @@
-//! Merges that touch no checkout. `merge_trees` writes its result's objects; the others write nothing.
+//! Merges that touch no checkout.
+
+use serde::{Deserialize, Serialize};
 
 use super::run::fields;
 use super::{Checkout, Oid, Repo, Scratch};
@@ -7,14 +9,64 @@ use crate::finding::{Context, Result, bail, ensure};
 
 pub enum Merged {
     Tree(Oid),
-    /// `marked` is the tree with the conflicts' markers.
-    Conflicts {
-        paths: Vec<RepoPath>,
-        marked: Oid,
-    },
+    Conflicts(Conflicts),
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Conflicts {
+    pub paths: Vec<RepoPath>,
+    /// The merged tree, with the conflicts' markers.
+    pub marked: Oid,
+    /// The versions that git would put into the index.
+    pub stages: Vec<IndexStage>,
+}
+
+/// One version of a conflicted file: 1 is the base's, 2 ours and 3 theirs.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct IndexStage {
+    pub path: RepoPath,
+    pub number: u8,
+    pub mode: u32,
+    pub id: Oid,
+}
+
+impl Merged {
+    /// The tree, with markers if there are conflicts.
+    pub fn tree(&self) -> Oid {
+        match self {
+            Self::Tree(tree) => *tree,
+            Self::Conflicts(conflicts) => conflicts.marked,
+        }
+    }
 }
 
 impl Repo {
+    /// Makes on `ours` the change from `base` to `theirs`, whatever the history of the three.
+    pub fn merge_from(
+        &self,
+        checkout: Option<&Checkout>,
+        base: Oid,
+        ours: Oid,
+        theirs: Oid,
+    ) -> Result<Merged> {
+        if self.commit(base)?.tree == self.commit(ours)?.tree {
+            return Ok(Merged::Tree(self.commit(theirs)?.tree));
+        }
+        let (ours, theirs) = self.forked_at(base, ours, theirs)?;
+        self.merge_trees(checkout, ours, theirs)
+    }
+
+    /// Commits with the files of `ours` and `theirs`, whose merge-base is `base`. git 2.39 has no
+    /// other way to be told a base.
+    pub fn forked_at(&self, base: Oid, ours: Oid, theirs: Oid) -> Result<(Oid, Oid)> {
+        if self.merge_base(ours, theirs)? == Some(base) {
+            return Ok((ours, theirs));
+        }
+        let ours = self.write_private_commit(self.commit(ours)?.tree, &[base], "Ours")?;
+        let theirs = self.write_private_commit(self.commit(theirs)?.tree, &[base], "Theirs")?;
+        Ok((ours, theirs))
+    }
+
     /// Merges two commits as `git merge` would in `checkout`, whose attributes and merge drivers
     /// apply. With no checkout, those of `ours` do.
     pub fn merge_trees(
@@ -23,25 +75,37 @@ impl Repo {
         ours: Oid,
         theirs: Oid,
     ) -> Result<Merged> {
-        let scratch =
-            checkout.is_none().then(|| Scratch::with_attributes(self, ours)).transpose()?;
-        let checkout = checkout.or(scratch.as_ref().map(|scratch| &scratch.checkout));
-        let git = self.git_in(checkout.context("there is nowhere to merge")?);
+        self.prepare_to_write()?;
+        let Some(checkout) = checkout else {
+            let scratch = Scratch::with_attributes(self, ours)?;
+            return self.merge_trees(Some(&scratch.checkout), ours, theirs);
+        };
 
-        let git = git.run("merge-tree --write-tree -z --name-only --no-messages");
-        let output = git.args([ours.to_string(), theirs.to_string()]).exits(&[0, 1])?;
+        self.merge_named(checkout, &ours.to_string(), theirs)
+    }
+
+    /// As [`Self::merge_trees`] with the checkout's HEAD, which conflict markers then call by that name.
+    pub fn merge_into_head(&self, checkout: &Checkout, theirs: Oid) -> Result<Merged> {
+        self.prepare_to_write()?;
+        self.merge_named(checkout, "HEAD", theirs)
+    }
+
+    fn merge_named(&self, checkout: &Checkout, ours: &str, theirs: Oid) -> Result<Merged> {
+        let git = self.git_in(checkout).run("merge-tree --write-tree -z --no-messages");
+        let output = git.args([ours, &theirs.to_string()]).exits(&[0, 1])?;
         let mut found = fields(&output.stdout);
         let Some(tree) = found.next() else {
             bail!("`git merge-tree` failed: {}", String::from_utf8_lossy(&output.stderr).trim());
         };
-
         if output.status.success() {
             return Ok(Merged::Tree(Oid::parse(tree)?));
         }
-        Ok(Merged::Conflicts {
-            paths: found.map(RepoPath::new).collect(),
-            marked: Oid::parse(tree)?,
-        })
+
+        let stages = found.map(IndexStage::parse).collect::<Option<Vec<_>>>();
+        let stages = stages.context("cannot read `git merge-tree`")?;
+        let mut paths: Vec<_> = stages.iter().map(|stage| stage.path.clone()).collect();
+        paths.dedup();
+        Ok(Merged::Conflicts(Conflicts { paths, marked: Oid::parse(tree)?, stages }))
     }
 
     /// For each pair of commits, the paths in which a merge of the two would conflict.
@@ -67,6 +131,20 @@ impl Repo {
             answers.map(|answer| answer.iter().skip(2).map(RepoPath::new).collect()).collect();
         ensure!(paths.len() == pairs.len(), "cannot read `git merge-tree`");
         Ok(paths)
+    }
+}
+
+impl IndexStage {
+    /// From `MODE ID NUMBER`, a tab and the path.
+    fn parse(field: &[u8]) -> Option<Self> {
+        let tab = field.iter().position(|&byte| byte == b'\t')?;
+        let mut words = str::from_utf8(&field[..tab]).ok()?.split(' ');
+        Some(Self {
+            mode: u32::from_str_radix(words.next()?, 8).ok()?,
+            id: Oid::parse(words.next()?).ok()?,
+            number: words.next()?.parse().ok()?,
+            path: RepoPath::new(&field[tab + 1..]),
+        })
     }
 }
 

@@ -2,13 +2,17 @@
 //!
 //! gix reads config, refs and objects. git reports uncommitted state, merges, and makes every change.
 
+mod checked_out;
 mod checkout;
+mod conflicted;
 mod diff;
 mod discover;
 mod entry;
 mod files;
 pub mod git_dir;
 mod graph;
+mod history;
+mod hooks;
 mod ids;
 mod merge;
 mod refs;
@@ -23,13 +27,15 @@ mod tree;
 mod worktrees;
 mod write;
 
+pub use checked_out::Likeness;
 pub use checkout::{Checkout, Head, Link};
 pub use discover::{GitEnvironment, Location, is_repository};
 pub use entry::{Change, EntryKind, TreeEntry};
 pub use files::{Files, Item};
 pub use graph::Drift;
+pub use hooks::HeldBack;
 pub use ids::{Branch, Oid};
-pub use merge::{Merged, merge_texts};
+pub use merge::{Conflicts, IndexStage, Merged, merge_texts};
 pub use refs::LogEntry;
 pub use remote::RemoteBranch;
 pub use repo::Repo;
@@ -39,4 +45,4 @@ pub use settings::users_setting;
 pub use snapshot::SpareIndex;
 pub use status::{Dirt, Scope};
 pub use worktrees::{Operation, OperationKind};
-pub use write::{OWN_SPELLING, Strategy, set_in_file};
+pub use write::{OWN_SPELLING, Strategy, post_checkout_args, set_in_file};

@@ -4,7 +4,6 @@ use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
-use super::repo::locked;
 use super::run::lines;
 use super::{Branch, Checkout, Oid, Repo};
 use crate::base::repo_path::{RepoPath, os_string};
@@ -22,22 +21,7 @@ pub struct LogEntry {
 }
 
 impl Repo {
-    /// Where a branch is, or will be once the plans made so far have been applied.
     pub fn tip(&self, branch: &Branch) -> Result<Option<Oid>> {
-        let planned = locked(&self.shared.planned_tips).get(branch).copied();
-        planned.map_or_else(|| self.actual_tip(branch), |planned| Ok(Some(planned)))
-    }
-
-    /// Lets later plans build on one that has not been applied.
-    pub fn plan_tip(&self, branch: &Branch, tip: Oid) {
-        locked(&self.shared.planned_tips).insert(branch.clone(), tip);
-    }
-
-    pub fn forget_planned_tips(&self) {
-        locked(&self.shared.planned_tips).clear();
-    }
-
-    pub fn actual_tip(&self, branch: &Branch) -> Result<Option<Oid>> {
         self.ref_target(&branch.full())
     }
 

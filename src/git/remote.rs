@@ -69,6 +69,19 @@ impl Repo {
         git.arg(remote).args(branches.iter().map(refspec)).change()
     }
 
+    /// Where the branch is on the remote now. Nobody is asked for a password a second time.
+    pub fn ask_remote(&self, branch: &RemoteBranch) -> Result<Option<Oid>> {
+        let name = format!("refs/heads/{}", branch.branch);
+        let git = self.as_the_caller().env("GIT_TERMINAL_PROMPT", "0").run("ls-remote --");
+        let listed = git.args([&branch.remote, &name]).stdout()?;
+        let listed = String::from_utf8_lossy(&listed);
+        let found = listed
+            .lines()
+            .filter_map(|line| line.split_once('\t'))
+            .find(|(_, found)| *found == name);
+        found.map(|(id, _)| Oid::parse(id)).transpose()
+    }
+
     /// With a `lease`, it replaces that commit and no other; without, it only adds.
     pub fn push(&self, to: &RemoteBranch, commit: Oid, lease: Option<Oid>) -> Result<()> {
         let destination = format!("refs/heads/{}", to.branch);

@@ -8,11 +8,11 @@ use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 use tempfile::TempDir;
 
 use super::run::{self, Git};
-use super::{Branch, Change, Checkout, GitEnvironment, Location, Oid};
+use super::{Change, Checkout, GitEnvironment, Location, Oid};
 use crate::base::decode;
 use crate::base::escape::shell;
 use crate::base::limits::OBJECT_BYTES;
-use crate::finding::{Code, Context, Error, Finding, Result, ensure};
+use crate::finding::{Code, Context, Error, Finding, Next, Result, ensure, hint};
 
 const KNOWN_EXTENSIONS: &[&str] = &[
     "noop",
@@ -31,8 +31,8 @@ const KNOWN_EXTENSIONS: &[&str] = &[
 #[derive(Clone)]
 pub struct Repo {
     pub here: Location,
-    /// Whether git may fetch what a partial clone lacks. Commands that only read never do.
-    may_fetch: bool,
+    /// Whether git may add objects, and fetch what a partial clone lacks. Commands that only read never do.
+    may_write: bool,
     pub(super) shared: Arc<Shared>,
 }
 
@@ -55,15 +55,14 @@ pub(super) struct Shared {
     pub diffs: Mutex<Diffs>,
     /// In a dry run, where new objects go.
     pub rehearsal: OnceLock<TempDir>,
-    /// Where earlier plans will have put some branches.
-    pub planned_tips: Mutex<HashMap<Branch, Oid>>,
 }
 
 impl Repo {
     pub fn open(here: Location, environment: &GitEnvironment) -> Result<Self> {
         let broken = |cause: String| {
             let message = format!("cannot open {}: {cause}", here.git_dir.display());
-            Finding::error(Code::BrokenRepo, message).hint("`git msd doctor` looks for the damage")
+            Finding::error(Code::BrokenRepo, message)
+                .hint(hint!("`{}` looks for the damage", Next::owner("doctor")))
         };
 
         // gix would also ask who owns `core.worktree`, and so refuse the damage that `doctor` mends.
@@ -102,23 +101,31 @@ impl Repo {
             grafts: OnceLock::new(),
             diffs: Mutex::default(),
             rehearsal: OnceLock::new(),
-            planned_tips: Mutex::default(),
         };
-        Ok(Self { here, may_fetch: false, shared: Arc::new(shared) })
+        Ok(Self { here, may_write: false, shared: Arc::new(shared) })
     }
 
-    pub fn fetching(self) -> Self {
-        Self { may_fetch: true, ..self }
+    pub fn writing(self) -> Self {
+        Self { may_write: true, ..self }
     }
 
     /// From now on, new objects go to a temporary folder. A dry run can then build its merges and
     /// commits as the real run would, and still write nothing to the repository.
     pub fn rehearse(&self) -> Result<()> {
-        let objects = self.temporary_objects()?;
         let mut gix = self.gix();
+        if self.is_rehearsal() {
+            return Ok(());
+        }
+
+        let objects = self.temporary_objects()?;
         gix.objects = gix::odb::at(objects.path(), gix.object_hash())?.into();
         self.shared.rehearsal.get_or_init(|| objects);
         Ok(())
+    }
+
+    /// Comes before whatever makes objects, so that a command that only reads leaves none behind.
+    pub(super) fn prepare_to_write(&self) -> Result<()> {
+        if self.may_write { Ok(()) } else { self.rehearse() }
     }
 
     pub(super) fn is_rehearsal(&self) -> bool {
@@ -293,7 +300,7 @@ impl Repo {
             "the {kind} {} is not in this clone; in a partial clone, `git cat-file -e {id}` fetches it",
             id.short()
         );
-        ensure!(self.may_fetch, missing);
+        ensure!(self.may_write, missing);
         self.git().run("cat-file").args([kind, &id.to_string()]).stdout().context(missing)
     }
 
@@ -338,7 +345,7 @@ impl Repo {
         if let Some(objects) = self.shared.rehearsal.get() {
             git = git.env("GIT_OBJECT_DIRECTORY", objects.path());
         }
-        if self.may_fetch { git } else { git.env("GIT_NO_LAZY_FETCH", "1") }
+        if self.may_write { git } else { git.env("GIT_NO_LAZY_FETCH", "1") }
     }
 }
 

@@ -14,7 +14,7 @@ use crate::base::repo_path::{RepoPath, os_string};
 use crate::base::{disk, relocate};
 use crate::finding::{Context, Result};
 
-/// In the common git directory. Whatever is there while no command runs was left by a killed one.
+/// In the common git directory. Each name in it starts with the id of the process that made it.
 const SCRATCH_FOLDER: &str = "msd/tmp";
 
 /// Nothing here may run a hook, leave a trace in the repository, or start a daemon.
@@ -40,6 +40,21 @@ pub enum Replayed {
     Conflicts(Vec<RepoPath>),
 }
 
+impl Repo {
+    /// A temporary folder that the next owner's command removes if this one is killed. Inside the
+    /// repository, the user's `includeIf "gitdir:…"` settings apply to it too.
+    pub(super) fn private_folder(&self) -> Result<TempDir> {
+        let home = if self.is_rehearsal() {
+            std::env::temp_dir()
+        } else {
+            self.common_dir().join(SCRATCH_FOLDER)
+        };
+        fs::create_dir_all(&home)?;
+        self.share(&home);
+        Ok(tempfile::Builder::new().prefix(&format!("{}-", std::process::id())).tempdir_in(home)?)
+    }
+}
+
 impl<'r> Scratch<'r> {
     /// Its files go into `parent` if they can, and else into the system's temporary folder.
     fn new(repo: &'r Repo, parent: Option<&Path>) -> Result<Self> {
@@ -48,15 +63,7 @@ impl<'r> Scratch<'r> {
         let beside = parent.and_then(|parent| builder.tempdir_in(parent).ok());
         let files = beside.map_or_else(|| builder.tempdir(), Ok)?;
 
-        // Inside the repository, the user's `includeIf "gitdir:…"` settings apply to it too.
-        let home = if repo.is_rehearsal() {
-            std::env::temp_dir()
-        } else {
-            repo.common_dir().join(SCRATCH_FOLDER)
-        };
-        fs::create_dir_all(&home)?;
-        repo.share(&home);
-        let git_dir = tempfile::tempdir_in(home)?;
+        let git_dir = repo.private_folder()?;
 
         let checkout =
             Checkout { root: disk::real_path(files.path()), git_dir: git_dir.path().to_owned() };
@@ -133,10 +140,15 @@ impl<'r> Scratch<'r> {
     }
 
     /// Removes those that killed commands have left. Only the holder of the owner's lock may.
-    pub fn clear_leftovers(repo: &Repo) {
+    pub fn clear_leftovers(repo: &Repo, is_running: impl Fn(u32) -> bool) {
         let home = repo.common_dir().join(SCRATCH_FOLDER);
         // Another member of a shared repository may own what is there; it harms nobody.
         for git_dir in disk::children(&home).unwrap_or_default() {
+            let name = git_dir.file_name().unwrap_or_default().to_string_lossy();
+            if name.split('-').next().and_then(|maker| maker.parse().ok()).is_some_and(&is_running)
+            {
+                continue;
+            }
             let dot_git =
                 fs::read(git_dir.join("gitdir")).map(|path| PathBuf::from(os_string(&path)));
             if let Ok(dot_git) = dot_git
@@ -144,8 +156,8 @@ impl<'r> Scratch<'r> {
             {
                 let _ = relocate::remove(&dot_git.with_file_name(""));
             }
+            let _ = relocate::remove(&git_dir);
         }
-        let _ = relocate::remove(&home);
     }
 
     /// Writes the file where HEAD is one; in a reftable it takes git.

@@ -22,8 +22,16 @@ impl Repo {
 
     /// Whether git would run a hook of this name in the checkout at `root`.
     pub fn has_hook(&self, root: &Path, name: &str) -> bool {
-        disk::is_executable(&self.hooks_folder(root).join(name))
-            || self.values_of("hook", "event").iter().any(|event| event == name)
+        disk::is_executable(&self.hooks_folder(root).join(name)) || self.has_configured_hook(name)
+    }
+
+    pub(super) fn has_configured_hook(&self, name: &str) -> bool {
+        self.values_of("hook", "event").iter().any(|event| event == name)
+    }
+
+    /// Whether a checkout may have to pass a filter, which could need a key.
+    pub fn has_required_filter(&self) -> bool {
+        self.values_of("filter", "required").iter().any(|value| value == "true")
     }
 
     pub(super) fn merge_drivers(&self) -> Vec<String> {

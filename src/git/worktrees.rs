@@ -98,20 +98,20 @@ impl Repo {
 
     /// The linked worktrees that git has registered.
     pub fn linked(&self) -> Result<Vec<Checkout>> {
-        let mut checkouts = Vec::new();
-        for git_dir in disk::children(&self.common_dir().join("worktrees"))? {
-            if git_dir.is_dir() {
-                // One that does not say where it is gets a root that does not exist.
-                let registered = Checkout::without_files(&git_dir).registered_root();
-                let root = registered.unwrap_or_else(|| git_dir.join("unregistered"));
-                checkouts.push(Checkout { root, git_dir });
-            }
-        }
-        Ok(checkouts)
+        let git_dirs = disk::children(&self.common_dir().join("worktrees"))?;
+        Ok(git_dirs.into_iter().filter(|git_dir| git_dir.is_dir()).map(registered).collect())
     }
 
     /// The linked worktree that git has registered at `root`.
     pub fn linked_at(&self, root: &Path) -> Result<Option<Checkout>> {
+        // Its own link spares a look at every other.
+        let by_link = Checkout::without_files(root).pointed_at();
+        if let Some(git_dir) = by_link
+            && git_dir.parent() == Some(&self.common_dir().join("worktrees"))
+            && Checkout::without_files(&git_dir).registered_root().as_deref() == Some(root)
+        {
+            return Ok(Some(Checkout { root: root.to_owned(), git_dir }));
+        }
         Ok(self.linked()?.into_iter().find(|checkout| checkout.root == root))
     }
 
@@ -172,9 +172,6 @@ impl Repo {
     /// In a reftable each HEAD costs a git, so one git first rules out most of them.
     fn possible_holders(&self, branch: &Branch) -> Result<Vec<Checkout>> {
         let mut checkouts = self.checkouts()?;
-        if !self.shared.reftable {
-            return Ok(checkouts);
-        }
 
         let git = self.git().run("for-each-ref --count=1 --format=%(refname)%00%(worktreepath)");
         let listed = git.arg(branch.full_arg()).stdout()?;
@@ -199,7 +196,28 @@ impl Repo {
 
     /// The checkout that has `branch` checked out, or is rebasing or bisecting it.
     pub fn holder(&self, branch: &Branch) -> Result<Option<Checkout>> {
-        for checkout in self.possible_holders(branch)? {
+        if self.shared.reftable {
+            return self.first_holder(self.possible_holders(branch)?, branch);
+        }
+        if let Some(primary) = self.first_holder(self.primary(), branch)? {
+            return Ok(Some(primary));
+        }
+
+        // This is asked for each worktree that goes, so one small read rules out most of the others.
+        let git_dirs = disk::children(&self.common_dir().join("worktrees"))?;
+        let possible = git_dirs.into_iter().filter(|git_dir| {
+            let head = fs::read(git_dir.join("HEAD")).unwrap_or_default();
+            head.strip_prefix(b"ref: ").and_then(Branch::from_full).is_none_or(|on| on == *branch)
+        });
+        self.first_holder(possible.map(registered), branch)
+    }
+
+    fn first_holder(
+        &self,
+        checkouts: impl IntoIterator<Item = Checkout>,
+        branch: &Branch,
+    ) -> Result<Option<Checkout>> {
+        for checkout in checkouts {
             // A worktree whose HEAD is damaged holds nothing, and must not stop the others.
             let Ok(head) = self.head(&checkout.git_dir) else { continue };
             let held = match head.branch {
@@ -212,4 +230,11 @@ impl Repo {
         }
         Ok(None)
     }
+}
+
+/// A linked worktree, by its git directory. One that does not say where it is gets a root that does
+/// not exist.
+fn registered(git_dir: PathBuf) -> Checkout {
+    let root = Checkout::without_files(&git_dir).registered_root();
+    Checkout { root: root.unwrap_or_else(|| git_dir.join("unregistered")), git_dir }
 }

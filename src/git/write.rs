@@ -1,6 +1,6 @@
 //! Everything that changes a repository. Callers read the result back.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashSet};
 use std::ffi::OsStr;
 use std::path::Path;
 
@@ -9,7 +9,7 @@ use serde::Deserialize;
 
 use super::run::{Git, joined};
 use super::scratch::QUIET;
-use super::{Branch, Change, Checkout, EntryKind, Head, Oid, Repo};
+use super::{Branch, Change, Checkout, EntryKind, Head, HeldBack, Oid, Repo, Scope};
 use crate::base::relocate;
 use crate::base::repo_path::RepoPath;
 use crate::finding::{Context, Result};
@@ -36,26 +36,13 @@ impl Repo {
         branch: Option<&Branch>,
         to: Oid,
         action: &str,
+        held_back: Option<&HeldBack>,
     ) -> Result<()> {
-        merge_on(checkout, branch)
+        merge_on(checkout, branch).without(held_back)
             .env("GIT_REFLOG_ACTION", action)
             .run("merge --quiet --ff-only --no-autostash --no-overwrite-ignore --no-verify-signatures")
             .arg(to.to_string())
             .change()
-    }
-
-    /// Begins a merge in a checkout that is on `branch`, and leaves it uncommitted, with its conflicts.
-    pub fn begin_merge(
-        &self,
-        checkout: &Checkout,
-        branch: Option<&Branch>,
-        other: Oid,
-        message: &str,
-    ) -> Result<()> {
-        let git = merge_on(checkout, branch).run(
-            "merge --quiet --no-commit --no-ff --no-autostash --no-overwrite-ignore --no-verify-signatures -m",
-        );
-        git.args([message, &other.to_string()]).exits(&[0, 1]).map(drop)
     }
 
     /// Makes a checkout of our own exactly `commit`, but for its ignored files. No hook runs.
@@ -74,22 +61,16 @@ impl Repo {
         branch: &Branch,
         to: Oid,
         action: &str,
+        held_back: Option<&HeldBack>,
     ) -> Result<()> {
         Git::new(&checkout.root)
+            .without(held_back)
             .env("GIT_REFLOG_ACTION", action)
             .config(&["core.logAllRefUpdates=true"])
             .run("checkout --quiet --no-overwrite-ignore --no-recurse-submodules -B")
             .arg(branch.short_arg())
             .args([&format!("{to}{OWN_SPELLING}"), "--"])
             .change()
-    }
-
-    /// Runs one of the user's hooks in a checkout, if there is one.
-    pub fn run_hook(&self, checkout: &Checkout, name: &str, args: &[String]) -> Result<()> {
-        if !self.has_hook(&checkout.root, name) {
-            return Ok(());
-        }
-        Git::new(&checkout.root).hook(name).args(args).change()
     }
 
     /// Fails where `merge.verifySignatures` would keep git from merging the commit.
@@ -167,6 +148,7 @@ impl Repo {
 
     /// A commit that is for no branch, and so needs neither the user's name nor their signature.
     pub fn write_private_commit(&self, tree: Oid, parents: &[Oid], message: &str) -> Result<Oid> {
+        self.prepare_to_write()?;
         let parents = parents.iter().flat_map(|parent| ["-p".to_owned(), parent.to_string()]);
         let git = self.git().config(&["user.name=git msd", "user.email=msd@localhost"]);
         let git = git.run("commit-tree --no-gpg-sign").args(parents).arg(tree.to_string());
@@ -228,10 +210,15 @@ impl Repo {
     }
 
     /// Adds a worktree on an existing branch, with its files.
-    pub fn add_worktree(&self, path: &Path, branch: &Branch) -> Result<()> {
+    pub fn add_worktree(
+        &self,
+        path: &Path,
+        branch: &Branch,
+        held_back: Option<&HeldBack>,
+    ) -> Result<()> {
         // 0 has git write the files on every core.
         let workers = self.config("checkout.workers").is_none().then_some("checkout.workers=0");
-        let git = self.as_the_caller().config(workers.as_slice());
+        let git = self.as_the_caller().without(held_back).config(workers.as_slice());
         if self.keys().is_empty() {
             return git.run("worktree add --quiet --").arg(path).arg(branch.short_arg()).change();
         }
@@ -243,9 +230,34 @@ impl Repo {
             .change()?;
         let checkout = self.linked_at(path)?.context("git made no worktree")?;
         self.populate(&checkout)?;
+        if held_back.is_some() {
+            return Ok(());
+        }
+        self.run_hook(
+            &checkout,
+            "post-checkout",
+            &post_checkout_args(None, self.require_tip(branch)?),
+        )
+    }
 
-        let tip = self.require_tip(branch)?.to_string();
-        self.run_hook(&checkout, "post-checkout", &["0".repeat(tip.len()), tip, "1".into()])
+    /// Has git look anew at files whose bytes have changed, though not what git would store of them.
+    /// It takes another size for an edit without reading the file.
+    pub fn refresh_index(&self, checkout: &Checkout) -> Result<()> {
+        let edited: HashSet<_> = self.dirt(checkout, Scope::Quick)?.edited.into_iter().collect();
+        let mut suspects = self.indexed(checkout)?;
+        suspects.retain(|(path, _)| edited.contains(path));
+        let blobs: Vec<_> = suspects.iter().map(|(path, entry)| (path.clone(), entry.id)).collect();
+        let unchanged = self.files_that_are(checkout, &blobs)?;
+
+        // An empty blob may stand for `git add --intent-to-add`, which a new entry would lose.
+        suspects.retain(|(path, entry)| unchanged.contains(path) && !entry.id.0.is_empty_blob());
+        if suspects.is_empty() || self.operation(checkout)?.is_some() {
+            return Ok(());
+        }
+        let entries =
+            suspects.into_iter().map(|(path, entry)| Change { path, old: None, new: Some(entry) });
+        self.stage(checkout, &Vec::from_iter(&entries.collect::<Vec<_>>()))?;
+        self.git_in(checkout).run("update-index -q --refresh").exits(&[0, 1]).map(drop)
     }
 
     /// Adds a detached worktree that has no files yet.
@@ -272,6 +284,12 @@ impl Repo {
         self.link_keys(checkout)?;
         self.git_in(checkout).run("read-tree --reset -u --no-recurse-submodules HEAD").change()
     }
+}
+
+/// What git tells the hook of a checkout that went from `old`, or from nothing, to `new`.
+pub fn post_checkout_args(old: Option<Oid>, new: Oid) -> Vec<String> {
+    let new = new.to_string();
+    vec![old.map_or("0".repeat(new.len()), String::from), new, "1".into()]
 }
 
 /// git, set up so that a merge goes ahead only if the checkout is on `branch`, or for `None` detached.

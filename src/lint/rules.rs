@@ -6,7 +6,7 @@ use jiff::civil::Date;
 
 use crate::base::pattern::PathGlob;
 use crate::base::repo_path::RepoPath;
-use crate::finding::{Code, Finding, Result, Source};
+use crate::finding::{Code, Finding, Hint, Result, Source};
 use crate::policy::sidecar::{Example, Verdict, Waiver};
 use crate::policy::{File, Policy, RuleKind, RuleSet, StateKind, suggestion};
 use crate::records::Record;
@@ -145,7 +145,10 @@ fn waiver_fault(policy: &Policy, waiver: &Waiver, today: Date) -> Result<Option<
     };
     let Some((_, rule)) = book.find(|rule| rule.id == waiver.rule).next() else {
         let near = suggestion(&waiver.rule, book.find(|_| true).map(|(_, rule)| rule.id.as_str()));
-        return Ok(Some(Finding { hint: near, ..unused("no rule in force has that id") }));
+        return Ok(Some(Finding {
+            hint: near.map(Hint::from),
+            ..unused("no rule in force has that id")
+        }));
     };
 
     if rule.watched().is_none() {

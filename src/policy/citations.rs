@@ -1,19 +1,10 @@
 //! The records that refusals cite: all that `check` and `guard` need of the sidecars.
 
-use serde::{Deserialize, Serialize};
-
+use super::cited::Citations;
 use super::{Policy, RoleName, RuleKind, builtin};
 use crate::base::capability::Capabilities;
 use crate::finding::{Citation, Result};
 use crate::records;
-
-#[derive(Clone, Default, Serialize, Deserialize)]
-pub struct Citations {
-    /// Each rule in force that keeps capabilities from a role.
-    denials: Vec<(RoleName, Capabilities, Citation)>,
-    /// The records that define a role, and the copies of the built-in ones.
-    named: Vec<Citation>,
-}
 
 /// The built-in records that the product's own refusals cite.
 #[derive(Clone, Copy)]

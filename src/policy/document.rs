@@ -4,7 +4,7 @@ use serde::de::DeserializeOwned;
 use toml::de::{DeTable, DeValue};
 
 use crate::base::wording::{line_at, nearest};
-use crate::finding::{Code, Finding, Result, Source};
+use crate::finding::{Code, Finding, Hint, Result, Source};
 
 /// The newest version of the policy files and sidecars that this release reads.
 pub const VERSION: u32 = 1;
@@ -47,7 +47,7 @@ impl Document {
                 .filter(|_| message.starts_with("unknown"))
                 .and_then(|word| suggestion(word, quoted));
             Finding {
-                hint,
+                hint: hint.map(Hint::from),
                 ..Finding::error(code, message).at(Source::new(&self.path, line + self.offset))
             }
             .into()

@@ -3,6 +3,7 @@
 mod authority;
 pub mod builtin;
 mod citations;
+mod cited;
 mod commands;
 mod consistency;
 mod document;
@@ -22,6 +23,7 @@ use crate::base::repo_path::RepoPath;
 use crate::finding::{Code, Error, Finding, Result, Source, refuse_on_error};
 use crate::git::{Files, Item};
 use crate::records::{self, Collection, Folder, RecordKind};
+use cited::Citations;
 use settings::Marker;
 
 pub use authority::{Authority, Narrowing, Reason, Started};
@@ -57,7 +59,7 @@ pub struct Policy {
     marker: Marker,
     folders: OnceLock<Vec<Folder>>,
     rulebook: OnceLock<Rulebook>,
-    citations: OnceLock<citations::Citations>,
+    citations: OnceLock<Citations>,
 }
 
 impl Policy {

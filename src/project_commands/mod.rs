@@ -7,10 +7,9 @@ use std::ops::ControlFlow;
 use std::path::Path;
 use std::process::Command;
 
-use crate::base::escape::shell;
 use crate::base::process_group::{self, ChildStreams, Ending, Leftovers};
 use crate::base::{process, wording};
-use crate::finding::{Code, Context, Finding, Result};
+use crate::finding::{Code, Context, Finding, Next, Result, hint};
 use crate::git::Branch;
 use crate::policy::{File, Phase, Timeout};
 use crate::session::Session;
@@ -57,7 +56,7 @@ pub fn find(
         );
         let finding = Finding::error(Code::UntrustedCommands, message)
             .at(policy.source(File::Commands, &[phase.key()]))
-            .hint(format!(
+            .hint(hint!(
                 "read the commands; if they are sound, `{}`",
                 trust_command(session, target)?
             ));
@@ -81,13 +80,14 @@ pub fn usual_branch(session: &Session) -> Result<Branch> {
     }
 }
 
-fn trust_command(session: &Session, target: &Branch) -> Result<String> {
+fn trust_command(session: &Session, target: &Branch) -> Result<Next> {
+    let trust = Next::owner("trust");
     if usual_branch(session).is_ok_and(|usual| usual == *target)
         || session.repo.tip(target)?.is_none()
     {
-        return Ok("git msd trust".into());
+        return Ok(trust);
     }
-    Ok(format!("git msd trust {}", shell(target)))
+    Ok(trust.arg(target))
 }
 
 impl Configured {

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use super::human;
-use crate::finding::Finding;
+use crate::finding::{Finding, Hint};
 use crate::git::Oid;
 
 /// Both reject a result without a location, so one that has none gets this file.
@@ -39,7 +39,8 @@ pub fn locate(findings: &[Finding]) -> Vec<Located<'_>> {
         *repeats += 1;
         let digest = Oid::digest(format!("{identity}\0{repeats}").as_bytes());
 
-        for more in record.map(human::decided_in).iter().chain(&finding.hint) {
+        let hint = finding.hint.as_ref().map(Hint::to_string);
+        for more in record.map(human::decided_in).into_iter().chain(hint) {
             text += &format!("; {more}");
         }
         let line = source.and_then(|source| source.line).unwrap_or(1);

@@ -2,7 +2,7 @@
 
 use super::human;
 use crate::base::escape::terminal;
-use crate::finding::{Finding, Severity};
+use crate::finding::{Finding, Hint, Severity};
 
 pub fn annotations(findings: &[Finding]) -> String {
     findings.iter().map(annotation).collect()
@@ -30,7 +30,7 @@ fn annotation(finding: &Finding) -> String {
     let lines = [
         Some(human::message(finding)),
         finding.record.as_ref().map(human::decided_in),
-        finding.hint.clone(),
+        finding.hint.as_ref().map(Hint::to_string),
     ];
     let message = lines.into_iter().flatten().collect::<Vec<_>>().join("\n");
     format!("::{level} {place}title={}::{}\n", finding.code.name(), data(&message))

@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use crate::finding::Finding;
+use crate::finding::{Finding, Hint};
 
 /// A text that may be too long to be worth joining. Equal pieces can share their memory.
 pub type Pieces = Vec<Arc<str>>;
@@ -101,7 +101,8 @@ fn finding(finding: &Finding) -> Value {
         "code": finding.code.name(),
         "severity": finding.severity,
         "message": finding.message,
-        "hint": finding.hint,
+        "hint": finding.hint.as_ref().map(Hint::to_string),
+        "next": finding.hint.as_ref().map(Hint::steps).unwrap_or_default(),
         "record": finding.record.as_ref().map(|record| &record.id),
         "rule": finding.rule,
         "path": finding.source.as_ref().map(|source| &source.path),

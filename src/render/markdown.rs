@@ -2,7 +2,7 @@
 
 use super::human;
 use crate::base::escape::{markdown, markdown_with_code};
-use crate::finding::Finding;
+use crate::finding::{Finding, Hint};
 
 /// A block that shows the text as it is, whatever fences that holds.
 pub fn verbatim(text: &str) -> String {
@@ -23,7 +23,7 @@ pub fn findings<'a>(findings: impl IntoIterator<Item = &'a Finding>) -> String {
             markdown_with_code(human::message(finding))
         );
         let record = finding.record.as_ref().map(human::decided_in);
-        for line in record.iter().chain(&finding.hint) {
+        for line in record.into_iter().chain(finding.hint.as_ref().map(Hint::to_string)) {
             text += &format!("  - {}\n", markdown_with_code(line));
         }
     }

@@ -10,6 +10,7 @@ mod github;
 mod gitlab;
 pub mod human;
 mod json;
+pub mod log;
 mod markdown;
 pub mod outcome;
 mod output;

@@ -36,6 +36,8 @@ pub struct Output {
     pub placement: Placement,
     /// How many of the first findings `text` and `markdown` already show.
     pub shown: usize,
+    /// Whether a part of the result was printed while the command ran.
+    pub has_spoken: bool,
     /// The result, for a person.
     pub text: String,
     /// A path that is the result, for `cd "$(…)"`.
@@ -78,7 +80,7 @@ impl Output {
 
     /// Says `words` if there is nothing else to say.
     pub fn or_say(mut self, words: &str) -> Self {
-        if self.text.is_empty() && self.findings.is_empty() {
+        if self.text.is_empty() && self.findings.is_empty() && !self.has_spoken {
             self.commentary += &format!("{words}\n");
         }
         self

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::{Governing, Session};
 use crate::base::capability::Capability;
 use crate::base::escape::shell;
-use crate::finding::{Code, Finding, Result, refuse_on_error};
+use crate::finding::{Code, Finding, Hint, Next, Result, hint, refuse_on_error};
 use crate::git::{Branch, Head};
 use crate::policy::{Authority, Policy, Reason, RoleName};
 use crate::store::Assignment;
@@ -34,19 +34,23 @@ impl Caller {
 
     /// As [`Self::require`] for `worktree`. An owner who has stepped into a worker's folder is told
     /// how to run `command` from `outside` it.
-    pub fn require_owner(&self, command: &str, outside: &Path) -> Result<()> {
+    pub fn require_owner(&self, command: &Next, outside: &Path) -> Result<()> {
         let is_only_misplaced = self.worktree.is_some() && self.authority.roles.len() == 1;
         let refusal = self.refusal(Capability::Worktree).map(|refusal| {
             if !is_only_misplaced {
                 return refusal;
             }
-            let from_outside = format!("cd {} && {command}", shell(outside.display()));
-            refusal.hint(format!("a worker leaves this to the owner, who runs `{from_outside}`"))
+            // A shell that stayed in the worktree would keep that from being removed.
+            let text = format!(
+                "a worker leaves this to the owner, who runs `cd {} && {command}`",
+                shell(outside.display())
+            );
+            refusal.hint(Hint::new(text, &[command.in_folder(outside).steps()]))
         });
         refuse_on_error(refusal).map(drop)
     }
 
-    fn instead_of(&self, capability: Capability) -> String {
+    fn instead_of(&self, capability: Capability) -> Hint {
         let advice = match capability {
             Capability::Align | Capability::Reset | Capability::Merge => return self.way_to_move(),
             Capability::Switch => {
@@ -54,7 +58,7 @@ impl Caller {
             }
             Capability::Discard => "`git msd shelve PATH` puts the edits aside, and loses none",
             Capability::Rewrite => {
-                return format!(
+                return hint!(
                     "make a new commit on top, and `git revert` undoes an earlier one; for a newer target, the owner runs {}",
                     self.sync_hint()
                 );
@@ -74,44 +78,47 @@ impl Caller {
             _ => "commit your work and report what is needed; the owner does the rest",
         };
 
-        advice.to_owned()
+        advice.into()
     }
 
-    fn way_to_move(&self) -> String {
-        let first = if self.authority.capabilities.has(Capability::Align) {
-            "`git msd align` fast-forwards; if that is not enough, "
-        } else {
-            ""
-        };
-        format!(
-            "{first}stop and report it with `git msd report stuck WHY`; the owner runs `{}` for a wrong base, or {} for a newer target",
-            self.repair_command(),
-            self.sync_hint()
+    fn way_to_move(&self) -> Hint {
+        let repair = self.repair_command();
+        let sync = self.sync_hint();
+        let otherwise = "stop and report it with `git msd report stuck WHY`";
+        if self.authority.capabilities.has(Capability::Align) {
+            return hint!(
+                "`{}` fast-forwards; if that is not enough, {otherwise}; the owner runs `{repair}` for a wrong base, or {sync} for a newer target",
+                Next::worker("align")
+            );
+        }
+        hint!(
+            "{otherwise}; the owner runs `{repair}` for a wrong base, or {} for a newer target",
+            sync
         )
     }
 
-    /// What the owner runs to bring the target in, in backticks.
-    pub fn sync_hint(&self) -> String {
+    /// What the owner runs to bring the target in.
+    pub fn sync_hint(&self) -> Hint {
         match &self.assignment {
-            Some(assignment) => format!("`{}`", assignment.command("sync")),
-            None => format!("`{} && git msd sync {}`", self.repair_command(), self.shell_path()),
+            Some(assignment) => assignment.command("sync").into(),
+            None => hint!("`{} && {}`", self.repair_command(), self.by_path("sync")),
         }
     }
 
-    fn shell_path(&self) -> String {
-        self.worktree.as_ref().map_or("PATH".into(), |root| shell(root.display()))
+    fn by_path(&self, command: &str) -> Next {
+        Next::owner(command).arg(self.worktree.as_deref().unwrap_or("PATH".as_ref()).display())
     }
 
     /// What the owner runs to put the caller's worktree on its branch and its base.
-    pub fn repair_command(&self) -> String {
+    pub fn repair_command(&self) -> Next {
         match &self.assignment {
             Some(assignment) => assignment.command("repair"),
-            None => format!("{} --repair", self.adopt_command()),
+            None => self.adopt_command().with("--repair"),
         }
     }
 
-    pub fn adopt_command(&self) -> String {
-        format!("git msd adopt {}", self.shell_path())
+    pub fn adopt_command(&self) -> Next {
+        self.by_path("adopt")
     }
 }
 

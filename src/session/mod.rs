@@ -2,13 +2,14 @@
 
 mod at_hand;
 mod caller;
+mod governing;
 mod policies;
 mod policy_cache;
 
 use std::collections::HashMap;
 use std::mem::ManuallyDrop;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, OnceLock};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use jiff::Timestamp;
 use jiff::civil::Date;
@@ -18,10 +19,11 @@ use crate::base::pattern::GlobList;
 use crate::finding::{Code, Finding, Result};
 use crate::git::{Branch, GitEnvironment, Location, Oid, Repo};
 use crate::policy::{Narrowing, Policy};
+use crate::store::{Assignment, Name};
 
 pub use at_hand::{AtHand, folder_policy};
 pub use caller::{Caller, role_of};
-pub use policies::Governing;
+pub use governing::Governing;
 
 /// All that a command takes from its process.
 #[derive(Clone)]
@@ -70,6 +72,7 @@ pub struct Session {
     default_branch: OnceLock<Option<Branch>>,
     /// The policies read so far, by commit.
     committed: Mutex<HashMap<Oid, Arc<Governing>>>,
+    targets: Mutex<Option<HashMap<Branch, Vec<Name>>>>,
 }
 
 impl Session {
@@ -84,12 +87,34 @@ impl Session {
             skips_task_state: false,
             default_branch: OnceLock::new(),
             committed: Mutex::default(),
+            targets: Mutex::default(),
         })
     }
 
-    /// Lets git fetch what a partial clone lacks, as it would for the same change by hand.
-    pub fn fetching(self) -> Self {
-        Self { repo: self.repo.fetching(), ..self }
+    /// For a command that changes something. git may then add objects, and fetch what a partial
+    /// clone lacks, as it would for the same change by hand.
+    pub fn writing(self) -> Self {
+        Self { repo: self.repo.writing(), ..self }
+    }
+
+    /// The names of the assignments whose target is `branch`. The answer is from when it was first
+    /// asked, or last forgotten, so that removing many worktrees reads each assignment once.
+    pub fn aiming_at(&self, branch: &Branch) -> Result<Vec<Name>> {
+        let mut targets = self.targets.lock().unwrap_or_else(PoisonError::into_inner);
+        if targets.is_none() {
+            let mut all: HashMap<Branch, Vec<Name>> = HashMap::new();
+            for (_, assignment) in Assignment::all(&self.repo, |_| true)? {
+                let Ok(assignment) = assignment else { continue };
+                all.entry(assignment.target).or_default().push(assignment.name);
+            }
+            *targets = Some(all);
+        }
+        Ok(targets.as_ref().and_then(|all| all.get(branch)).cloned().unwrap_or_default())
+    }
+
+    /// For when another owner's command may have made assignments.
+    pub fn forget_assignments(&self) {
+        self.targets.lock().unwrap_or_else(PoisonError::into_inner).take();
     }
 
     /// For `check` and `guard`, which run at every step of a worker and never ask about task state.

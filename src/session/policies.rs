@@ -1,43 +1,12 @@
 //! Which policy applies: the one committed on a branch, or the primary checkout's files.
 
 use std::path::Path;
-use std::sync::{Arc, OnceLock, PoisonError};
+use std::sync::{Arc, PoisonError};
 
-use super::{Session, policy_cache};
+use super::{Governing, Session, policy_cache};
 use crate::finding::{Error, Result};
-use crate::git::{Branch, Files, Head};
+use crate::git::{Branch, Files, Head, Oid};
 use crate::policy::Policy;
-
-/// A policy, and where it was read.
-pub struct Governing {
-    policy: Policy,
-    /// The branch that it is committed on; `None` for the files of the primary checkout.
-    pub branch: Option<Branch>,
-    /// Set once it has been held against its sidecars.
-    verified: OnceLock<()>,
-}
-
-impl Governing {
-    fn new(policy: Policy, branch: Option<Branch>) -> Arc<Self> {
-        Arc::new(Self { policy, branch, verified: OnceLock::new() })
-    }
-
-    fn mark_verified(&self) {
-        self.verified.get_or_init(|| ());
-    }
-
-    fn is_verified(&self) -> bool {
-        self.verified.get().is_some()
-    }
-}
-
-impl std::ops::Deref for Governing {
-    type Target = Policy;
-
-    fn deref(&self) -> &Policy {
-        &self.policy
-    }
-}
 
 impl Session {
     /// The policy committed on `target`, or on the default branch if there is no such branch.
@@ -47,8 +16,18 @@ impl Session {
         Ok(policy)
     }
 
+    /// The policy that `branch` has, or would have, at `commit`.
+    pub fn policy_at(&self, branch: &Branch, commit: Oid) -> Result<Arc<Governing>> {
+        let policy = self.load_at(Head::on(branch, commit))?;
+        self.verify(&policy)?;
+        Ok(policy)
+    }
+
     pub(super) fn load_committed(&self, target: Option<&Branch>) -> Result<Arc<Governing>> {
-        let Head { branch, commit } = self.policy_source(target)?;
+        self.load_at(self.policy_source(target)?)
+    }
+
+    fn load_at(&self, Head { branch, commit }: Head) -> Result<Arc<Governing>> {
         let Some(commit) = commit else {
             return Ok(Governing::new(Policy::defaults(Files::embedded(&[])), branch));
         };

@@ -66,7 +66,9 @@ pub fn run(session: &Session, request: &Request, mode: Mode) -> Result<Written> 
         let count = team.record_files()?.len();
         advice
             .extend((policy.home.is_none() && count > 0).then_some(Advice::TakenUp(team.folders)));
-        advice.extend(mode.choose(|| None, || Some(Advice::CommitPolicy)));
+        if !mode.is_dry_run() {
+            advice.push(Advice::CommitPolicy);
+        }
     }
     Edits { edits, findings, advice }.carry_out(mode)
 }

@@ -117,8 +117,8 @@ impl Edits {
         let mut files = Vec::new();
         for edit in self.edits {
             let action = edit.effect()?;
-            if action != Effect::Unchanged {
-                mode.choose(|| Ok(()), || edit.apply())?;
+            if action != Effect::Unchanged && !mode.is_dry_run() {
+                edit.apply()?;
             }
             files.push(WrittenFile { path: edit.path, action });
         }
@@ -134,7 +134,7 @@ impl Edits {
 
 /// Refuses a caller who lacks `capability`. Anyone may see what would be written.
 fn permit(session: &Session, capability: Capability, mode: Mode) -> Result<()> {
-    mode.choose(|| Ok(()), || session.caller()?.require(capability))
+    if mode.is_dry_run() { Ok(()) } else { session.caller()?.require(capability) }
 }
 
 /// The checkout at hand, for a command that writes files there and needs `capability` for it.

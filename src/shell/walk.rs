@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use rable::ast::{Node, NodeKind};
 
 use super::word::{self, HOLE, SPLICE, Word};
-use super::{Demand, Effects, ShellContext, stack};
+use super::{Demand, Effects, ShellContext, effects, stack};
 use crate::base::capability::{Capabilities, Capability};
 use crate::base::limits::COMMAND_DEPTH;
 use crate::finding::Result;
@@ -129,7 +129,7 @@ impl Walker<'_> {
     /// Goes one level deeper, in the same shell.
     pub fn deeper<T>(&mut self, job: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
         if self.depth > COMMAND_DEPTH {
-            return Err(super::too_deep());
+            return Err(effects::too_deep());
         }
         self.depth += 1;
         let result = job(self);
@@ -148,12 +148,12 @@ impl Walker<'_> {
     /// Reads text as shell code.
     pub fn script(&mut self, code: &str) -> Result<()> {
         if self.depth > 0 && !stack::has_room_for_inner(self.line, code) {
-            return Err(super::too_deep());
+            return Err(effects::too_deep());
         }
 
         match rable::parse(&code.replace(HOLE, &SPLICE.to_string()), true) {
             Ok(nodes) => nodes.iter().try_for_each(|node| self.node(node).map(drop)),
-            Err(error) if error.message().contains("depth") => Err(super::too_deep()),
+            Err(error) if error.message().contains("depth") => Err(effects::too_deep()),
             Err(_) => {
                 self.unknown(&[Word::literal(code)]);
                 Ok(())

@@ -24,14 +24,17 @@ impl NewCommit {
         repo.write_commit(self.tree, &self.parents, &self.message)
     }
 
-    /// The commit, if the hooks that `git merge` or `git commit` would run in `checkout` let it pass.
-    pub fn make(&self, repo: &Repo, checkout: Option<&Checkout>) -> Result<Oid> {
+    /// Whether `git merge` or `git commit` would run a hook for it in `checkout`.
+    pub fn has_hooks(&self, repo: &Repo, checkout: Option<&Checkout>) -> bool {
         let model = checkout.cloned().or_else(|| repo.primary());
         let root = model.as_ref().map_or(repo.common_dir(), |model| &model.root);
         let hooks = [self.first_hook(), "prepare-commit-msg", "commit-msg"];
-        if !hooks.iter().any(|hook| repo.has_hook(root, hook)) {
-            return self.draft(repo);
-        }
+        hooks.iter().any(|hook| repo.has_hook(root, hook))
+    }
+
+    /// The commit, if those hooks let it pass.
+    pub fn make_with_hooks(&self, repo: &Repo, checkout: Option<&Checkout>) -> Result<Oid> {
+        let model = checkout.cloned().or_else(|| repo.primary());
 
         let scratch = Scratch::before_commit(repo, &self.branch, self.tree, model.as_ref())?;
         let message = self.pass_hooks(repo, &scratch)?;

@@ -5,11 +5,11 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Done, DoneKind, Removal, included, stamp};
+use super::{Done, DoneKind, Removal, included};
 use crate::base::disk;
 use crate::base::repo_path::stored_path;
 use crate::finding::{Context, Result, ensure};
-use crate::git::{Branch, Checkout, Head, Link, Oid, Repo};
+use crate::git::{self, Branch, Checkout, Head, HeldBack, Link, Oid, Repo};
 use crate::session::Session;
 use crate::store::{Assignment, Mark};
 use crate::worktree::reflog;
@@ -74,14 +74,30 @@ impl Creation {
         }
     }
 
-    pub fn run(&self, repo: &Repo) -> Result<Done> {
+    /// Has git make the branch and the worktree. [`Self::finish`] does the rest.
+    pub fn begin(&self, repo: &Repo, held_back: Option<&HeldBack>) -> Result<()> {
         // From a commit id, so that git sets no upstream and needs no `config.lock`.
         if !matches!(self.start, Start::Existing(_)) {
             repo.set_branch(self.branch()?, None, self.first_commit(), reflog::DISPATCH_ACTION)?;
         }
-        repo.add_worktree(&self.assignment.path, self.branch()?)?;
-        self.sound_checkout(repo)?.inspect(stamp::write);
-        self.finish(repo)
+        repo.add_worktree(&self.assignment.path, self.branch()?, held_back)
+    }
+
+    /// Keeps its name and its port from other commands, which may run before it is finished.
+    pub fn reserve(&self, repo: &Repo) -> Result<()> {
+        match self.sound_checkout(repo)? {
+            Some(checkout) if self.is_assigned => self.assignment.attach(repo, &checkout.git_dir),
+            _ => Ok(()),
+        }
+    }
+
+    /// Gives up what [`Self::reserve`] took.
+    pub fn release(&self, repo: &Repo) -> Result<()> {
+        self.assignment.remove(repo)
+    }
+
+    pub fn post_checkout_args(&self) -> Vec<String> {
+        git::post_checkout_args(None, self.first_commit())
     }
 
     /// Finishes a creation that git had completed, and undoes any other.
@@ -137,7 +153,7 @@ impl Creation {
         Ok(repo.linked_at(&self.assignment.path)?.filter(|made| made.link() == Link::Sound))
     }
 
-    fn finish(&self, repo: &Repo) -> Result<Done> {
+    pub fn finish(&self, repo: &Repo) -> Result<Done> {
         let checkout =
             self.sound_checkout(repo)?.context("git reported success, but there is no worktree")?;
         ensure!(

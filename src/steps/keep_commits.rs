@@ -7,7 +7,7 @@ use crate::finding::Result;
 use crate::git::{Checkout, Head, Oid, Repo};
 use crate::session::Session;
 use crate::store::{Cause, Receipt, Shelf, TrashEntry};
-use crate::worktree::{State, Worktree, state};
+use crate::worktree::{Judgement, State, Worktree, state};
 
 /// An entry for a worktree, with the receipt and the audit that its reflog will no longer give.
 pub fn entry_for(session: &Session, worktree: &Worktree, head: Head, cause: Cause) -> TrashEntry {
@@ -18,29 +18,24 @@ pub fn entry_for(session: &Session, worktree: &Worktree, head: Head, cause: Caus
         assignment: worktree.assignment.clone(),
         ..TrashEntry::new(repo, session.environment.now, &worktree.name, cause)
     };
-    let (Ok(judged), Some(tip)) = (state::judge(session, worktree, None), worktree.head.commit)
-    else {
+    let Ok(Judgement { work, target, excesses, .. }) = state::judge(session, worktree, None) else {
         return entry;
     };
 
-    let mut receipt = worktree.receipt(repo).ok().flatten();
-    if receipt.is_none() && judged.work != State::Empty {
-        receipt = Some(Receipt {
-            branch: worktree.head.branch.clone(),
-            tip,
-            target: judged.target,
-            result: None,
-            excesses: Vec::new(),
-        });
-    }
-
+    let newest = work.commits.first().filter(|_| work.state == State::Unlanded).copied();
+    let receipt_for = |tip| Receipt::new(worktree.head.branch.clone(), tip, target.clone());
     match &mut entry.assignment {
         Some(assignment) => {
-            assignment.receipt = receipt;
-            assignment.excesses = judged.excesses;
+            assignment.receipt = newest.map(receipt_for);
+            assignment.landings = work.landings;
+            assignment.excesses = excesses;
         }
         None => {
-            entry.receipt = receipt.map(|receipt| Receipt { excesses: judged.excesses, ..receipt })
+            entry.receipt = newest.or(work.landings.last().map(|last| last.tip)).map(receipt_for);
+            if let Some(receipt) = &mut entry.receipt {
+                receipt.landings = work.landings;
+                receipt.excesses = excesses;
+            }
         }
     }
     entry
@@ -89,7 +84,8 @@ fn mentioned(repo: &Repo, worktree: &Worktree, entry: &TrashEntry) -> Result<Vec
         log.extend(repo.head_log(checkout)?);
         commits.extend(checkout.noted_commits());
         // A list that cannot be read goes to the trash as it is, and its refs stay.
-        commits.extend(Shelf::read(repo, checkout).unwrap_or_default().commits);
+        let shelf = Shelf::read(repo, &checkout.git_dir).unwrap_or_default();
+        commits.extend(shelf.commits.iter().chain(&shelf.kept));
         // git cannot list the refs of a worktree whose HEAD is damaged.
         if entry.head.commit.is_some() {
             commits.extend(repo.private_refs(checkout)?);

@@ -1,21 +1,19 @@
 //! Which files of a removed worktree go to the trash. A file stays unless it is proven to be
-//! HEAD's, byte for byte or as git checked it out, or is ignored and either disposable or an
+//! byte for byte HEAD's, or what git would write for that; or unless it is ignored and either disposable or an
 //! unchanged copy.
 
 use std::collections::{HashMap, HashSet};
 use std::fs;
 use std::path::{Path, PathBuf};
-use std::time::SystemTime;
 
 use serde::{Deserialize, Serialize};
 
-use super::{included, keep_commits, stamp};
-use crate::base::limits::CHANGED_FILE_BYTES;
+use super::{included, keep_commits};
 use crate::base::pattern::{GlobList, PathGlob};
 use crate::base::repo_path::RepoPath;
-use crate::base::{decode, disk, parallel, relocate};
+use crate::base::{disk, parallel, relocate};
 use crate::finding::Result;
-use crate::git::{self, Checkout, Dirt, EntryKind, Oid, Repo};
+use crate::git::{self, Checkout, Dirt, EntryKind, Likeness, Oid, Repo};
 use crate::session::Session;
 
 #[derive(Clone, Default, Serialize, Deserialize)]
@@ -27,9 +25,6 @@ pub struct FileFilter {
     disposable: Vec<String>,
     #[serde(default)]
     originals: Option<Originals>,
-    /// When the files were checked out. Recovery goes without it, and reads them all.
-    #[serde(skip)]
-    stamp: Option<SystemTime>,
 }
 
 /// The files of the primary checkout that `.worktreeinclude` names.
@@ -49,7 +44,6 @@ struct Lookup<'r> {
     disposable: Vec<PathGlob>,
     /// For each path that may be a copy, its original.
     originals: HashMap<RepoPath, PathBuf>,
-    stamp: Option<SystemTime>,
 }
 
 impl FileFilter {
@@ -60,7 +54,6 @@ impl FileFilter {
             ignored: dirt.map(|dirt| dirt.ignored.clone()).unwrap_or_default(),
             disposable: disposable.iter().map(PathGlob::to_string).collect(),
             originals: None,
-            stamp: None,
         }
     }
 
@@ -70,11 +63,6 @@ impl FileFilter {
             Some(Originals { paths: included::named(repo, &checkout).ok()?, checkout })
         });
         Self { originals, ..self }
-    }
-
-    /// Also lets go, unread, of the files that git calls unchanged and that are older than `stamp`.
-    pub fn untouched_since(self, stamp: Option<SystemTime>) -> Self {
-        Self { stamp, ..self }
     }
 
     /// The files under `root` that must be kept.
@@ -140,12 +128,44 @@ impl FileFilter {
             (*is_link_file || lookup.lets_go(path, file)) && dispose(file)
         };
         let gone = parallel::map_in_batches(&files, is_gone);
-        kept.extend(
-            files.into_iter().zip(gone).filter(|(_, is_gone)| !is_gone).map(|(file, _)| file.0),
-        );
+        let left = files.into_iter().zip(gone).filter(|(_, is_gone)| !is_gone);
+        let (converted, others): (Vec<_>, Vec<_>) =
+            left.map(|((path, ..), _)| path).partition(|path| lookup.tracked.contains_key(path));
 
+        kept.extend(others);
+        kept.extend(self.unlike_fresh_copies(repo, root, &converted, &dispose));
         kept.sort();
         (kept, folders)
+    }
+
+    /// git calls these files unchanged, though they are not their blobs. A filter such as Git LFS
+    /// may have written them so, or may hide what someone has added. A fresh checkout tells which.
+    fn unlike_fresh_copies(
+        &self,
+        repo: &Repo,
+        root: &Path,
+        paths: &[RepoPath],
+        dispose: &impl Fn(&Path) -> bool,
+    ) -> Vec<RepoPath> {
+        /// So many copies take room at one time.
+        const AT_ONCE: usize = 500;
+
+        let mut kept = Vec::new();
+        for paths in paths.chunks(AT_ONCE) {
+            let fresh = self
+                .head
+                .and_then(|head| repo.check_out_afresh(repo.primary().as_ref(), head, paths).ok());
+            for path in paths {
+                let file = path.on_disk(root);
+                let is_same = fresh
+                    .as_ref()
+                    .is_some_and(|fresh| fresh.compare(path, &file) == Likeness::Same);
+                if !(is_same && dispose(&file)) {
+                    kept.push(path.clone());
+                }
+            }
+        }
+        kept
     }
 
     fn lookup<'r>(&self, repo: &'r Repo) -> Lookup<'r> {
@@ -173,7 +193,7 @@ impl FileFilter {
 
         Lookup {
             originals: originals.collect(),
-            stamp: self.stamp,
+
             repo,
             tracked,
             source_folders,
@@ -190,11 +210,7 @@ impl FileFilter {
 impl Lookup<'_> {
     fn lets_go(&self, path: &RepoPath, file: &Path) -> bool {
         if let Some(&blob) = self.tracked.get(path) {
-            let is_untouched =
-                |stamp| file.symlink_metadata().is_ok_and(|own| stamp::is_older(&own, stamp));
-            return self.stamp.is_some_and(is_untouched)
-                || self.repo.hash_file(file).is_ok_and(|own| own == blob)
-                || self.is_checked_out_with_crlf(file, blob).unwrap_or(false);
+            return self.repo.hash_file(file).is_ok_and(|hashed| hashed == blob);
         }
 
         let is_ignored = path.ancestors().any(|above| self.ignored.contains(&above));
@@ -219,21 +235,6 @@ impl Lookup<'_> {
                 || glob.as_str().ends_with("/**") && glob.matches(&folder.join("_"))
         });
         glob.covers(path) && named_folders.all(|folder| !self.source_folders.contains(&folder))
-    }
-
-    /// Whether the file is the blob with each `\n` made `\r\n`, as git writes text on Windows.
-    fn is_checked_out_with_crlf(&self, file: &Path, blob: Oid) -> Result<bool> {
-        if self.repo.config_flag("core.autocrlf") != Some(true)
-            || file.is_symlink()
-            || !file.is_file()
-        {
-            return Ok(false);
-        }
-
-        let own = decode::read_bytes(fs::File::open(file)?, CHANGED_FILE_BYTES)?;
-        let blob = self.repo.blob(blob, CHANGED_FILE_BYTES)?;
-        let lines: Vec<_> = blob.split(|&byte| byte == b'\n').collect();
-        Ok(own == lines.join(&b"\r\n"[..]))
     }
 }
 

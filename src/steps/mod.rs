@@ -3,25 +3,30 @@
 
 mod commit;
 mod create;
+pub mod detail;
+mod effects;
 pub mod gate_checkout;
+mod hand_over;
 mod included;
 pub mod keep_commits;
 mod keep_files;
 mod move_branch;
 mod move_head;
 mod outcome;
+mod push;
 mod rebase;
-pub mod receipt;
 mod remove;
 mod restore;
-mod stamp;
-mod undo_files;
+pub mod undo_files;
 
 pub use commit::NewCommit;
 pub use create::{Creation, Start};
+pub use effects::{Effects, StateWrite};
+pub use hand_over::HandOver;
 pub use move_branch::BranchMove;
 pub use move_head::HeadMove;
 pub use outcome::{Action, Done, DoneKind, Fix, Kept, Method, Synced};
+pub use push::Push;
 pub use rebase::Replay;
 pub use remove::Removal;
 pub use restore::Restoration;

@@ -24,7 +24,7 @@ impl BranchMove {
         }
 
         let said = repo.set_branch(branch, Some(self.from), self.to, action);
-        let now = repo.actual_tip(branch)?;
+        let now = repo.tip(branch)?;
         if now == Some(self.from) {
             let cause = said.err().map_or("git reported success".into(), |error| error.to_string());
             return Err(Finding::error(
@@ -41,12 +41,21 @@ impl BranchMove {
         Ok(())
     }
 
+    /// Settles a move that was killed, and says whether it stands.
+    pub fn recover(&self, repo: &Repo, action: &str) -> Result<bool> {
+        self.take_back_if_checked_out(repo, action)?;
+        match repo.tip(&self.branch)? {
+            Some(now) => repo.holds(now, self.to),
+            None => Ok(false),
+        }
+    }
+
     /// Someone who checked the branch out just before it moved has its old files, and their next
     /// commit would undo the move. Then the move is taken back, and the answer is yes.
-    pub fn take_back_if_checked_out(&self, repo: &Repo, action: &str) -> Result<bool> {
+    fn take_back_if_checked_out(&self, repo: &Repo, action: &str) -> Result<bool> {
         let Some(holder) = repo.holder(&self.branch)? else { return Ok(false) };
         let changes = repo.changes(Some(self.from), self.to)?;
-        if changes.is_empty() || repo.actual_tip(&self.branch)? != Some(self.to) {
+        if changes.is_empty() || repo.tip(&self.branch)? != Some(self.to) {
             return Ok(false);
         }
 

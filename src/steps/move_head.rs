@@ -4,7 +4,9 @@ use serde::{Deserialize, Serialize};
 
 use super::{keep_commits, undo_files};
 use crate::finding::{Code, Context, Error, Finding, Result, refuse_on_error};
-use crate::git::{Branch, Checkout, Dirt, Head, LogEntry, Merged, Oid, Repo, Scope};
+use crate::git::{
+    self, Branch, Checkout, Dirt, Head, HeldBack, LogEntry, Merged, Oid, Repo, Scope,
+};
 use crate::session::Session;
 use crate::store::{Assignment, Mark};
 use crate::worktree::{obstacles, problems, reflog};
@@ -89,7 +91,7 @@ impl HeadMove {
         repo.wait_for_locks(Some(&self.checkout), self.branch());
         let logs = self.logs(repo)?;
 
-        let start = self.branch().map_or(Ok(self.from.commit), |branch| repo.actual_tip(branch))?;
+        let start = self.branch().map_or(Ok(self.from.commit), |branch| repo.tip(branch))?;
         if repo.head(&self.checkout.git_dir)? != self.from || start != self.planned_start() {
             return Err(self.lost_race());
         }
@@ -97,13 +99,29 @@ impl HeadMove {
         Ok(self)
     }
 
+    /// The hook that git runs after it, and that hook's arguments.
+    pub fn later_hook(&self) -> (&'static str, Vec<String>) {
+        match self.reset {
+            Some(_) => ("post-checkout", git::post_checkout_args(self.from.commit, self.to)),
+            None => ("post-merge", vec!["0".into()]),
+        }
+    }
+
     /// Makes the move and looks again. After a refusal, all is as someone else left it; after a
     /// failure, [`Self::recover`] is still to be done.
-    pub fn run(&self, session: &Session, name: &str, action: &str) -> Result<()> {
+    pub fn run(
+        &self,
+        session: &Session,
+        name: &str,
+        action: &str,
+        held_back: Option<&HeldBack>,
+    ) -> Result<()> {
         let repo = &session.repo;
         let said = match &self.reset {
-            Some(reset) => repo.reset_branch(&self.checkout, &reset.branch, self.to, action),
-            None => repo.fast_forward(&self.checkout, self.branch(), self.to, action),
+            Some(reset) => {
+                repo.reset_branch(&self.checkout, &reset.branch, self.to, action, held_back)
+            }
+            None => repo.fast_forward(&self.checkout, self.branch(), self.to, action, held_back),
         };
 
         // A hook that fails afterwards has not kept it from arriving.
@@ -137,19 +155,19 @@ impl HeadMove {
     }
 
     /// Settles a move that was killed: one that arrived is completed, and any other is undone.
-    pub fn recover(&self, session: &Session, name: &str) -> Result<()> {
+    /// Returns whether it stands.
+    pub fn recover(&self, session: &Session, name: &str) -> Result<bool> {
         let repo = &session.repo;
         if !self.checkout.root.is_dir() || !self.checkout.git_dir.is_dir() {
-            return Ok(());
+            return Ok(false);
         }
-
         if self.is_merge {
-            return self.recover_merge(session, name);
+            return self.recover_merge(session, name).map(|()| false);
         }
         if self.has_arrived(repo)? {
-            return self.settle_arrival(session, name).map(drop);
+            return self.settle_arrival(session, name);
         }
-        self.undo(session, name).map(drop)
+        self.undo(session, name).map(|_| false)
     }
 
     fn lost_race(&self) -> Error {
@@ -184,7 +202,7 @@ impl HeadMove {
             return Ok(true);
         }
 
-        let now = self.branch().map_or(Ok(head.commit), |branch| repo.actual_tip(branch))?;
+        let now = self.branch().map_or(Ok(head.commit), |branch| repo.tip(branch))?;
         Ok(self.reset.is_none() && now.map_or(Ok(false), |now| repo.contains(now, self.to))?)
     }
 
@@ -207,7 +225,7 @@ impl HeadMove {
             let head = repo.head(&self.checkout.git_dir)?;
             if head == Head::on(branch, self.to) {
                 // If this fails, or a commit gets in again, the trash keeps what is left over.
-                let _ = repo.reset_branch(&self.checkout, branch, old, reflog::REPAIR_ACTION);
+                let _ = repo.reset_branch(&self.checkout, branch, old, reflog::REPAIR_ACTION, None);
             }
         }
 
@@ -245,7 +263,8 @@ impl HeadMove {
         }
 
         let changes = repo.changes(self.from.commit, self.to)?;
-        undo_files::put_back(session, name, &self.checkout, self.from.commit, &changes)?;
+        let tree = repo.commit(self.to)?.tree;
+        undo_files::put_back(session, name, &self.checkout, self.from.commit, tree, &changes)?;
         Ok(true)
     }
 
@@ -264,7 +283,7 @@ impl HeadMove {
                 return Ok(());
             };
             let changes = repo.tree_changes(Some(repo.commit(start)?.tree), tree)?;
-            undo_files::put_back(session, name, checkout, Some(start), &changes)?;
+            undo_files::put_back(session, name, checkout, Some(start), tree, &changes)?;
         } else if checkout.merging().is_none() || !repo.contains(now, self.to)? {
             return Ok(());
         }

@@ -1,4 +1,4 @@
-//! What a command did, or in a dry run would do. `render` puts it into words.
+//! What a command did, or in a dry run would do. `detail` puts it into words.
 
 use std::path::{Path, PathBuf};
 
@@ -22,7 +22,7 @@ pub struct Done {
     pub branch: Option<Branch>,
     /// The commit that it ended at: for a landing, the target's.
     pub commit: Option<Oid>,
-    /// In JSON it appears as its action, beside the words that `render` gives it.
+    /// In JSON it appears as its action, beside its detail.
     #[serde(rename = "action", serialize_with = "as_action")]
     pub kind: DoneKind,
 }
@@ -99,6 +99,8 @@ pub enum Method {
     FastForward,
     Merge,
     Squash,
+    /// Its commits were made again on the target, without the rest of its branch's history.
+    Copy,
 }
 
 /// How newer commits reached a worktree.
@@ -109,6 +111,7 @@ pub enum Synced {
     Merge,
     /// With the number of commits that were replayed.
     Rebase(usize),
+    Squash,
     /// With the paths that conflict.
     HandOver(Vec<RepoPath>),
 }

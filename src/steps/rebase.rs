@@ -39,7 +39,15 @@ impl Replay {
         }
 
         let changes = repo.changes(self.from.commit, self.base)?;
-        undo_files::put_back(session, &self.saved.name, checkout, self.from.commit, &changes)?;
+        let tree = repo.commit(self.base)?.tree;
+        undo_files::put_back(
+            session,
+            &self.saved.name,
+            checkout,
+            self.from.commit,
+            tree,
+            &changes,
+        )?;
         self.saved.delete(repo)
     }
 

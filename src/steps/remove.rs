@@ -7,12 +7,12 @@ use std::{fs, io};
 use serde::{Deserialize, Serialize};
 
 use super::keep_files::FileFilter;
-use super::{Done, DoneKind, Kept, keep_commits, stamp};
+use super::{Done, DoneKind, Kept, keep_commits};
 use crate::base::{disk, relocate};
 use crate::finding::{Context, Result, ensure};
 use crate::git::{Branch, Checkout, Dirt, Head, Link, Repo, git_dir};
 use crate::session::Session;
-use crate::store::{Assignment, Cause, Name, TrashEntry};
+use crate::store::{Assignment, Cause, Former, Name, TrashEntry, event_log};
 use crate::worktree::{Worktree, problems};
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -65,10 +65,7 @@ impl Removal {
                 .as_ref()
                 .and_then(|checkout| disk::modified(&checkout.index_file())),
             filter: FileFilter::new(entry.head.commit, dirt, policy.worktrees.disposable())
-                .sparing_copies(repo)
-                .untouched_since(
-                    checkout.as_ref().filter(|_| dirt.is_some()).and_then(stamp::read),
-                ),
+                .sparing_copies(repo),
             has_folder: is_ours && worktree.link != Link::FolderGone,
             damaged: Name::new(&worktree.name)
                 .ok()
@@ -191,12 +188,17 @@ impl Removal {
             return Ok(None);
         }
 
-        let kind = DoneKind::Removed { cause: self.entry.cause, kept: self.finish(repo)? };
-        Ok(Some(Done {
-            path: Some(self.entry.path.clone()),
-            branch: self.entry.branch_name().cloned(),
-            ..Done::named(&self.entry.name, kind)
-        }))
+        Ok(Some(self.done(self.finish(repo)?)))
+    }
+
+    pub fn done(&self, kept: Kept) -> Done {
+        let entry = &self.entry;
+        Done {
+            path: Some(entry.path.clone()).filter(|path| !path.as_os_str().is_empty()),
+            branch: entry.branch_name().cloned(),
+            commit: entry.head.commit,
+            ..Done::named(&entry.name, DoneKind::Removed { cause: entry.cause, kept })
+        }
     }
 
     /// Whether anything has been taken away yet.
@@ -264,6 +266,7 @@ impl Removal {
             entry.objects.push(late);
             entry.write(repo)?;
         }
+        event_log::take_in(repo, &checkout.git_dir)?;
         Ok(relocate::move_over(&checkout.git_dir, &entry.git_dir(repo))?)
     }
 
@@ -287,6 +290,9 @@ impl Removal {
         if let Some(assignment) = &self.entry.assignment
             && self.entry.cause != Cause::Repaired
         {
+            // Its receipt is for commits that had not landed.
+            Former { assignment: assignment.clone(), was_unlanded: assignment.receipt.is_some() }
+                .save(repo)?;
             assignment.remove(repo)?;
         }
         if let Some(name) = &self.damaged {

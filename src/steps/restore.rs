@@ -13,7 +13,7 @@ use crate::base::{disk, relocate};
 use crate::finding::{Context, Result, ensure};
 use crate::git::{Branch, Checkout, Head, Link, Repo};
 use crate::session::Session;
-use crate::store::{Assignment, Mark, Name, Receipt, TrashEntry, ports};
+use crate::store::{Assignment, Mark, Name, TrashEntry, ports};
 use crate::worktree::{problems, reflog};
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -148,6 +148,7 @@ impl Restoration {
             );
             placed.tie()?;
             placed.relink_submodules(self.path != self.entry.path)?;
+            repo.refresh_index(&placed)?;
             if let Some(primary) = repo.primary() {
                 // The trash keeps no unchanged copy. One that cannot be made is still at its source.
                 let _ = included::copy(repo, &primary, &placed);
@@ -182,6 +183,7 @@ impl Restoration {
         self.put_back_files(repo, checkout)?;
 
         repo.take_back_state(checkout, &self.entry.git_dir(repo))?;
+
         if let (Some(old), Some(new)) = (self.entry.branch_name(), &self.branch) {
             checkout.redirect_rebase(old, new)?;
         }
@@ -236,8 +238,9 @@ impl Restoration {
     }
 
     fn reassign(&self, repo: &Repo, checkout: &Checkout) -> Result<()> {
-        if let Some(receipt) = self.entry.receipt.clone() {
-            Receipt { branch: self.branch.clone(), ..receipt }.leave_in(repo, &checkout.git_dir)?;
+        if let Some(mut receipt) = self.entry.receipt.clone() {
+            receipt.branch = self.branch.clone();
+            receipt.leave_in(repo, &checkout.git_dir)?;
         }
         let Some(old) = self.entry.assignment.clone() else { return Ok(()) };
 

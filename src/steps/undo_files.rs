@@ -1,49 +1,34 @@
 //! Putting back the files of a move that stopped before HEAD moved.
 
 use std::collections::HashMap;
-use std::fs;
-use std::path::Path;
 
 use super::keep_files;
-use crate::base::limits::CHANGED_FILE_BYTES;
+use crate::base::repo_path::RepoPath;
 use crate::base::{disk, relocate};
 use crate::finding::Result;
-use crate::git::{Change, Checkout, EntryKind, Oid, Repo};
+use crate::git::{Change, Checkout, EntryKind, Likeness, Oid, Repo};
 use crate::session::Session;
 
-/// Undoes those of `changes` that are provably git's doing. A file that holds anything but the
-/// new content is someone's edit, and stays. No link is followed.
+/// Undoes those of `changes`, on the way to `tree`, that are git's doing. A file that holds anything
+/// else is someone's edit, and stays. No link is followed.
 pub fn put_back(
     session: &Session,
     name: &str,
     checkout: &Checkout,
     head: Option<Oid>,
+    tree: Oid,
     changes: &[Change],
 ) -> Result<()> {
     let repo = &session.repo;
     let root = &checkout.root;
-    let reachable =
-        || changes.iter().filter(|change| !disk::is_behind_link(&change.path.on_disk(root), root));
+    let reachable: Vec<_> = changes
+        .iter()
+        .filter(|change| !disk::is_behind_link(&change.path.on_disk(root), root))
+        .collect();
 
-    let new_files = reachable().filter_map(|change| {
-        let new = change.new.filter(|new| new.kind != EntryKind::Submodule)?;
-        Some((change.path.clone(), new.id))
-    });
-    let new_files: Vec<_> = new_files.collect();
-    let written = repo.files_that_are(checkout, &new_files)?;
-
-    // A kill can leave the start of the new content. So can a person, so it is kept.
-    let torn = new_files.iter().filter(|(path, blob)| {
-        !written.contains(path) && is_start_of(repo, &path.on_disk(root), *blob)
-    });
-    let old_files: Vec<_> =
-        reachable().filter_map(|change| Some((change.path.clone(), change.old?.id))).collect();
-    let untouched = repo.files_that_are(checkout, &old_files)?;
-    let torn: Vec<_> =
-        torn.map(|(path, _)| path.clone()).filter(|path| !untouched.contains(path)).collect();
-    keep_files::rescue(session, name, checkout, &torn)?;
-
-    for path in written.iter().chain(&torn) {
+    let Written { proven, likely } = written(repo, checkout, tree, &reachable)?;
+    keep_files::rescue(session, name, checkout, &likely)?;
+    for path in proven.iter().chain(&likely) {
         relocate::remove(&path.on_disk(root))?;
         disk::remove_empty_parents(&path.on_disk(root), root);
     }
@@ -53,16 +38,51 @@ pub fn put_back(
     let unstage = changes.iter().filter(|change| staged.get(&change.path) == Some(&change.new));
     let unstage: Vec<_> = unstage.map(|change| change.path.clone()).collect();
 
-    let absent = reachable()
+    let absent = reachable
+        .iter()
         .filter(|change| change.old.is_some() && !disk::exists(&change.path.on_disk(root)));
     let absent: Vec<_> = absent.map(|change| change.path.clone()).collect();
     repo.put_back(checkout, &unstage, &absent)
 }
 
-fn is_start_of(repo: &Repo, file: &Path, blob: Oid) -> bool {
-    let Some(meta) = fs::symlink_metadata(file).ok().filter(fs::Metadata::is_file) else {
-        return false;
-    };
-    let whole = repo.blob(blob, CHANGED_FILE_BYTES).unwrap_or_default();
-    meta.len() < whole.len() as u64 && fs::read(file).is_ok_and(|start| whole.starts_with(&start))
+/// The files that git has written.
+#[derive(Default)]
+struct Written {
+    /// They are byte for byte the new content.
+    proven: Vec<RepoPath>,
+    /// They are the start of it, or the same only to git's filters. A person could have made them
+    /// so, and a copy is kept.
+    likely: Vec<RepoPath>,
+}
+
+fn written(repo: &Repo, checkout: &Checkout, tree: Oid, changes: &[&Change]) -> Result<Written> {
+    let old_files: Vec<_> =
+        changes.iter().filter_map(|change| Some((change.path.clone(), change.old?.id))).collect();
+    let untouched = repo.files_that_are(checkout, &old_files)?;
+
+    let mut written = Written::default();
+    let mut unsure = Vec::new();
+    for change in changes {
+        let Some(new) = change.new.filter(|new| new.kind != EntryKind::Submodule) else { continue };
+        match repo.hash_file(&change.path.on_disk(&checkout.root)) {
+            Ok(blob) if blob == new.id => written.proven.push(change.path.clone()),
+            Ok(_) if !untouched.contains(&change.path) => {
+                unsure.push((change.path.clone(), new.id))
+            }
+            _ => {}
+        }
+    }
+
+    let paths: Vec<_> = unsure.iter().map(|(path, _)| path.clone()).collect();
+    let fresh = repo.check_out_afresh(Some(checkout), tree, &paths)?;
+    let same_to_git = repo.files_that_are(checkout, &unsure)?;
+    for path in paths {
+        match fresh.compare(&path, &path.on_disk(&checkout.root)) {
+            Likeness::Same => written.proven.push(path),
+            Likeness::Torn => written.likely.push(path),
+            Likeness::Different if same_to_git.contains(&path) => written.likely.push(path),
+            Likeness::Different => {}
+        }
+    }
+    Ok(written)
 }

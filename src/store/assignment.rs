@@ -4,11 +4,10 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use super::{Excess, Mark, Name, Receipt, json};
-use crate::base::escape::shell;
+use super::{Excess, Landing, Mark, Name, Receipt, json};
 use crate::base::relocate;
 use crate::base::repo_path::stored_path;
-use crate::finding::{Code, Error, Finding, Result, bail};
+use crate::finding::{Code, Error, Finding, Next, Result, bail};
 use crate::git::{Branch, Checkout, Oid, RemoteBranch, Repo};
 use crate::policy::{Activity, RoleName};
 
@@ -16,7 +15,7 @@ const FOLDER: &str = "assignments";
 /// In the worktree's own git directory, so that it goes when the worktree goes.
 const TOKEN_FILE: &str = "msd-token.json";
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Assignment {
     pub name: Name,
     pub token: String,
@@ -53,21 +52,33 @@ pub struct Assignment {
     pub next_base: Option<Oid>,
     #[serde(default)]
     pub published: Option<Published>,
-    /// Its last work that reached the target. Unlike the receipt, it outlasts a sync.
+    /// The last commit that it was given and that does not land with it: its base, or where that
+    /// has commits which the target never had, the commit before those. 0.2.0 did not store it.
     #[serde(default)]
+    pub start: Option<Oid>,
+    /// What takes the place of `start` together with `next_base`.
+    #[serde(default)]
+    pub next_start: Option<Oid>,
+    /// Commits that a merge has left in its history, though its files no longer rest on them.
+    #[serde(default)]
+    pub superseded: Vec<Oid>,
+    /// Oldest first.
+    #[serde(default)]
+    pub landings: Vec<Landing>,
+    /// Where 0.2.0 noted the last landing's change. It is read as a [`Landing`].
+    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub delivery: Option<Delivery>,
 }
 
-/// The change from one commit to another, which the target has had.
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+/// The change from one commit to another, which the target has had since its commit `holder`.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Delivery {
-    pub from: Oid,
-    pub to: Oid,
-    /// A commit of the target from which on it is in the target's history.
-    pub holder: Oid,
+    from: Oid,
+    to: Oid,
+    holder: Oid,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Published {
     pub to: RemoteBranch,
     /// What we last pushed, or pulled. No other commit is ever replaced.
@@ -79,11 +90,12 @@ pub struct Published {
     pub has_pulled: bool,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Parent {
     pub name: Name,
-    token: String,
-    /// Noted while that can still be told, since the parent may be reaped.
+    pub(super) token: String,
+    /// All that 0.2.0 kept of a parent that was reaped. A `Former` now does that.
+    #[serde(default)]
     pub has_landed: bool,
 }
 
@@ -99,7 +111,7 @@ impl Parent {
 }
 
 /// What `doctor` later compares with.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct SharedState {
     pub hooks_path: Option<String>,
     /// A digest of each uncommitted file of the primary checkout; `None` if that was not known.
@@ -113,17 +125,48 @@ struct TokenFile {
 }
 
 impl Assignment {
-    pub fn new_token() -> String {
-        use std::hash::BuildHasher;
-        format!("{:016x}", std::hash::RandomState::new().hash_one(std::process::id()))
-    }
-
     pub fn file(repo: &Repo, name: &Name) -> PathBuf {
         json::path(repo, FOLDER).join(format!("{name}.json"))
     }
 
     pub fn named(repo: &Repo, name: &Name) -> Result<Option<Self>> {
-        json::read(repo, &Self::file(repo, name))
+        Self::read(repo, &Self::file(repo, name))
+    }
+
+    fn read(repo: &Repo, file: &Path) -> Result<Option<Self>> {
+        Ok(json::read::<Self>(repo, file)?.map(|stored| stored.with_earlier_landing(repo)))
+    }
+
+    /// Turns the receipt and the delivery of an earlier release into the landing that they describe.
+    fn with_earlier_landing(mut self, repo: &Repo) -> Self {
+        let noted = self.receipt.as_mut().and_then(|receipt| receipt.take_landing(repo, self.base));
+        let landing = match (noted, self.delivery.take()) {
+            (Some(noted), Some(Delivery { from, to, .. })) => Some(Landing { from, to, ..noted }),
+            (None, Some(Delivery { from, to, holder })) => {
+                Some(Landing { tip: to, result: holder, target: self.target.clone(), from, to })
+            }
+            (noted, None) => noted,
+        };
+        self.landings.extend(landing);
+        self
+    }
+
+    /// Makes `base` its base, off any stack. What the target lacks of that will land with it.
+    pub fn rest_on(&mut self, repo: &Repo, base: Oid) -> Result<()> {
+        let target_tip = repo.tip(&self.target)?.unwrap_or(base);
+        self.base = base;
+        self.start = Some(repo.merge_base(base, target_tip)?.unwrap_or(target_tip));
+        self.on = None;
+        self.next_base = None;
+        self.next_start = None;
+        Ok(())
+    }
+
+    /// Has it start from another assignment's commit, which is that one's to land.
+    pub fn stack_on(&mut self, parent: &Self, commit: Oid) {
+        self.base = commit;
+        self.start = Some(commit);
+        self.on = Some(Parent::of(parent));
     }
 
     /// The name of each `wanted` assignment, and its content if that can be read.
@@ -132,7 +175,7 @@ impl Assignment {
         for file in json::files_in(repo, FOLDER)? {
             let name = file.file_stem().unwrap_or_default().to_string_lossy().into_owned();
             if wanted(&name)
-                && let Some(content) = json::read(repo, &file).transpose()
+                && let Some(content) = Self::read(repo, &file).transpose()
             {
                 all.push((name, content));
             }
@@ -200,8 +243,8 @@ impl Assignment {
     }
 
     /// One of the owner's commands for this worktree, ready to paste.
-    pub fn command(&self, command: &str) -> String {
-        format!("git msd {command} {}", shell(&self.name))
+    pub fn command(&self, command: &str) -> Next {
+        Next::owner(command).arg(&self.name)
     }
 }
 

@@ -13,8 +13,8 @@ use crate::finding::{Code, Context, Finding, Result};
 use crate::git::Repo;
 
 pub const FOLDER: &str = "msd";
-/// The version of assignments, receipts, the journal and trash entries.
-const VERSION: u32 = 1;
+/// The version of all that the store holds.
+pub(super) const VERSION: u32 = 1;
 /// The fields that hold an absolute path, in any stored type.
 const PATH_FIELDS: &[&str] = &["path", "root", "git_dir", "existing"];
 
@@ -54,13 +54,7 @@ pub fn read<T: DeserializeOwned>(repo: &Repo, file: &Path) -> Result<Option<T>> 
     let text = text.with_context(context)?;
 
     let Header { version, written_in } = serde_json::from_str(&text).with_context(context)?;
-    if version > VERSION {
-        let message = format!(
-            "{} is version {version}, and this release reads up to {VERSION}",
-            file.display()
-        );
-        return Err(Finding::error(Code::NewerFormat, message).hint("upgrade git msd").into());
-    }
+    require_known(file, version)?;
     let Some(old) = written_in.filter(|old| Path::new(old) != repo.common_dir()) else {
         return serde_json::from_str(&text).map(Some).with_context(context);
     };
@@ -68,6 +62,16 @@ pub fn read<T: DeserializeOwned>(repo: &Repo, file: &Path) -> Result<Option<T>> 
     let mut content = serde_json::from_str(&text).with_context(context)?;
     follow_move(&mut content, Path::new(&old), repo.common_dir());
     serde_json::from_value(content).map(Some).with_context(context)
+}
+
+/// Refuses what a later release wrote.
+pub(super) fn require_known(file: &Path, version: u32) -> Result<()> {
+    if version <= VERSION {
+        return Ok(());
+    }
+    let message =
+        format!("{} is version {version}, and this release reads up to {VERSION}", file.display());
+    Err(Finding::error(Code::NewerFormat, message).hint("upgrade git msd").into())
 }
 
 pub fn write<T: Serialize>(repo: &Repo, file: &Path, content: &T) -> Result<()> {
@@ -85,6 +89,9 @@ pub fn write<T: Serialize>(repo: &Repo, file: &Path, content: &T) -> Result<()> 
 
 /// Rewrites the stored paths that have moved with the repository.
 fn follow_move(value: &mut Value, old: &Path, new: &Path) {
+    if let Value::Array(items) = value {
+        return items.iter_mut().for_each(|item| follow_move(item, old, new));
+    }
     let Value::Object(fields) = value else { return };
     for (key, field) in fields {
         let stored = field.as_str().filter(|_| PATH_FIELDS.contains(&key.as_str()));

@@ -1,11 +1,11 @@
 //! The locks on which commands queue. The system frees one when its process dies.
 
 use std::fs::{File, TryLockError};
-use std::io::Write;
+use std::io::{self, Write};
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
-use super::json;
+use super::{json, presence};
 use crate::finding::{Code, Context, Finding, Result};
 use crate::git::Repo;
 
@@ -15,10 +15,14 @@ pub enum Queue {
     Owner,
     /// For the gate's worktree. Nobody waits for it while holding the owner's.
     Gate,
+    /// For a fetch, which runs without the owner's.
+    Fetch,
 }
 
 pub struct Lock {
     _file: File,
+    /// Whether another process has had it since this one last did.
+    pub has_changed_hands: bool,
 }
 
 impl Queue {
@@ -26,27 +30,43 @@ impl Queue {
         let name = match self {
             Self::Owner => "lock",
             Self::Gate => "gate-lock",
+            Self::Fetch => "fetch-lock",
         };
         json::path(repo, name)
     }
 
-    /// Waits up to `patience` for the lock. `waiting` is called once if that takes a while.
-    pub fn acquire(self, repo: &Repo, patience: Duration, waiting: &dyn Fn(&str)) -> Result<Lock> {
+    /// The lock, if nobody has it.
+    pub fn try_acquire(self, repo: &Repo) -> Result<Option<Lock>> {
         let path = self.file(repo);
         let context = || format!("cannot lock {}", path.display());
         std::fs::create_dir_all(json::path(repo, "")).with_context(context)?;
-
-        let mut file =
-            File::options().create(true).append(true).open(&path).with_context(context)?;
+        let mut file = File::options()
+            .create(true)
+            .read(true)
+            .append(true)
+            .open(&path)
+            .with_context(context)?;
         repo.share(&path);
 
+        match file.try_lock() {
+            Ok(()) => {}
+            Err(TryLockError::WouldBlock) => return Ok(None),
+            Err(TryLockError::Error(error)) => return Err(error).with_context(context),
+        }
+
+        let id = std::process::id().to_string();
+        let has_changed_hands = io::read_to_string(&file).ok().as_ref() != Some(&id);
+        file.set_len(0).and_then(|()| write!(file, "{id}")).with_context(context)?;
+        Ok(Some(Lock { _file: file, has_changed_hands }))
+    }
+
+    /// Waits up to `patience` for the lock. `waiting` is called once if that takes a while.
+    pub fn acquire(self, repo: &Repo, patience: Duration, waiting: &dyn Fn(&str)) -> Result<Lock> {
         let start = Instant::now();
         let mut told = false;
         loop {
-            match file.try_lock() {
-                Ok(()) => break,
-                Err(TryLockError::Error(error)) => return Err(error).with_context(context),
-                Err(TryLockError::WouldBlock) => {}
+            if let Some(lock) = self.try_acquire(repo)? {
+                return Ok(lock);
             }
             if start.elapsed() >= patience {
                 let finding = Finding::error(Code::LockHeld, self.who_has_it(repo));
@@ -59,10 +79,6 @@ impl Queue {
             }
             std::thread::sleep(Duration::from_millis(10));
         }
-
-        let id = std::process::id();
-        file.set_len(0).and_then(|()| write!(file, "{id}")).with_context(context)?;
-        Ok(Lock { _file: file })
     }
 
     fn who_has_it(self, repo: &Repo) -> String {
@@ -70,6 +86,7 @@ impl Queue {
         let what = match self {
             Self::Owner => "holds the lock",
             Self::Gate => "is using the gate",
+            Self::Fetch => "is fetching",
         };
         format!("another git msd command (process {process}) {what}")
     }
@@ -83,8 +100,14 @@ impl Queue {
     }
 }
 
-/// Whether `mark`, from a hook's environment, is that of the owner's command now running.
+/// Whether `mark`, from a hook's environment, is that of the owner's command that holds the lock.
 pub fn is_held_by(repo: &Repo, mark: Option<&str>) -> bool {
     mark.zip(Queue::Owner.holder(repo))
         .is_some_and(|(mark, holder)| holder == mark || holder.is_empty())
+}
+
+/// Whether `mark` is that of an owner's command that is running, with the lock or without.
+pub fn is_running(repo: &Repo, mark: Option<&str>) -> bool {
+    let process = mark.and_then(|mark| mark.parse().ok());
+    is_held_by(repo, mark) || process.is_some_and(|process| presence::is_running(repo, process))
 }

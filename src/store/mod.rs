@@ -1,24 +1,33 @@
 //! What git msd stores in the common git directory. The field names here are the stored format.
 
 mod assignment;
-mod failure_mark;
+mod event;
+pub mod event_log;
+pub mod former;
 pub mod gate;
 pub mod json;
+mod json_lines;
+mod landing;
 pub mod lock;
 mod name;
+pub mod notes;
 pub mod ports;
+pub mod presence;
 mod receipt;
 mod shelf;
+mod standing;
 pub mod trash;
 mod trust;
-mod worker_report;
 
-pub use assignment::{Assignment, Delivery, Parent, Published, SharedState, damaged};
-pub use failure_mark::FailureMark;
+pub use assignment::{Assignment, Parent, Published, SharedState, damaged};
+pub use event::{Event, EventKind};
+pub use former::Former;
 pub use gate::GateMark;
+pub use landing::Landing;
 pub use name::Name;
+pub use notes::{Author, Note, NoteKind};
 pub use receipt::{Excess, Mark, Receipt};
-pub use shelf::Shelf;
+pub use shelf::{Shelf, ShelfMove};
+pub use standing::{ReportKind, Standing, WorkerReport};
 pub use trash::{Cause, TrashEntry};
 pub use trust::Trust;
-pub use worker_report::{ReportKind, WorkerReport};

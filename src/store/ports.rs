@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use super::{Assignment, gate};
+use super::{Assignment, Name, gate};
 use crate::finding::{Context, Result};
 use crate::git::{Oid, Repo};
 
@@ -14,12 +14,16 @@ const BLOCK: u16 = 10;
 
 /// The port of this name: its stored one, else `wish` if that is free, else one that nobody has.
 pub fn allot(repo: &Repo, name: &str, wish: Option<u16>) -> Result<u16> {
+    let own = Name::new(name).and_then(|name| Assignment::named(repo, &name));
+    if let Ok(Some(Assignment { port: Some(port), .. })) = own {
+        return Ok(port);
+    }
+
     let mut taken = HashSet::new();
     // The gate stores none, and nor did the first release.
     let mut unstored = vec![gate::NAME.to_owned()];
     for (own, assignment) in Assignment::all(repo, |_| true)? {
         match assignment.ok().and_then(|assignment| assignment.port) {
-            Some(port) if own == name => return Ok(port),
             Some(port) => drop(taken.insert(port)),
             None => unstored.push(own),
         }

@@ -7,7 +7,7 @@ use std::{fmt, fs};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::{Assignment, Receipt, json};
+use super::{Assignment, Receipt, Shelf, json};
 use crate::base::repo_path::{RepoPath, stored_path};
 use crate::base::{disk, relocate};
 use crate::finding::{Finding, Result, ensure};
@@ -135,6 +135,9 @@ impl TrashEntry {
     /// Deletes the entry for good, its manifest last, so that a second try finds what is left.
     pub fn delete(&self, repo: &Repo) -> Result<()> {
         relocate::remove(&self.files(repo))?;
+        // A list that cannot be read names no ref, and those stay.
+        let shelf = Shelf::read(repo, &self.git_dir(repo)).unwrap_or_default();
+        repo.set_refs(&shelf.refs().map(|name| (name, None)).collect::<Vec<_>>())?;
         relocate::remove(&self.git_dir(repo))?;
 
         let names = self.refs(repo)?.into_iter().map(|(name, _)| name);

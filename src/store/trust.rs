@@ -9,12 +9,12 @@ use crate::finding::Result;
 use crate::git::{Branch, Repo};
 use crate::policy::Commands;
 
-#[derive(Default, Serialize, Deserialize)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Trust {
     approvals: Vec<ApprovalFile>,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 struct ApprovalFile {
     /// Where they were read. A later approval there replaces this one.
     branch: Branch,

@@ -7,12 +7,15 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 
 use crate::base::escape::shell;
-use crate::base::{disk, relocate};
-use crate::finding::{Code, Finding, Result};
+use crate::base::{disk, relocate, token};
+use crate::finding::{Code, Finding, Next, Result, hint};
 use crate::git::Repo;
-use crate::steps::{BranchMove, Creation, HeadMove, Removal, Replay, Restoration};
+use crate::steps::{
+    BranchMove, Creation, Done, Effects, HandOver, HeadMove, Push, Removal, Replay, Restoration,
+    detail,
+};
 use crate::store::lock::Queue;
-use crate::store::{Assignment, json};
+use crate::store::{Assignment, Event, TrashEntry, event_log, json, presence};
 
 const FOLDER: &str = "journal";
 const ASIDE: &str = "set-aside";
@@ -32,6 +35,26 @@ pub enum Step {
     Remove(Removal),
     #[serde(rename = "restore")]
     Restore(Restoration),
+    #[serde(rename = "hand-over")]
+    HandOver(Box<HandOver>),
+    #[serde(rename = "push")]
+    Push(Push),
+    #[serde(rename = "expire")]
+    Expire(Box<TrashEntry>),
+    /// There is nothing to it but its effects.
+    #[serde(rename = "store")]
+    Store,
+}
+
+impl Step {
+    fn assignment(&self) -> Option<&Assignment> {
+        match self {
+            Self::Create(creation) => Some(&creation.assignment),
+            Self::Remove(removal) => removal.entry.assignment.as_ref(),
+            Self::Restore(restoration) => restoration.entry.assignment.as_ref(),
+            _ => None,
+        }
+    }
 }
 
 /// One entry of the journal.
@@ -39,10 +62,19 @@ pub enum Step {
 pub struct Pending {
     /// The command that was running, ready to paste.
     pub command: String,
+    /// The same, as data. Earlier releases did not store it.
+    #[serde(default)]
+    again: Option<Next>,
     /// The worktree that it is about.
     pub name: String,
     pub process: u32,
     pub step: Step,
+    /// What is stored and logged if the step goes through.
+    #[serde(default)]
+    effects: Effects,
+    /// Whether its command has let go of the lock, to come back to the step.
+    #[serde(default)]
+    is_paused: bool,
     /// Why an earlier try at settling it failed.
     #[serde(default)]
     pub failure: Option<String>,
@@ -51,15 +83,24 @@ pub struct Pending {
 }
 
 impl Pending {
-    pub fn begin(repo: &Repo, command: &str, name: &str, step: Step) -> Result<Self> {
+    pub fn begin(
+        repo: &Repo,
+        command: &Next,
+        name: &str,
+        step: Step,
+        effects: Effects,
+    ) -> Result<Self> {
         // Each step has a file of its own, so that one that is stuck keeps no other from being written.
-        let file = json::path(repo, FOLDER).join(format!("{}.json", Assignment::new_token()));
+        let file = json::path(repo, FOLDER).join(format!("{}.json", token::new()));
         let process = std::process::id();
         let pending = Self {
-            command: command.to_owned(),
+            command: command.to_string(),
+            again: Some(command.clone()),
             name: name.to_owned(),
             process,
             step,
+            effects,
+            is_paused: false,
             failure: None,
             file,
         };
@@ -75,6 +116,28 @@ impl Pending {
     pub fn advance(&mut self, repo: &Repo, step: Step) -> Result<()> {
         self.step = step;
         self.save(repo)
+    }
+
+    /// Tells other commands to leave it alone for as long as its own is running.
+    pub fn pause(&mut self, repo: &Repo) -> Result<()> {
+        self.is_paused = true;
+        self.save(repo)
+    }
+
+    pub fn is_under_way(&self, repo: &Repo) -> bool {
+        self.is_paused && presence::is_running(repo, self.process)
+    }
+
+    /// Stores and logs the effects of a step that has gone through, and strikes it out. `done` is
+    /// the result of a step that only knows it at its end.
+    pub fn complete(&self, repo: &Repo, done: Option<&Done>) -> Result<()> {
+        self.effects.apply(repo)?;
+        if let Some(event) = done.and_then(detail::event) {
+            // Named for this entry, it is logged once however often the step is finished.
+            let id = self.file.file_stem().unwrap_or_default().display().to_string();
+            event_log::append(repo, &[Event { id, ..event }.under(self.step.assignment())])?;
+        }
+        self.end()
     }
 
     pub fn end(&self) -> Result<()> {
@@ -93,12 +156,12 @@ impl Pending {
 
     pub fn finding(&self) -> Finding {
         let command = &self.command;
-        Finding::error(
-            Code::Interrupted,
-            format!("`{command}` was stopped half way; nothing is lost"),
-        )
-        .about(&self.name)
-        .hint(format!("`{command}` again finishes it"))
+        let hint = match &self.again {
+            Some(again) => hint!("`{}` again finishes it", again),
+            None => hint!("`{command}` again finishes it"),
+        };
+        let message = format!("`{command}` was stopped half way; nothing is lost");
+        Finding::error(Code::Interrupted, message).about(&self.name).hint(hint)
     }
 }
 
@@ -112,9 +175,15 @@ pub fn interrupted(repo: &Repo) -> Vec<Finding> {
         Err(error) => return error.findings(),
     };
 
-    let findings =
-        entries.into_iter().map(|(_, entry)| entry.map(|pending| vec![pending.finding()]));
-    findings.flat_map(|found| found.unwrap_or_else(|error| error.findings())).collect()
+    let mut findings = Vec::new();
+    for (_, entry) in entries {
+        match entry {
+            Ok(pending) if pending.is_under_way(repo) => {}
+            Ok(pending) => findings.push(pending.finding()),
+            Err(error) => findings.extend(error.findings()),
+        }
+    }
+    findings
 }
 
 /// Takes an entry that cannot be settled out of the journal, with its cause beside it.

@@ -1,13 +1,14 @@
 //! What a plan may look at: the session, and the owner who is calling.
 
+use std::cell::OnceCell;
+
 use crate::base::repo_path::RepoPath;
 use crate::base::{disk, wording};
 use crate::finding::{Code, Finding, Result};
-use crate::git::{Checkout, Repo, Scope};
+use crate::git::{Branch, Checkout, Repo, Scope};
 use crate::policy::HOMES;
 use crate::session::{Caller, Session};
-use crate::store::SharedState;
-use crate::transaction::OnceCell;
+use crate::store::{Name, SharedState};
 use crate::worktree::edits;
 
 /// Past this many uncommitted files in the primary checkout, an assignment does not list them.
@@ -38,6 +39,17 @@ impl<'a> Owner<'a> {
             Some((primary, edits))
         };
         self.primary_edits.get_or_init(list).as_ref()
+    }
+
+    /// The branch that the policy gives an assignment of this name.
+    pub fn branch_for(&self, name: &Name) -> Result<Branch> {
+        self.caller.policy.worktrees.branch_for(name.as_str()).ok_or_else(|| {
+            Finding::error(
+                Code::BadName,
+                format!("`{name}` gives no name that git takes for a branch"),
+            )
+            .into()
+        })
     }
 
     /// The uncommitted paths of the checkout that the owner stands in.

@@ -8,7 +8,8 @@ use crate::base::{disk, process, relocate};
 use crate::finding::{Code, Finding, Result};
 use crate::git::{Repo, Scratch};
 use crate::session::Session;
-use crate::steps::Done;
+use crate::steps::{Done, Restoration};
+use crate::store::presence;
 use crate::worktree::{problems, processes, reflog};
 
 /// How long a killed command's gits get to end by themselves, and then after being asked to.
@@ -33,6 +34,7 @@ impl Recovery {
         let mut recovery = Self::default();
         for (file, entry) in Pending::all(repo)? {
             match entry {
+                Ok(pending) if pending.is_under_way(repo) => {}
                 Ok(pending) => recovery.take_up(session, pending)?,
                 Err(error) if error.has(Code::NewerFormat) => return Err(error),
                 Err(error) => {
@@ -41,7 +43,7 @@ impl Recovery {
             }
         }
 
-        Scratch::clear_leftovers(repo);
+        Scratch::clear_leftovers(repo, |maker| presence::is_running(repo, maker));
         Ok(recovery)
     }
 
@@ -51,10 +53,14 @@ impl Recovery {
         let command = pending.command.clone();
 
         let finding = match settle(session, &mut pending) {
-            Ok(done) => {
-                pending.end()?;
-                let how = if done.is_some() { "finished" } else { "cleared up after" };
-                self.finished.extend(done);
+            Ok(settled) => {
+                let how = match settled {
+                    Settled::Undone => "cleared up after",
+                    Settled::Finished(done) => {
+                        self.finished.extend(done.map(|done| *done));
+                        "finished"
+                    }
+                };
                 Finding::note(
                     Code::Interrupted,
                     format!("{how} `{command}`, which was stopped half way"),
@@ -84,23 +90,52 @@ impl Recovery {
     }
 }
 
-/// Finishes the step or undoes it. What is returned has been finished.
-fn settle(session: &Session, pending: &mut Pending) -> Result<Option<Done>> {
+enum Settled {
+    Undone,
+    /// With the result of a step that makes or removes a worktree.
+    Finished(Option<Box<Done>>),
+}
+
+impl Settled {
+    fn of_move(stands: bool) -> Self {
+        if stands { Self::Finished(None) } else { Self::Undone }
+    }
+
+    fn of_result(done: Option<Done>) -> Self {
+        done.map_or(Self::Undone, |done| Self::Finished(Some(Box::new(done))))
+    }
+}
+
+/// Finishes the step or undoes it, and strikes it out.
+fn settle(session: &Session, pending: &mut Pending) -> Result<Settled> {
     let repo = &session.repo;
     stop_gits_of(pending.process);
     clear_locks(repo, pending)?;
 
-    match pending.step.clone() {
-        Step::Create(creation) => creation.recover(session),
-        Step::MoveHead(head_move) => head_move.recover(session, &pending.name).map(|()| None),
+    let settled = match pending.step.clone() {
+        Step::Create(creation) => Settled::of_result(creation.recover(session)?),
+        Step::MoveHead(head_move) => Settled::of_move(head_move.recover(session, &pending.name)?),
         Step::MoveBranch(branch_move) => {
-            branch_move.take_back_if_checked_out(repo, reflog::LAND_ACTION).map(|_| None)
+            Settled::of_move(branch_move.recover(repo, reflog::LAND_ACTION)?)
         }
-        Step::Rebase(replay) => replay.recover(session).map(|()| None),
-        Step::Remove(removal) => removal.recover(repo),
-        Step::Restore(restoration) => restoration
-            .recover(session, &mut |now| pending.advance(repo, Step::Restore(now.clone()))),
+        Step::HandOver(hand_over) => Settled::of_move(hand_over.recover(session, &pending.name)?),
+        Step::Push(push) => Settled::of_move(push.has_arrived(repo)?),
+        Step::Rebase(replay) => replay.recover(session).map(|()| Settled::Undone)?,
+        Step::Remove(removal) => Settled::of_result(removal.recover(repo)?),
+        Step::Restore(restoration) => {
+            let checkpoint =
+                &mut |now: &Restoration| pending.advance(repo, Step::Restore(now.clone()));
+            Settled::of_result(restoration.recover(session, checkpoint)?)
+        }
+        Step::Expire(entry) => entry.delete(repo).map(|()| Settled::Finished(None))?,
+        Step::Store => Settled::Finished(None),
+    };
+
+    match &settled {
+        Settled::Undone => pending.end()?,
+        Settled::Finished(done) => pending.complete(repo, done.as_deref())?,
     }
+    Ok(settled)
 }
 
 /// Waits for the gits that a killed command left running, and asks any that lingers to stop.
@@ -124,6 +159,8 @@ fn clear_locks(repo: &Repo, pending: &Pending) -> Result<()> {
         Step::Create(creation) => (None, creation.assignment.branch.as_ref()),
         Step::MoveHead(head_move) => (Some(&head_move.checkout), head_move.branch()),
         Step::MoveBranch(branch_move) => (None, Some(&branch_move.branch)),
+        Step::HandOver(hand_over) => (Some(&hand_over.checkout), None),
+        Step::Push(_) | Step::Expire(_) | Step::Store => (None, None),
         Step::Rebase(replay) => (Some(&replay.checkout), replay.from.branch.as_ref()),
         Step::Remove(removal) => (None, removal.entry.branch_name()),
         Step::Restore(restoration) => (restoration.checkout.as_ref(), restoration.branch.as_ref()),

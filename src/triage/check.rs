@@ -4,7 +4,7 @@ use jiff::civil::Date;
 
 use super::claims::{Claim, Hit, carved_out};
 use crate::base::repo_path::RepoPath;
-use crate::finding::{Finding, Result, Source};
+use crate::finding::{Finding, Hint, Result, Source};
 use crate::policy::sidecar::{FileAction, Verdict};
 use crate::policy::{Policy, Rule, RuleKind, RuleSet, Rulebook};
 
@@ -87,7 +87,7 @@ impl<'p> RuleCheck<'p> {
             (None, None) => {
                 let why = rules.is_proposed().then(|| "its record is only proposed".to_owned());
                 let warning = Hit::new(Verdict::LikelyConflict, message + &advice);
-                warning.with(|finding| Finding { hint: why, ..finding })
+                warning.with(|finding| Finding { hint: why.map(Hint::from), ..finding })
             }
         };
 

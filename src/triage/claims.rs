@@ -113,7 +113,7 @@ impl Hit {
             String::new()
         };
 
-        self.finding.hint = Some(match (met.is_empty(), unmet.is_empty()) {
+        let hint = match (met.is_empty(), unmet.is_empty()) {
             (true, true) if has_written => {
                 format!("if the record's re-open criteria are met, {waiver}")
             }
@@ -131,7 +131,8 @@ impl Hit {
                 if need == Need::All { "the rest" } else { "one" },
                 ids(unmet)
             ),
-        });
+        };
+        self.finding.hint = Some(hint.into());
     }
 }
 

@@ -2,7 +2,7 @@
 
 use super::{Proposal, Triage};
 use crate::base::wording;
-use crate::finding::{Code, Finding};
+use crate::finding::{Code, Finding, Hint};
 use crate::policy::{Activity, suggestion};
 
 impl Triage<'_> {
@@ -29,7 +29,10 @@ impl Triage<'_> {
         }
 
         let message = format!("no record has a re-open criterion `{key}`");
-        Some(Finding { hint: suggestion(key, ids), ..Finding::error(Code::BadProposal, message) })
+        Some(Finding {
+            hint: suggestion(key, ids).map(Hint::from),
+            ..Finding::error(Code::BadProposal, message)
+        })
     }
 
     fn misspelt_activity(&self, activity: &Activity) -> Option<Finding> {

@@ -4,24 +4,28 @@ pub mod edits;
 mod find;
 mod moved;
 pub mod obstacles;
-pub mod own_work;
+mod planned;
 pub mod problems;
 pub mod processes;
 pub mod reflog;
-pub mod squashed;
+
 pub mod stack;
 pub mod state;
-mod undone;
+pub mod to_replay;
+mod work;
+mod worker_check;
 
 use std::path::Path;
 
-use crate::base::escape::shell;
-use crate::finding::{Code, Error, Finding, Result};
+use crate::finding::{Code, Error, Finding, Hint, Next, Result, Who, hint};
 use crate::git::{Branch, Checkout, Head, Link, LogEntry, Oid, Operation, Repo};
 use crate::policy::Policy;
-use crate::store::{Assignment, Published, Receipt, ReportKind, WorkerReport};
+use crate::store::{Assignment, Landing, Published, Receipt, ReportKind, Standing, WorkerReport};
 
-pub use state::{Judgement, State};
+pub use planned::Planned;
+pub use state::Judgement;
+pub use work::{Provenance, State, Work};
+pub use worker_check::{Base, WorkerCheck};
 
 /// What an owner's command is about: a worktree, or the assignment or branch that one left behind.
 #[derive(Clone)]
@@ -95,7 +99,12 @@ impl Worktree {
         let is_own = |checkout: &Checkout| {
             Assignment::name_in(repo, &checkout.git_dir).as_ref() == Some(&assignment.name)
         };
-        Ok(match repo.linked()?.into_iter().find(is_own) {
+        let mut found = repo.linked_at(&assignment.path)?.filter(is_own);
+        if found.is_none() {
+            found = repo.linked()?.into_iter().find(is_own);
+        }
+
+        Ok(match found {
             Some(checkout) => Self::of_checkout(repo, checkout),
             None => {
                 let name = assignment.name.to_string();
@@ -134,13 +143,18 @@ impl Worktree {
         Ok(now)
     }
 
+    /// The notes that hold for its HEAD.
+    pub fn standing(&self, repo: &Repo) -> Result<Standing> {
+        match (&self.checkout, self.head.commit) {
+            (Some(checkout), Some(tip)) => Standing::read(repo, &checkout.git_dir, tip),
+            _ => Ok(Standing::default()),
+        }
+    }
+
     /// What its worker has said, unless a later commit has withdrawn that. An edit withdraws `done`.
     pub fn report(&self, repo: &Repo, is_dirty: impl Fn() -> bool) -> Result<Option<WorkerReport>> {
-        let Some(checkout) = &self.checkout else { return Ok(None) };
-        Ok(WorkerReport::read(repo, checkout)?.filter(|report| {
-            Some(report.tip) == self.head.commit
-                && (report.kind == ReportKind::Stuck || !is_dirty())
-        }))
+        let report = self.standing(repo)?.report();
+        Ok(report.filter(|report| report.kind == ReportKind::Stuck || !is_dirty()))
     }
 
     /// Whether it is in a merge that the owner has left for its worker to finish.
@@ -195,18 +209,29 @@ impl Worktree {
 
     /// The receipt for work that its HEAD still holds.
     pub fn receipt(&self, repo: &Repo) -> Result<Option<Receipt>> {
-        let receipt = match (&self.assignment, &self.checkout) {
-            (Some(assignment), _) => assignment.receipt.clone(),
+        let (Some(receipt), Some(tip)) = (self.stored_receipt(repo)?, self.head.commit) else {
+            return Ok(None);
+        };
+        Ok(repo.holds(tip, receipt.tip)?.then_some(receipt))
+    }
+
+    fn stored_receipt(&self, repo: &Repo) -> Result<Option<Receipt>> {
+        match (&self.assignment, &self.checkout) {
+            (Some(assignment), _) => Ok(assignment.receipt.clone()),
             (None, Some(checkout)) => {
                 let left = Receipt::of_worktree(repo, &checkout.git_dir)?;
-                left.filter(|receipt| receipt.branch == self.head.branch)
+                Ok(left.filter(|receipt| receipt.branch == self.head.branch))
             }
-            (None, None) => None,
-        };
-        let (Some(receipt), Some(tip)) = (receipt, self.head.commit) else { return Ok(None) };
+            (None, None) => Ok(None),
+        }
+    }
 
-        let is_held = repo.has_object(receipt.tip) && repo.contains(tip, receipt.tip)?;
-        Ok(is_held.then_some(receipt))
+    /// The landings that are stored for it, oldest first.
+    pub fn landings(&self, repo: &Repo) -> Result<Vec<Landing>> {
+        match &self.assignment {
+            Some(assignment) => Ok(assignment.landings.clone()),
+            None => Ok(self.receipt(repo)?.map(|receipt| receipt.landings).unwrap_or_default()),
+        }
     }
 
     /// The refusal for an assigned target that has been deleted.
@@ -224,6 +249,16 @@ impl Worktree {
         Ok(())
     }
 
+    /// As [`Self::require_unmoved`], for its assignment too. Another owner may have changed that
+    /// while a hook ran.
+    pub fn require_unchanged(&self, repo: &Repo) -> Result<()> {
+        let now = self.refreshed(repo);
+        if now.head != self.head || now.assignment != self.assignment {
+            return Err(problems::moved("the worktree").into());
+        }
+        Ok(())
+    }
+
     /// A broken link, or an unfinished operation.
     pub fn unfit(&self) -> Option<Finding> {
         let checkout = self.checkout.as_ref()?;
@@ -235,40 +270,40 @@ impl Worktree {
     }
 
     /// One of the owner's commands for it, ready to paste.
-    pub fn command(&self, command: &str) -> String {
-        format!("git msd {command} {}", shell(&self.name))
+    pub fn command(&self, command: &str) -> Next {
+        Next::owner(command).arg(&self.name)
     }
 
-    /// The way to bring `target` into it, in backticks: `sync` with `flags`, after whatever that needs.
-    pub fn sync_hint(&self, target: &Branch, flags: &str) -> String {
-        let sync = |name: &str| format!("`{}`", format!("git msd sync {name} {flags}").trim_end());
-        let name = shell(&self.name);
-        let into = shell(target);
-        let path = self.path().map_or("PATH".into(), |path| shell(path.display()));
+    /// The way to bring `target` into it: `sync` with `flags`, after whatever that needs.
+    pub fn sync_hint(&self, target: &Branch, flags: &str) -> Hint {
+        let sync = self.command("sync").with(flags);
+        let path = self.path().map_or("PATH".into(), |path| path.display().to_string());
+        let sync_by_path = Next::owner("sync").arg(&path).with(flags);
+        let mut adopt = Next::owner("adopt").arg(&path).with("--into").arg(target);
 
         match (self.sound(), &self.assignment, &self.head.branch) {
-            (Some(_), Some(own), _) if own.target == *target => sync(&name),
+            (Some(_), Some(assignment), _) if assignment.target == *target => sync.into(),
             (Some(_), Some(_), _) => {
-                format!("`git msd adopt {name} --update --into {into}`, then {}", sync(&name))
+                let retarget = self.command("adopt").with("--update --into").arg(target);
+                hint!("`{}`, then `{}`", retarget, sync)
             }
             (None, old, Some(branch)) => {
-                let add = format!("git worktree add --force {path} {}", shell(branch));
-                let terms =
-                    old.as_ref().map(|old| format!(" --name {name} --as {}", shell(&old.role)));
-                let adopt =
-                    format!("git msd adopt {path} --into {into}{}", terms.unwrap_or_default());
-                format!("`{add}`, `{adopt}`, then {}", sync(&path))
+                let add = Next::new(Who::Owner, "git worktree add --force").arg(&path).arg(branch);
+                if let Some(old) = old {
+                    adopt = adopt.with("--name").arg(&self.name).with("--as").arg(&old.role);
+                }
+                hint!("`{}`, `{}`, then `{}`", add, adopt, sync_by_path)
             }
-            _ => format!("`git msd adopt {path} --into {into} --repair`, then {}", sync(&path)),
+            _ => hint!("`{}`, then `{}`", adopt.with("--repair"), sync_by_path),
         }
     }
 
     /// `repair` for it, with `--base` if the base is a new one.
-    pub fn repair_command(&self, base: Oid) -> String {
+    pub fn repair_command(&self, base: Oid) -> Next {
         let repair = self.command("repair");
         match &self.assignment {
             Some(assignment) if assignment.base == base => repair,
-            _ => format!("{repair} --base {}", base.short()),
+            _ => repair.with("--base").arg(base.short()),
         }
     }
 }
@@ -281,6 +316,7 @@ fn with_finished_merge(repo: &Repo, mut assignment: Assignment, head: &Head) -> 
     {
         assignment.base = base;
         assignment.next_base = None;
+        assignment.start = assignment.next_start.take();
     }
     assignment
 }

@@ -4,10 +4,9 @@ use std::collections::{BTreeSet, HashSet};
 use std::path::Path;
 
 use super::problems;
-use crate::base::escape::shell;
 use crate::base::repo_path::RepoPath;
 use crate::base::{disk, wording};
-use crate::finding::{Code, Finding, Result, ensure, refuse_on_error};
+use crate::finding::{Code, Finding, Next, Result, Who, ensure, hint, refuse_on_error};
 use crate::git::{Branch, Change, Checkout, Dirt, EntryKind, Link, Repo, TreeEntry};
 use crate::policy::Policy;
 
@@ -45,8 +44,11 @@ pub fn to_move(
             root.display(),
             wording::list(&collisions)
         );
-        let file = shell(first.on_disk(root).display());
-        let hint = format!("move them out of the checkout first, as with `mv -i {file} ~/`");
+        let home = std::env::home_dir().unwrap_or_else(std::env::temp_dir);
+        let away = Next::new(Who::Owner, "mv -i")
+            .arg(first.on_disk(root).display())
+            .arg(home.join("").display());
+        let hint = hint!("move them out of the checkout first, as with `{}`", away);
         findings.push(Finding::error(Code::WouldOverwrite, message).in_file(first).hint(hint));
     }
 
@@ -75,7 +77,7 @@ pub fn usable_holder(repo: &Repo, branch: &Branch, policy: &Policy) -> Result<Op
         Link::FolderGone => {
             let message =
                 format!("{branch} is checked out in {}, which is gone", holder.root.display());
-            findings.push(Finding::error(Code::Missing, message).hint("`git msd doctor`"));
+            findings.push(Finding::error(Code::Missing, message).hint(Next::owner("doctor")));
         }
     }
     if let Some(operation) = repo.operation(&holder)? {
@@ -116,7 +118,9 @@ fn collisions(root: &Path, changes: &[Change]) -> Result<BTreeSet<RepoPath>> {
         }
     }
 
-    collisions.retain(|path| !tracked.contains(path) && !is_other_case_of(root, path, &tracked));
+    let any_case: HashSet<_> =
+        tracked.iter().map(|path| path.bytes().to_ascii_lowercase()).collect();
+    collisions.retain(|path| !tracked.contains(path) && !is_other_case_of(root, path, &any_case));
     Ok(collisions)
 }
 
@@ -134,8 +138,8 @@ fn is_no_folder(path: &Path) -> bool {
 }
 
 /// Whether `path` is on disk only as another spelling of a tracked file.
-fn is_other_case_of(root: &Path, path: &RepoPath, tracked: &HashSet<&RepoPath>) -> bool {
-    if !tracked.iter().any(|other| other.bytes().eq_ignore_ascii_case(path.bytes())) {
+fn is_other_case_of(root: &Path, path: &RepoPath, tracked: &HashSet<Vec<u8>>) -> bool {
+    if !tracked.contains(&path.bytes().to_ascii_lowercase()) {
         return false;
     }
     let names = disk::children(&path.parent().on_disk(root)).unwrap_or_default();

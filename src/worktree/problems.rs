@@ -6,7 +6,7 @@ use std::path::Path;
 use crate::base::escape::shell;
 use crate::base::repo_path::RepoPath;
 use crate::base::{disk, wording};
-use crate::finding::{Code, Error, Finding, Result};
+use crate::finding::{Code, Error, Finding, Hint, Next, Result, Who, hint};
 use crate::git::{
     Branch, Change, Checkout, Dirt, EntryKind, Head, Oid, Operation, OperationKind, Repo,
 };
@@ -14,8 +14,8 @@ use crate::policy::{Lesson, Policy};
 use crate::store::Assignment;
 
 /// `git`, as it is typed to act on one checkout.
-pub fn git_in(checkout: &Checkout) -> String {
-    format!("git -C {}", shell(checkout.root.display()))
+pub fn git_in(checkout: &Checkout) -> Next {
+    Next::new(Who::Owner, "git").in_folder(&checkout.root)
 }
 
 pub fn broken(checkout: &Checkout, cause: &str) -> Finding {
@@ -24,17 +24,20 @@ pub fn broken(checkout: &Checkout, cause: &str) -> Finding {
         // `git worktree repair` would take the folder away from the repository that it works for.
         let message =
             format!("{root} belongs to another repository, as after a project is copied: {cause}");
-        let hint = format!(
-            "the owner runs `git msd reap --abandon {}`, which leaves that folder alone, and `git msd restore` gives the branch a new one",
-            shell(&root)
+        let hint = hint!(
+            "the owner runs `{}`, which leaves that folder alone, and `git msd restore` gives the branch a new one",
+            Next::owner("reap --abandon").arg(&root)
         );
         return Finding::error(Code::BrokenWorktree, message).hint(hint);
     }
 
-    Finding::error(Code::BrokenWorktree, format!("the worktree at {root} is broken: {cause}")).hint(format!(
-        "the owner runs `git msd doctor --fix`, or `git worktree repair {}` for one that was moved",
-        shell(&root)
-    ))
+    let repair = Next::new(Who::Owner, "git worktree repair").arg(&root);
+    let hint = hint!(
+        "the owner runs `{}`, or `{repair}` for one that was moved",
+        Next::owner("doctor --fix")
+    );
+    Finding::error(Code::BrokenWorktree, format!("the worktree at {root} is broken: {cause}"))
+        .hint(hint)
 }
 
 pub fn damaged_head(checkout: &Checkout, cause: &Error) -> Finding {
@@ -54,16 +57,21 @@ pub fn in_progress(checkout: &Checkout, operation: &Operation) -> Finding {
     let way_out = if operation.kind == OperationKind::Bisect { "reset" } else { "--abort" };
     let message = format!("`git {name}` is in progress in {}", checkout.root.display());
 
-    let git = git_in(checkout);
+    let end = git_in(checkout).with(name).with(way_out);
     Finding::error(Code::InProgress, message)
-        .hint(format!("whoever started it finishes it, or runs `{git} {name} {way_out}`"))
+        .hint(hint!("whoever started it finishes it, or runs `{}`", end))
 }
 
 pub fn handed_over(checkout: &Checkout) -> Finding {
     let git = git_in(checkout);
-    Finding::error(Code::InProgress, "a merge that the owner handed over is not finished yet").hint(format!(
-        "its worker resolves the conflicts that `{git} status` shows, stages them, and runs `{git} commit --no-edit`"
-    ))
+    let mut commit = git.with("commit --no-edit");
+    commit.who = Who::Worker;
+    let hint = hint!(
+        "its worker resolves the conflicts that `{git} status` shows, stages them, and runs `{}`",
+        commit
+    );
+    Finding::error(Code::InProgress, "a merge that the owner handed over is not finished yet")
+        .hint(hint)
 }
 
 /// A relative `core.hooksPath` whose folder the primary checkout has, and this one lacks.
@@ -98,10 +106,11 @@ pub fn dirty(checkout: &Checkout, dirt: &Dirt) -> Option<Finding> {
         format!("{} has uncommitted changes: {}", checkout.root.display(), wording::list(paths));
     let git = git_in(checkout);
     let mut hint =
-        format!("commit them or move them away; `{git} status --untracked-files` shows them");
+        hint!("commit them or move them away; `{git} status --untracked-files` shows them");
     if dirt.edited.iter().any(|path| is_checked_out_submodule(checkout, path)) {
-        hint = format!(
-            "for a submodule that is only behind, `{git} submodule update`; as for the rest, {hint}"
+        hint = hint!(
+            "for a submodule that is only behind, `{}`; as for the rest, {hint}",
+            git.with("submodule update")
         );
     }
 
@@ -139,9 +148,9 @@ pub fn stale_submodules(checkout: &Checkout, changes: &[Change]) -> Option<Findi
 
     let message =
         format!("its submodules are still at their old commits: {}", wording::list(stale));
-    let hint = format!(
-        "`{} submodule update`, before a commit takes the old ones back in",
-        git_in(checkout)
+    let hint = hint!(
+        "`{}`, before a commit takes the old ones back in",
+        git_in(checkout).with("submodule update")
     );
     Some(Finding::warning(Code::Behind, message).hint(hint))
 }
@@ -156,7 +165,7 @@ pub fn staged(checkout: &Checkout, dirt: &Dirt) -> Option<Finding> {
         checkout.root.display(),
         wording::list(&dirt.staged)
     );
-    let hint = format!("commit them, or `{} restore --staged :/`", git_in(checkout));
+    let hint = hint!("commit them, or `{}`", git_in(checkout).with("restore --staged :/"));
     Some(Finding::error(Code::Dirty, message).hint(hint))
 }
 
@@ -181,7 +190,8 @@ pub fn carried_base(
 pub fn unrelated(repo: &Repo, other: impl fmt::Display) -> Finding {
     if repo.is_shallow() {
         let message = format!("this shallow clone lacks its merge-base with {other}");
-        return Finding::error(Code::Shallow, message).hint("`git fetch --unshallow`");
+        return Finding::error(Code::Shallow, message)
+            .hint(Next::new(Who::Owner, "git fetch --unshallow"));
     }
     Finding::error(Code::Diverged, format!("it has no history in common with {other}"))
 }
@@ -194,8 +204,10 @@ pub fn moved(what: impl fmt::Display) -> Finding {
 
 pub fn lock_file(lock: &Path) -> Finding {
     let message = format!("{} exists: another git is running, or one has died", lock.display());
-    Finding::error(Code::LockedIndex, message)
-        .hint(format!("once no git runs there, `rm {}`", shell(lock.display())))
+    Finding::error(Code::LockedIndex, message).hint(hint!(
+        "once no git runs there, `{}`",
+        Next::new(Who::Owner, "rm").arg(lock.display())
+    ))
 }
 
 /// `core.bare` set for a checkout that has files.
@@ -207,7 +219,7 @@ pub fn core_bare(repo: &Repo, checkout: &Checkout, policy: &Policy) -> Option<Fi
 
     let finding =
         Finding::error(Code::CoreBare, message).citing(policy.lesson(Lesson::CheckCoreBare));
-    Some(finding.hint("the owner runs `git msd doctor --fix`"))
+    Some(finding.hint(hint!("the owner runs `{}`", Next::owner("doctor --fix"))))
 }
 
 /// `core.worktree` that sends git from this checkout to another folder.
@@ -223,7 +235,7 @@ pub fn core_worktree(repo: &Repo, checkout: &Checkout) -> Option<Finding> {
     let message =
         format!("core.worktree in {file} makes git in {root} act on {}", folder.display());
     let unset = format!("git config --file {} --unset core.worktree", shell(file));
-    let hint = format!("the owner runs `git msd doctor --fix`, or `{unset}`");
+    let hint = hint!("the owner runs `{}`, or `{unset}`", Next::owner("doctor --fix"));
     Some(Finding::error(Code::CoreWorktree, message).hint(hint))
 }
 
@@ -271,8 +283,8 @@ pub fn off_base(
     Ok(Some(finding.hint(report_it(assignment))))
 }
 
-fn report_it(assignment: &Assignment) -> String {
-    format!(
+fn report_it(assignment: &Assignment) -> Hint {
+    hint!(
         "a worker stops and reports it with `git msd report stuck WHY`; the owner runs `{}`",
         assignment.command("repair")
     )

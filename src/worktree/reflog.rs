@@ -161,11 +161,22 @@ pub fn shows_work(repo: &Repo, log: &[LogEntry], tip: Oid) -> Result<bool> {
     Ok(false)
 }
 
-/// Whether `tip` holds commits that an owner's rebase has put on top of `base`.
-pub fn shows_replay(repo: &Repo, log: &[LogEntry], tip: Oid, base: Oid) -> Result<bool> {
+/// Where an owner's last rebase has put the branch, if that left it commits on top of `base`.
+pub fn last_replay(repo: &Repo, log: &[LogEntry], base: Oid) -> Result<Option<Oid>> {
     let last = log.iter().rfind(|entry| entry.message.ends_with(git::OWN_SPELLING));
-    let Some(last) = last.filter(|last| repo.has_object(last.new)) else { return Ok(false) };
-    Ok(repo.contains(tip, last.new)? && !repo.contains(base, last.new)?)
+    let Some(last) = last.filter(|last| repo.has_object(last.new)) else { return Ok(None) };
+    let is_in_base = repo.has_object(base) && repo.contains(base, last.new)?;
+    Ok(Some(last.new).filter(|_| !is_in_base))
+}
+
+/// Whether the log shows commits coming in by anyone but the owner: at a fork that `dispatch` did
+/// not make, or by any move but a commit.
+pub fn takes_in_commits(repo: &Repo, log: &[LogEntry]) -> bool {
+    log.first().is_some_and(|first| !is_ours(first))
+        || log
+            .iter()
+            .filter_map(|entry| capability(repo, entry))
+            .any(|needed| needed != Capability::Commit)
 }
 
 /// Whether the log goes back to where the branch was forked. One that starts with a restore, or

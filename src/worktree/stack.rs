@@ -1,67 +1,156 @@
 //! Worktrees that are stacked on another's work.
 
-use std::collections::HashMap;
-
-use super::{State, Worktree, state};
+use super::{Planned, State, Worktree, state, work};
 use crate::finding::Result;
-use crate::git::{Oid, Repo};
+use crate::git::{Branch, Oid, Repo};
 use crate::session::Session;
-use crate::store::{Assignment, Name};
+use crate::store::{Assignment, Former, Landing, Name, Parent};
 
 /// What a worktree's work stands on now.
 pub enum StackedOn {
     Target,
-    /// Another's work, which has not landed.
-    Parent(Box<Worktree>),
-    /// The work of one that has gone without landing.
-    Lost(Name),
+    /// Another worktree, whose work has yet to land, or to be committed.
+    Parent {
+        worktree: Box<Worktree>,
+        is_empty: bool,
+    },
+    /// Work that has landed on the target's upstream, and that the target itself still lacks.
+    Upstream(Name),
+    /// The work of one that has gone without landing. `below` is what that one stood on.
+    Lost {
+        name: Name,
+        below: Box<StackedOn>,
+    },
 }
 
-pub fn stacked_on(session: &Session, worktree: &Worktree) -> Result<StackedOn> {
+impl StackedOn {
+    /// The nearest worktree below that is still there, and has not landed.
+    pub fn parent(&self) -> Option<&Worktree> {
+        match self {
+            Self::Target | Self::Upstream(_) => None,
+            Self::Parent { worktree, .. } => Some(worktree),
+            Self::Lost { below, .. } => below.parent(),
+        }
+    }
+}
+
+pub fn stacked_on(session: &Session, worktree: &Worktree, planned: &Planned) -> Result<StackedOn> {
     let repo = &session.repo;
-    let Some(own) = &worktree.assignment else { return Ok(StackedOn::Target) };
-    let Some(on) = own.on.as_ref().filter(|on| !on.has_landed) else {
+    let Some(child) = worktree.assignment.as_ref().filter(|child| child.on.is_some()) else {
         return Ok(StackedOn::Target);
     };
+    let Some(target_tip) = planned.tip(repo, &child.target)? else { return Ok(StackedOn::Target) };
 
-    let is_in =
-        |holder: Option<Oid>| holder.map_or(Ok(false), |holder| repo.contains(holder, own.base));
-    let without_it = || {
-        Ok(if is_in(repo.tip(&own.target)?)? {
-            StackedOn::Target
-        } else {
-            StackedOn::Lost(on.name.clone())
-        })
-    };
-    let Some(parent) = Assignment::named(repo, &on.name)?.filter(|parent| on.is(parent)) else {
-        return without_it();
-    };
+    // Its own landing has had its turn.
+    for landing in planned.landings(repo, worktree)? {
+        if landing.counts_in(repo, target_tip)? {
+            return Ok(StackedOn::Target);
+        }
+    }
+    Stack { session, planned, target: &child.target, target_tip }.below(child)
+}
 
-    let is_stacked = parent.on.is_some();
-    let parent = Worktree::of_assignment(repo, parent)?;
-    match state::judge(session, &parent, None)?.work {
-        State::Landed => Ok(StackedOn::Target),
-        // It has been made afresh, without the work that this one stands on.
-        State::Empty if !is_stacked && !is_in(parent.head.commit)? => without_it(),
-        State::Empty => stacked_on(session, &parent),
-        State::Unlanded | State::Blocked => Ok(StackedOn::Parent(Box::new(parent))),
+/// The work below a worktree, as it stands to that worktree's target.
+struct Stack<'a> {
+    session: &'a Session,
+    planned: &'a Planned,
+    target: &'a Branch,
+    target_tip: Oid,
+}
+
+impl Stack<'_> {
+    fn below(&self, child: &Assignment) -> Result<StackedOn> {
+        let repo = &self.session.repo;
+        let Some(on) = &child.on else { return Ok(StackedOn::Target) };
+
+        if let Some(parent) = Assignment::named(repo, &on.name)?.filter(|parent| on.is(parent)) {
+            return self.on_present(child, parent);
+        }
+        if let Some(former) = Former::of(repo, on)? {
+            return self.on_former(child, &former);
+        }
+        if on.has_landed || repo.holds(self.target_tip, child.base)? {
+            return Ok(StackedOn::Target);
+        }
+        Ok(StackedOn::Lost { name: on.name.clone(), below: Box::new(StackedOn::Target) })
+    }
+
+    fn on_present(&self, child: &Assignment, parent: Assignment) -> Result<StackedOn> {
+        let repo = &self.session.repo;
+        let name = parent.name.clone();
+        let parent = Worktree::of_assignment(repo, parent)?;
+        let work = state::judge_after(self.session, &parent, Some(self.target), self.planned)?.work;
+
+        if self.covers(&work.landings, child.base)? {
+            return Ok(StackedOn::Target);
+        }
+        if work.state != State::Landed {
+            let is_empty = work.state == State::Empty;
+            return Ok(StackedOn::Parent { worktree: Box::new(parent), is_empty });
+        }
+        match work.landings.last() {
+            Some(last) if !work.commits.is_empty() && !last.counts_in(repo, self.target_tip)? => {
+                Ok(StackedOn::Upstream(name))
+            }
+            _ => Ok(StackedOn::Target),
+        }
+    }
+
+    fn on_former(&self, child: &Assignment, former: &Former) -> Result<StackedOn> {
+        let repo = &self.session.repo;
+        let parent = &former.assignment;
+        if self.covers(&parent.landings, child.base)? {
+            return Ok(StackedOn::Target);
+        }
+
+        if let Some(last) = parent.landings.last().filter(|_| !former.was_unlanded) {
+            if work::is_in_force(repo, last, self.target_tip)? {
+                return Ok(StackedOn::Target);
+            }
+            if let Some(upstream) = repo.upstream_tip(self.target)?
+                && !repo.contains(self.target_tip, upstream)?
+                && !last.counts_in(repo, self.target_tip)?
+                && work::is_in_force(repo, last, upstream)?
+            {
+                return Ok(StackedOn::Upstream(parent.name.clone()));
+            }
+        }
+
+        let below = self.below(parent)?;
+        if parent.landings.is_empty() && !self.has_work_of(parent, child.base)? {
+            return Ok(below);
+        }
+        Ok(StackedOn::Lost { name: parent.name.clone(), below: Box::new(below) })
+    }
+
+    /// Whether a child with this base has any commit that is the parent's own.
+    fn has_work_of(&self, parent: &Assignment, base: Oid) -> Result<bool> {
+        let repo = &self.session.repo;
+        let came_with_parent = repo.has_object(parent.base) && repo.holds(parent.base, base)?;
+        Ok(!came_with_parent && !repo.holds(self.target_tip, base)?)
+    }
+
+    /// Whether a parent with these landings has landed all that a child got from it with `base`.
+    fn covers(&self, landings: &[Landing], base: Oid) -> Result<bool> {
+        let repo = &self.session.repo;
+        let Some(last) = work::landing_in_force(repo, landings, self.target_tip)? else {
+            return Ok(false);
+        };
+        Ok(repo.holds(self.target_tip, base)?
+            || repo.has_object(last.tip) && repo.holds(last.tip, base)?)
     }
 }
 
-/// Moves each item behind the one that it is stacked on, and keeps their order otherwise.
-pub fn parents_first<T>(repo: &Repo, items: &mut [T], name: impl Fn(&T) -> String) -> Result<()> {
-    if items.len() < 2 {
-        return Ok(());
-    }
+/// Moves each worktree behind those that it is stacked on, and keeps their order otherwise.
+pub fn parents_first(repo: &Repo, worktrees: &mut [Worktree]) {
+    worktrees.sort_by_cached_key(|worktree| {
+        let first = worktree.assignment.as_ref().and_then(|assignment| assignment.on.clone());
+        // Each is older than the one above it, so this ends, unless the files have been edited.
+        std::iter::successors(first, |on| assignment_of(repo, on)?.on).take(1000).count()
+    });
+}
 
-    let assignments = Assignment::all(repo, |_| true)?.into_iter();
-    let parents: HashMap<_, _> = assignments
-        .filter_map(|(name, own)| Some((name, own.ok()?.on?.name.to_string())))
-        .collect();
-    // A name that was used again can close a circle.
-    let depth = |name: &String| {
-        std::iter::successors(Some(name), |name| parents.get(*name)).take(parents.len() + 1).count()
-    };
-    items.sort_by_cached_key(|item| depth(&name(item)));
-    Ok(())
+fn assignment_of(repo: &Repo, parent: &Parent) -> Option<Assignment> {
+    let present = Assignment::named(repo, &parent.name).ok()?.filter(|found| parent.is(found));
+    present.or_else(|| Some(Former::of(repo, parent).ok()??.assignment))
 }

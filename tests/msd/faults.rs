@@ -15,9 +15,9 @@ fi
 exec git "$@"
 "#;
 
-/// Runs `args` in `r` with a fault at step `at`; `None` if the command has fewer steps.
-fn run_with_fault(lab: &Lab, args: &[&str], fault: &str, at: usize) -> Option<Run> {
-    let mut command = lab.command("r", BINARY);
+/// Runs `args` in `folder` with a fault at step `at`; `None` if the command has fewer steps.
+fn run_with_fault(lab: &Lab, folder: &str, args: &[&str], fault: &str, at: usize) -> Option<Run> {
+    let mut command = lab.command(folder, BINARY);
     let path = lab.environment().into_iter().find(|(name, _)| *name == "PATH").unwrap().1;
     command.args(args).env("PATH", format!("{}:{path}", lab.root.join("shim").display()));
     command.env("COUNT", lab.root.join("count")).env("FAULT", fault).env("AT", at.to_string());
@@ -31,6 +31,11 @@ fn run_with_fault(lab: &Lab, args: &[&str], fault: &str, at: usize) -> Option<Ru
 
 /// After each fault, `status` and `doctor` report any unfinished step, and a second run reaches `verify`.
 fn survives_every_fault(lab: &Lab, args: &str, verify: &str) {
+    survives_in(lab, "r", args, verify);
+}
+
+/// As [`survives_every_fault`], for a command that runs in `folder`.
+fn survives_in(lab: &Lab, folder: &str, args: &str, verify: &str) {
     lab.write("shim/git", SHIM);
     lab.sh(".", "chmod +x shim/git; mkdir .start; cp -pR * .start");
     let args: Vec<_> = args.split(' ').collect();
@@ -38,7 +43,7 @@ fn survives_every_fault(lab: &Lab, args: &str, verify: &str) {
     for fault in ["fail", "kill"].into_iter().chain(cfg!(debug_assertions).then_some("crash")) {
         for at in 1.. {
             lab.sh(".", "rm -rf *; cp -pR .start/* .");
-            let Some(first) = run_with_fault(lab, &args, fault, at) else {
+            let Some(first) = run_with_fault(lab, folder, &args, fault, at) else {
                 assert!(at > 1, "{fault} never struck");
                 break;
             };
@@ -49,7 +54,10 @@ fn survives_every_fault(lab: &Lab, args: &str, verify: &str) {
                     "{fault} at {at}"
                 );
             }
-            let second = (first.code != 0).then(|| lab.feed("r", &args, ""));
+            // `shelve` may not be run again once it is through, which the script `over` tells.
+            let is_over =
+                first.code == 0 || lab.has("over") && lab.try_sh("r", "sh -e ../over").code == 0;
+            let second = (!is_over).then(|| lab.feed(folder, &args, ""));
             let end = lab.try_sh("r", &format!("{verify}; git fsck --no-dangling; git msd doctor"));
             assert!(
                 end.code == 0 && second.as_ref().is_none_or(|second| second.code == 0),
@@ -121,6 +129,83 @@ fn sync_survives() {
     let lab = Lab::worked().then("w", "put draft").then("r", "ci later");
     let verify = "git msd status --format json | grep -q \"base.*$(git rev-parse main)\"; cd ../w; git msd check; test -f later -a -f draft";
     survives_every_fault(&lab, "sync a", verify);
+}
+
+/// Shell text that fails unless the log has exactly one such event.
+fn logged_once(kind: &str, name: &str) -> String {
+    format!("test $(git msd log {name} | grep -c '  {kind} ') = 1")
+}
+
+#[test]
+fn a_batch_with_a_stack_survives() {
+    let lab = Lab::worked()
+        .then("r", "git msd dispatch b --on a --path ../b; ci later; git config msd.verify true")
+        .then("b", "ci top; git msd report done")
+        .then("w", "git msd report done");
+    let verify = format!(
+        "test -f work -a -f top; test $(git rev-list --count main) = 4; test $(git msd status | grep -c ' landed') = 2; {}; {}; {}",
+        logged_once("landed", "a"),
+        logged_once("landed", "b"),
+        logged_once("reported", "b")
+    );
+    survives_every_fault(&lab, "land --ready --batch --strategy squash", &verify);
+}
+
+#[test]
+fn a_restack_survives() {
+    let lab = Lab::worked()
+        .then("r", "git msd dispatch b --on a --path ../b; ci later; git msd land a --strategy squash --reap")
+        .then("b", "ci top");
+    let verify = format!(
+        "test $(git rev-list --count main..agent-b) = 1; {}; git msd land b; test -f top",
+        logged_once("synced", "b")
+    );
+    survives_every_fault(&lab, "sync b", &verify);
+}
+
+#[test]
+fn handing_over_survives() {
+    let lab = Lab::worked()
+        .then("w", "ci README.md mine; put draft")
+        .then("r", "ci README.md theirs; ci later");
+    let verify = format!(
+        "{}; (cd ../w; test -f later; rm draft; git checkout --ours README.md; git commit -qa --no-edit); git msd land a",
+        logged_once("synced", "a")
+    );
+    survives_every_fault(&lab, "sync --all --hand-over", &verify);
+}
+
+#[test]
+fn publish_survives() {
+    let lab = Lab::worked().then("r", "git init -q --bare ../origin; git remote add origin ../origin; git msd publish a; ci later; git msd sync a --rebase");
+    let verify = "ci more; git msd sync a --rebase; git msd publish a; test $(git -C ../origin rev-parse agent-a) = $(git rev-parse agent-a)";
+    survives_every_fault(&lab, "publish a", verify);
+}
+
+#[test]
+fn shelve_survives() {
+    let edits = "put README.md edited; git add README.md; put new.nb code output; rm work";
+    let lab = || {
+        Lab::worked()
+            .then("r", "git config filter.strip.clean 'sed /output/d'")
+            .then("w", &format!("ci .gitattributes '*.nb filter=strip'; {edits}"))
+    };
+    let is_back = "cd ../w; grep -q edited README.md; grep -q output new.nb; test ! -e work; git diff --quiet README.md";
+
+    let putting_aside = lab();
+    putting_aside.write("over", "cd ../w; test -z \"$(git status --short)\"; grep -q '\"moving\": null' ../r/.git/worktrees/w/msd-shelf.json");
+    survives_in(
+        &putting_aside,
+        "w",
+        "shelve",
+        &format!(
+            "(cd ../w; test -z \"$(git status --short)\"; git msd shelve --back); ({is_back})"
+        ),
+    );
+
+    let bringing_back = lab().then("w", "git msd shelve");
+    bringing_back.write("over", "grep -q '\"commits\": \\[\\]' .git/worktrees/w/msd-shelf.json");
+    survives_in(&bringing_back, "w", "shelve --back", &format!("({is_back})"));
 }
 
 #[test]

@@ -61,12 +61,6 @@ fn a_conflict_of_a_worktree_that_is_unassigned_or_gone_leads_to_sync() {
 #[test]
 fn a_target_that_has_moved_on_leads_to_sync() {
     arrives(&Lab::worked().then("r", "ci later"), "land a --strategy ff-only", &["diverged"]);
-
-    let reworked = Lab::worked()
-        .then("r", "ci later; git msd land a --strategy squash")
-        .then("w", "ci work again");
-    arrives(&reworked, "land a --strategy squash", &["diverged"]);
-    assert_eq!(reworked.read("r/work"), "again");
 }
 
 #[test]

@@ -172,6 +172,16 @@ impl Lab {
             .clone()
     }
 
+    /// The events of `log ARGS`, each as its kind and its name.
+    #[track_caller]
+    pub fn events(&self, args: &str) -> Vec<String> {
+        let log = self.msd("r", &format!("log {args}")).ok().json();
+        let words = |event: &Value| {
+            format!("{} {}", event["kind"].as_str().unwrap(), event["name"].as_str().unwrap())
+        };
+        log["events"].as_array().unwrap().iter().map(words).collect()
+    }
+
     /// Every file of the lab with its bytes.
     pub fn bytes(&self) -> BTreeMap<PathBuf, Vec<u8>> {
         let (mut files, mut pending) = (BTreeMap::new(), vec![self.root.clone()]);

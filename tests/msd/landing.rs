@@ -300,11 +300,11 @@ fn refused_work_does_not_land_inside_a_worktree_stacked_on_it() {
 }
 
 #[test]
-fn undoing_squashed_work_lands_only_after_a_rebase() {
+fn undoing_squashed_work_lands_with_or_without_a_rebase() {
     let lab = Lab::worked()
         .then("r", "ci later; git msd land a --strategy squash")
         .then("w", "git rm -q work; ci more");
-    is_refused(&lab, "diverged");
+    lab.sh("r", "git msd land a; test -f more -a ! -e work; git reset -q --hard HEAD~");
     lab.sh("r", "git msd repair a --base main --rebase; git msd land a; test -f more -a ! -e work");
 }
 

@@ -17,6 +17,7 @@ const FLOORS: &[&str] = &[
     "worktree triage",
     "steps project_commands",
     "transaction",
+    "landing lifecycle",
     "commands guard lint setup",
     "render",
     "cli",
@@ -54,35 +55,78 @@ fn words(pattern: &str, code: &str) -> Vec<String> {
 fn a_folder_imports_only_from_the_floors_below() {
     for (path, code) in sources() {
         let own = path.iter().next().unwrap().to_str().unwrap();
-        for used in words(r"\bcrate::(\w+)", &code) {
+        let listed = words(r"\bcrate::\{([^;]*)\}", &code);
+        for used in words(r"\bcrate::(\w+)", &code).into_iter().chain(listed) {
             assert!(used == own || floor(&used) < floor(own), "{} uses {used}", path.display());
         }
     }
+}
+
+/// The files of its own folder that a file uses. A subfolder counts as one file, and `mod.rs` as
+/// another: what it only declares or exports is no use of it, or by it.
+fn used_by(path: &Path, code: &str, sources: &BTreeMap<PathBuf, String>) -> BTreeSet<PathBuf> {
+    let index_file = path.with_file_name("mod.rs");
+    let index = &sources[&index_file];
+    let folder = path.parent().unwrap().to_str().unwrap().replace('/', "::");
+    let declarations =
+        Regex::new(r#"(?m)^(pub(\(\w+\))? use |(pub(\(\w+\))? )?mod )[^;]*;|//.*|"(\\.|[^"\\])*""#)
+            .unwrap();
+
+    let names = if path == index_file {
+        let code = declarations.replace_all(code, "");
+        [words(r"(?:^|[^:\w])(\w+)::", &code), words(r"(?:^|[^:.\w])([A-Z]\w+|\w+\()", &code)]
+            .concat()
+    } else {
+        words(&format!(r"\b(?:super|crate::{folder})::(\w+|\{{[^;]*\}})"), code)
+    };
+
+    let mut used = BTreeSet::new();
+    for name in names {
+        let exporter = words(&format!(r"pub(?:\(\w+\))? use (\w+)::[^;]*\b{name}\b"), index);
+        let child = words(&format!(r"\bmod ({name});"), index);
+        let is_defined = !words(
+            &format!(r"(?m)^(?:pub\S* )?(?:struct|enum|trait|type|const|static|fn) ({name})\b"),
+            index,
+        )
+        .is_empty();
+        match exporter.iter().chain(&child).next() {
+            Some(stem) => used.insert(path.with_file_name(format!("{stem}.rs"))),
+            None => is_defined && path != index_file && used.insert(index_file.clone()),
+        };
+    }
+    used
 }
 
 #[test]
 fn the_files_of_a_folder_form_no_circle() {
     let sources = sources();
     let mut uses: BTreeMap<PathBuf, BTreeSet<PathBuf>> = BTreeMap::new();
-    for (path, code) in sources.iter().filter(|(path, _)| !path.ends_with("mod.rs")) {
-        let index = &sources[&path.with_file_name("mod.rs")];
-        for name in words(r"\bsuper::(\w+|\{[^;]*\})", code) {
-            // A name is a sibling itself, or something that the folder exports from one.
-            let exporters = words(&format!(r"pub use (\w+)::[^;]*\b{name}\b"), index);
-            let siblings = exporters
-                .iter()
-                .chain([&name])
-                .map(|stem| path.with_file_name(format!("{stem}.rs")));
-            uses.entry(path.clone()).or_default().extend(siblings);
+    for (path, code) in sources.iter().filter(|(path, _)| path.extension().unwrap() == "rs") {
+        uses.entry(path.clone()).or_default().extend(used_by(path, code, &sources));
+
+        // To the folder above, it is a part of one file.
+        let folder = path.parent().unwrap();
+        if folder.iter().count() > 1 {
+            let code = if path.ends_with("mod.rs") {
+                code.clone()
+            } else {
+                code.replace("super::super::", "\0").replace("super::", "").replace('\0', "super::")
+            };
+            let as_one = folder.with_extension("rs");
+            let mut used = used_by(&as_one, &code, &sources);
+            used.remove(&as_one);
+            uses.entry(as_one).or_default().extend(used);
         }
     }
-    assert!(!uses.is_empty());
+    assert!(uses[Path::new("worktree/find.rs")].contains(Path::new("worktree/mod.rs")));
+    assert!(uses[Path::new("worktree/mod.rs")].contains(Path::new("worktree/problems.rs")));
 
-    // Files that use nothing that is left are taken away, until only circles remain.
-    while let Some(leaf) =
-        uses.keys().find(|file| uses[*file].iter().all(|used| !uses.contains_key(used)))
-    {
+    // Files that use nothing that is left, or that nothing uses, are taken away, until only circles remain.
+    while let Some(leaf) = uses.keys().find(|file| {
+        uses[*file].iter().all(|used| !uses.contains_key(used))
+            || uses.values().all(|used| !used.contains(*file))
+    }) {
         uses.remove(&leaf.clone());
     }
-    assert!(uses.is_empty(), "{uses:#?}");
+    assert!(uses.is_empty(), "{uses:?}");
 }

@@ -27,8 +27,10 @@ exec git "$@"
 const CONTENT_IS_KEPT: &str = "test ! -e wrote || grep -rqs PRECIOUS r w* || \
     git -C r rev-list --all --objects --no-object-names | git -C r cat-file --batch | grep -aq PRECIOUS";
 const COMMIT_IS_KEPT: &str = "test ! -s committed || git -C r rev-list --all | grep -qf committed";
+/// The only merge that may be under way is one that was handed over, and markers come only with that.
 const NOTHING_IS_HALF_DONE: &str = "! find r/.git -path r/.git/msd -prune -o \\( -name MERGE_HEAD \
-    -o -name CHERRY_PICK_HEAD -o -name 'rebase-*' -o -name '*.lock' \\) -print | grep .";
+-o -name CHERRY_PICK_HEAD -o -name 'rebase-*' -o -name '*.lock' \\) -print | grep . \
+&& ! grep -qs '^<<<<' w/clash || (cd r && git msd status | grep -q ' merging ')";
 
 #[derive(Clone, Copy, Debug)]
 enum Act {
@@ -117,7 +119,7 @@ impl Contest<'_> {
         let mut runs = vec![self.run(trial.moment, trial.call)];
         if let Moment::AfterKill = trial.moment {
             lab.try_sh(".", "sh .rival");
-            runs.push(lab.try_sh("r", &format!("git msd {}", self.args)));
+            runs.push(lab.try_sh(self.folder(), &format!("git msd {}", self.args)));
         }
 
         let is_failing = |check: &&str| lab.try_sh(".", check).code != 0;
@@ -135,10 +137,15 @@ impl Contest<'_> {
         (!broken.is_empty()).then(|| format!("{trial:?}: {broken:?}\n{runs:?}"))
     }
 
+    /// Where the one who runs the command stands.
+    fn folder(&self) -> &'static str {
+        if self.args.starts_with("shelve") { "w" } else { "r" }
+    }
+
     fn run(&self, moment: Moment, call: usize) -> Run {
         let lab = &self.lab;
         let path = lab.environment().into_iter().find(|(name, _)| *name == "PATH").unwrap().1;
-        let mut command = lab.command("r", BINARY);
+        let mut command = lab.command(self.folder(), BINARY);
         command
             .args(self.args.split(' '))
             .env("PATH", format!("{}:{path}", lab.root.join(".shim").display()))
@@ -277,4 +284,42 @@ fn sync_by_merge() {
 fn sync_by_rebase() {
     let lab = Lab::worked().then("r", CLASHING);
     Contest { lab, args: "sync a --rebase", intended: &["agent-a"] }.hold();
+}
+
+#[test]
+fn land_a_batch_with_a_stack() {
+    let lab = ready_to_land()
+        .then("r", "git msd dispatch b --on a --path ../w2; ci later; git config msd.verify true")
+        .then("w2", "ci top; git msd report done")
+        .then("w", "git msd report done");
+    let args = "land --ready --batch --strategy squash --reap";
+    Contest { lab, args, intended: &["main", "agent-a", "agent-b"] }.hold();
+}
+
+#[test]
+fn sync_with_a_hand_over() {
+    let lab =
+        Lab::worked().then("w", "ci clash mine").then("r", "ci clash theirs; ci README.md changed");
+    Contest { lab, args: "sync a --hand-over", intended: &[] }.hold();
+}
+
+#[test]
+fn publish() {
+    let lab = ready_to_land().then(
+        "r",
+        "git init -q --bare ../origin; git remote add origin ../origin; git config msd.verify true",
+    );
+    Contest { lab, args: "publish a", intended: &[] }.hold();
+}
+
+#[test]
+fn shelve() {
+    let lab = Lab::worked().then("w", "put README.md edited; put draft");
+    Contest { lab, args: "shelve", intended: &[] }.hold();
+}
+
+#[test]
+fn shelve_back() {
+    let lab = Lab::worked().then("w", "put README.md edited; put draft; git msd shelve");
+    Contest { lab, args: "shelve --back", intended: &[] }.hold();
 }

@@ -1,4 +1,6 @@
-//! What the first release stored must open in every later one. `data/v1` is never edited.
+//! What a release stored must open in every later one. The samples in `data` are never edited.
+
+use serde_json::Value;
 
 use crate::lab::Lab;
 
@@ -149,4 +151,66 @@ fn a_newer_version_is_refused_and_left_alone() {
         lab.msd("r", args).refused(2, "newer-format");
     }
     assert!(lab.has("w/work") && lab.has("r/.git/msd/trash/20260101-000000-001/files/notes"));
+}
+
+/// A whole project as a release left it, with what that release's `status` said of it.
+fn day_of(release: &str) -> (Lab, Vec<Value>) {
+    let sample = format!("{}/tests/data/days/{release}", env!("CARGO_MANIFEST_DIR"));
+    let place = "for file in $(grep -rIl /tmp/day .); do swap $file \"s|/tmp/day|$PWD|\"; done";
+    let lab =
+        Lab::empty().then(".", &format!("tar -xzf '{sample}.tar.gz' --no-same-owner; {place}"));
+    let said: Value =
+        serde_json::from_slice(&std::fs::read(format!("{sample}.json")).unwrap()).unwrap();
+    (lab, said["worktrees"].as_array().unwrap().clone())
+}
+
+#[test]
+fn worktrees_that_a_release_left_in_any_state_read_the_same() {
+    for release in ["0.1.0", "0.2.0"] {
+        let (lab, rows) = day_of(release);
+        let now = lab.msd("r", "status").json()["worktrees"].clone();
+        assert_eq!(now.as_array().unwrap().len(), rows.len());
+
+        for (index, row) in rows.iter().enumerate() {
+            for (field, value) in row.as_object().unwrap() {
+                // 0.2.0 counted the lines that had been squashed again.
+                let is_corrected = row["name"] == "went-on" && field == "added";
+                if field != "path" && !is_corrected {
+                    assert_eq!(
+                        &now[index][field], value,
+                        "{field} of {} from {release}",
+                        row["name"]
+                    );
+                }
+            }
+        }
+    }
+}
+
+#[test]
+fn the_work_that_a_release_left_goes_on_to_its_end() {
+    for release in ["0.1.0", "0.2.0"] {
+        let (lab, _) = day_of(release);
+        lab.sh("r", "git rm -q went-on; ci kept; git msd restore abandoned; rm ../abandoned/draft");
+        lab.msd("r", "land went-on").refused(1, "reverted");
+        lab.sh(
+            "r",
+            "ci went-on edited; git msd land went-on reset removed abandoned unlanded --reap",
+        );
+        assert_eq!(
+            lab.sh("r", "cat went-on more reset removed abandoned"),
+            "edited\nmore\nreset\nremoved\nabandoned"
+        );
+    }
+
+    let (lab, _) = day_of("0.2.0");
+    lab.sh("merging", "git checkout --ours merging; git commit -qa --no-edit");
+    lab.sh("shelved", "git msd shelve --back; test -f aside");
+    lab.sh("r", "git msd land --ready; git msd sync orphan; git msd land heir merging orphan child unlanded; test -f ready -a ! -e lost");
+    for (name, code) in
+        [("failed", "verify-failed"), ("reverted", "reverted"), ("merge-reverted", "reverted")]
+    {
+        lab.msd("r", &format!("land {name}")).refused(1, code);
+    }
+    lab.sh("r", "git msd sync published --rebase; git msd publish published");
 }

@@ -238,9 +238,11 @@ fn taking_back_a_part_of_what_was_squashed_is_work() {
         for lab in squashed() {
             lab.sh("w", undo);
             assert_eq!(lab.row("a")["state"], "unlanded", "{undo}");
-            lab.msd("r", "land a").refused(1, "diverged");
-
             let wanted = lab.rev("w", "HEAD^{tree}");
+            lab.sh("r", "git msd land a");
+            assert_eq!(lab.rev("r", "main^{tree}"), wanted, "{undo}");
+
+            lab.sh("r", "git reset -q --hard HEAD~");
             lab.sh("r", "git msd sync --all; git msd land a");
             assert_eq!(lab.rev("r", "main^{tree}"), wanted, "{undo}");
         }

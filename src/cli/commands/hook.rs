@@ -8,11 +8,11 @@ use crate::base::decode;
 use crate::base::limits::PAYLOAD_BYTES;
 use crate::cli::invocation::{self, Invocation};
 use crate::cli::owner_flags::Flags;
-use crate::commands::shared::removable::Asked;
 use crate::commands::{brief, dispatch, reap, report};
 use crate::finding::{Code, Finding, Result};
 use crate::guard::git_hooks;
 use crate::hosts::{Agent, payload};
+use crate::lifecycle::removable::Asked;
 use crate::policy::Reason;
 use crate::render::{self, Output};
 use crate::session::{Environment, Session};
@@ -64,7 +64,7 @@ impl Args {
     fn git_hook(&self, invocation: &Invocation) -> Result<Vec<Finding>> {
         let session = invocation.session()?;
         // What an owner's command does has been judged already.
-        if lock::is_held_by(&session.repo, invocation.owner_mark.as_deref()) {
+        if lock::is_running(&session.repo, invocation.owner_mark.as_deref()) {
             return Ok(Vec::new());
         }
         if self.event == Event::PreCommit {

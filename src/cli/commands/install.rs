@@ -2,7 +2,6 @@
 
 use std::path::{Path, PathBuf};
 
-use clap::CommandFactory;
 use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
 
 use crate::cli::invocation::{self, Invocation};
@@ -55,7 +54,7 @@ impl Args {
             undo: self.undo,
             completion_share: own_share.unwrap_or(man_share.clone()),
             man_share,
-            command: crate::cli::Cli::command(),
+            command: (invocation.grammar)(),
         };
 
         let written = install::run(environment, &request, Mode::new(self.dry_run))?;

@@ -4,9 +4,10 @@ use std::path::PathBuf;
 
 use crate::cli::invocation::Invocation;
 use crate::cli::owner_flags::{FetchFlag, Flags, GateFlags};
-use crate::commands::land::{self, Selection};
+use crate::commands::land;
 use crate::finding::Result;
 use crate::git::Strategy;
+use crate::landing::{self, Selection};
 use crate::render::Output;
 
 /// Verify a worktree's work, and merge it into its target
@@ -58,14 +59,16 @@ impl Args {
             _ => (Selection::Named(self.names.clone()), "no worktree has work to land"),
         };
         let request = land::Request {
-            selection,
-            into: self.into.clone(),
-            accept: self.gate.accept.clone(),
-            strategy: self.strategy,
-            message: self.message.clone(),
+            landing: landing::Request {
+                selection,
+                into: self.into.clone(),
+                accept: self.gate.accept.clone(),
+                strategy: self.strategy,
+                message: self.message.clone(),
+                batch: self.batch,
+            },
             verification: self.gate.verification(),
             fetch: self.fetch.is_set,
-            batch: self.batch,
             reap: self.reap,
         };
         let output = self.flags.run(invocation, |transaction| land::run(transaction, &request))?;

@@ -14,6 +14,7 @@ mod init;
 mod install;
 mod land;
 mod lint;
+mod log;
 mod path;
 mod publish;
 mod reap;
@@ -52,6 +53,7 @@ pub enum Command {
     Reap(reap::Args),
     Restore(restore::Args),
     Status(status::Args),
+    Log(log::Args),
     Path(path::Args),
     Diff(diff::Args),
     Run(run::Args),
@@ -99,6 +101,7 @@ impl Command {
             Self::Report(args) => args.run(invocation),
             Self::Trust(args) => args.run(invocation),
             Self::Publish(args) => args.run(invocation),
+            Self::Log(args) => args.run(invocation),
             Self::Path(args) => args.run(invocation),
             Self::Diff(args) => args.run(invocation),
             Self::Run(args) => args.run(invocation),

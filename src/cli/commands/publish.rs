@@ -6,6 +6,7 @@ use crate::cli::invocation::Invocation;
 use crate::cli::owner_flags::{FetchFlag, Flags, GateFlags};
 use crate::commands::publish;
 use crate::finding::Result;
+use crate::landing::Selection;
 use crate::render::Output;
 
 /// Verify a worktree's work as `land` does, and push its branch for a pull request
@@ -32,7 +33,7 @@ pub struct Args {
 impl Args {
     pub fn run(&self, invocation: &Invocation) -> Result<Output> {
         let request = publish::Request {
-            names: self.names.clone(),
+            selection: Selection::Named(self.names.clone()),
             remote: self.remote.clone(),
             accept: self.gate.accept.clone(),
             verification: self.gate.verification(),

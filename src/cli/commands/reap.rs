@@ -5,8 +5,8 @@ use std::path::PathBuf;
 use crate::cli::invocation::Invocation;
 use crate::cli::owner_flags::{FetchFlag, Flags};
 use crate::commands::reap;
-use crate::commands::shared::removable::Asked;
 use crate::finding::Result;
+use crate::lifecycle::removable::Asked;
 use crate::render::Output;
 
 /// Remove landed worktrees and their branches, and say why each other one stays

@@ -1,5 +1,7 @@
 //! `git msd report`
 
+use crate::base::decode;
+use crate::base::limits::TEXT_BYTES;
 use crate::cli::invocation::Invocation;
 use crate::commands::report;
 use crate::finding::Result;
@@ -22,16 +24,36 @@ enum Kind {
     #[command(after_help = "Example:\n  git msd report done 'adds the client and its tests'")]
     Done {
         /// What the owner should know
-        #[arg(allow_hyphen_values = true)]
+        #[arg(allow_hyphen_values = true, value_parser = prose)]
         note: Option<String>,
     },
     /// Say that the work cannot go on without the owner
     #[command(after_help = "Example:\n  git msd report stuck 'conflicts with main'")]
     Stuck {
         /// What is in the way
-        #[arg(allow_hyphen_values = true, value_parser = clap::builder::NonEmptyStringValueParser::new())]
+        #[arg(allow_hyphen_values = true, value_parser = reason)]
         why: String,
     },
+}
+
+/// A text may start with a dash, as a list does. One that is all a flag is a slip, and must not be
+/// filed as a report.
+fn prose(text: &str) -> Result<String, String> {
+    let is_flag = text.starts_with('-')
+        && !text.contains(char::is_whitespace)
+        && text.contains(char::is_alphabetic);
+    if is_flag {
+        return Err("`report` has no such option, and nothing was reported".into());
+    }
+    decode::within(text.len() as u64, TEXT_BYTES).map_err(|cause| cause.to_string())?;
+    Ok(text.to_owned())
+}
+
+fn reason(text: &str) -> Result<String, String> {
+    if text.trim().is_empty() {
+        return Err("say what is in the way".into());
+    }
+    prose(text)
 }
 
 impl Args {

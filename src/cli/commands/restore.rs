@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
+use crate::cli::age;
 use crate::cli::invocation::Invocation;
 use crate::cli::owner_flags::Flags;
 use crate::commands::{expire, restore};
@@ -21,29 +22,10 @@ pub struct Args {
     #[arg(long, requires = "name")]
     path: Option<PathBuf>,
     /// Delete for good the entries of this age or more, such as 12h, 30d or 8w
-    #[arg(long, value_name = "AGE", conflicts_with = "name", value_parser = parse_age)]
+    #[arg(long, value_name = "AGE", conflicts_with = "name", value_parser = age::parse)]
     expire: Option<Duration>,
     #[command(flatten)]
     flags: Flags,
-}
-
-fn parse_age(age: &str) -> Result<Duration, String> {
-    let age = age.trim().to_lowercase();
-    let (number, unit) = age.split_at(age.find(|c: char| !c.is_ascii_digit()).unwrap_or(age.len()));
-    let seconds = match unit.trim_start_matches([' ', '.']) {
-        _ if age == "now" || age == "0" => return Ok(Duration::ZERO),
-        "s" | "second" | "seconds" => Some(1),
-        "m" | "minute" | "minutes" => Some(60),
-        "h" | "hour" | "hours" => Some(3600),
-        "d" | "day" | "days" => Some(86_400),
-        "w" | "week" | "weeks" => Some(604_800),
-        _ => None,
-    };
-
-    let total = seconds.and_then(|seconds| number.parse::<u64>().ok()?.checked_mul(seconds));
-    total
-        .map(Duration::from_secs)
-        .ok_or("write a number and one of s, m, h, d and w, as in 30d".into())
 }
 
 impl Args {

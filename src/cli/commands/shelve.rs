@@ -24,7 +24,7 @@ pub struct Args {
 
 impl Args {
     pub fn run(&self, invocation: &Invocation) -> Result<Output> {
-        let session = invocation.session()?.fetching();
+        let session = invocation.session()?.writing();
         if self.back {
             return Ok(render::worker::unshelved(&shelve::bring_back(&session)?));
         }

@@ -6,6 +6,7 @@ use crate::cli::invocation::Invocation;
 use crate::cli::owner_flags::{FetchFlag, Flags};
 use crate::commands::sync;
 use crate::finding::Result;
+use crate::landing::Selection;
 use crate::render::Output;
 
 /// Bring a worktree's target into it, and make that its base
@@ -43,7 +44,7 @@ pub struct Args {
 impl Args {
     pub fn run(&self, invocation: &Invocation) -> Result<Output> {
         let request = sync::Request {
-            names: self.names.clone(),
+            selection: if self.all { Selection::All } else { Selection::Named(self.names.clone()) },
             rebase: self.rebase,
             hand_over: self.hand_over,
             fetch: self.fetch.is_set,

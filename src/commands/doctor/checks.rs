@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use super::Doctor;
+use super::examination::Doctor;
 use crate::base::escape::shell;
 use crate::base::{disk, parallel, wording};
 use crate::finding::{Code, Finding, Result};
@@ -195,7 +195,7 @@ pub(super) fn leaks(doctor: &Doctor<'_>) -> Result<Vec<Finding>> {
 
 fn is_idle(doctor: &Doctor<'_>, worktree: &Worktree) -> bool {
     let judged = state::judge(doctor.session, worktree, None);
-    judged.is_ok_and(|judged| judged.work == State::Empty)
+    judged.is_ok_and(|judged| judged.work.state == State::Empty)
         && worktree.sound().is_none_or(|checkout| {
             doctor.repo.dirt(checkout, Scope::Quick).is_ok_and(|dirt| dirt.paths().is_empty())
         })

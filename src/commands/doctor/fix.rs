@@ -8,7 +8,7 @@ use crate::base::disk;
 use crate::finding::Result;
 use crate::git::{self, Checkout, Link, Repo};
 use crate::session::Session;
-use crate::steps::{Done, DoneKind, Fix};
+use crate::steps::{Done, DoneKind, Effects, Fix, detail};
 use crate::transaction::{self, Outcome, RunOptions, Transaction};
 use crate::worktree::{Worktree, problems};
 
@@ -16,18 +16,17 @@ use crate::worktree::{Worktree, problems};
 pub fn run(session: &Session, options: &RunOptions<'_>, outcome: &mut Outcome) -> Result<Session> {
     require_owner(session)?;
     for fix in plan(session)? {
-        match options.mode.choose(|| Ok(()), || apply(&fix)) {
+        let applied = if options.mode.is_dry_run() { Ok(()) } else { apply(&session.repo, &fix) };
+        match applied {
             Ok(()) => outcome.done.push(done(fix)),
             Err(error) => outcome.findings.extend(error.findings()),
         }
     }
 
     // Any transaction settles the journal as it begins.
-    let session = Session::at(session.repo.here.clone(), &session.environment)?;
-    if !transaction::interrupted(&session.repo).is_empty() {
-        let settled = options
-            .mode
-            .choose(|| Ok(Outcome::default()), || Transaction::run(&session, options, |_| Ok(())));
+    let session = Session::at(session.repo.here.clone(), &session.environment)?.writing();
+    if !options.mode.is_dry_run() && !transaction::interrupted(&session.repo).is_empty() {
+        let settled = Transaction::run(&session, options, |_| Ok(()));
         outcome
             .findings
             .extend(settled.map_or_else(|error| error.findings(), |settled| settled.findings));
@@ -90,11 +89,13 @@ fn needless_core_worktree(repo: &Repo, primary: &Checkout) -> Result<Option<Path
     Ok((misleads && is_needless).then_some(file))
 }
 
-fn apply(fix: &Fix) -> Result<()> {
+/// Each is one write. None takes the owner's lock, since the damage may keep a transaction from beginning.
+fn apply(repo: &Repo, fix: &Fix) -> Result<()> {
     match fix {
-        Fix::Config { file, key, value } => git::set_in_file(file, key, value.map(OsStr::new)),
-        Fix::Relink(checkout) => checkout.tie(),
+        Fix::Config { file, key, value } => git::set_in_file(file, key, value.map(OsStr::new))?,
+        Fix::Relink(checkout) => checkout.tie()?,
     }
+    Effects::of_event(detail::event(&done(fix.clone()))).apply(repo)
 }
 
 fn done(fix: Fix) -> Done {

@@ -1,9 +1,8 @@
 //! Where host-made worktrees really fork from, whatever the host's setting says.
 
-use super::Doctor;
-use crate::base::escape::shell;
+use super::examination::Doctor;
 use crate::base::wording;
-use crate::finding::{Code, Finding, Result};
+use crate::finding::{Code, Finding, Next, Result, hint};
 use crate::git::{Oid, Repo};
 use crate::policy::Lesson;
 use crate::worktree::{problems, reflog};
@@ -32,7 +31,7 @@ pub(super) fn past(doctor: &Doctor<'_>) -> Result<Vec<Finding>> {
             && worktree.head.commit == Some(fork)
             && !repo.contains(fork, local)?
         {
-            let hint = format!("`git msd adopt {} --repair`", shell(checkout.root.display()));
+            let hint = Next::owner("adopt").arg(checkout.root.display()).with("--repair");
             finding = finding.into_warning().hint(hint);
         }
         findings.push(finding);
@@ -70,7 +69,10 @@ pub(super) fn next(doctor: &Doctor<'_>) -> Result<Vec<Finding>> {
     );
     let finding = Finding::warning(Code::ForkBase, message)
         .citing(doctor.policy.lesson(Lesson::AlignBeforeWork))
-        .hint(format!("have each delegate start with `git msd align {}`", local.short()));
+        .hint(hint!(
+            "have each delegate start with `{}`",
+            Next::worker("align").arg(local.short())
+        ));
     Ok(vec![finding])
 }
 

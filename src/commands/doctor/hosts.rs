@@ -1,6 +1,6 @@
 //! Worktrees in which a host that the project has set up would run no guard.
 
-use super::Doctor;
+use super::examination::Doctor;
 use crate::finding::{Code, Finding, Result};
 use crate::hosts::{HOSTS, Host, settings};
 

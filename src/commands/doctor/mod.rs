@@ -1,6 +1,7 @@
 //! `doctor`: damage that all worktrees share, and where worktrees really fork from.
 
 mod checks;
+mod examination;
 mod fix;
 mod forks;
 mod hosts;
@@ -11,20 +12,7 @@ use crate::policy::Policy;
 use crate::session::{Environment, Session};
 use crate::transaction::{self, Outcome, RunOptions};
 use crate::worktree::Worktree;
-
-/// What every check looks at.
-struct Doctor<'a> {
-    session: &'a Session,
-    repo: &'a Repo,
-    policy: &'a Policy,
-    worktrees: &'a [Worktree],
-}
-
-impl Doctor<'_> {
-    fn workers(&self) -> impl Iterator<Item = &Worktree> {
-        self.worktrees.iter().filter(|worktree| !worktree.is_personal(self.policy))
-    }
-}
+use examination::Doctor;
 
 /// With `fix`, mends what is certain first. Damage that keeps the repository from opening is an
 /// answer too.

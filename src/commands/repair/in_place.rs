@@ -2,15 +2,20 @@
 
 use std::collections::BTreeSet;
 
-use super::RepairMethod;
-use crate::commands::shared::rebase::{self, Rebased};
-use crate::finding::{Code, Context, Finding, Result, Severity, refuse_on_error};
+use crate::finding::{Code, Context, Finding, Result, Severity, hint, refuse_on_error};
 use crate::git::{Branch, Checkout, Dirt, Head, Oid, Repo, Scope};
-use crate::session::Session;
-use crate::steps::{Done, DoneKind, HeadMove};
+use crate::landing::rebase::{self, Rebased};
+use crate::steps::{Done, DoneKind, Effects, HeadMove};
 use crate::store::{Assignment, Mark};
 use crate::transaction::{Owner, Plan, Transaction};
-use crate::worktree::{Worktree, own_work, problems, reflog, state};
+use crate::worktree::{Worktree, problems, reflog, state, to_replay};
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum RepairMethod {
+    Plain,
+    Rebase,
+    Recreate,
+}
 
 pub struct Repair<'w> {
     worktree: &'w Worktree,
@@ -35,12 +40,12 @@ pub fn plan<'w>(
     let branch = assignment.branch.clone().context("a repaired worktree needs a branch")?;
     let checkout = workable(owner, worktree)?;
 
-    let on_branch = on_own_branch(repo, worktree, &branch, base)?;
+    let on_branch = on_own_branch(repo, worktree, &assignment, &branch)?;
     let tip = on_branch.head.commit.context("its HEAD names no commit")?;
-    let work = own_work::commits(repo, &on_branch, &[base])?;
+    let work = to_replay::commits(repo, &on_branch, &assignment.target, base)?;
     let has_work = !work.is_empty();
     let is_off_branch = worktree.head.branch.as_ref() != Some(&branch);
-    let is_on_base = repo.contains(tip, base)?;
+    let is_on_base = repo.contains(tip, base)? && !rests_on_more(repo, worktree, tip, base)?;
     if has_work && method == RepairMethod::Plain && !(is_off_branch && is_on_base) {
         return Err(work_refusal(worktree, base).into());
     }
@@ -50,12 +55,15 @@ pub fn plan<'w>(
     let judged = state::judge(owner.session, worktree, None)?;
     let mut warnings = Vec::new();
     if has_work && judged.blocks.iter().all(|block| block.code != Code::BaseMismatch) {
-        let exceeded = judged.exceeded(worktree);
+        let exceeded = judged.exceeded(&judged.land_command(worktree));
         warnings.extend(exceeded.map(|finding| finding.with_severity(Severity::Note)));
         assignment.excesses = judged.excesses;
     }
 
-    let rebased = (has_work && !is_on_base).then(|| replay(repo, &on_branch, base)).transpose()?;
+    let mut rebased = None;
+    if has_work && !is_on_base {
+        rebased = Some(replay(repo, &on_branch, &work, base)?);
+    }
     let first_stop = if has_work { tip } else { base };
     let to = rebased.as_ref().map_or(first_stop, |rebased| rebased.tip);
     let kind = DoneKind::Repaired {
@@ -93,12 +101,20 @@ pub fn plan<'w>(
     Ok(repair)
 }
 
-fn replay(repo: &Repo, worktree: &Worktree, base: Oid) -> Result<Rebased> {
-    let work = rebase::work_to_replay(repo, worktree, base, &[])?;
-    rebase::rebase(repo, worktree, &work, base).map_err(|error| {
-        let repair = worktree.repair_command(base);
-        let sync = worktree.command("sync");
-        error.with_hint_for(Code::Conflict, format!("nothing was changed; `{sync} --hand-over` leaves a conflict with its target to its worker; `{repair} --recreate` starts afresh and keeps the commits in the trash"))
+/// Whether the worktree stands on an old base that goes beyond the new one.
+fn rests_on_more(repo: &Repo, worktree: &Worktree, tip: Oid, base: Oid) -> Result<bool> {
+    let Some(old) = &worktree.assignment else { return Ok(false) };
+    Ok(repo.holds(tip, old.base)? && !repo.contains(base, old.base)?)
+}
+
+fn replay(repo: &Repo, worktree: &Worktree, work: &[Oid], base: Oid) -> Result<Rebased> {
+    rebase::rebase(repo, worktree, work, base).map_err(|error| {
+        let recreate = worktree.repair_command(base).with("--recreate");
+        let hint = hint!(
+            "nothing was changed; `{}` leaves a conflict with its target to its worker; `{recreate}` starts afresh and keeps the commits in the trash",
+            worktree.command("sync").with("--hand-over")
+        );
+        error.with_hint_for(Code::Conflict, hint)
     })
 }
 
@@ -107,7 +123,7 @@ impl Plan for Repair<'_> {
         self.warnings.clone()
     }
 
-    fn preview(&self, _: &Session) -> Result<Done> {
+    fn preview(&self, _: &Transaction<'_>) -> Result<Done> {
         let done = Done::to(self.worktree, self.kind.clone());
         let commit = self.head_move.as_ref().map(|head_move| head_move.to).or(done.commit);
         Ok(Done { branch: Some(self.branch.clone()), commit, ..done })
@@ -115,22 +131,28 @@ impl Plan for Repair<'_> {
 
     fn apply(&self, transaction: &Transaction<'_>) -> Result<Done> {
         let repo = transaction.repo;
+        let done = self.preview(transaction)?;
+        let mut effects = Effects::of(self.worktree, &done);
+
         match &self.head_move {
             Some(head_move) => {
                 if matches!(self.kind, DoneKind::Repaired { replayed: Some(_), .. }) {
-                    rebase::ask_hook(repo, &head_move.checkout, self.assignment.base)?;
+                    rebase::ask_hook(transaction, &head_move.checkout, self.assignment.base)?;
+                    self.worktree.require_unchanged(repo)?;
                 }
                 transaction.move_head_keeping(
                     self.worktree,
                     head_move.clone(),
                     &self.left,
                     reflog::REPAIR_ACTION,
+                    effects,
                 )?;
             }
             None => {
                 let mark = Mark::end_of(&repo.branch_log(&self.branch)?);
                 self.worktree.require_unmoved(repo)?;
-                Assignment { mark, ..self.assignment.clone() }.save(repo)?;
+                effects.save(Assignment { mark, ..self.assignment.clone() });
+                transaction.store(&self.worktree.name, effects)?;
             }
         }
 
@@ -141,7 +163,7 @@ impl Plan for Repair<'_> {
             &self.assignment,
             tip,
         )?)?;
-        self.preview(transaction.session)
+        Ok(done)
     }
 }
 
@@ -150,7 +172,7 @@ fn workable<'w>(owner: &Owner<'_>, worktree: &'w Worktree) -> Result<&'w Checkou
     let Some(checkout) = worktree.sound() else {
         let land = worktree.command("land");
         let repair = worktree.command("repair");
-        let hint = format!("`{land}` lands its branch; `{repair} --recreate` starts afresh");
+        let hint = hint!("`{}` lands its branch; `{repair} --recreate` starts afresh", land);
         return Err(Finding::error(Code::Missing, "its folder is gone").hint(hint).into());
     };
 
@@ -159,15 +181,21 @@ fn workable<'w>(owner: &Owner<'_>, worktree: &'w Worktree) -> Result<&'w Checkou
 }
 
 /// The worktree as it would be on `branch`, if going there leaves no work behind.
-fn on_own_branch(repo: &Repo, worktree: &Worktree, branch: &Branch, base: Oid) -> Result<Worktree> {
+fn on_own_branch(
+    repo: &Repo,
+    worktree: &Worktree,
+    assignment: &Assignment,
+    branch: &Branch,
+) -> Result<Worktree> {
     let is_elsewhere = worktree.head.branch.as_ref() != Some(branch);
     let Some(tip) = repo.tip(branch)?.filter(|_| is_elsewhere) else { return Ok(worktree.clone()) };
 
-    if !own_work::commits(repo, worktree, &[base, tip])?.is_empty() {
+    let work = to_replay::commits(repo, worktree, &assignment.target, assignment.base)?;
+    if work.iter().any(|&commit| !repo.contains(tip, commit).unwrap_or(false)) {
         let message = format!("it has left {branch}, and has made commits since");
-        let hint = format!(
-            "`{} --recreate` starts afresh, and loses none of them",
-            worktree.command("repair")
+        let hint = hint!(
+            "`{}` starts afresh, and loses none of them",
+            worktree.command("repair").with("--recreate")
         );
         return Err(Finding::error(Code::HasWork, message).hint(hint).into());
     }
@@ -180,7 +208,5 @@ fn on_own_branch(repo: &Repo, worktree: &Worktree, branch: &Branch, base: Oid) -
 
 fn work_refusal(worktree: &Worktree, base: Oid) -> Finding {
     let repair = worktree.repair_command(base);
-    Finding::error(Code::HasWork, "it has commits of its own").hint(format!(
-        "`{repair} --rebase` replays them on the base; `{repair} --recreate` starts afresh and keeps them in the trash"
-    ))
+    Finding::error(Code::HasWork, "it has commits of its own").hint(hint!("`{}` replays them on the base; `{repair} --recreate` starts afresh and keeps them in the trash", repair.with("--rebase")))
 }

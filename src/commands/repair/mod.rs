@@ -5,20 +5,14 @@ mod recreate;
 
 use std::path::Path;
 
-use crate::base::escape::shell;
-use crate::finding::{Code, Finding, Result, refuse_on_error};
-use crate::git::{Branch, Repo};
+use crate::finding::{Code, Finding, Next, Result, refuse_on_error};
+use crate::git::Branch;
 use crate::steps::Action;
 use crate::store::{Assignment, Name};
-use crate::transaction::Transaction;
+use crate::transaction::{Owner, Transaction};
 use crate::worktree::Worktree;
 
-#[derive(Clone, Copy, PartialEq)]
-pub enum RepairMethod {
-    Plain,
-    Rebase,
-    Recreate,
-}
+pub use in_place::RepairMethod;
 
 pub struct Request {
     /// A new base.
@@ -45,7 +39,7 @@ pub fn run(transaction: &Transaction<'_>, name: &Path, request: &Request) -> Res
 
 pub fn run_on(transaction: &Transaction<'_>, worktree: &Worktree, request: &Request) -> Result<()> {
     let owner = &transaction.owner;
-    let assignment = repaired_assignment(owner.repo, worktree, request)?;
+    let assignment = repaired_assignment(owner, worktree, request)?;
     match request.method {
         RepairMethod::Recreate => {
             recreate::run(transaction, worktree, assignment, request.runs_commands)
@@ -55,30 +49,40 @@ pub fn run_on(transaction: &Transaction<'_>, worktree: &Worktree, request: &Requ
 }
 
 /// The assignment as it will be afterwards, always with a branch.
-fn repaired_assignment(repo: &Repo, worktree: &Worktree, request: &Request) -> Result<Assignment> {
+fn repaired_assignment(
+    owner: &Owner<'_>,
+    worktree: &Worktree,
+    request: &Request,
+) -> Result<Assignment> {
+    let repo = owner.repo;
     refuse_on_error(worktree.problems.clone())?;
     let Some(old) = &worktree.assignment else {
-        let path = shell(worktree.path().unwrap_or("PATH".as_ref()).display());
+        let path = worktree.path().unwrap_or("PATH".as_ref()).display();
         let finding =
             Finding::error(Code::Unassigned, "it has no assignment, so its base is not known");
-        return Err(finding.hint(format!("`git msd adopt {path} --repair`")).into());
+        return Err(finding.hint(Next::owner("adopt").arg(path).with("--repair")).into());
     };
 
-    let base = request.base.as_ref().map_or(Ok(old.base), |base| repo.resolve(base))?;
-    let branch = old.branch.clone().map_or_else(|| new_branch(repo, worktree, &old.name), Ok)?;
-    Ok(Assignment {
-        base,
-        branch: Some(branch),
+    let mut assignment = Assignment {
         excesses: Vec::new(),
         receipt: None,
         next_base: None,
+        next_start: None,
         ..old.clone()
-    })
+    };
+    if assignment.branch.is_none() {
+        assignment.branch = Some(new_branch(owner, worktree, &old.name)?);
+    }
+    if let Some(base) = &request.base {
+        assignment.rest_on(repo, repo.resolve(base)?)?;
+    }
+    Ok(assignment)
 }
 
 /// A branch for a worktree that was handed over detached: the one that it has moved to, or a new one.
-fn new_branch(repo: &Repo, worktree: &Worktree, name: &Name) -> Result<Branch> {
-    let branch = name.branch()?;
+fn new_branch(owner: &Owner<'_>, worktree: &Worktree, name: &Name) -> Result<Branch> {
+    let repo = owner.repo;
+    let branch = owner.branch_for(name)?;
     if repo.tip(&branch)?.is_some() && worktree.head.branch.as_ref() != Some(&branch) {
         let message = format!("it needs a branch, and {branch} already exists");
         return Err(Finding::error(Code::Exists, message).into());

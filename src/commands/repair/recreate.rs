@@ -1,10 +1,9 @@
 //! `repair --recreate`: the worktree goes to the trash, and is made afresh at its base.
 
-use crate::commands::shared::removable::Asked;
-use crate::commands::shared::{Setup, teardown};
 use crate::finding::{Code, Error, Finding, Result};
 use crate::git::Dirt;
-use crate::session::Session;
+use crate::lifecycle::removable::Asked;
+use crate::lifecycle::{Setup, teardown};
 use crate::steps::{Creation, Done, DoneKind, Kept, Removal, Restoration, Start};
 use crate::store::{Assignment, Cause};
 use crate::transaction::{Owner, Plan, Transaction};
@@ -59,7 +58,7 @@ fn plan<'w>(
     let published = assignment.published.clone().filter(|published| !published.has_pulled);
     let seen = owner.seen()?;
     let assignment =
-        Assignment { path, time, mark: None, seen, published, delivery: None, ..assignment };
+        Assignment { path, time, mark: None, seen, published, landings: Vec::new(), ..assignment };
     Ok(Recreation { worktree, removal, assignment })
 }
 
@@ -93,8 +92,8 @@ impl Recreation<'_> {
 }
 
 impl Plan for Recreation<'_> {
-    fn preview(&self, session: &Session) -> Result<Done> {
-        Ok(self.done(self.removal.preview(&session.repo)))
+    fn preview(&self, transaction: &Transaction<'_>) -> Result<Done> {
+        Ok(self.done(self.removal.preview(transaction.repo)))
     }
 
     fn apply(&self, transaction: &Transaction<'_>) -> Result<Done> {
@@ -117,7 +116,7 @@ impl Plan for Recreation<'_> {
         };
         let hint = format!("{state}; mend the cause and run the command again");
         Err(Error::Refused(
-            error.findings().into_iter().map(|finding| finding.hint(&hint)).collect(),
+            error.findings().into_iter().map(|finding| finding.hint(&*hint)).collect(),
         ))
     }
 }

@@ -11,14 +11,13 @@ use serde::Serialize;
 
 use crate::base::capability::Capability;
 use crate::base::{disk, parallel};
-use crate::finding::{Code, Error, Finding, Result};
+use crate::finding::{Code, Error, Finding, Next, Result};
 use crate::git::{Files, Scope};
 use crate::policy::Policy;
 use crate::session::Session;
-use crate::store::FailureMark;
 use crate::transaction;
 use crate::worktree::stack::{self, StackedOn};
-use crate::worktree::{Judgement, State, Worktree, problems, state};
+use crate::worktree::{Judgement, Planned, State, Worktree, problems, state};
 use outlook::Observed;
 use row::{PublishedState, ReportSummary};
 
@@ -78,7 +77,7 @@ fn observe(session: &Session, worktree: &Worktree) -> (Row, Option<Judgement>) {
         Some(Ok(dirt)) => row.set_edits(dirt.paths().into_iter().cloned().collect()),
         Some(Err(error)) => {
             let finding = Finding::error(Code::BrokenWorktree, error.to_string());
-            row.findings.push(finding.hint("`git msd doctor`"));
+            row.findings.push(finding.hint(Next::owner("doctor")));
         }
         None if row.is_missing => row.set_edits(BTreeSet::new()),
         None => {}
@@ -110,22 +109,24 @@ fn describe(
 ) -> Result<()> {
     let repo = &session.repo;
     row.set_judgement(judged);
-    row.findings.extend(judged.revert(worktree).map(Finding::into_warning));
-    if let Some(lost) = worktree.lost_target(repo).filter(|_| judged.work != State::Landed) {
+    row.findings.extend(
+        judged.revert(repo, worktree, &judged.land_command(worktree)).map(Finding::into_warning),
+    );
+    if let Some(lost) = worktree.lost_target(repo).filter(|_| judged.work.state != State::Landed) {
         row.findings.push(
             lost.suffixed(format!(", so it is compared with {}", judged.target)).into_warning(),
         );
     }
     let Some(tip) = row.head else { return Ok(()) };
 
-    row.time = match (judged.work, &worktree.assignment) {
+    row.time = match (judged.work.state, &worktree.assignment) {
         (State::Empty, Some(assignment)) => Some(assignment.time),
         (State::Empty, None) => worktree.log(repo)?.first().map(|made| made.time),
         _ => Some(repo.commit(tip)?.time),
     };
     row.time = row.time.max(last_edit(row));
     (row.added, row.removed) = (Some(0), Some(0));
-    if judged.work != State::Empty {
+    if judged.work.state != State::Empty {
         row.subject = Some(repo.subject(tip)?);
     }
     if let Some(published) = worktree.published() {
@@ -135,23 +136,22 @@ fn describe(
             Some(_) => PublishedState::Stale,
         });
     }
-    if let StackedOn::Parent(parent) = stack::stacked_on(session, worktree)? {
+    if let StackedOn::Parent { worktree: parent, .. } =
+        stack::stacked_on(session, worktree, &Planned::default())?
+    {
         row.on = Some(parent.name);
     }
 
-    if judged.work == State::Unlanded {
-        row.changes = judged.own_changes(repo, tip)?;
+    if judged.work.state == State::Unlanded {
+        row.changes = judged.work.workers_changes(repo)?;
         // What has been published since has passed after all.
-        if let Some(checkout) = worktree.sound()
-            && row.published != Some(PublishedState::Current)
-        {
-            row.has_failed = FailureMark::is_on(repo, checkout, tip)?;
-        }
+        row.has_failed = row.published != Some(PublishedState::Current)
+            && worktree.standing(repo)?.failure.is_some();
     }
-    if judged.work == State::Unlanded && row.is_missing {
+    if judged.work.state == State::Unlanded && row.is_missing {
         let message =
             format!("its worktree is gone, and its work has not landed on {}", judged.target);
-        let hint = format!("`{}`", judged.land_command(worktree));
+        let hint = judged.land_command(worktree);
         row.findings.push(Finding::warning(Code::Missing, message).hint(hint));
     }
 

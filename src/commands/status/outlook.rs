@@ -6,10 +6,10 @@ use std::collections::HashSet;
 use super::row::{PublishedState, Row};
 use crate::base::repo_path::RepoPath;
 use crate::base::wording;
-use crate::finding::{Code, Finding, Result};
+use crate::finding::{Code, Finding, Result, hint};
 use crate::git::{Oid, Repo};
 use crate::store::ReportKind;
-use crate::worktree::{Judgement, State, Worktree, problems, squashed};
+use crate::worktree::{Judgement, State, Work, Worktree, problems};
 
 /// A row, with what it was made from.
 pub struct Observed<'w> {
@@ -21,27 +21,24 @@ pub struct Observed<'w> {
 /// Unlanded commits, by the index of their row.
 struct UnlandedWork<'o> {
     index: usize,
-    tip: Oid,
+    work: &'o Work,
     start: Oid,
-    judged: &'o Judgement,
-    /// Whether `land` would replay them, so that a plain merge tells nothing.
-    is_replayed: bool,
+    /// The base of its merge with the target. A stack that has not landed is merged as a whole.
+    merge_base: Option<Oid>,
 }
 
 pub fn fill_in(repo: &Repo, observed: &mut [Observed<'_>]) -> Result<()> {
     let mut works = Vec::new();
-    for (index, Observed { worktree, row, judged }) in observed.iter().enumerate() {
-        if let (Some(judged), Some(tip)) =
-            (judged.as_ref().filter(|own| own.work == State::Unlanded), row.head)
-            && let Some(start) = judged.start(repo, tip)?
+    for (index, Observed { row, judged, .. }) in observed.iter().enumerate() {
+        if let Some(Judgement { work, .. }) = judged
+            && let (State::Unlanded, Some(start)) = (work.state, work.start)
         {
-            let was_stacked = worktree.assignment.as_ref().is_some_and(|own| own.on.is_some());
-            let is_replayed = was_stacked && row.on.is_none() && Some(start) != judged.fork;
-            works.push(UnlandedWork { index, tip, start, judged, is_replayed });
+            let merge_base = if row.on.is_some() { work.fork } else { Some(start) };
+            works.push(UnlandedWork { index, work, start, merge_base });
         }
     }
 
-    let spans: Vec<_> = works.iter().map(|work| (work.start, work.tip)).collect();
+    let spans: Vec<_> = works.iter().map(|unlanded| (unlanded.start, unlanded.work.tip)).collect();
     let counts = repo.line_counts(&spans)?;
     let conflicts = conflicts(repo, &works)?;
     let indices: Vec<_> = works.iter().map(|work| work.index).collect();
@@ -62,12 +59,11 @@ pub fn fill_in(repo: &Repo, observed: &mut [Observed<'_>]) -> Result<()> {
 fn conflicts(repo: &Repo, works: &[UnlandedWork<'_>]) -> Result<Vec<Vec<RepoPath>>> {
     let mut conflicts = vec![Vec::new(); works.len()];
     let mut to_merge = Vec::new();
-    for (at, work) in works.iter().enumerate() {
-        if work.is_replayed {
-            let changes = repo.changes(Some(work.start), work.tip)?;
-            conflicts[at] = squashed::clashing(repo, &changes, work.judged.target_tip)?;
-        } else if may_conflict(repo, work)? {
-            to_merge.push((at, (work.judged.target_tip, work.tip)));
+    for (at, UnlandedWork { work, merge_base, .. }) in works.iter().enumerate() {
+        if let Some(base) = *merge_base
+            && may_conflict(repo, base, work)?
+        {
+            to_merge.push((at, repo.forked_at(base, work.onto, work.tip)?));
         }
     }
 
@@ -79,13 +75,8 @@ fn conflicts(repo: &Repo, works: &[UnlandedWork<'_>]) -> Result<Vec<Vec<RepoPath
 }
 
 /// Only if both sides have changed one path, or one has taken away or replaced a folder's files.
-fn may_conflict(repo: &Repo, work: &UnlandedWork<'_>) -> Result<bool> {
-    let Judgement { fork, target_tip, drift, .. } = work.judged;
-    if drift.behind.is_empty() {
-        return Ok(false);
-    }
-
-    let sides = [repo.changes(*fork, work.tip)?, repo.changes(*fork, *target_tip)?];
+fn may_conflict(repo: &Repo, base: Oid, work: &Work) -> Result<bool> {
+    let sides = [repo.changes(Some(base), work.tip)?, repo.changes(Some(base), work.onto)?];
     Ok([(0, 1), (1, 0)].into_iter().any(|(one, other)| {
         let mut marked: HashSet<_> = sides[one].iter().map(|change| change.path.clone()).collect();
         let deleted = sides[one].iter().filter(|change| change.new.is_none());
@@ -102,18 +93,18 @@ pub fn advice(Observed { worktree, row, judged }: &Observed<'_>) -> Vec<Finding>
     let Some(judged) = judged.as_ref().filter(|_| !row.is_merging) else { return findings };
     let target = &judged.target;
     let hand_over =
-        || format!("{} leaves that to its worker", worktree.sync_hint(target, "--hand-over"));
+        || hint!("{} leaves that to its worker", worktree.sync_hint(target, "--hand-over"));
 
     if let Some(said) = row.report.as_ref().filter(|said| said.kind == ReportKind::Stuck) {
         let hint = match judged.blocks.first().and_then(|block| block.hint.clone()) {
             Some(mend) => mend,
             None if !row.conflicts.is_empty() => {
-                format!("it conflicts with {target}: {}", hand_over())
+                hint!("it conflicts with {target}: {}", hand_over())
             }
-            None if row.on.is_some() || !judged.drift.behind.is_empty() => {
-                format!("if it needs newer commits, {}", worktree.sync_hint(target, ""))
+            None if row.on.is_some() || !judged.work.drift.behind.is_empty() => {
+                hint!("if it needs newer commits, {}", worktree.sync_hint(target, ""))
             }
-            None => format!("`{}` shows how far it has come", worktree.command("diff")),
+            None => hint!("`{}` shows how far it has come", worktree.command("diff")),
         };
         findings.push(problems::stuck(said.note.as_deref()).hint(hint));
     }
@@ -122,13 +113,14 @@ pub fn advice(Observed { worktree, row, judged }: &Observed<'_>) -> Vec<Finding>
         findings.push(Finding::warning(Code::Conflict, message).hint(hand_over()));
     }
 
-    if row.published == Some(PublishedState::Gone) && judged.work == State::Unlanded {
+    if row.published == Some(PublishedState::Gone) && judged.work.state == State::Unlanded {
         let message =
             format!("its remote branch is gone, and {target} is not seen to have its work");
         let [reap, abandon, publish] =
             ["reap --fetch", "reap --abandon", "publish"].map(|command| worktree.command(command));
-        let hint = format!(
-            "if it was merged, `{reap}`, or with changes, `{abandon}`, which keeps it in the trash; if not, `{publish}`"
+        let hint = hint!(
+            "if it was merged, `{}`, or with changes, `{abandon}`, which keeps it in the trash; if not, `{publish}`",
+            reap
         );
         findings.push(Finding::warning(Code::RemoteGone, message).hint(hint));
     }

@@ -126,8 +126,8 @@ impl Row {
         self.base = Some(judged.base);
         self.target = Some(judged.target.clone());
         self.state = Some(judged.state());
-        self.ahead = Some(judged.drift.ahead.len());
-        self.behind = Some(judged.drift.behind.len());
+        self.ahead = Some(judged.work.drift.ahead.len());
+        self.behind = Some(judged.work.drift.behind.len());
         self.findings.extend(judged.blocks.iter().cloned());
     }
 

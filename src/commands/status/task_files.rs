@@ -7,7 +7,7 @@ use crate::base::escape::shell;
 use crate::base::pattern::{GlobList, PathGlob};
 use crate::base::repo_path::RepoPath;
 use crate::base::{disk, wording};
-use crate::finding::{Code, Finding, Result};
+use crate::finding::{Code, Finding, Result, hint};
 use crate::git::{Branch, Files, Repo};
 use crate::policy::{Policy, StateKind};
 use crate::session::Session;
@@ -55,7 +55,7 @@ pub fn trapped(
                 let finding = Finding::warning(Code::TrappedArtifact, message)
                     .in_file(path)
                     .citing(judged.policy.record_against_delegating(activity))
-                    .hint(format!("commit it there, then `{}`", judged.land_command(worktree)));
+                    .hint(hint!("commit it there, then `{}`", judged.land_command(worktree)));
                 findings.push(finding);
             }
         }
@@ -71,7 +71,7 @@ fn only_here(
     judged: &Judgement,
 ) -> Result<BTreeSet<RepoPath>> {
     let mut paths: BTreeSet<_> = files.matching(glob)?.into_iter().map(|item| item.path).collect();
-    for commit in judged.fork.into_iter().chain([judged.base, judged.target_tip]) {
+    for commit in judged.work.fork.into_iter().chain([judged.base, judged.target_tip]) {
         if paths.is_empty() {
             return Ok(paths);
         }
@@ -140,7 +140,7 @@ fn work_on(
         .find(|row| row.branch.as_ref() == Some(branch) && row.target.as_ref() == Some(default));
     let state = match row.and_then(|row| row.state).filter(|state| *state != State::Blocked) {
         Some(state) => state,
-        None => state::judge(session, &Worktree::of_branch(repo, branch), None)?.work,
+        None => state::judge(session, &Worktree::of_branch(repo, branch), None)?.work.state,
     };
     Ok(match state {
         State::Landed => BranchState::Landed,

@@ -2,17 +2,18 @@
 
 use std::sync::Arc;
 
-use super::hand_over;
 use super::route::{Route, Subject};
-use super::source::Incoming;
-use crate::commands::shared::rebase;
+use super::source::{Incoming, IncomingKind, NewBase};
 use crate::finding::{Code, Finding, Result, refuse_on_error};
 use crate::git::{Change, Oid, Repo, Scope};
-use crate::session::Session;
-use crate::steps::{Done, DoneKind, HeadMove, NewCommit, Synced};
-use crate::store::{Assignment, FailureMark, Receipt, ReportKind, WorkerReport};
+use crate::landing::{rebase, remember};
+use crate::steps::{Done, DoneKind, Effects, HandOver, HeadMove, NewCommit, Synced, detail};
+use crate::store::{Assignment, Author, Note, NoteKind, Parent};
 use crate::transaction::{Plan, Transaction};
 use crate::worktree::{obstacles, problems, reflog};
+
+/// An assignment remembers so many of the commits that its work no longer rests on.
+const MOST_SUPERSEDED: usize = 100;
 
 pub struct Syncing<'w> {
     pub subject: Subject<'w>,
@@ -28,7 +29,8 @@ impl Syncing<'_> {
             Route::Nothing => return Ok(Arc::default()),
             Route::FastForward => repo.commit(self.source.commit)?.tree,
             Route::Rebase(rebased) => repo.commit(rebased.tip)?.tree,
-            Route::Merge { tree, .. } | Route::HandOver { tree, .. } => *tree,
+            Route::Merge { tree } | Route::Squash { tree, .. } => *tree,
+            Route::HandOver(conflicts) => conflicts.marked,
         };
         repo.tree_changes(Some(repo.commit(self.subject.tip)?.tree), tree)
     }
@@ -38,12 +40,18 @@ impl Syncing<'_> {
         if let Route::Nothing = self.route {
             return Ok(());
         }
-
         let checkout = self.subject.checkout;
-        let changes = self.changes(repo)?;
+        let mut changes = self.changes(repo)?.to_vec();
         let dirt = repo.dirt(checkout, Scope::Quick)?;
-        if let Route::HandOver { .. } = self.route {
+
+        if let Route::HandOver(conflicts) = &self.route {
             refuse_on_error(problems::staged(checkout, &dirt))?;
+            // A conflict may leave the file as it is, and an edit there would pass for its resolution.
+            changes.extend(conflicts.paths.iter().map(|path| Change {
+                path: path.clone(),
+                old: None,
+                new: None,
+            }));
         }
         let branch = Some(self.subject.branch()?);
         refuse_on_error(obstacles::to_move(repo, checkout, branch, &changes, &dirt)?).map(drop)
@@ -56,69 +64,89 @@ impl Syncing<'_> {
         Ok(format!("Merge branch '{}' into {}", self.source.name, self.subject.branch()?))
     }
 
-    /// Where the worktree's HEAD will be. `write` makes a merge commit.
-    fn destination(&self, write: impl FnOnce(NewCommit) -> Result<Oid>) -> Result<Oid> {
+    /// Whether the branch's old commits give way to new ones.
+    fn rewrites(&self) -> bool {
+        matches!(self.route, Route::Rebase(_) | Route::Squash { .. })
+    }
+
+    /// Where the worktree's HEAD will be.
+    fn destination(&self, transaction: &Transaction<'_>) -> Result<Oid> {
+        let Subject { checkout, tip, .. } = self.subject;
+        let source = self.source.commit;
         match &self.route {
-            Route::Nothing | Route::HandOver { .. } => Ok(self.subject.tip),
-            Route::FastForward => Ok(self.source.commit),
+            Route::Nothing | Route::HandOver(_) => Ok(tip),
+            Route::FastForward => Ok(source),
             Route::Rebase(rebased) => Ok(rebased.tip),
-            Route::Merge { merged, tree } => write(NewCommit {
-                branch: self.subject.branch()?.clone(),
-                tree: *tree,
-                parents: vec![self.subject.tip, *merged],
-                message: self.message()?,
-            }),
+            // As in a rebase, no hook has a say in a copy.
+            Route::Squash { tree, message } => {
+                transaction.repo.write_commit(*tree, &[source], message)
+            }
+            Route::Merge { tree } => {
+                let branch = self.subject.branch()?.clone();
+                let commit = NewCommit {
+                    branch,
+                    tree: *tree,
+                    parents: vec![tip, source],
+                    message: self.message()?,
+                };
+                transaction.make_commit(&commit, Some(checkout))
+            }
         }
     }
 
     /// The assignment as it will be once the source has come in.
     fn assignment(&self) -> Assignment {
-        let mut assignment = Assignment {
-            next_base: None,
-            delivery: self.subject.delivery,
-            ..self.subject.assignment.clone()
-        };
-        let is_rebased = matches!(self.route, Route::Rebase(_));
-        if self.source.published.is_none() && (is_rebased || !self.source.lacks_base) {
-            assignment.base = self.source.commit;
-        }
-        if self.source.lost_parent.is_some() {
-            assignment.on = None;
-        }
-        if !self.source.superseded.is_empty() {
-            assignment.receipt = None;
-        }
+        let mut assignment = self.subject.assignment.clone();
+        assignment.next_base = None;
+        assignment.next_start = None;
 
-        let commit = self.source.commit;
-        let target = assignment.target.clone();
-        if self.subject.has_landed
-            && matches!(&self.route, Route::Rebase(rebased) if rebased.tip == commit)
-        {
-            // Nothing else would show any more that it had work.
-            let branch = assignment.branch.clone();
-            assignment.receipt = Some(Receipt {
-                branch,
-                tip: commit,
-                target,
-                result: Some(commit),
-                excesses: Vec::new(),
-            });
-        }
-        if let (Some(published), Some(_)) = (&mut assignment.published, &self.source.published) {
-            // Those commits are its own work now, which a rebase replays.
-            published.has_pulled |= published.pushed != commit;
-            published.pushed = commit;
+        match &self.source.kind {
+            IncomingKind::Base(base) => self.rest_on(base, &mut assignment),
+            IncomingKind::Published => {
+                // Those commits are its own work now, which a rebase replays.
+                if let Some(published) = &mut assignment.published {
+                    published.has_pulled |= published.pushed != self.source.commit;
+                    published.pushed = self.source.commit;
+                }
+            }
         }
         assignment
     }
 
-    fn move_to(&self, transaction: &Transaction<'_>, to: Oid) -> Result<()> {
-        let repo = transaction.repo;
-        let Subject { worktree, checkout, tip, .. } = self.subject;
-        let is_rebase = matches!(self.route, Route::Rebase(_));
+    fn rest_on(&self, base: &NewBase, assignment: &mut Assignment) {
+        // A base that the owner chose stays for as long as its commits are on their way to the target.
+        if base.work.carried_base.is_none() || self.rewrites() {
+            assignment.base = self.source.commit;
+        }
+        assignment.start = Some(base.start);
 
-        let mut head_move = if is_rebase {
-            rebase::ask_hook(repo, checkout, self.source.commit)?;
+        match &base.parent {
+            Some(parent) => assignment.on = Some(Parent::of(parent)),
+            None => assignment.landings = base.work.landings.clone(),
+        }
+        if base.lost_parent.is_some() && base.parent.is_none() {
+            assignment.on = None;
+        }
+
+        // They stay on record after a rebase too, since a pull can bring the old history back.
+        assignment.superseded.retain(|commit| !base.work.foreign.contains(commit));
+        assignment.superseded.extend(&base.work.foreign);
+        assignment.superseded.drain(..assignment.superseded.len().saturating_sub(MOST_SUPERSEDED));
+    }
+
+    /// The assignment during a merge that is handed over. Its base moves once that is finished.
+    fn assignment_while_merging(&self) -> Assignment {
+        let before = self.subject.assignment;
+        let mut assignment = self.assignment();
+        assignment.handed_over.push(self.source.commit);
+        assignment.next_base = Some(std::mem::replace(&mut assignment.base, before.base));
+        assignment.next_start = std::mem::replace(&mut assignment.start, before.start);
+        assignment
+    }
+
+    fn move_to(&self, transaction: &Transaction<'_>, to: Oid, mut effects: Effects) -> Result<()> {
+        let Subject { worktree, checkout, tip, .. } = self.subject;
+        let mut head_move = if self.rewrites() {
             HeadMove::reset(checkout, worktree.head.clone(), self.subject.branch()?, Some(tip), to)
         } else {
             HeadMove::fast_forward(checkout, worktree.head.clone(), to)
@@ -126,19 +154,9 @@ impl Syncing<'_> {
         head_move.assignment = Some(self.assignment());
         head_move.keeps_mark = true;
 
-        let left = Vec::from_iter(is_rebase.then_some(tip));
-        transaction.move_head_keeping(worktree, head_move, &left, reflog::SYNC_ACTION)?;
-
-        // Only the worker's own commit withdraws `failed`, and only its commit or edit `done`.
-        if FailureMark::is_on(repo, checkout, tip)? {
-            FailureMark { tip: to }.leave_in(repo, checkout)?;
-        }
-        match worktree.report(repo, || false)? {
-            Some(report) if report.kind == ReportKind::Done => {
-                WorkerReport { tip: to, ..report }.leave_in(repo, checkout)
-            }
-            _ => Ok(()),
-        }
+        effects.note(worktree, Note::new(Author::Owner, NoteKind::Synced { from: tip }, to, None));
+        let left = Vec::from_iter(self.rewrites().then_some(tip));
+        transaction.move_head_keeping(worktree, head_move, &left, reflog::SYNC_ACTION, effects)
     }
 
     fn done(&self, commit: Oid) -> Done {
@@ -146,8 +164,9 @@ impl Syncing<'_> {
             Route::Nothing => Synced::Already,
             Route::FastForward => Synced::FastForward,
             Route::Rebase(rebased) => Synced::Rebase(rebased.commits),
+            Route::Squash { .. } => Synced::Squash,
             Route::Merge { .. } => Synced::Merge,
-            Route::HandOver { conflicts, .. } => Synced::HandOver(conflicts.clone()),
+            Route::HandOver(conflicts) => Synced::HandOver(conflicts.paths.clone()),
         };
         let kind = DoneKind::Synced { source: self.source.name.clone(), how };
         Done { commit: Some(commit), ..Done::to(self.subject.worktree, kind) }
@@ -156,40 +175,63 @@ impl Syncing<'_> {
 
 impl Plan for Syncing<'_> {
     fn warnings(&self) -> Vec<Finding> {
-        let lost = self.source.lost_parent.iter().map(|parent| {
+        let mut warnings = Vec::new();
+        if let Some(parent) = self.source.base().and_then(|base| base.lost_parent.as_ref()) {
             let message = format!("{parent} has gone without landing, so its work is taken out");
-            Finding::warning(Code::Missing, message)
-        });
-        match &self.route {
-            Route::Rebase(rebased) => lost.chain(rebased.dropped.clone()).collect(),
-            _ => lost.collect(),
+            warnings.push(Finding::warning(Code::Missing, message));
         }
+        if let Route::Rebase(rebased) = &self.route {
+            warnings.extend(rebased.dropped.clone());
+        }
+        warnings
     }
 
-    fn preview(&self, session: &Session) -> Result<Done> {
-        let to = self.destination(|commit| commit.draft(&session.repo))?;
+    fn preview(&self, transaction: &Transaction<'_>) -> Result<Done> {
+        let to = self.destination(transaction)?;
         if let Some(branch) = &self.subject.assignment.branch {
-            session.repo.plan_tip(branch, to);
+            transaction.assume(|planned| planned.move_branch(branch, to));
         }
         Ok(self.done(to))
     }
 
     fn apply(&self, transaction: &Transaction<'_>) -> Result<Done> {
         let repo = transaction.repo;
-        let to = self.destination(|commit| commit.make(repo, Some(self.subject.checkout)))?;
-        match self.route {
-            Route::Nothing => {
-                self.subject.worktree.require_unmoved(repo)?;
-                self.assignment().save(repo)?;
-            }
-            Route::HandOver { merged, .. } => {
-                let worktree = self.subject.worktree;
-                let base = self.assignment().base;
-                hand_over::begin(transaction, worktree, merged, base, &self.message()?)?;
-            }
-            _ => self.move_to(transaction, to)?,
+        let Subject { worktree, assignment, checkout, tip } = self.subject;
+        if self.rewrites() {
+            rebase::ask_hook(transaction, checkout, self.source.commit)?;
         }
-        transaction.remark(problems::stale_submodules(self.subject.checkout, &self.changes(repo)?));
-        Ok(self.done(to))
+        let to = self.destination(transaction)?;
+        worktree.require_unchanged(repo)?;
+
+        let done = self.done(to);
+        let mut effects = Effects::default();
+        effects.log(
+            worktree,
+            remember::events(worktree, &assignment.landings, &self.assignment().landings),
+        );
+        effects.log(worktree, detail::event(&done));
+
+        match &self.route {
+            Route::Nothing => {
+                effects.save(self.assignment());
+                transaction.store(&worktree.name, effects)?;
+            }
+            Route::HandOver(conflicts) => {
+                let hand_over = HandOver {
+                    checkout: checkout.clone(),
+                    branch: self.subject.branch()?.clone(),
+                    tip,
+                    merged: self.source.commit,
+                    conflicts: conflicts.clone(),
+                    message: self.message()?,
+                };
+                effects.save(self.assignment_while_merging());
+                transaction.hand_over(&worktree.name, &hand_over, effects)?;
+            }
+            _ => self.move_to(transaction, to, effects)?,
+        }
+
+        transaction.remark(problems::stale_submodules(checkout, &self.changes(repo)?));
+        Ok(done)
     }
 }

@@ -1,7 +1,8 @@
 //! One verdict as a reply that a maintainer can paste.
 
 use super::links::Links;
-use super::{meaning, reopen, shown};
+use super::reopen;
+use super::words::{meaning, shown};
 use crate::base::escape::{markdown, markdown_with_code};
 use crate::base::wording::{self, first_sentences, shorten};
 use crate::finding::{Code, Finding};

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use owo_colors::OwoColorize;
 
-use super::{meaning, shown, style};
+use super::words::{meaning, shown, style};
 use crate::base::escape::terminal;
 use crate::base::wording::{self, shorten};
 use crate::finding::Source;

@@ -10,8 +10,8 @@ use crate::base::limits::CHANGED_FILE_BYTES;
 use crate::base::repo_path::RepoPath;
 use crate::finding::{Code, Error, Finding, Result};
 use crate::git::{Change, EntryKind, Files, Head, Oid, Repo, TreeEntry};
+use crate::policy::Policy;
 use crate::session::Session;
-use crate::triage::Policy;
 
 /// The largest file whose lines are compared for a judge, in bytes.
 const LONGEST_DIFFED: usize = 512 << 10;

@@ -5,7 +5,9 @@ use serde_json::Value;
 
 use super::Prompt;
 use crate::base::wording;
-use crate::triage::{Triage, carve_outs};
+use crate::finding::Result;
+use crate::triage::Triage;
+use crate::triage::rank::carve_outs;
 
 /// How much of the judge's own words is kept, in characters.
 const LONGEST_REASON: usize = 500;

@@ -7,7 +7,8 @@ use crate::base::limits::{PROMPT_RECORD_BYTES, PROMPT_SUBJECT_BYTES};
 use crate::base::wording;
 use crate::git::Oid;
 use crate::records::{Part, Record};
-use crate::triage::{Described, Judged, Proposal, Triage, carve_outs};
+use crate::triage::rank::carve_outs;
+use crate::triage::{Described, Judged, Proposal, Triage};
 
 const FOR_A_PROPOSAL: &str = "\
 A software project keeps records of the ideas that it has rejected and of the decisions that it has made. \

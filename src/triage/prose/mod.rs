@@ -19,11 +19,6 @@ const LONGEST_SENTENCE: usize = 120;
 
 const OTHERS: &str = "i we you user users human humans maintainer maintainers developer developers person ci someone";
 
-/// The stem of every word of a phrase.
-pub fn stems(text: &str) -> Vec<String> {
-    terms::words(text).into_iter().map(|word| terms::stem(&text[word].to_lowercase())).collect()
-}
-
 impl Triage<'_> {
     pub(super) fn read_prose(&self, proposal: &Proposal, blocks: &[Block]) -> Vec<Hit> {
         let mut hits = Vec::new();
@@ -206,11 +201,9 @@ impl Triage<'_> {
             return Vec::new();
         }
 
-        let words = sentence
-            .tokens
-            .iter()
-            .enumerate()
-            .flat_map(|(at, token)| stems(&token.word).into_iter().map(move |stem| (at, stem)));
+        let words = sentence.tokens.iter().enumerate().flat_map(|(at, token)| {
+            terms::stems(&token.word).into_iter().map(move |stem| (at, stem))
+        });
         let words: Vec<_> = words.collect();
         let hit = |(record, alias, wanted): &(usize, &str, Vec<String>)| {
             let found = words

@@ -33,7 +33,7 @@ fn emphasis(count: f32) -> f32 {
 }
 
 pub struct Query {
-    pub(super) terms: Bag,
+    pub terms: Bag,
     /// Its length, in all its words, whether or not any record has them.
     length: f32,
 }

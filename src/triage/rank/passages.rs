@@ -4,7 +4,8 @@ use std::ops::Range;
 
 use serde::Serialize;
 
-use crate::records::Part;
+use crate::policy::RuleSet;
+use crate::records::{Part, Record};
 
 /// How much closer than what was rejected a carve-out has to be.
 const CARVE_OUT_MARGIN: f32 = 1.0;
@@ -190,4 +191,12 @@ fn densest(text: &str, shared: &[Range<usize>]) -> Range<usize> {
     let space =
         text[start..end].rfind(' ').filter(|&space| end < text.len() && space > EXCERPT / 2);
     start..space.map_or(end, |space| start + space)
+}
+
+/// What a record leaves open, in its own words or else in its sidecar's.
+pub fn carve_outs<'r>(record: &'r Record, rules: Option<&'r RuleSet>) -> Vec<&'r str> {
+    let written = record.texts(Part::CarveOut);
+    let stated =
+        rules.iter().flat_map(|rules| &rules.sidecar.carve_out).map(|open| open.text.as_str());
+    if written.is_empty() { stated.collect() } else { written }
 }

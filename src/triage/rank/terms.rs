@@ -86,3 +86,8 @@ pub fn stem(word: &str) -> String {
         _ => plain(&stem(&word.nfkc().collect::<String>())),
     }
 }
+
+/// The stem of every word of a phrase.
+pub fn stems(text: &str) -> Vec<String> {
+    words(text).into_iter().map(|word| stem(&text[word].to_lowercase())).collect()
+}

@@ -1,0 +1,14 @@
+//! What the owner asks of `sync`.
+
+use crate::landing::Selection;
+
+pub struct Request {
+    pub selection: Selection,
+    pub rebase: bool,
+    pub hand_over: bool,
+    pub fetch: bool,
+    /// Whether it is the published branch that comes in, and not the target.
+    pub pull: bool,
+    /// For the merge commit.
+    pub message: Option<String>,
+}

@@ -1,0 +1,140 @@
+//! What a worktree's work comes to on its target, worked out without touching any checkout.
+
+use super::{message, rebase};
+use crate::base::wording;
+use crate::finding::{Code, Finding, Hint, Result, hint};
+use crate::git::{Checkout, Merged, Oid, Repo, Strategy};
+use crate::steps::{Method, NewCommit};
+use crate::worktree::{Judgement, Worktree, problems};
+
+/// How much of a branch goes to the target.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Extent {
+    Work,
+    /// With the unlanded work that it is stacked on, as a merge of the whole stack would take it.
+    Stack,
+}
+
+/// The work, and the tree that it gives on the target.
+pub struct Merge {
+    pub worktree: Worktree,
+    pub judged: Judgement,
+    pub tree: Oid,
+    /// Whether the branch's own commits can go into the target as they are.
+    is_plain: bool,
+    strategy: Strategy,
+}
+
+/// What the target will point at.
+pub enum Destination {
+    Existing(Oid),
+    New(NewCommit),
+}
+
+impl Merge {
+    /// `checkout` is the one whose attributes apply.
+    pub fn work_out(
+        repo: &Repo,
+        worktree: Worktree,
+        judged: Judgement,
+        extent: Extent,
+        strategy: Strategy,
+        checkout: Option<&Checkout>,
+    ) -> Result<Self> {
+        let Judgement { target, work, .. } = &judged;
+        let (Some(fork), Some(start)) = (work.fork, work.start) else {
+            return Err(problems::unrelated(repo, target).into());
+        };
+        let is_plain = extent == Extent::Stack || work.is_plain();
+        let start = if is_plain { fork } else { start };
+
+        if strategy == Strategy::FfOnly && is_plain && !work.drift.behind.is_empty() {
+            return Err(not_a_fast_forward(repo, &worktree, &judged).into());
+        }
+
+        match repo.merge_from(checkout, start, work.onto, work.tip)? {
+            Merged::Tree(tree) => Ok(Self { worktree, judged, tree, is_plain, strategy }),
+            Merged::Conflicts(conflicts) => {
+                let message =
+                    format!("it conflicts with {target} in {}", wording::list(conflicts.paths));
+                let hint = hint!(
+                    "{} leaves that to its worker",
+                    worktree.sync_hint(target, "--hand-over")
+                );
+                Err(Finding::error(Code::Conflict, message).hint(hint).into())
+            }
+        }
+    }
+
+    /// How the tree gets to the target. `given` is the user's own message.
+    ///
+    /// A branch whose history holds more than its work is never merged, since that history would come
+    /// along. Its commits are copied, or where no copy gives the same tree, squashed.
+    pub fn destination(&self, repo: &Repo, given: Option<&str>) -> Result<(Method, Destination)> {
+        let work = &self.judged.work;
+        let method = match self.strategy {
+            Strategy::Squash => Method::Squash,
+            _ if self.is_plain && work.drift.behind.is_empty() => {
+                return Ok((Method::FastForward, Destination::Existing(work.tip)));
+            }
+            _ if self.is_plain => Method::Merge,
+            _ => match rebase::copy(repo, work, self.tree)? {
+                Some(copy) => return Ok((Method::Copy, Destination::Existing(copy.tip))),
+                None => Method::Squash,
+            },
+        };
+
+        let parents = match method {
+            Method::Merge => vec![work.onto, work.tip],
+            _ if self.tree == repo.commit(work.onto)?.tree => {
+                return Ok((method, Destination::Existing(work.onto)));
+            }
+            _ => vec![work.onto],
+        };
+        let message = match given {
+            Some(given) => given.to_owned(),
+            None if method == Method::Merge => {
+                message::for_merge(&self.worktree, &self.judged.target)
+            }
+            None => message::for_squash(repo, &self.worktree, work)?,
+        };
+
+        let branch = self.judged.target.clone();
+        Ok((method, Destination::New(NewCommit { branch, tree: self.tree, parents, message })))
+    }
+
+    /// What to do about work that fails the gate.
+    pub fn way_to_mend(&self) -> Hint {
+        if self.is_plain && self.judged.work.drift.behind.is_empty() {
+            return "its worker mends it with another commit".into();
+        }
+        hint!(
+            "{} gives its worker the same files to mend",
+            self.worktree.sync_hint(&self.judged.target, "")
+        )
+    }
+}
+
+impl Destination {
+    /// The commit as it would be if no hook had a say.
+    pub fn draft(&self, repo: &Repo) -> Result<Oid> {
+        match self {
+            Self::Existing(commit) => Ok(*commit),
+            Self::New(commit) => commit.draft(repo),
+        }
+    }
+}
+
+fn not_a_fast_forward(repo: &Repo, worktree: &Worktree, judged: &Judgement) -> Finding {
+    let target = &judged.target;
+    let message = format!("{target} has moved on, and the strategy is ff-only");
+
+    // A rebase would drop what was resolved in a merge.
+    let has_merge = judged
+        .work
+        .commits
+        .iter()
+        .any(|&commit| repo.commit(commit).is_ok_and(|commit| commit.parents.len() > 1));
+    let flag = if has_merge { "" } else { "--rebase" };
+    Finding::error(Code::Diverged, message).hint(worktree.sync_hint(target, flag))
+}

@@ -1,0 +1,20 @@
+//! Bringing work to a target: what speaks against it, the merge, the gate, and the one engine that
+//! moves the target. `land`, `publish`, `sync` and `report done` are all made of these parts.
+
+mod candidate;
+mod due;
+mod engine;
+pub mod gate;
+pub mod merge;
+pub mod message;
+pub mod objections;
+pub mod rebase;
+pub mod remember;
+mod request;
+pub mod selection;
+pub mod turn;
+pub mod upstream;
+
+pub use engine::Engine;
+pub use request::{Override, Request};
+pub use selection::Selection;

@@ -1,0 +1,246 @@
+//! What speaks against landing a worktree's work.
+
+use std::collections::HashSet;
+
+use super::Override;
+use crate::finding::{Code, Finding, Next, Result, Severity, Who, hint};
+use crate::git::{Change, EntryKind, Repo, Scope};
+use crate::policy::Lesson;
+use crate::session::Session;
+use crate::triage::{Range, RuleCheck};
+use crate::worktree::{Judgement, State, Worktree, problems, state};
+
+/// The work that is being judged.
+struct Case<'a> {
+    session: &'a Session,
+    worktree: &'a Worktree,
+    judged: &'a Judgement,
+    /// The command that is to take it to the target, and so the one to give an `--accept`.
+    deliver: &'a Next,
+}
+
+/// Everything about the worktree that speaks against `deliver`. What is accepted only warns.
+pub fn all(
+    session: &Session,
+    worktree: &Worktree,
+    judged: &Judgement,
+    deliver: &Next,
+    accept: &[Override],
+) -> Result<Vec<Finding>> {
+    let case = Case { session, worktree, judged, deliver };
+    let mut findings = case.against_the_worktree()?;
+    if judged.work.state == State::Unlanded {
+        findings.extend(case.against_the_work()?);
+    }
+
+    // Off its branch or its base, the work may be elsewhere, and `empty` would mislead.
+    let is_in_place = judged.blocks.iter().all(|block| block.code == Code::RoleExceeded);
+    if judged.work.state == State::Empty && is_in_place {
+        findings.push(empty(worktree, judged));
+    }
+
+    for finding in &mut findings {
+        // Commits that the target has cannot be merged again, so there is nothing to accept.
+        let is_final = finding.code == Code::Reverted && judged.work.commits.is_empty();
+        if !is_final && accept.iter().any(|accepted| accepted.code() == finding.code) {
+            finding.severity = Severity::Warning;
+            finding.hint = None;
+        }
+    }
+    Ok(findings)
+}
+
+pub fn empty(worktree: &Worktree, judged: &Judgement) -> Finding {
+    let reap = worktree.command("reap");
+    Finding::error(Code::Empty, "it has no commit of its own, so there is nothing to land")
+        .citing(judged.policy.lesson(Lesson::AskGit))
+        .hint(hint!(
+            "`{}` looks for work that went elsewhere; `{reap}` removes it",
+            Next::owner("doctor")
+        ))
+}
+
+pub fn no_target(worktree: &Worktree, judged: &Judgement) -> Finding {
+    Finding::error(Code::Unassigned, "it has no assignment, so its target is not known")
+        .hint(judged.land_command(worktree))
+}
+
+impl Case<'_> {
+    fn accept(&self, code: Code) -> Next {
+        self.deliver.with("--accept").arg(code.name())
+    }
+
+    fn against_the_worktree(&self) -> Result<Vec<Finding>> {
+        let Self { session, worktree, judged, deliver } = self;
+        let mut findings = Vec::from_iter(worktree.unfit());
+        findings
+            .extend(judged.blocks.iter().filter(|block| block.code != Code::RoleExceeded).cloned());
+
+        // An assignment has settled the branch.
+        if worktree.assignment.is_none() {
+            findings.extend(self.protected()?);
+        }
+        findings.extend(judged.exceeded(deliver));
+
+        if let Some(checkout) = worktree.sound().filter(|_| !worktree.is_finishing_merge()) {
+            findings.extend(problems::dirty(checkout, &session.repo.dirt(checkout, Scope::Quick)?));
+        }
+        Ok(findings)
+    }
+
+    fn against_the_work(&self) -> Result<Vec<Finding>> {
+        let Self { session, worktree, judged, deliver } = self;
+        let mut findings = Vec::from_iter(judged.revert(&session.repo, worktree, deliver));
+        findings.extend(self.denied_paths(judged)?);
+        findings.extend(self.broken_rules()?);
+        findings.extend(self.mass_deletion()?);
+        findings.extend(self.unpushed_submodules()?);
+        findings.extend(self.carried()?);
+
+        if !judged.is_logged {
+            let message =
+                "its reflog is absent or incomplete, so its role cannot be audited in full";
+            findings.push(Finding::warning(Code::NoReflog, message));
+        }
+        Ok(findings)
+    }
+
+    fn protected(&self) -> Result<Option<Finding>> {
+        let Some(branch) = &self.worktree.head.branch else { return Ok(None) };
+        if *branch != self.judged.target
+            && !self.session.is_protected(&self.judged.policy, branch)?
+        {
+            return Ok(None);
+        }
+        let message = format!("it is on {branch}, which is protected or is the target");
+        Ok(Some(Finding::error(Code::ProtectedBranch, message)))
+    }
+
+    fn denied_paths(&self, judged: &Judgement) -> Result<Vec<Finding>> {
+        let hint = hint!("read the change; if it is sound, `{}`", self.accept(Code::DeniedPath));
+        let mut refusals = Vec::new();
+        for change in judged.work.workers_changes(&self.session.repo)? {
+            let refusal = judged.policy.path_refusal(&judged.authority, &change.path)?;
+            refusals.extend(refusal.map(|refusal| refusal.hint(hint.clone())));
+        }
+        Ok(refusals)
+    }
+
+    fn broken_rules(&self) -> Result<Vec<Finding>> {
+        let Judgement { work, policy, .. } = self.judged;
+        let Some(start) = work.start else { return Ok(Vec::new()) };
+        let check = RuleCheck::new(policy, self.session.environment.today())?;
+        let mut findings =
+            check.breaches(&Range::of_commits(&self.session.repo, start, work.tip)?)?;
+
+        // A broken policy on the target would stop all work there.
+        for finding in &mut findings {
+            if finding.code == Code::Reopen
+                || finding.code == Code::BadPolicy && policy.home.is_some()
+            {
+                finding.code = Code::BreaksRule;
+                finding.severity = Severity::Error;
+            }
+        }
+
+        if let Some(last) = findings.iter_mut().rfind(|finding| finding.is_error()) {
+            let accept = self.accept(Code::BreaksRule);
+            last.hint = Some(hint!(
+                "its worker mends it with another commit; for an exception, the owner runs `{accept}`"
+            ));
+        }
+        Ok(findings)
+    }
+
+    /// A worktree whose checkout failed has an empty index, and its first commit deletes everything.
+    fn mass_deletion(&self) -> Result<Option<Finding>> {
+        const FEWEST: usize = 3;
+        let repo = &self.session.repo;
+        let work = &self.judged.work;
+        let Some(start) = work.start else { return Ok(None) };
+
+        let changes = work.changes(repo)?;
+        let added: Vec<_> = changes.iter().filter(|change| change.old.is_none()).collect();
+        let blobs: HashSet<_> =
+            added.iter().filter_map(|change| change.new).map(|new| new.id).collect();
+        let names: HashSet<_> = added.iter().map(|change| change.path.name()).collect();
+
+        // A file that comes back with its content, or with its name, was moved.
+        let deleted = changes.iter().filter(|change| {
+            change.new.is_none()
+                && !names.contains(&change.path.name())
+                && !change.old.is_some_and(|old| blobs.contains(&old.id))
+        });
+        let deleted = deleted.count();
+        if deleted < FEWEST {
+            return Ok(None);
+        }
+        let total = repo.changes(None, start)?.len();
+        if deleted * 2 <= total {
+            return Ok(None);
+        }
+
+        let look = self.worktree.command("diff").with("-- --stat");
+        let hint = hint!("read `{look}`; if that is meant, `{}`", self.accept(Code::MassDeletion));
+        let message = format!("it deletes {deleted} of the project's {total} files");
+        Ok(Some(Finding::error(Code::MassDeletion, message).hint(hint)))
+    }
+
+    /// A worktree has its own copy of each submodule, and a commit made there goes when it goes.
+    fn unpushed_submodules(&self) -> Result<Vec<Finding>> {
+        let repo = &self.session.repo;
+        let mut findings = Vec::new();
+        let Some(checkout) = self.worktree.sound() else { return Ok(findings) };
+
+        for Change { path, new, .. } in self.judged.work.changes(repo)?.iter() {
+            let Some(new) = new.filter(|new| new.kind == EntryKind::Submodule) else { continue };
+            let submodule = path.on_disk(&checkout.root);
+            let in_primary = repo
+                .primary()
+                .and_then(|primary| Repo::is_published_in(&path.on_disk(&primary.root), new.id));
+            if Repo::is_published_in(&submodule, new.id) != Some(false) || in_primary.is_some() {
+                continue;
+            }
+
+            let message = format!(
+                "it points the submodule {path} at {}, which only this worktree holds",
+                new.id.short()
+            );
+            let push = Next::new(Who::Owner, "git -C")
+                .arg(submodule.display())
+                .with("push origin")
+                .arg(format!("HEAD:refs/heads/{}", self.worktree.name));
+            let accept = self.accept(Code::UnpushedSubmodule);
+            findings.push(
+                Finding::error(Code::UnpushedSubmodule, message)
+                    .hint(hint!("`{}` first, or `{accept}`", push)),
+            );
+        }
+        Ok(findings)
+    }
+
+    /// What speaks against the other worktrees whose unlanded commits came with this one's base.
+    fn carried(&self) -> Result<Vec<Finding>> {
+        let session = self.session;
+        let mut findings = Vec::new();
+        let Some(base) = self.judged.work.carried_base else { return Ok(findings) };
+
+        for other in Worktree::all(session)? {
+            let (Some(assignment), Some(tip)) = (&other.assignment, other.head.commit) else {
+                continue;
+            };
+            let Some(shared) = session.repo.merge_base(tip, base)? else { continue };
+            let is_its_work = self.judged.work.commits.contains(&shared)
+                && !session.repo.contains(assignment.base, shared)?;
+            if other.name == self.worktree.name || !is_its_work {
+                continue;
+            }
+
+            let theirs = state::judge(session, &other, None)?;
+            let against = [self.denied_paths(&theirs)?, theirs.blocks].concat();
+            let lead = format!("it carries commits of {}, where ", other.name);
+            findings.extend(against.into_iter().map(|finding| finding.prefixed(&lead)));
+        }
+        Ok(findings)
+    }
+}

@@ -1,0 +1,52 @@
+//! Which worktrees a command is about.
+
+use std::path::PathBuf;
+
+use crate::finding::{Code, Finding, Result, hint};
+use crate::git::Repo;
+use crate::transaction::Transaction;
+use crate::worktree::{Worktree, stack};
+
+#[derive(PartialEq)]
+pub enum Selection {
+    Named(Vec<PathBuf>),
+    All,
+    /// Those whose workers have reported that they are done.
+    Ready,
+}
+
+impl Selection {
+    pub fn is_named(&self) -> bool {
+        matches!(self, Self::Named(_))
+    }
+
+    /// The worktrees to consider, each after those that it is stacked on. A name that leads to none
+    /// goes into the report, and stops no other.
+    pub fn worktrees(&self, transaction: &Transaction<'_>) -> Result<Vec<Worktree>> {
+        let session = transaction.session;
+        let mut worktrees = match self {
+            Self::Named(names) => named(transaction, names),
+            Self::All | Self::Ready => Worktree::all(session)?,
+        };
+        stack::parents_first(&session.repo, &mut worktrees);
+        Ok(worktrees)
+    }
+}
+
+fn named(transaction: &Transaction<'_>, names: &[PathBuf]) -> Vec<Worktree> {
+    let mut worktrees = Vec::new();
+    for name in names {
+        let find = || transaction.until_unraced(|| Worktree::find(transaction.session, name));
+        worktrees.extend(transaction.about(&name.display().to_string(), find));
+    }
+    worktrees
+}
+
+/// A selected worktree as it is now. Another owner may have removed it while the lock was free.
+pub fn still_there(repo: &Repo, selected: &Worktree) -> Result<Worktree> {
+    selected.found_again(repo).map_err(|_| {
+        let finding =
+            Finding::error(Code::NotFound, "it was removed while this command was running");
+        finding.hint(hint!("`{}` says by what", selected.command("log"))).into()
+    })
+}

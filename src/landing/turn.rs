@@ -1,0 +1,91 @@
+//! Stacked work lands after the work that it stands on.
+
+use crate::finding::{Code, Context, Finding, Hint, Next, Result, hint};
+use crate::git::Repo;
+use crate::session::Session;
+use crate::store::Assignment;
+use crate::worktree::stack::{self, StackedOn};
+use crate::worktree::{Planned, Worktree};
+
+/// The refusal for a worktree whose turn has not come, with the next step towards it.
+pub fn out_of_turn(
+    session: &Session,
+    worktree: &Worktree,
+    planned: &Planned,
+) -> Result<Option<Finding>> {
+    let stacked_on = stack::stacked_on(session, worktree, planned)?;
+    let message = match &stacked_on {
+        StackedOn::Target => return Ok(None),
+        StackedOn::Parent { worktree: parent, is_empty: false } => {
+            format!("it is stacked on {}, which has not landed", parent.name)
+        }
+        StackedOn::Parent { worktree: parent, is_empty: true } => {
+            format!("it is stacked on {}, which has no commit yet", parent.name)
+        }
+        StackedOn::Upstream(parent) => {
+            format!("it is stacked on {parent}, which has landed only on its target's upstream")
+        }
+        StackedOn::Lost { name, .. } => {
+            format!("it is stacked on {name}, which has gone without landing")
+        }
+    };
+
+    let hint = way_forward(session, worktree, stacked_on, planned)?;
+    Ok(Some(Finding::error(Code::Unlanded, message).hint(hint)))
+}
+
+/// A stack moves from the bottom, so that is where to look for the next step.
+fn way_forward(
+    session: &Session,
+    top: &Worktree,
+    mut stacked_on: StackedOn,
+    planned: &Planned,
+) -> Result<Hint> {
+    // Each worktree from the top down, and whether it is empty.
+    let mut stack = vec![(top.clone(), false)];
+    while let StackedOn::Parent { worktree, is_empty } = stacked_on {
+        stacked_on = stack::stacked_on(session, &worktree, planned)?;
+        stack.push((*worktree, is_empty));
+    }
+    stack.reverse();
+
+    let (bottom, is_empty) = &stack[0];
+    match stacked_on {
+        StackedOn::Lost { name, .. } => {
+            let restore = Next::owner("restore").arg(name);
+            Ok(hint!(
+                "`{}` takes that work out of it; `{restore}` brings that one back",
+                bottom.command("sync")
+            ))
+        }
+        StackedOn::Upstream(_) => Ok(hint!(
+            "`{}` brings the target up to date, unless that has commits of its own and needs a `git pull`",
+            bottom.command("sync").with("--fetch")
+        )),
+        _ if *is_empty => past_empty_parent(&session.repo, bottom, &stack[1].0),
+        _ => {
+            let with_work = stack.iter().take_while(|(_, is_empty)| !is_empty);
+            Ok(with_work
+                .fold(Next::owner("land"), |land, (worktree, _)| land.arg(&worktree.name))
+                .into())
+        }
+    }
+}
+
+fn past_empty_parent(repo: &Repo, parent: &Worktree, child: &Worktree) -> Result<Hint> {
+    let Assignment { base, target, .. } =
+        child.assignment.as_ref().context("it has no assignment")?;
+    if !repo.holds(repo.require_tip(target)?, *base)? {
+        let sync = parent.command("sync").arg(&child.name);
+        return Ok(hint!(
+            "wait for its worker; `{}` takes out the commits that neither has made",
+            sync
+        ));
+    }
+    let unstack = child.command("adopt").with("--update --base").arg(base.short());
+    Ok(hint!(
+        "wait for its worker, or take {} off the stack with `{}`",
+        Hint::from(child.name.as_str()),
+        unstack
+    ))
+}

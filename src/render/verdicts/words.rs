@@ -1,0 +1,55 @@
+//! What every form of a verdict says and shows.
+
+use owo_colors::Style;
+
+use crate::finding::Code;
+use crate::policy::sidecar::Verdict;
+use crate::triage::{Judged, Match};
+
+pub(super) fn style(verdict: Verdict) -> Style {
+    match verdict {
+        Verdict::Conflict => Style::new().red().bold(),
+        Verdict::Reopen => Style::new().magenta().bold(),
+        Verdict::LikelyConflict => Style::new().yellow().bold(),
+        Verdict::CarveOut => Style::new().green().bold(),
+        Verdict::NoRule => Style::new().bold(),
+    }
+}
+
+pub(super) fn meaning(judged: &Judged<'_>) -> &'static str {
+    let is_change = judged.governed.is_some();
+    match judged.verdict {
+        Verdict::Conflict => "This breaks a rule that the project has decided on.",
+        Verdict::Reopen => "This would re-open a decision, which is for a maintainer to accept.",
+        Verdict::LikelyConflict if is_change => {
+            "This may go against something that the project has decided."
+        }
+        Verdict::LikelyConflict => {
+            "This seems to ask for something that the project has turned down."
+        }
+        Verdict::CarveOut => {
+            "A record leaves this open. It is not denied, and needs its own review."
+        }
+        Verdict::NoRule if judged.findings.iter().any(|own| own.code == Code::JudgeFailed) => {
+            "No rule applies, but the judge gave no answer."
+        }
+        Verdict::NoRule if is_change => "This breaks no rule.",
+        Verdict::NoRule => "No rule applies. That is no approval.",
+    }
+}
+
+/// The records that a person is shown: those that a finding cites, or else the closest.
+pub(super) fn shown<'j, 'b>(judged: &'j Judged<'b>) -> Vec<&'j Match<'b>> {
+    let is_cited = |found: &&Match<'_>| {
+        let path = found.record.path.text();
+        judged.findings.iter().any(|finding| {
+            finding.record.as_ref().is_some_and(|own| own.path.as_deref() == Some(&*path))
+        })
+    };
+
+    let close = judged.matches.iter().filter(|found| found.is_close);
+    let cited: Vec<_> = close.clone().filter(is_cited).collect();
+
+    // What a change is close to, its paths say better than its commit subjects.
+    if cited.is_empty() && judged.governed.is_none() { close.take(2).collect() } else { cited }
+}

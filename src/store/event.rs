@@ -1,0 +1,95 @@
+//! One thing that happened, as the log keeps it.
+
+use std::fmt;
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use super::Assignment;
+use crate::base::{token, wording};
+use crate::git::Oid;
+
+/// An event that did not give out the task keeps only so many characters of it.
+const TASK_SUMMARY: usize = 200;
+const DETAIL_CHARACTERS: usize = 4000;
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Event {
+    /// A step that is finished twice records its events once, by this.
+    pub id: String,
+    /// In microseconds since 1970.
+    pub time: i64,
+    pub kind: EventKind,
+    /// The worktree, or else the branch or setting, that it is about.
+    pub name: String,
+    pub task: Option<String>,
+    pub commit: Option<Oid>,
+    pub detail: String,
+    /// For a worker's own event, the note that it was copied from.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub origin: Option<Origin>,
+}
+
+/// A place in one worktree's notes.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Origin {
+    /// The id of the first note, which stands for the whole list.
+    pub list: String,
+    pub offset: u64,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum EventKind {
+    Dispatched,
+    Adopted,
+    Repaired,
+    Aligned,
+    Shelved,
+    Reported,
+    Synced,
+    Fetched,
+    Passed,
+    Failed,
+    Accepted,
+    Landed,
+    Published,
+    Reaped,
+    Restored,
+    Expired,
+    Trusted,
+    Untrusted,
+    Fixed,
+}
+
+impl fmt::Display for EventKind {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.serialize(f)
+    }
+}
+
+impl Event {
+    /// One that is happening now.
+    pub fn new(kind: EventKind, name: impl ToString, commit: Option<Oid>, detail: &str) -> Self {
+        Self {
+            id: token::new(),
+            time: Timestamp::now().as_microsecond(),
+            kind,
+            name: name.to_string(),
+            task: None,
+            commit,
+            detail: wording::shorten(detail, DETAIL_CHARACTERS),
+            origin: None,
+        }
+    }
+
+    /// With the task of the worktree's assignment.
+    pub fn under(self, assignment: Option<&Assignment>) -> Self {
+        let whole = assignment.and_then(|assignment| assignment.task.as_deref());
+        let task = match self.kind {
+            EventKind::Dispatched | EventKind::Adopted => whole.map(String::from),
+            _ => whole.map(|task| wording::shorten(task, TASK_SUMMARY)),
+        };
+        Self { task, ..self }
+    }
+}
