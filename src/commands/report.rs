@@ -51,7 +51,7 @@ pub fn unfinished(session: &Session, is_meant: impl Fn(&Caller) -> bool) -> Resu
     };
     let worktree = Worktree::of_checkout(repo, checkout);
 
-    let is_stuck = worktree.report(repo, || true)?.is_some();
+    let is_stuck = worktree.report(repo, || Ok(true))?.is_some();
     if is_stuck || caller.authority.capabilities.has(Capability::Worktree) || !is_meant(&caller) {
         return Ok(Vec::new());
     }

@@ -16,9 +16,9 @@ pub enum Due {
 
 /// Its worker's report, as it stands with the files as they are now.
 pub fn report(repo: &Repo, worktree: &Worktree) -> Result<Option<WorkerReport>> {
-    worktree.report(repo, || {
-        let dirt = worktree.sound().map(|checkout| repo.dirt(checkout, Scope::Quick));
-        dirt.is_some_and(|dirt| !dirt.is_ok_and(|dirt| dirt.paths().is_empty()))
+    worktree.report(repo, || match worktree.sound() {
+        Some(checkout) => Ok(!repo.dirt(checkout, Scope::Quick)?.paths().is_empty()),
+        None => Ok(false),
     })
 }
 

@@ -9,7 +9,7 @@ use crate::finding::Result;
 
 /// The commands whose operands are worktrees.
 const TAKE_NAMES: &[&str] =
-    &["adopt", "diff", "land", "path", "publish", "reap", "repair", "run", "sync"];
+    &["adopt", "diff", "land", "log", "path", "publish", "reap", "repair", "run", "sync"];
 const LIST_NAMES: &str = "git-msd path --list 2>/dev/null";
 
 /// Offers the worktrees where an operand may come. A name is quoted, and never expanded.

@@ -6,7 +6,8 @@ use super::change::{Range, Tracked};
 use super::claims::{self, Hit};
 use super::closest::WORTH_A_LOOK;
 use super::governed::{self, Governed};
-use super::{Claim, Decider, Match, Proposal, Triage, judge, rank};
+use super::opinion::Opinion;
+use super::{Claim, Decider, Match, Proposal, Triage, rank};
 use crate::finding::{Finding, Result, Source};
 use crate::policy::RuleSet;
 use crate::policy::sidecar::Verdict;
@@ -42,7 +43,7 @@ pub struct Judged<'b> {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub governed: Option<Vec<Governed<'b>>>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub judge: Option<judge::Opinion>,
+    pub judge: Option<Opinion>,
 }
 
 impl Judged<'_> {

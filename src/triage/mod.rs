@@ -8,6 +8,7 @@ pub mod governed;
 pub mod judge;
 mod judging;
 mod library;
+mod opinion;
 mod prior_titles;
 mod proposal;
 mod prose;

@@ -152,9 +152,15 @@ impl Worktree {
     }
 
     /// What its worker has said, unless a later commit has withdrawn that. An edit withdraws `done`.
-    pub fn report(&self, repo: &Repo, is_dirty: impl Fn() -> bool) -> Result<Option<WorkerReport>> {
-        let report = self.standing(repo)?.report();
-        Ok(report.filter(|report| report.kind == ReportKind::Stuck || !is_dirty()))
+    pub fn report(
+        &self,
+        repo: &Repo,
+        is_dirty: impl Fn() -> Result<bool>,
+    ) -> Result<Option<WorkerReport>> {
+        match self.standing(repo)?.report() {
+            Some(report) if report.kind == ReportKind::Done && is_dirty()? => Ok(None),
+            report => Ok(report),
+        }
     }
 
     /// Whether it is in a merge that the owner has left for its worker to finish.

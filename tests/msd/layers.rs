@@ -94,6 +94,8 @@ fn used_by(path: &Path, code: &str, sources: &BTreeMap<PathBuf, String>) -> BTre
             None => is_defined && path != index_file && used.insert(index_file.clone()),
         };
     }
+    // A macro names its own file by the full path.
+    used.remove(path);
     used
 }
 

@@ -83,7 +83,7 @@ fn observe(session: &Session, worktree: &Worktree) -> (Row, Option<Judgement>) {
         None => {}
     }
 
-    match worktree.report(&session.repo, || row.dirty != Some(false)) {
+    match worktree.report(&session.repo, || Ok(row.dirty != Some(false))) {
         Ok(report) => {
             row.report = report.map(|own| ReportSummary { kind: own.kind, note: own.note })
         }

@@ -1,12 +1,13 @@
 //! Finding the judge's answer in what it printed, and holding it against the records.
 
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
 use serde_json::Value;
 
 use super::Prompt;
 use crate::base::wording;
 use crate::finding::Result;
 use crate::triage::Triage;
+use crate::triage::opinion::{Opinion, Ruling};
 use crate::triage::rank::carve_outs;
 
 /// How much of the judge's own words is kept, in characters.
@@ -14,23 +15,6 @@ const LONGEST_REASON: usize = 500;
 
 /// A shorter quote could be from any record.
 const SHORTEST_QUOTE: usize = 4;
-
-#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-pub enum Ruling {
-    Conflict,
-    CarveOut,
-    None,
-}
-
-/// The only fields that are taken from an answer.
-#[derive(PartialEq, Serialize, Deserialize)]
-pub struct Opinion {
-    pub verdict: Ruling,
-    pub record: Option<String>,
-    pub quote: Option<String>,
-    pub reason: Option<String>,
-}
 
 /// Where an opinion's quote stands: the record's place among all, and the line in it.
 pub struct Basis {

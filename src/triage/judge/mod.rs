@@ -6,12 +6,12 @@ mod command;
 mod prompt;
 
 use super::claims::{Decider, Hit};
+use super::opinion::{Opinion, Ruling};
 use super::{Excerpt, Judged, Proposal, Relation, Triage};
 use crate::finding::{Code, Finding};
 use crate::policy::sidecar::Verdict;
-use answer::{Basis, Ruling};
+use answer::Basis;
 
-pub use answer::Opinion;
 pub use command::Judge;
 pub use prompt::Prompt;
 
