@@ -85,7 +85,7 @@ fn plan<'g>(
 
     let target = judged.target.clone();
     if judged.work.state != State::Unlanded {
-        remember::landings(transaction, &worktree, &judged)?;
+        remember::landings(transaction, &worktree, &judged.work.landings)?;
         let kind =
             DoneKind::AlreadyLanded { target, is_ancestor: judged.work.drift.ahead.is_empty() };
         transaction.report(Done::to(&worktree, kind));
@@ -125,7 +125,8 @@ fn published_parent(
     let StackedOn::Parent { worktree: parent, is_empty: false } =
         stack::stacked_on(session, worktree, planned)?
     else {
-        return refuse_on_error(turn::out_of_turn(session, worktree, planned)?).map(|_| None);
+        return refuse_on_error(turn::out_of_turn(session, worktree, &judged.target, planned)?)
+            .map(|_| None);
     };
 
     // In a dry run it just would have been.
@@ -286,6 +287,7 @@ impl Plan for Publication<'_> {
             to: self.push.to.clone(),
             pushed: self.push.commit,
             last_seen: None,
+            pulling: None,
             has_pulled: worktree.published().is_some_and(|earlier| earlier.has_pulled),
         };
         let done = self.preview(transaction)?;

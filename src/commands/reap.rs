@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use crate::finding::{Code, Finding, Next, Result, Severity, hint};
 use crate::git::{Branch, Checkout, Dirt, Link, Scope};
-use crate::landing::{Selection, upstream};
+use crate::landing::{Selection, remember, upstream};
 use crate::lifecycle::removable::{self, Asked};
 use crate::lifecycle::teardown;
 use crate::policy::Phase;
@@ -188,6 +188,9 @@ impl Plan for Reaping {
     }
 
     fn apply(&self, transaction: &Transaction<'_>) -> Result<Done> {
+        if let Some(found) = self.removal.entry.landings() {
+            remember::landings(transaction, &self.worktree, found)?;
+        }
         Ok(self.done(transaction.remove(&self.removal)?))
     }
 }

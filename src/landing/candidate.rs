@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use super::due::{self, Due};
 use super::merge::{Destination, Extent, Merge};
-use super::{Override, Request, Selection, objections, selection, turn};
+use super::{Override, Request, Selection, objections, remember, selection, turn};
 use crate::finding::{Code, Finding, Result, refuse_on_error};
 use crate::git::{Branch, Checkout, Dirt, Oid, Repo, Scope};
 use crate::session::Session;
@@ -84,6 +84,12 @@ impl<'a> Admitter<'a> {
             return Ok(Admission::PassedOver(None));
         }
 
+        if !selection.is_named()
+            && let Some(judged) = self.landed_elsewhere(&worktree)?
+        {
+            return Ok(Admission::Landed(Box::new((worktree, judged)), Vec::new()));
+        }
+
         let target = self.target_of(&worktree);
         if target == worktree.assigned_target() {
             refuse_on_error(worktree.lost_target(repo))?;
@@ -101,7 +107,7 @@ impl<'a> Admitter<'a> {
 
         let mut waiting = None;
         if judged.work.state == State::Unlanded {
-            waiting = turn::out_of_turn(session, &worktree, &self.planned)?;
+            waiting = turn::out_of_turn(session, &worktree, &judged.target, &self.planned)?;
         }
         if waiting.is_some() && !selection.is_named() {
             return Ok(Admission::PassedOver(waiting));
@@ -114,6 +120,16 @@ impl<'a> Admitter<'a> {
             return Ok(Admission::Landed(Box::new((worktree, judged)), warnings));
         }
         Ok(Admission::Candidate(Box::new(self.plan(worktree, judged, warnings)?)))
+    }
+
+    /// Its judgement, if the owner has landed all of it on another branch than its assigned target.
+    fn landed_elsewhere(&self, worktree: &Worktree) -> Result<Option<Judgement>> {
+        let Some(assignment) = &worktree.assignment else { return Ok(None) };
+        if assignment.landings.last().is_none_or(|last| last.target == assignment.target) {
+            return Ok(None);
+        }
+        let judged = state::judge_after(self.session, worktree, None, &self.planned)?;
+        Ok(Some(judged).filter(|judged| judged.state() == State::Landed))
     }
 
     /// Works out the result, and refuses if something is in its way.
@@ -233,9 +249,9 @@ impl Candidate {
     }
 
     /// The worktree's landings, once this one has been made as `result`.
-    pub fn landings(&self, repo: &Repo, result: Oid) -> Result<Vec<Landing>> {
+    pub fn landings(&self, result: Oid) -> Vec<Landing> {
         let Judgement { work, target, .. } = &self.merge.judged;
-        work.landings_after(repo, target, result)
+        work.landings_after(target, result)
     }
 
     /// Adds what is stored and logged of it, once it has landed as `result`.
@@ -261,7 +277,9 @@ impl Candidate {
             assignment.receipt = None;
         }
 
-        effects.store_landings(worktree, assignment, self.landings(repo, result)?);
+        effects.store_landings(worktree, assignment, self.landings(result));
+        let found = &self.merge.judged.work.landings;
+        effects.log(worktree, remember::events(worktree, &worktree.landings(repo)?, found));
         effects.log(worktree, Override::events(accept, worktree, &self.warnings));
         effects.log(worktree, detail::event(&self.done(Some(result))));
         Ok(())

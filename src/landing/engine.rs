@@ -125,7 +125,7 @@ impl Engine<'_> {
         admitter: &mut Admitter<'_>,
         waiting: &[Worktree],
     ) -> Result<()> {
-        let Transaction { session, repo, .. } = self.transaction;
+        let session = self.transaction.session;
         let target = batch[0].candidate.merge.judged.target.clone();
         let policy = batch[0].candidate.merge.judged.policy.clone();
         let mut others = waiting.iter().enumerate().skip(1);
@@ -134,7 +134,7 @@ impl Engine<'_> {
             admitter.planned.move_branch(&target, last.commit);
             admitter
                 .planned
-                .land(&last.candidate.worktree().name, last.candidate.landings(repo, last.commit)?);
+                .land(&last.candidate.worktree().name, last.candidate.landings(last.commit));
 
             // What comes after a change to the commands is for the new ones to verify.
             let next_policy = session.policy_at(&target, last.commit);
@@ -163,7 +163,7 @@ impl Engine<'_> {
         let target = &last.candidate.merge.judged.target;
 
         if transaction.is_dry_run() {
-            let landings = last.candidate.landings(transaction.repo, last.commit)?;
+            let landings = last.candidate.landings(last.commit);
             transaction.assume(|planned| {
                 planned.move_branch(target, last.commit);
                 planned.land(&last.candidate.worktree().name, landings);
@@ -251,7 +251,7 @@ impl Engine<'_> {
         warnings: Vec<Finding>,
     ) -> Result<Settled> {
         let transaction = self.transaction;
-        remember::landings(transaction, &worktree, &judged)?;
+        remember::landings(transaction, &worktree, &judged.work.landings)?;
 
         let is_ancestor = judged.work.drift.ahead.is_empty();
         let done = Done::to(

@@ -4,23 +4,23 @@ use crate::finding::Result;
 use crate::steps::Effects;
 use crate::store::{Event, EventKind, Landing};
 use crate::transaction::Transaction;
-use crate::worktree::{Judgement, Worktree};
+use crate::worktree::Worktree;
 
 /// Stores and logs those that judging the worktree has found.
 pub fn landings(
     transaction: &Transaction<'_>,
     worktree: &Worktree,
-    judged: &Judgement,
+    found: &[Landing],
 ) -> Result<()> {
     let stored = worktree.landings(transaction.repo)?;
-    let found = &judged.work.landings;
+
     let has_place = worktree.assignment.is_some() || worktree.checkout.is_some();
-    if transaction.is_dry_run() || stored == *found || !has_place {
+    if transaction.is_dry_run() || stored == found || !has_place {
         return Ok(());
     }
 
     let mut effects = Effects::default();
-    effects.store_landings(worktree, worktree.assignment.clone(), found.clone());
+    effects.store_landings(worktree, worktree.assignment.clone(), found.to_vec());
     effects.log(worktree, events(worktree, &stored, found));
     transaction.store(&worktree.name, effects)
 }

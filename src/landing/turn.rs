@@ -1,7 +1,7 @@
 //! Stacked work lands after the work that it stands on.
 
 use crate::finding::{Code, Context, Finding, Hint, Next, Result, hint};
-use crate::git::Repo;
+use crate::git::{Branch, Repo};
 use crate::session::Session;
 use crate::store::Assignment;
 use crate::worktree::stack::{self, StackedOn};
@@ -11,9 +11,10 @@ use crate::worktree::{Planned, Worktree};
 pub fn out_of_turn(
     session: &Session,
     worktree: &Worktree,
+    target: &Branch,
     planned: &Planned,
 ) -> Result<Option<Finding>> {
-    let stacked_on = stack::stacked_on(session, worktree, planned)?;
+    let stacked_on = stack::stacked_on_towards(session, worktree, target, planned)?;
     let message = match &stacked_on {
         StackedOn::Target => return Ok(None),
         StackedOn::Parent { worktree: parent, is_empty: false } => {
@@ -30,7 +31,7 @@ pub fn out_of_turn(
         }
     };
 
-    let hint = way_forward(session, worktree, stacked_on, planned)?;
+    let hint = way_forward(session, worktree, target, stacked_on, planned)?;
     Ok(Some(Finding::error(Code::Unlanded, message).hint(hint)))
 }
 
@@ -38,13 +39,14 @@ pub fn out_of_turn(
 fn way_forward(
     session: &Session,
     top: &Worktree,
+    target: &Branch,
     mut stacked_on: StackedOn,
     planned: &Planned,
 ) -> Result<Hint> {
     // Each worktree from the top down, and whether it is empty.
     let mut stack = vec![(top.clone(), false)];
     while let StackedOn::Parent { worktree, is_empty } = stacked_on {
-        stacked_on = stack::stacked_on(session, &worktree, planned)?;
+        stacked_on = stack::stacked_on_towards(session, &worktree, target, planned)?;
         stack.push((*worktree, is_empty));
     }
     stack.reverse();
@@ -65,9 +67,12 @@ fn way_forward(
         _ if *is_empty => past_empty_parent(&session.repo, bottom, &stack[1].0),
         _ => {
             let with_work = stack.iter().take_while(|(_, is_empty)| !is_empty);
-            Ok(with_work
-                .fold(Next::owner("land"), |land, (worktree, _)| land.arg(&worktree.name))
-                .into())
+            let mut land =
+                with_work.fold(Next::owner("land"), |land, (worktree, _)| land.arg(&worktree.name));
+            if top.assigned_target() != Some(target) {
+                land = land.with("--into").arg(target);
+            }
+            Ok(land.into())
         }
     }
 }

@@ -84,6 +84,7 @@ impl Terms {
             start: None,
             next_start: None,
             superseded: Vec::new(),
+            given_up: Vec::new(),
             landings: Vec::new(),
             base,
             target,

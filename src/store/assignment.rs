@@ -62,6 +62,9 @@ pub struct Assignment {
     /// Commits that a merge has left in its history, though its files no longer rest on them.
     #[serde(default)]
     pub superseded: Vec<Oid>,
+    /// The first commit of each piece of work that `repair --recreate` has put in the trash.
+    #[serde(default)]
+    pub given_up: Vec<Oid>,
     /// Oldest first.
     #[serde(default)]
     pub landings: Vec<Landing>,
@@ -88,6 +91,18 @@ pub struct Published {
     /// Whether commits of others have been pulled from it.
     #[serde(default)]
     pub has_pulled: bool,
+    /// The commit of a pull whose merge the worker has yet to finish.
+    #[serde(default)]
+    pub pulling: Option<Oid>,
+}
+
+impl Published {
+    /// Notes that the branch now has the remote's `commit`, which is so its own to replace.
+    pub fn take_in(&mut self, commit: Oid) {
+        self.has_pulled |= self.pushed != commit;
+        self.pushed = commit;
+        self.pulling = None;
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

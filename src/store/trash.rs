@@ -7,8 +7,10 @@ use std::{fmt, fs};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
+use super::landing::Landing;
 use super::{Assignment, Receipt, Shelf, json};
-use crate::base::repo_path::{RepoPath, stored_path};
+use crate::base::repo_path::RepoPath;
+use crate::base::repo_path::stored_path;
 use crate::base::{disk, relocate};
 use crate::finding::{Finding, Result, ensure};
 use crate::git::{Branch, Head, Oid, Repo};
@@ -77,6 +79,14 @@ impl TrashEntry {
 
     pub fn branch_name(&self) -> Option<&Branch> {
         self.branch.as_ref().map(|(branch, _)| branch)
+    }
+
+    /// Those that were known as it was made.
+    pub fn landings(&self) -> Option<&[Landing]> {
+        match &self.assignment {
+            Some(assignment) => Some(&assignment.landings),
+            None => Some(&self.receipt.as_ref()?.landings),
+        }
     }
 
     pub fn branch_tip(&self) -> Option<Oid> {

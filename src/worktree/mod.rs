@@ -324,6 +324,12 @@ fn with_finished_merge(repo: &Repo, mut assignment: Assignment, head: &Head) -> 
         assignment.next_base = None;
         assignment.start = assignment.next_start.take();
     }
+    if let (Some(published), Some(tip)) = (&mut assignment.published, head.commit)
+        && let Some(pulled) = published.pulling
+        && repo.holds(tip, pulled).unwrap_or(false)
+    {
+        published.take_in(pulled);
+    }
     assignment
 }
 

@@ -1,5 +1,7 @@
 //! Worktrees that are stacked on another's work.
 
+use std::slice;
+
 use super::{Planned, State, Worktree, state, work};
 use crate::finding::Result;
 use crate::git::{Branch, Oid, Repo};
@@ -34,20 +36,31 @@ impl StackedOn {
     }
 }
 
+/// On its way to its assigned target.
 pub fn stacked_on(session: &Session, worktree: &Worktree, planned: &Planned) -> Result<StackedOn> {
+    match worktree.assigned_target() {
+        Some(target) => stacked_on_towards(session, worktree, target, planned),
+        None => Ok(StackedOn::Target),
+    }
+}
+
+pub fn stacked_on_towards(
+    session: &Session,
+    worktree: &Worktree,
+    target: &Branch,
+    planned: &Planned,
+) -> Result<StackedOn> {
     let repo = &session.repo;
     let Some(child) = worktree.assignment.as_ref().filter(|child| child.on.is_some()) else {
         return Ok(StackedOn::Target);
     };
-    let Some(target_tip) = planned.tip(repo, &child.target)? else { return Ok(StackedOn::Target) };
+    let Some(target_tip) = planned.tip(repo, target)? else { return Ok(StackedOn::Target) };
 
     // Its own landing has had its turn.
-    for landing in planned.landings(repo, worktree)? {
-        if landing.counts_in(repo, target_tip)? {
-            return Ok(StackedOn::Target);
-        }
+    if work::landing_in_force(repo, &planned.landings(repo, worktree)?, target_tip)?.is_some() {
+        return Ok(StackedOn::Target);
     }
-    Stack { session, planned, target: &child.target, target_tip }.below(child)
+    Stack { session, planned, target, target_tip }.below(child)
 }
 
 /// The work below a worktree, as it stands to that worktree's target.
@@ -64,15 +77,36 @@ impl Stack<'_> {
         let Some(on) = &child.on else { return Ok(StackedOn::Target) };
 
         if let Some(parent) = Assignment::named(repo, &on.name)?.filter(|parent| on.is(parent)) {
-            return self.on_present(child, parent);
+            let below = self.on_present(child, parent.clone())?;
+            return self.unless_given_up(child, &parent, below);
         }
         if let Some(former) = Former::of(repo, on)? {
-            return self.on_former(child, &former);
+            let below = self.on_former(child, &former)?;
+            return self.unless_given_up(child, &former.assignment, below);
         }
         if on.has_landed || repo.holds(self.target_tip, child.base)? {
             return Ok(StackedOn::Target);
         }
         Ok(StackedOn::Lost { name: on.name.clone(), below: Box::new(StackedOn::Target) })
+    }
+
+    /// A parent that was made afresh may have landed other work than the child stands on.
+    fn unless_given_up(
+        &self,
+        child: &Assignment,
+        parent: &Assignment,
+        below: StackedOn,
+    ) -> Result<StackedOn> {
+        let repo = &self.session.repo;
+        if !matches!(below, StackedOn::Target) {
+            return Ok(below);
+        }
+        for &commit in &parent.given_up {
+            if repo.holds(child.base, commit)? && !repo.holds(self.target_tip, commit)? {
+                return Ok(StackedOn::Lost { name: parent.name.clone(), below: Box::new(below) });
+            }
+        }
+        Ok(below)
     }
 
     fn on_present(&self, child: &Assignment, parent: Assignment) -> Result<StackedOn> {
@@ -133,11 +167,17 @@ impl Stack<'_> {
     /// Whether a parent with these landings has landed all that a child got from it with `base`.
     fn covers(&self, landings: &[Landing], base: Oid) -> Result<bool> {
         let repo = &self.session.repo;
-        let Some(last) = work::landing_in_force(repo, landings, self.target_tip)? else {
-            return Ok(false);
-        };
+        for landing in landings.iter().rev() {
+            let has_base = repo.has_object(landing.tip) && repo.holds(landing.tip, base)?;
+            if has_base
+                && work::landing_in_force(repo, slice::from_ref(landing), self.target_tip)?
+                    .is_some()
+            {
+                return Ok(true);
+            }
+        }
         Ok(repo.holds(self.target_tip, base)?
-            || repo.has_object(last.tip) && repo.holds(last.tip, base)?)
+            && work::landing_in_force(repo, landings, self.target_tip)?.is_some())
     }
 }
 

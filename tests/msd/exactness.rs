@@ -283,3 +283,102 @@ fn a_handed_over_merge_is_one_that_git_can_finish_or_abort() {
     lab.sh("w", "git merge --abort");
     assert_eq!(lab.checkout_state("w"), before);
 }
+
+fn stack() -> Lab {
+    Lab::new().then("r", &worker("p", "")).then("r", &worker("c", "--on p"))
+}
+
+/// With a bare `origin`, and a reviewer's clone of it.
+fn with_reviewer(lab: Lab) -> Lab {
+    lab.then("r", "git clone -q --bare . ../origin; git remote add origin ../origin; git fetch -q")
+        .then(".", "git clone -q origin reviewer")
+}
+
+/// Has the reviewer run `script` on a published branch, and push.
+fn review(lab: &Lab, branch: &str, script: &str) {
+    lab.sh("reviewer", &format!("git fetch -q; git switch -q {branch}; {script}; git push -q"));
+}
+
+#[test]
+fn a_pull_that_was_given_up_lends_no_right_to_force() {
+    let lab = with_reviewer(Lab::worked()).then("r", "git msd publish a");
+    review(&lab, "agent-a", "ci work theirs");
+    lab.sh("w", "ci work mine; git -C ../r msd sync a --pull --hand-over; git merge --abort");
+
+    lab.msd("r", "publish a").refused(1, "rejected");
+    assert_eq!(lab.rev("origin", "agent-a"), lab.rev("reviewer", "HEAD"));
+}
+
+#[test]
+fn what_a_pull_brings_of_the_target_or_the_parent_is_not_the_work() {
+    let lab = with_reviewer(Lab::worked())
+        .then("r", "git msd publish a; ci key; git push -q origin main");
+    review(&lab, "agent-a", "git merge -q origin/main");
+    lab.sh("r", "git msd sync a --pull; git reset -q --hard HEAD~; git push -qf origin main; git msd land a");
+    assert!(lab.has("r/work") && !lab.has("r/key"));
+
+    let lab = with_reviewer(stack())
+        .then("r", "git msd publish p c; (cd ../p; ci more); git msd publish p");
+    review(&lab, "agent-c", "git merge -q origin/agent-p");
+    lab.sh("r", "git msd sync c --pull; git msd reap --abandon p; git msd sync c; git msd land c");
+    assert!(lab.has("r/c") && !lab.has("r/more") && !lab.has("r/p"));
+}
+
+#[test]
+fn a_report_does_not_cover_pulled_commits() {
+    let lab = with_reviewer(Lab::worked())
+        .then("w", "git msd report done")
+        .then("r", "git msd publish a");
+    review(&lab, "agent-a", "ci unreported");
+    lab.sh("r", "git msd sync a --pull; git msd land --ready");
+    assert!(!lab.has("r/unreported"));
+}
+
+#[test]
+fn work_is_work_again_after_every_reset() {
+    let lab = Lab::worked()
+        .then("r", "ci one; git msd land a; git msd sync a; git reset -q --hard HEAD~");
+    lab.sh("r", "ci two; git msd land a; git reset -q --hard HEAD~");
+    assert_eq!(lab.row("a")["state"], "unlanded");
+    lab.sh("r", "git msd land a; test -f work");
+}
+
+#[test]
+fn every_reverted_landing_comes_back() {
+    let lab = Lab::worked().then("r", "git msd land a --strategy squash").then("w", "ci second");
+    lab.sh("r", "git msd land a --strategy squash; git revert --no-edit HEAD HEAD~");
+    lab.sh("r", "git msd land a --accept reverted; test -f work -a -f second");
+}
+
+#[test]
+fn a_child_never_lands_without_the_work_that_it_stands_on() {
+    let afresh =
+        stack().then("r", "git msd repair p --recreate; (cd ../p; ci other); git msd land p");
+    afresh.msd("r", "land c").refused(1, "unlanded");
+    afresh.sh("r", "git msd sync c; git msd land c; test -f c -a ! -f p");
+
+    let reverted =
+        stack().then("r", "git msd land p c --strategy squash; git revert --no-edit HEAD HEAD~");
+    reverted.msd("r", "land c --accept reverted").refused(1, "unlanded");
+}
+
+#[test]
+fn a_child_does_not_wait_for_its_parents_later_work() {
+    for later in [
+        "git msd land p; (cd ../p; ci bad); git msd land p; git revert --no-edit HEAD",
+        "git msd land p --strategy squash; git msd sync p; (cd ../p; ci two); git msd land p; (cd ../p; ci wip)",
+    ] {
+        stack().then("r", later).msd("r", "land c").ok();
+    }
+}
+
+#[test]
+fn a_stack_takes_its_turn_on_the_branch_that_it_lands_on() {
+    let lab = stack()
+        .then("r", "git branch one; git branch two; git msd land p c --into one; git msd land p");
+    let refusal = lab.msd("r", "land c --into two").refused(1, "unlanded");
+    assert_says(&refusal["hint"], "land p c --into two");
+
+    lab.sh("c", "git msd report done; git -C ../r msd land --ready");
+    assert!(!lab.has("r/c"));
+}

@@ -131,3 +131,12 @@ fn text_stays_text() {
         assert!(format != "markdown" || !said.contains("<img"));
     }
 }
+
+#[test]
+fn a_landing_by_hand_is_logged_by_the_next_command_that_acts_on_it() {
+    for next in ["git msd reap a", "git -C ../w commit -q --allow-empty -m more; git msd land a"] {
+        let lab = Lab::worked().then("r", "git merge -q --no-ff agent-a").then("r", next);
+        let log = lab.msd("r", "log a").json();
+        assert_says(&log["events"][1]["detail"], "outside git msd");
+    }
+}

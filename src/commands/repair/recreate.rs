@@ -7,7 +7,7 @@ use crate::lifecycle::{Setup, teardown};
 use crate::steps::{Creation, Done, DoneKind, Kept, Removal, Restoration, Start};
 use crate::store::{Assignment, Cause};
 use crate::transaction::{Owner, Plan, Transaction};
-use crate::worktree::Worktree;
+use crate::worktree::{Worktree, state};
 
 struct Recreation<'w> {
     worktree: &'w Worktree,
@@ -34,7 +34,7 @@ fn plan<'w>(
     owner: &Owner<'_>,
     worktree: &'w Worktree,
     dirt: Option<Dirt>,
-    assignment: Assignment,
+    mut assignment: Assignment,
 ) -> Result<Recreation<'w>> {
     let Owner { session, repo, .. } = *owner;
     let removal = Removal::new(session, worktree, dirt.as_ref(), Cause::Repaired)?;
@@ -51,6 +51,10 @@ fn plan<'w>(
     if worktree.checkout.is_none() && !repo.is_free(&path)? {
         let message = format!("something else is now at {}", path.display());
         return Err(Finding::error(Code::Exists, message).into());
+    }
+
+    if let Ok(judged) = state::judge(session, worktree, None) {
+        assignment.given_up.extend(judged.work.commits.last());
     }
 
     let time = session.environment.now.as_second();

@@ -53,7 +53,7 @@ fn sync(transaction: &Transaction<'_>, selected: &Worktree, request: &Request) -
 
     let subject = Subject::of(repo, &worktree, &judged)?;
     let source = if request.pull {
-        Incoming::published(repo, subject.assignment)?
+        Incoming::published(session, &worktree, subject.assignment)?
     } else {
         Incoming::of(session, &worktree, subject.assignment, &planned, request.fetch)?
     };

@@ -1,7 +1,7 @@
 //! What `sync` brings into a worktree.
 
 use crate::finding::{Code, Context, Finding, Result, hint, refuse_on_error};
-use crate::git::{Oid, Repo};
+use crate::git::Oid;
 use crate::landing::{turn, upstream};
 use crate::session::Session;
 use crate::store::{Assignment, Name};
@@ -19,7 +19,11 @@ pub enum IncomingKind {
     /// The target, or the work that the worktree is stacked on. It becomes the new base.
     Base(Box<NewBase>),
     /// What others have pushed to its own remote branch, and so is its work.
-    Published,
+    Published {
+        /// The newest of those commits that is the target's or the parent's, as after a forge's
+        /// "update branch". The work then starts there.
+        start: Option<Oid>,
+    },
 }
 
 pub struct NewBase {
@@ -58,7 +62,7 @@ impl Incoming {
         };
         // The target alone would take the parent's work out from under it.
         if matches!(stacked_on, StackedOn::Upstream(_)) && commit == target_tip {
-            refuse_on_error(turn::out_of_turn(session, worktree, planned)?)?;
+            refuse_on_error(turn::out_of_turn(session, worktree, target, planned)?)?;
         }
 
         let tip = worktree.head.commit.context("its HEAD names no commit")?;
@@ -77,11 +81,21 @@ impl Incoming {
     }
 
     /// What others have pushed to the branch that it has published.
-    pub fn published(repo: &Repo, assignment: &Assignment) -> Result<Self> {
+    pub fn published(
+        session: &Session,
+        worktree: &Worktree,
+        assignment: &Assignment,
+    ) -> Result<Self> {
+        let repo = &session.repo;
         if let Some(from) = assignment.remote_branch(repo)
             && let Some(commit) = repo.last_seen(&from)?
         {
-            return Ok(Self { commit, name: from.to_string(), kind: IncomingKind::Published });
+            let start = start_after_pull(session, worktree, assignment, commit)?;
+            return Ok(Self {
+                commit,
+                name: from.to_string(),
+                kind: IncomingKind::Published { start },
+            });
         }
         let hint = hint!("`{}` makes one", assignment.command("publish"));
         Err(Finding::error(Code::NoSuchRef, "it has no branch on a remote").hint(hint).into())
@@ -90,7 +104,26 @@ impl Incoming {
     pub fn base(&self) -> Option<&NewBase> {
         match &self.kind {
             IncomingKind::Base(base) => Some(base),
-            IncomingKind::Published => None,
+            IncomingKind::Published { .. } => None,
         }
     }
+}
+
+fn start_after_pull(
+    session: &Session,
+    worktree: &Worktree,
+    assignment: &Assignment,
+    pulled: Oid,
+) -> Result<Option<Oid>> {
+    let repo = &session.repo;
+    let below = match stack::stacked_on(session, worktree, &Planned::default())?.parent() {
+        Some(parent) => parent.head.commit,
+        None => Some(upstream::newest(repo, &assignment.target)?),
+    };
+    let (Some(below), Some(tip)) = (below, worktree.head.commit) else { return Ok(None) };
+    let Some(shared) = repo.merge_base(pulled, below)? else { return Ok(None) };
+
+    let old_start = assignment.start.unwrap_or(assignment.base);
+    let is_newer = repo.holds(shared, old_start)? && !repo.contains(tip, shared)?;
+    Ok(is_newer.then_some(shared))
 }

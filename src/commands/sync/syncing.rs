@@ -8,7 +8,7 @@ use crate::finding::{Code, Finding, Result, refuse_on_error};
 use crate::git::{Change, Oid, Repo, Scope};
 use crate::landing::{rebase, remember};
 use crate::steps::{Done, DoneKind, Effects, HandOver, HeadMove, NewCommit, Synced, detail};
-use crate::store::{Assignment, Author, Note, NoteKind, Parent};
+use crate::store::{Assignment, Author, Note, NoteKind, Parent, Published};
 use crate::transaction::{Plan, Transaction};
 use crate::worktree::{obstacles, problems, reflog};
 
@@ -102,11 +102,16 @@ impl Syncing<'_> {
 
         match &self.source.kind {
             IncomingKind::Base(base) => self.rest_on(base, &mut assignment),
-            IncomingKind::Published => {
+            IncomingKind::Published { start } => {
                 // Those commits are its own work now, which a rebase replays.
                 if let Some(published) = &mut assignment.published {
-                    published.has_pulled |= published.pushed != self.source.commit;
-                    published.pushed = self.source.commit;
+                    published.take_in(self.source.commit);
+                }
+                if let Some(start) = *start {
+                    assignment.start = Some(start);
+                    if assignment.on.is_some() {
+                        assignment.base = start;
+                    }
                 }
             }
         }
@@ -139,6 +144,12 @@ impl Syncing<'_> {
         let before = self.subject.assignment;
         let mut assignment = self.assignment();
         assignment.handed_over.push(self.source.commit);
+        if let (IncomingKind::Published { .. }, Some(published)) =
+            (&self.source.kind, &before.published)
+        {
+            assignment.published =
+                Some(Published { pulling: Some(self.source.commit), ..published.clone() });
+        }
         assignment.next_base = Some(std::mem::replace(&mut assignment.base, before.base));
         assignment.next_start = std::mem::replace(&mut assignment.start, before.start);
         assignment
@@ -154,7 +165,11 @@ impl Syncing<'_> {
         head_move.assignment = Some(self.assignment());
         head_move.keeps_mark = true;
 
-        effects.note(worktree, Note::new(Author::Owner, NoteKind::Synced { from: tip }, to, None));
+        // What was said of its work does not hold for the commits that a pull adds to that.
+        if self.source.base().is_some() {
+            effects
+                .note(worktree, Note::new(Author::Owner, NoteKind::Synced { from: tip }, to, None));
+        }
         let left = Vec::from_iter(self.rewrites().then_some(tip));
         transaction.move_head_keeping(worktree, head_move, &left, reflog::SYNC_ACTION, effects)
     }

@@ -69,6 +69,12 @@ impl<'a> Comparison<'a> {
         Ok(None)
     }
 
+    /// The cancelled landings that no later one has made good.
+    pub fn since_last_counting<'l>(&self, landings: &'l [Landing]) -> Result<&'l [Landing]> {
+        let first = self.last_counting(landings)?.map_or(0, |last| last + 1);
+        Ok(&landings[first..])
+    }
+
     /// The commit whose files the work up to `commit` starts from.
     ///
     /// It is nearly always one of the worktree's own history. Where no single one will do, it is made
@@ -155,11 +161,8 @@ impl<'a> Comparison<'a> {
     ) -> Result<Vec<&'l Landing>> {
         let repo = self.repo;
         let mut cancelled = Vec::new();
-        for landing in landings {
-            if self.counts(landing)?
-                || !landing.has_change(repo)
-                || repo.contains(self.onto, landing.to)?
-            {
+        for landing in self.since_last_counting(landings)? {
+            if !landing.has_change(repo) || repo.contains(self.onto, landing.to)? {
                 continue;
             }
             for &bound in bounds {

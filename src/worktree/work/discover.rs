@@ -31,8 +31,8 @@ pub fn landing(comparison: &Comparison<'_>, known: &[Landing]) -> Result<Option<
 /// A known landing whose result the target has replaced, as `git pull --rebase` does.
 fn rewritten(comparison: &Comparison<'_>, known: &[Landing]) -> Result<Option<Landing>> {
     let repo = comparison.repo;
-    for landing in known {
-        if comparison.counts(landing)? || !landing.has_change(repo) {
+    for landing in comparison.since_last_counting(known)? {
+        if !landing.has_change(repo) {
             continue;
         }
 

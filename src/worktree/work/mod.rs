@@ -66,7 +66,7 @@ pub struct Work {
     pub foreign: Vec<Oid>,
     /// Oldest first, with any that was made elsewhere and has only now been found.
     pub landings: Vec<Landing>,
-    /// The paths of its last landing, if `onto` has undone all of that.
+    /// The paths of its last landings, as far back as `onto` has undone all of each.
     pub reverted: Vec<RepoPath>,
 }
 
@@ -96,12 +96,16 @@ impl Work {
         let mut in_force = landings.clone();
         let mut reverted = Vec::new();
         let last = comparison.last_counting(&landings)?;
-        if let Some(last) = last {
-            reverted = revert::undone_paths(repo, &landings[last], onto)?;
-            if !reverted.is_empty() {
-                in_force.remove(last);
+        while let Some(newest) = comparison.last_counting(&in_force)? {
+            let undone = revert::undone_paths(repo, &in_force[newest], onto)?;
+            if undone.is_empty() {
+                break;
             }
+            reverted.extend(undone);
+            in_force.remove(newest);
         }
+        reverted.sort();
+        reverted.dedup();
 
         let tip = provenance.tip;
         let start = comparison.start_of(tip, &in_force)?;
@@ -164,24 +168,13 @@ impl Work {
     }
 
     /// What is to be stored once all of the work has gone to `target` as `result`. That makes good
-    /// any landing there that had been cancelled.
-    pub fn landings_after(
-        &self,
-        repo: &Repo,
-        target: &Branch,
-        result: Oid,
-    ) -> Result<Vec<Landing>> {
-        let mut landings = Vec::new();
-        for earlier in &self.landings {
-            if earlier.target != *target || earlier.counts_in(repo, self.onto)? {
-                landings.push(earlier.clone());
-            }
-        }
-
+    /// any landing that had been cancelled, for as long as the new one counts.
+    pub fn landings_after(&self, target: &Branch, result: Oid) -> Vec<Landing> {
+        let mut landings = self.landings.clone();
         let target = target.clone();
         landings.push(Landing { tip: self.tip, result, target, from: self.onto, to: result });
         landings.drain(..landings.len().saturating_sub(MOST_LANDINGS));
-        Ok(landings)
+        landings
     }
 }
 

@@ -76,6 +76,7 @@ impl Provenance {
         self.made_here.extend(reflog::last_replay(repo, log, assignment.base)?);
         if let Some(published) = &assignment.published {
             self.reviewed = repo.last_seen(&published.to)?.or(published.last_seen);
+            self.has_helped_itself |= published.has_pulled;
         }
 
         let start = match assignment.start {
