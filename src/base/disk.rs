@@ -154,6 +154,14 @@ pub fn change_mode(path: &Path, change: impl FnOnce(u32) -> u32) -> io::Result<(
     Ok(())
 }
 
+/// Unix permission bits; on other systems, whether the file is read-only.
+pub fn mode(meta: &fs::Metadata) -> u32 {
+    #[cfg(unix)]
+    return std::os::unix::fs::PermissionsExt::mode(&meta.permissions());
+    #[cfg(not(unix))]
+    return meta.permissions().readonly().into();
+}
+
 /// Whether the system would run this file.
 pub fn is_executable(path: &Path) -> bool {
     let Ok(meta) = fs::metadata(path) else { return false };

@@ -20,6 +20,9 @@ pub const TEXT_BYTES: u64 = 64 << 10;
 pub const PAYLOAD_BYTES: u64 = 16 * MIB;
 /// What one hook prints, or one of the project's commands keeps in its log.
 pub const OUTPUT_BYTES: u64 = 16 * MIB;
+/// The ignored files that a commit hook gets copies of.
+pub const HOOK_COPY_BYTES: u64 = 2048 * MIB;
+
 /// What a judge prints.
 pub const ANSWER_BYTES: u64 = MIB;
 /// The records in a judge's prompt that are given in full.

@@ -12,6 +12,7 @@ pub mod parallel;
 pub mod pattern;
 pub mod process;
 pub mod process_group;
+pub mod processes;
 pub mod relocate;
 pub mod repo_path;
 pub mod serialize;

@@ -77,29 +77,3 @@ fn traced<T>(command: &mut Command, run: impl FnOnce(&mut Command) -> T) -> T {
     }
     result
 }
-
-/// Asks a process to stop. One that has already ended is no error.
-pub fn terminate(id: u32) {
-    #[cfg(unix)]
-    if let Some(pid) = i32::try_from(id).ok().and_then(rustix::process::Pid::from_raw) {
-        let _ = rustix::process::kill_process(pid, rustix::process::Signal::TERM);
-    }
-    #[cfg(not(unix))]
-    let _ = id;
-}
-
-/// Whether there is known to be no process with this id.
-pub fn is_gone(id: u32) -> bool {
-    #[cfg(unix)]
-    {
-        let pid = i32::try_from(id).ok().and_then(rustix::process::Pid::from_raw);
-        pid.is_none_or(|pid| {
-            rustix::process::test_kill_process(pid) == Err(rustix::io::Errno::SRCH)
-        })
-    }
-    #[cfg(not(unix))]
-    {
-        let _ = id;
-        false
-    }
-}

@@ -7,6 +7,8 @@ use std::process::{Child, Command, ExitStatus, Stdio};
 use std::sync::mpsc::{self, Receiver};
 use std::time::{Duration, Instant};
 
+use super::processes;
+
 /// Leads the group, and stops it when its input ends without a line. The system ends that input
 /// however we die, so Ctrl-C and even `kill -9` need no handler.
 const WATCHDOG: &str = "trap '' TERM; read -r _ || { kill -TERM 0; sleep 1; kill -KILL 0; }";
@@ -48,7 +50,7 @@ pub fn run(
     let mut watchdog = Command::new("sh");
     watchdog.args(["-c", WATCHDOG]).current_dir("/");
     watchdog.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null());
-    let mut watchdog = spawn_in_group(watchdog, 0)?;
+    let watchdog = spawn_in_group(watchdog, 0)?;
 
     let (reader, writer) = io::pipe()?;
     command.stdin(streams.input.map_or(Stdio::null(), Stdio::from)).stdout(writer.try_clone()?);
@@ -71,23 +73,12 @@ pub fn run(
         }
     };
 
-    match (&ending, watchdog.stdin.take()) {
-        (Ending::Exited(status), Some(mut line))
-            if status.success() && leftovers == Leftovers::Stay =>
-        {
-            // The command may have killed its whole group.
-            let _ = line.write_all(b"\n");
-        }
-        (Ending::Exited(_), _) => {}
-        (Ending::TimedOut | Ending::CutOff, line) => {
-            drop(line);
-            watchdog.wait()?;
-            child.kill().and_then(|()| child.wait())?;
-        }
+    let has_succeeded = matches!(&ending, Ending::Exited(status) if status.success());
+    if has_succeeded && leftovers == Leftovers::Stay {
+        dismiss(watchdog)?;
+    } else {
+        stop_group(watchdog, &mut child)?;
     }
-
-    // Over a long run, watchdogs that nobody waits for would add up.
-    std::thread::spawn(move || watchdog.wait());
 
     let deadline = Instant::now() + LAST_WORDS;
     while let Some(left) = deadline.checked_duration_since(Instant::now())
@@ -98,6 +89,43 @@ pub fn run(
         }
     }
     Ok(ending)
+}
+
+/// Has the watchdog end without stopping anything.
+fn dismiss(mut watchdog: Child) -> io::Result<()> {
+    if let Some(mut input) = watchdog.stdin.take() {
+        // The command may have killed its whole group.
+        let _ = input.write_all(b"\n");
+    }
+    watchdog.wait().map(drop)
+}
+
+/// Returns once the group's processes have ended, so that none of them writes a file afterwards.
+#[cfg(unix)]
+fn stop_group(watchdog: Child, child: &mut Child) -> io::Result<()> {
+    use rustix::process::{Pid, Signal, kill_process_group, test_kill_process_group};
+
+    let group = Pid::from_child(&watchdog);
+    dismiss(watchdog)?;
+    for signal in [Signal::TERM, Signal::KILL] {
+        // It fails only if there is nobody left to hear it.
+        let _ = kill_process_group(group, signal);
+        let start = Instant::now();
+        while start.elapsed() < processes::GRACE {
+            child.try_wait()?;
+            if test_kill_process_group(group).is_err() {
+                return child.kill().and_then(|()| child.wait()).map(drop);
+            }
+            std::thread::sleep(POLL);
+        }
+    }
+    child.kill().and_then(|()| child.wait()).map(drop)
+}
+
+#[cfg(not(unix))]
+fn stop_group(watchdog: Child, child: &mut Child) -> io::Result<()> {
+    dismiss(watchdog)?;
+    child.kill().and_then(|()| child.wait()).map(drop)
 }
 
 /// In the group that `leader` leads, or for 0 in a new one.

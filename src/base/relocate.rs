@@ -127,6 +127,16 @@ pub fn link(target: &Path, path: &Path) -> io::Result<()> {
     };
 }
 
+/// A link to a folder, or for a user who may not make links, a copy of it.
+pub fn link_folder(folder: &Path, path: &Path) -> Result<()> {
+    if link(folder, path).is_err() {
+        for file in disk::files_below(folder)? {
+            duplicate(&file, &path.join(file.strip_prefix(folder)?))?;
+        }
+    }
+    Ok(())
+}
+
 /// Opens a file even if its owner has taken away their own right to read it.
 fn open_to_read(file: &Path, meta: &fs::Metadata) -> io::Result<fs::File> {
     match fs::File::open(file) {

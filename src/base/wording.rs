@@ -48,6 +48,15 @@ pub fn slug(text: &str, words: usize) -> String {
     slug[..slug.floor_char_boundary(80)].trim_end_matches('-').to_owned()
 }
 
+/// The text's start as a word of `a-z`, `0-9` and `_` that starts with a letter, as databases and
+/// containers take it.
+pub fn identifier(text: &str, most: usize) -> String {
+    let plain =
+        text.chars().map(|c| if c.is_ascii_alphanumeric() { c.to_ascii_lowercase() } else { '_' });
+    let word: String = plain.take(most).collect();
+    if word.starts_with(|c: char| c.is_ascii_lowercase()) { word } else { format!("x{word}") }
+}
+
 /// `1 commit`, `2 commits`.
 pub fn count(number: usize, noun: &str) -> String {
     format!("{number} {noun}{}", if number == 1 { "" } else { "s" })

@@ -4,7 +4,7 @@ use crate::base::capability::Capability;
 use crate::base::escape::shell;
 use crate::finding::{Code, Context, Error, Finding, Hint, Result, hint, refuse_on_error};
 use crate::git::{Branch, Oid, RemoteBranch, Repo, Strategy};
-use crate::landing::gate::{Access, Gate, Verification};
+use crate::landing::gate::{Access, Gate, TrialResult, Verification};
 use crate::landing::merge::{Extent, Merge};
 use crate::landing::{Override, Selection, objections, remember, selection, turn, upstream};
 use crate::session::Session;
@@ -106,7 +106,7 @@ fn plan<'g>(
         transaction.owner.caller.require(Capability::ForcePush)?;
     }
 
-    let access = gate.access(&judged)?;
+    let access = gate.access(&judged.target)?;
     warnings.extend(access.warning());
     let checkout = worktree.sound().cloned();
     let merge =
@@ -221,8 +221,9 @@ impl Publication<'_> {
         let worktree = &self.merge.worktree;
 
         let (_, destination) = self.merge.destination(repo, None)?;
-        if let Some(failure) = trial.failure(&[worktree], destination.draft(repo)?)? {
-            return Err(Error::Refused(trial.blame(failure, &self.merge)?));
+        match trial.run(&[worktree], destination.draft(repo)?)? {
+            TrialResult::Passed(warnings) => transaction.remark(warnings),
+            TrialResult::Failed(failure) => return Err(trial.blame(failure, &self.merge)?.into()),
         }
         transaction.leave_gate();
 

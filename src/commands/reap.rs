@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use crate::base::processes;
 use crate::finding::{Code, Finding, Next, Result, Severity, hint};
 use crate::git::{Branch, Checkout, Dirt, Link, Scope};
 use crate::landing::{Selection, remember, upstream};
@@ -102,9 +103,7 @@ pub fn run_on_gate(transaction: &Transaction<'_>, tears_down: bool) -> Result<()
     transaction.take_gate()?;
     let Some(checkout) = gate_checkout::find(repo)? else { return Ok(()) };
 
-    if tears_down
-        && checkout.link() == Link::Sound
-        && GateMark::read(repo, &checkout)?.set_up.is_some()
+    if tears_down && checkout.link() == Link::Sound && GateMark::read(repo, &checkout)?.is_set_up()
     {
         let target = project_commands::usual_branch(session)?;
         if let Some(configured) = project_commands::find(session, &target, Phase::Teardown, None)? {
@@ -116,6 +115,13 @@ pub fn run_on_gate(transaction: &Transaction<'_>, tears_down: bool) -> Result<()
                     .unlocked(|| command.run(session, &checkout.root, &variables))
                     .map_err(|error| error.with_hint_for(Code::TeardownFailed, hint))?;
             }
+        }
+    }
+    if !transaction.is_dry_run() {
+        let variables =
+            Variables::new(repo, gate::NAME, &project_commands::usual_branch(session)?)?;
+        for phase in Phase::ALL {
+            processes::stop(|| variables.leftovers(phase));
         }
     }
     transaction.carry_out(&GateRemoval(checkout))

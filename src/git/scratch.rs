@@ -2,14 +2,13 @@
 //! checkout is ever half way through a merge or a rebase. git does not list it as a worktree.
 
 use std::collections::BTreeSet;
-use std::ffi::{OsStr, OsString};
 use std::fs;
 use std::path::{Path, PathBuf};
 
 use tempfile::TempDir;
 
 use super::run::{Git, fields};
-use super::{Branch, Checkout, Oid, Repo};
+use super::{Checkout, Oid, Repo};
 use crate::base::repo_path::{RepoPath, os_string};
 use crate::base::{disk, relocate};
 use crate::finding::{Context, Result};
@@ -53,46 +52,58 @@ impl Repo {
         self.share(&home);
         Ok(tempfile::Builder::new().prefix(&format!("{}-", std::process::id())).tempdir_in(home)?)
     }
-}
 
-impl<'r> Scratch<'r> {
-    /// Its files go into `parent` if they can, and else into the system's temporary folder.
-    fn new(repo: &'r Repo, parent: Option<&Path>) -> Result<Self> {
+    /// Two empty folders that point at each other as a checkout and its git directory. The files go
+    /// into `parent` if they can, and else into the system's temporary folder.
+    pub(super) fn private_checkout(
+        &self,
+        parent: Option<&Path>,
+    ) -> Result<(Checkout, [TempDir; 2])> {
         let mut builder = tempfile::Builder::new();
         builder.prefix(".git-msd-");
         let beside = parent.and_then(|parent| builder.tempdir_in(parent).ok());
         let files = beside.map_or_else(|| builder.tempdir(), Ok)?;
-
-        let git_dir = repo.private_folder()?;
+        let git_dir = self.private_folder()?;
 
         let checkout =
             Checkout { root: disk::real_path(files.path()), git_dir: git_dir.path().to_owned() };
+        let dot_git = checkout.root.join(".git");
+        fs::write(checkout.git_dir.join("gitdir"), dot_git.as_os_str().as_encoded_bytes())?;
+
+        // Through a `.git` file, git would export GIT_DIR to hooks, and a `git init` in a hook's
+        // tests would then damage the repository.
+        if relocate::link(&checkout.git_dir, &dot_git).is_err() {
+            checkout.write_link()?;
+        }
+        self.link_keys(&checkout)?;
+        Ok((checkout, [files, git_dir]))
+    }
+
+    /// Whether it is one that a command has made for a hook to run in.
+    pub fn is_private(&self) -> bool {
+        self.common_dir().parent().is_some_and(|parent| parent.ends_with(SCRATCH_FOLDER))
+    }
+}
+
+impl<'r> Scratch<'r> {
+    fn new(repo: &'r Repo) -> Result<Self> {
+        let (checkout, folders) = repo.private_checkout(None)?;
         fs::write(
             checkout.git_dir.join("commondir"),
             repo.common_dir().as_os_str().as_encoded_bytes(),
-        )?;
-        fs::write(
-            checkout.git_dir.join("gitdir"),
-            checkout.root.join(".git").as_os_str().as_encoded_bytes(),
         )?;
         fs::write(checkout.head_file(), "ref: refs/heads/.invalid\n")?;
         if repo.shared.reftable {
             fs::create_dir(checkout.git_dir.join("reftable"))?;
         }
 
-        // Through a `.git` file, git would export GIT_DIR to hooks, and a `git init` in a hook's
-        // tests would then damage the repository.
-        if relocate::link(&checkout.git_dir, &checkout.root.join(".git")).is_err() {
-            checkout.write_link()?;
-        }
-        repo.link_keys(&checkout)?;
-        Ok(Self { repo, checkout, _folders: [files, git_dir] })
+        Ok(Self { repo, checkout, _folders: folders })
     }
 
     /// Detached at `commit`, with only the files that a merge reads: attributes, and the scripts
     /// that merge drivers name.
     pub fn with_attributes(repo: &'r Repo, commit: Oid) -> Result<Self> {
-        let scratch = Self::new(repo, None)?;
+        let scratch = Self::new(repo)?;
         let mut patterns = String::from(".gitattributes\n");
         for word in repo.merge_drivers().iter().flat_map(|driver| driver.split_whitespace()) {
             patterns += &format!("/{}\n", word.trim_matches(['"', '\'']).trim_start_matches("./"));
@@ -102,40 +113,8 @@ impl<'r> Scratch<'r> {
             patterns.as_bytes(),
         )?;
 
-        scratch.point_head(
-            format!("{commit}\n").as_bytes(),
-            "update-ref --no-deref HEAD",
-            commit.to_string().into(),
-        )?;
+        scratch.detach_at(commit)?;
         scratch.git().config(SPARSE).run("read-tree --reset -u HEAD").change()?;
-        Ok(scratch)
-    }
-
-    /// What a hook would see just before a commit: HEAD on `branch`, and `tree` staged and on disk.
-    /// The ignored files of `model`, such as installed packages, are there as links.
-    pub fn before_commit(
-        repo: &'r Repo,
-        branch: &Branch,
-        tree: Oid,
-        model: Option<&Checkout>,
-    ) -> Result<Self> {
-        // Beside the model, a hook's `../` leads where it always has.
-        let scratch = Self::new(repo, model.and_then(|model| model.root.parent()))?;
-        scratch.point_head(
-            &[b"ref: ", &branch.full()[..], b"\n"].concat(),
-            "symbolic-ref HEAD",
-            branch.full_arg(),
-        )?;
-        scratch
-            .git()
-            .config(&["core.sparseCheckout=false"])
-            .run("read-tree --reset -u")
-            .arg(tree.to_string())
-            .change()?;
-
-        if let Some(model) = model {
-            scratch.link_ignored(model)?;
-        }
         Ok(scratch)
     }
 
@@ -161,59 +140,15 @@ impl<'r> Scratch<'r> {
     }
 
     /// Writes the file where HEAD is one; in a reftable it takes git.
-    fn point_head(&self, content: &[u8], command: &'static str, target: OsString) -> Result<()> {
+    fn detach_at(&self, commit: Oid) -> Result<()> {
         if self.repo.shared.reftable {
-            return self.git().run(command).arg(target).change();
+            return self.git().run("update-ref --no-deref HEAD").arg(commit.to_string()).change();
         }
-        Ok(fs::write(self.checkout.head_file(), content)?)
-    }
-
-    fn link_ignored(&self, model: &Checkout) -> Result<()> {
-        let git = self
-            .repo
-            .git_in(model)
-            .run("ls-files -z --others --ignored --exclude-standard --directory");
-        for path in fields(&git.stdout()?).map(RepoPath::new) {
-            let original = path.on_disk(&model.root);
-
-            // A pattern such as `target/` matches no link, so the folder itself is a real one.
-            let items = if disk::is_folder(&original) {
-                disk::children(&original).unwrap_or_default()
-            } else {
-                vec![original]
-            };
-            for item in items {
-                let link = self.checkout.root.join(item.strip_prefix(&model.root)?);
-                // Where the new tree has a file of its own, or links cannot be made, the hook does without.
-                if !disk::is_behind_link(&link, &self.checkout.root) {
-                    let _ = fs::create_dir_all(link.with_file_name(""))
-                        .and_then(|()| relocate::link(&item, &link));
-                }
-            }
-        }
-        Ok(())
+        Ok(fs::write(self.checkout.head_file(), format!("{commit}\n"))?)
     }
 
     fn git(&self) -> Git {
         self.repo.git_in(&self.checkout).config(QUIET)
-    }
-
-    /// Runs one of the user's hooks here.
-    pub fn run_hook(&self, name: &str, args: &[&OsStr]) -> Result<()> {
-        Git::new(&self.checkout.root).env("GIT_EDITOR", ":").hook(name).args(args).change()
-    }
-
-    /// Has hooks see a merge of `commit` as under way.
-    pub fn note_merging(&self, commit: Oid) -> Result<()> {
-        Ok(fs::write(self.checkout.git_dir.join("MERGE_HEAD"), format!("{commit}\n"))?)
-    }
-
-    pub fn message_file(&self) -> PathBuf {
-        self.checkout.git_dir.join("MERGE_MSG")
-    }
-
-    pub fn staged_tree(&self) -> Result<Oid> {
-        Oid::parse(self.git().run("write-tree").stdout()?)
     }
 
     /// Replays exactly these commits, in this order, on HEAD. One that has become empty is dropped.

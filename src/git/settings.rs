@@ -53,14 +53,14 @@ impl Repo {
             let link = checkout.git_dir.join(&name);
             if !link.exists() {
                 relocate::remove(&link)?;
-                relocate::link(&self.common_dir().join(name), &link)?;
+                relocate::link_folder(&self.common_dir().join(name), &link)?;
             }
         }
         Ok(())
     }
 
     /// Every value of `section.*.key`.
-    pub(super) fn values_of(&self, section: &str, key: &str) -> Vec<String> {
+    pub fn values_of(&self, section: &str, key: &str) -> Vec<String> {
         let gix = self.gix();
         let config = gix.config_snapshot();
         let sections = config.plumbing().sections_by_name(section).into_iter().flatten();

@@ -5,8 +5,8 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use super::{Branch, Checkout, Head, Oid, Repo};
-use crate::base::disk;
 use crate::base::repo_path::os_string;
+use crate::base::{disk, wording};
 use crate::finding::{Context, Result};
 
 /// Something that git has started and not finished.
@@ -82,6 +82,18 @@ impl Repo {
         let is_hidden =
             common.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"."));
         common.parent().filter(|_| is_hidden).unwrap_or(common).to_owned()
+    }
+
+    /// A word that is the project's alone on this machine: its folder's name, and a digest of its place.
+    pub fn project_id(&self) -> Result<String> {
+        let folder = self.project_folder();
+        let name = folder.file_name().unwrap_or_default().to_string_lossy();
+        let digest = Oid::digest(self.common_dir().as_os_str().as_encoded_bytes())?;
+        Ok(format!(
+            "{}_{}",
+            wording::identifier(name.trim_end_matches(".git"), 20),
+            &digest.short()[..6]
+        ))
     }
 
     /// Whether the folder holds some of what its HEAD has, and so is no stranger at that path.

@@ -8,7 +8,6 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::run::{Git, joined};
-use super::scratch::QUIET;
 use super::{Branch, Change, Checkout, EntryKind, Head, HeldBack, Oid, Repo, Scope};
 use crate::base::relocate;
 use crate::base::repo_path::RepoPath;
@@ -43,14 +42,6 @@ impl Repo {
             .run("merge --quiet --ff-only --no-autostash --no-overwrite-ignore --no-verify-signatures")
             .arg(to.to_string())
             .change()
-    }
-
-    /// Makes a checkout of our own exactly `commit`, but for its ignored files. No hook runs.
-    pub fn overwrite(&self, checkout: &Checkout, commit: Oid) -> Result<()> {
-        self.link_keys(checkout)?;
-        let git = || self.git_in(checkout).config(QUIET).config(&["core.sparseCheckout=false"]);
-        git().run("checkout --quiet --force --detach").arg(commit.to_string()).stdout()?;
-        git().run("clean --quiet -ffd").stdout().map(drop)
     }
 
     /// Checks out `branch`, and points it at `to` wherever it was. The move is always logged, since

@@ -3,12 +3,17 @@
 //! It goes in rounds. A round builds a batch: each landing is made on the one before, and the gate
 //! sees the last. If that fails, a bisection finds the first that does, and those before it land.
 //! The target then moves once. A single landing is a batch of one.
+//!
+//! Nobody is refused on a run that others shared: the suspect gets a round of its own.
+
+use std::collections::HashSet;
 
 use super::candidate::{Admission, Admitter, Candidate};
+use super::gate::TrialResult;
 use super::gate::{Access, Gate, Trial};
 use super::{Request, remember};
-use crate::finding::{Code, Finding, Result, Severity, ensure};
-use crate::git::{Branch, Oid};
+use crate::finding::{Code, Context, Finding, Result, Severity, ensure};
+use crate::git::{Branch, Checkout, Oid};
 use crate::steps::{BranchMove, Done, DoneKind, Effects, Method};
 use crate::transaction::{Transaction, Turn};
 use crate::worktree::{Judgement, Worktree, problems, reflog};
@@ -30,6 +35,13 @@ struct Built {
     commit: Oid,
 }
 
+/// Whether a target takes only commits that have passed, and so none from a hook.
+#[derive(Clone, Copy, PartialEq)]
+enum Gating {
+    Open,
+    Verified,
+}
+
 /// What a round has dealt with.
 #[derive(Default)]
 struct Settled {
@@ -37,11 +49,13 @@ struct Settled {
     places: Vec<usize>,
     /// Those whose work is in its target now.
     landed: Vec<(Worktree, Branch)>,
+    /// The one at which a shared run began to fail. It is still waiting.
+    suspect: Option<String>,
 }
 
 impl Settled {
     fn first() -> Self {
-        Self { places: vec![0], landed: Vec::new() }
+        Self { places: vec![0], ..Self::default() }
     }
 }
 
@@ -49,11 +63,13 @@ impl Engine<'_> {
     pub fn run(&self, mut waiting: Vec<Worktree>) {
         let transaction = self.transaction;
         let total = waiting.len();
+        let mut suspects = HashSet::new();
 
         while let Some(first) = waiting.first() {
             transaction.step(total - waiting.len(), total, &first.name);
-            let round = || transaction.until_unraced(|| self.round(&waiting));
+            let round = || transaction.until_unraced(|| self.round(&waiting, &suspects));
             let mut settled = transaction.about(&first.name, round).unwrap_or_else(Settled::first);
+            suspects.extend(settled.suspect.take());
             if settled.places.is_empty() {
                 continue;
             }
@@ -73,7 +89,7 @@ impl Engine<'_> {
 
     /// A refusal is about the first of those that are waiting. The round settles nothing if it has
     /// had to queue for the gate, since those ahead have moved the target.
-    fn round(&self, waiting: &[Worktree]) -> Result<Settled> {
+    fn round(&self, waiting: &[Worktree], suspects: &HashSet<String>) -> Result<Settled> {
         let transaction = self.transaction;
         let mut admitter = Admitter::new(transaction, self.request, self.into);
         let mut first = match admitter.admit(&waiting[0])? {
@@ -85,8 +101,17 @@ impl Engine<'_> {
             }
         };
 
-        let access = self.gate.access(&first.merge.judged)?;
+        let access = self.gate.access(&first.merge.judged.target)?;
         first.warnings.extend(access.warning());
+        if let Access::Gated(trial) = &access
+            && !self.request.selection.is_named()
+            && let Some(note) = trial
+                .earlier_failure(&first.merge, &first.merge.judged.land_command(first.worktree()))?
+        {
+            transaction.remark([note]);
+            return Ok(Settled::first());
+        }
+
         let trial = match access {
             Access::Gated(trial) if !transaction.is_dry_run() => Some(trial),
             _ => None,
@@ -97,23 +122,43 @@ impl Engine<'_> {
 
         let commit = first.make(transaction)?;
         let mut batch = vec![Built { place: 0, candidate: first, commit }];
-        let Some(trial) = trial else { return self.land(&admitter, &batch) };
+        let Some(trial) = trial else { return self.land(&admitter, &batch, Gating::Open) };
 
         // On a target that fails by itself, a bisection tells nothing.
-        let start = batch[0].candidate.merge.judged.target_tip;
-        if self.request.batch && !trial.is_known_to_fail(start) {
-            self.extend(&mut batch, &mut admitter, waiting)?;
+        let first = &batch[0].candidate;
+        if self.request.batch
+            && !self.is_suspect(first.worktree(), suspects)
+            && trial.known_failure(first.merge.judged.target_tip)?.is_none()
+        {
+            self.extend(&mut batch, &mut admitter, waiting, suspects)?;
         }
+        self.land_what_passes(&trial, &admitter, batch)
+    }
 
-        let (passing, failure) = bisect(&trial, &batch)?;
-        let mut settled = self.land(&admitter, &batch[..passing])?;
-        if let Some(failure) = failure {
-            let Built { place, candidate, .. } = &batch[passing];
-            let blamed =
-                trial.blame(failure, &candidate.merge).unwrap_or_else(|error| error.findings());
-            transaction.about(&candidate.worktree().name, || transaction.remark(blamed));
-            settled.places.push(*place);
-        }
+    /// Work that is likely to fail would only spoil a batch.
+    fn is_suspect(&self, worktree: &Worktree, suspects: &HashSet<String>) -> bool {
+        suspects.contains(&worktree.name)
+            || worktree
+                .standing(self.transaction.repo)
+                .is_ok_and(|standing| standing.failure.is_some())
+    }
+
+    fn land_what_passes(
+        &self,
+        trial: &Trial<'_>,
+        admitter: &Admitter<'_>,
+        mut batch: Vec<Built>,
+    ) -> Result<Settled> {
+        let Bisection { passing, warnings, failure } = bisect(trial, &batch)?;
+        let Some(last_passing) = passing.checked_sub(1) else {
+            let failure = failure.context("a run has neither passed nor failed")?;
+            self.transaction.remark([trial.blame(failure, &batch[0].candidate.merge)?]);
+            return Ok(Settled::first());
+        };
+
+        batch[last_passing].candidate.warnings.extend(warnings);
+        let mut settled = self.land(admitter, &batch[..passing], Gating::Verified)?;
+        settled.suspect = batch.get(passing).map(|built| built.candidate.worktree().name.clone());
         Ok(settled)
     }
 
@@ -124,11 +169,16 @@ impl Engine<'_> {
         batch: &mut Vec<Built>,
         admitter: &mut Admitter<'_>,
         waiting: &[Worktree],
+        suspects: &HashSet<String>,
     ) -> Result<()> {
         let session = self.transaction.session;
         let target = batch[0].candidate.merge.judged.target.clone();
         let policy = batch[0].candidate.merge.judged.policy.clone();
-        let mut others = waiting.iter().enumerate().skip(1);
+        let mut others = waiting
+            .iter()
+            .enumerate()
+            .skip(1)
+            .filter(|(_, worktree)| !self.is_suspect(worktree, suspects));
 
         while let Some(last) = batch.last() {
             admitter.planned.move_branch(&target, last.commit);
@@ -157,7 +207,7 @@ impl Engine<'_> {
 
     /// Moves the target in one step, from the tip that the first was judged against to the commit of
     /// the last.
-    fn land(&self, admitter: &Admitter<'_>, batch: &[Built]) -> Result<Settled> {
+    fn land(&self, admitter: &Admitter<'_>, batch: &[Built], gating: Gating) -> Result<Settled> {
         let transaction = self.transaction;
         let Some(last) = batch.last() else { return Ok(Settled::default()) };
         let target = &last.candidate.merge.judged.target;
@@ -185,7 +235,7 @@ impl Engine<'_> {
         }
 
         // The work has landed, whatever becomes of the hooks.
-        transaction.until_unraced(|| self.run_later_hooks(&last.candidate));
+        transaction.until_unraced(|| self.run_later_hooks(&last.candidate, gating));
         Ok(settled)
     }
 
@@ -223,18 +273,23 @@ impl Engine<'_> {
         Ok(())
     }
 
-    fn run_later_hooks(&self, last: &Candidate) -> Result<()> {
+    fn run_later_hooks(&self, last: &Candidate, gating: Gating) -> Result<()> {
         let transaction = self.transaction;
         let repo = transaction.repo;
         if transaction.is_dry_run() {
             return Ok(());
         }
 
-        transaction.run_later_hooks()?;
+        let kept = Some(&last.merge.judged.target).filter(|_| gating == Gating::Verified);
+        transaction.run_later_hooks_keeping(kept)?;
+
+        let post_commit = |holder: &Checkout| match kept {
+            Some(kept) => repo.run_hook_keeping(&holder.root, "post-commit", &[], kept),
+            None => repo.run_hook(holder, "post-commit", &[]),
+        };
         if let (Method::Squash, Some(holder)) = (last.method, &last.holder)
             && repo.has_hook(&holder.root, "post-commit")
-            && let Err(error) =
-                transaction.run_hooks(|| Ok(repo.run_hook(holder, "post-commit", &[])))?
+            && let Err(error) = transaction.run_hooks(|| Ok(post_commit(holder)))?
         {
             transaction.remark([Finding::warning(Code::Failure, error.to_string())]);
         }
@@ -264,23 +319,39 @@ impl Engine<'_> {
     }
 }
 
-/// How many of the first landings pass together, and why the next does not.
-fn bisect(trial: &Trial<'_>, batch: &[Built]) -> Result<(usize, Option<Finding>)> {
-    let failure_of = |count: usize| {
+#[derive(Default)]
+struct Bisection {
+    /// How many of the first landings pass together.
+    passing: usize,
+    /// About the run in which they did.
+    warnings: Vec<Finding>,
+    /// Why they fail with the next one.
+    failure: Option<Finding>,
+}
+
+fn bisect(trial: &Trial<'_>, batch: &[Built]) -> Result<Bisection> {
+    let mut found = Bisection::default();
+    let mut failing = batch.len() + 1;
+    let mut count = batch.len();
+
+    while found.passing + 1 < failing {
         let worktrees: Vec<_> =
             batch[..count].iter().map(|built| built.candidate.worktree()).collect();
-        trial.failure(&worktrees, batch[count - 1].commit)
-    };
-    let Some(mut failure) = failure_of(batch.len())? else { return Ok((batch.len(), None)) };
-
-    let mut passing = 0;
-    let mut failing = batch.len();
-    while passing + 1 < failing {
-        let middle = passing.midpoint(failing);
-        match failure_of(middle)? {
-            Some(earlier) => (failing, failure) = (middle, earlier),
-            None => passing = middle,
+        let commit = batch[count - 1].commit;
+        match trial.run(&worktrees, commit)? {
+            TrialResult::Passed(warnings) => {
+                found.passing = count;
+                found.warnings = warnings;
+            }
+            TrialResult::Failed(failure) => {
+                if count > 1 {
+                    trial.log_shared_failure(&worktrees, commit, &failure)?;
+                }
+                failing = count;
+                found.failure = Some(failure);
+            }
         }
+        count = found.passing.midpoint(failing);
     }
-    Ok((passing, Some(failure)))
+    Ok(found)
 }

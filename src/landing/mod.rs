@@ -5,6 +5,7 @@ mod candidate;
 mod due;
 mod engine;
 pub mod gate;
+mod markers;
 pub mod merge;
 pub mod message;
 pub mod objections;

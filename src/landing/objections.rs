@@ -2,7 +2,8 @@
 
 use std::collections::HashSet;
 
-use super::Override;
+use super::{Override, markers};
+use crate::base::wording;
 use crate::finding::{Code, Finding, Next, Result, Severity, Who, hint};
 use crate::git::{Change, EntryKind, Repo, Scope};
 use crate::policy::Lesson;
@@ -93,6 +94,7 @@ impl Case<'_> {
         let mut findings = Vec::from_iter(judged.revert(&session.repo, worktree, deliver));
         findings.extend(self.denied_paths(judged)?);
         findings.extend(self.broken_rules()?);
+        findings.extend(self.conflict_markers()?);
         findings.extend(self.mass_deletion()?);
         findings.extend(self.unpushed_submodules()?);
         findings.extend(self.carried()?);
@@ -150,6 +152,19 @@ impl Case<'_> {
             ));
         }
         Ok(findings)
+    }
+
+    fn conflict_markers(&self) -> Result<Option<Finding>> {
+        let places = markers::committed(&self.session.repo, self.worktree, &self.judged.work)?;
+        let Some(first) = places.first() else { return Ok(None) };
+
+        let message =
+            format!("it has committed the markers of a conflict: {}", wording::list(&places));
+        let accept = self.accept(Code::ConflictMarkers);
+        let hint = hint!(
+            "its worker resolves the conflict in another commit; if the lines are meant, the owner runs `{accept}`"
+        );
+        Ok(Some(Finding::error(Code::ConflictMarkers, message).at(first.clone()).hint(hint)))
     }
 
     /// A worktree whose checkout failed has an empty index, and its first commit deletes everything.

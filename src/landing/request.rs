@@ -26,6 +26,7 @@ pub enum Override {
     Reverted,
     MassDeletion,
     UnpushedSubmodule,
+    ConflictMarkers,
     Unverified,
 }
 
@@ -38,6 +39,7 @@ impl Override {
             Self::Reverted => Code::Reverted,
             Self::MassDeletion => Code::MassDeletion,
             Self::UnpushedSubmodule => Code::UnpushedSubmodule,
+            Self::ConflictMarkers => Code::ConflictMarkers,
             Self::Unverified => Code::Unverified,
         }
     }

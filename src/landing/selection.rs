@@ -20,7 +20,7 @@ impl Selection {
         matches!(self, Self::Named(_))
     }
 
-    /// The worktrees to consider, each after those that it is stacked on. A name that leads to none
+    /// The worktrees to consider: as named, or else in the order of their `done` reports, and each after those that it is stacked on. A name that leads to none
     /// goes into the report, and stops no other.
     pub fn worktrees(&self, transaction: &Transaction<'_>) -> Result<Vec<Worktree>> {
         let session = transaction.session;
@@ -28,6 +28,13 @@ impl Selection {
             Self::Named(names) => named(transaction, names),
             Self::All | Self::Ready => Worktree::all(session)?,
         };
+        if !self.is_named() {
+            // Those that have not reported come last, by name.
+            worktrees.sort_by_cached_key(|worktree| {
+                let standing = worktree.standing(&session.repo).unwrap_or_default();
+                standing.done_at().unwrap_or(i64::MAX)
+            });
+        }
         stack::parents_first(&session.repo, &mut worktrees);
         Ok(worktrees)
     }

@@ -6,5 +6,5 @@ mod setup;
 pub mod teardown;
 mod terms;
 
-pub use setup::Setup;
+pub use setup::{Setup, set_up_again};
 pub use terms::Terms;

@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use crate::base::escape::shell;
+use crate::base::processes::{self, Process};
 use crate::base::wording;
 use crate::finding::{
     Code, Context, Error, Finding, Hint, Next, Result, Who, hint, refuse_on_error,
@@ -12,7 +13,6 @@ use crate::policy::Phase;
 use crate::project_commands;
 use crate::session::Session;
 use crate::store::Assignment;
-use crate::worktree::processes::{self, Process};
 use crate::worktree::{Judgement, State, Worktree, problems, state};
 
 /// How a worktree came to be considered. The more directly it was asked for, the less keeps it.

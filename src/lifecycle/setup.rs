@@ -1,9 +1,11 @@
-//! Running the project's `setup` in a worktree that has just been made.
+//! Running the project's `setup` in a worktree: once it is made, and when its dependencies change.
 
-use crate::finding::{Code, Result, hint};
-use crate::git::Branch;
+use crate::base::repo_path::RepoPath;
+use crate::finding::{Code, Finding, Next, Result, hint};
+use crate::git::{Branch, Oid};
 use crate::policy::Phase;
-use crate::project_commands::{self, Configured, ProjectCommand, Variables};
+use crate::project_commands::foreign::Surroundings;
+use crate::project_commands::{self, Configured, ProjectCommand, SetupInputs, Variables};
 use crate::session::Session;
 use crate::store::Assignment;
 use crate::transaction::Transaction;
@@ -29,7 +31,7 @@ impl Setup {
 
         if let Some(command) = &self.0 {
             let variables = Variables::new(repo, assignment.name.as_str(), &assignment.target)?;
-            let again = assignment.command("run").with("-- sh -c").arg(&command.line);
+            let again = by_hand(assignment, &command.line);
             transaction.unlocked(|| command.run(session, &assignment.path, &variables)).map_err(
                 |error| {
                     let hint = hint!("the worktree is kept; `{}` tries again", again);
@@ -38,10 +40,67 @@ impl Setup {
             )?;
         }
 
+        let Some(checkout) = repo.linked_at(&assignment.path)? else { return Ok(()) };
         // Installing the packages is what usually makes that folder.
-        let absent =
-            repo.linked_at(&assignment.path)?.and_then(|own| problems::absent_hooks(repo, &own));
-        transaction.remark(absent.map(|finding| finding.about(&assignment.name)));
+        let mut warnings = Vec::from_iter(problems::absent_hooks(repo, &checkout));
+
+        let has_copies =
+            repo.here.root.as_ref().is_some_and(|root| root.join(".worktreeinclude").exists());
+        if has_copies || self.0.is_some() {
+            // Warnings are not worth failing for, once the worktree is there.
+            let files = repo.untracked_matching(&checkout, "*").unwrap_or_default();
+            let surroundings = Surroundings::of(session, &checkout)?;
+            warnings.extend(surroundings.among_files(&files));
+            warnings.extend(surroundings.in_environment());
+        }
+        transaction.remark(warnings.into_iter().map(|finding| finding.about(&assignment.name)));
         Ok(())
     }
+}
+
+fn by_hand(assignment: &Assignment, line: &str) -> Next {
+    let shell = if line.trim().contains('\n') { "-- sh -ec" } else { "-- sh -c" };
+    assignment.command("run").with(shell).arg(line)
+}
+
+/// Runs `setup` in a worktree whose files have gone from one of `commits` to the other, if the gate
+/// would for the same change. It cannot while one of its inputs is among the `conflicted` paths.
+pub fn set_up_again(
+    transaction: &Transaction<'_>,
+    assignment: &Assignment,
+    commits: [Oid; 2],
+    conflicted: &[RepoPath],
+) -> Result<()> {
+    let Transaction { session, repo, .. } = transaction;
+    let Some(configured) = project_commands::find(session, &assignment.target, Phase::Setup, None)?
+    else {
+        return Ok(());
+    };
+
+    let further = project_commands::settings(session, &assignment.target)?.setup_inputs;
+    let [before, after] =
+        commits.map(|commit| SetupInputs::of(repo, commit, configured.line(), &further));
+    let after = after?;
+    if before? == after {
+        return Ok(());
+    }
+
+    let again = by_hand(assignment, configured.line());
+    let stale = |why: &str| {
+        Finding::warning(
+            Code::Behind,
+            format!("its dependencies have changed, and `setup` has not run, since {why}"),
+        )
+    };
+    match configured.trusted() {
+        Ok(_) if conflicted.iter().any(|path| after.has(path)) => {
+            transaction.remark([stale("a file that it reads has a conflict")
+                .hint(hint!("once that is resolved, `{}`", again))]);
+        }
+        Ok(command) => Setup(Some(command)).run(transaction, assignment)?,
+        Err(_) => transaction.remark([
+            stale("it is not trusted").hint(hint!("read it; if it is sound, `{}`", again))
+        ]),
+    }
+    Ok(())
 }

@@ -75,6 +75,7 @@ impl Terms {
             task: self.task.clone(),
             on: None,
             handed_over: Vec::new(),
+            conflicted: Vec::new(),
             next_base: None,
             token: token::new(),
             role: self.role(),

@@ -29,7 +29,7 @@ use settings::Marker;
 pub use authority::{Authority, Narrowing, Reason, Started};
 
 pub use citations::{Lesson, unnumbered};
-pub use commands::{Commands, Phase, Timeout};
+pub use commands::{Commands, Phase, Retries, Timeout};
 pub use document::{Document, suggestion};
 pub use name::{Activity, RoleName, Stage};
 pub use rule::{ForbiddenLines, Rule, RuleKind, Watched};
@@ -92,6 +92,7 @@ impl Policy {
         let mut problems = Vec::new();
         policy.home = find_home(&policy.files)?;
         if policy.home.is_none() {
+            policy.commands = policy.file(File::Commands, &mut problems);
             return Ok((policy, problems));
         }
 
@@ -147,9 +148,7 @@ impl Policy {
         problems: &mut Vec<Finding>,
     ) -> T {
         let mut read = || -> Result<T> {
-            let path =
-                self.home.as_ref().map(|home| home.path.join(file.file_name())).unwrap_or_default();
-            let Some(item) = self.files.find(&path)? else { return Ok(T::default()) };
+            let Some(item) = self.locate(file)? else { return Ok(T::default()) };
             let document = Document::new(&item.path, self.files.read(&item, SETTINGS_BYTES)?);
             let parsed = document.parse(Code::BadPolicy);
             self.documents.push((file, document));
@@ -164,6 +163,31 @@ impl Policy {
             }
             salvaged.unwrap_or_default()
         })
+    }
+
+    /// A gate that is written down has to run, so commands.toml counts without an msd.toml beside it.
+    fn locate(&self, file: File) -> Result<Option<Item>> {
+        if let Some(home) = &self.home
+            && let Some(item) = self.files.find(&home.path.join(file.file_name()))?
+        {
+            return Ok(Some(item));
+        }
+        if file == File::Commands { self.stray(file) } else { Ok(None) }
+    }
+
+    /// A file of this name that lies where a policy could, with no msd.toml beside it. Another tool's
+    /// file of that name has none of our keys.
+    pub fn stray(&self, file: File) -> Result<Option<Item>> {
+        for folder in HOMES.map(RepoPath::new) {
+            let is_home = self.home.as_ref().is_some_and(|home| home.path.lowercase() == folder);
+            if !is_home
+                && let Some(item) = self.files.find(&folder.join(file.file_name()))?
+                && self.files.read(&item, SETTINGS_BYTES).is_ok_and(|text| file.has_key_in(&text))
+            {
+                return Ok(Some(item));
+            }
+        }
+        Ok(None)
     }
 
     pub fn document(&self, file: File) -> Option<&Document> {

@@ -37,6 +37,21 @@ impl File {
         format!("{}.toml", self.stem())
     }
 
+    /// Whether a line of the text sets one of the keys by which this kind of file is known.
+    pub(super) fn has_key_in(self, text: &str) -> bool {
+        let keys: &[&str] = match self {
+            Self::Commands => &["setup", "verify", "teardown"],
+            Self::Worktrees => {
+                &["protected", "agent_branches", "agent_role", "land", "review", "deliver"]
+            }
+            Self::Roles => &["capabilities"],
+            Self::Marker | Self::State | Self::Sidecar => &[],
+        };
+        let mut written =
+            text.lines().filter_map(|line| Some(line.split_once('=')?.0.trim().to_lowercase()));
+        written.any(|key| keys.contains(&key.as_str()))
+    }
+
     pub fn schema(self) -> Value {
         // Editors' TOML support understands draft 7 best.
         let settings = SchemaSettings::draft07().with(|settings| settings.inline_subschemas = true);

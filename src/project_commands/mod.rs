@@ -1,5 +1,7 @@
 //! The project's own commands: which applies, whether it may run, and running it.
 
+pub mod foreign;
+mod inputs;
 mod transcript;
 mod variables;
 
@@ -7,19 +9,19 @@ use std::ops::ControlFlow;
 use std::path::Path;
 use std::process::Command;
 
+use crate::base::pattern::PathGlob;
 use crate::base::process_group::{self, ChildStreams, Ending, Leftovers};
 use crate::base::{process, wording};
 use crate::finding::{Code, Context, Finding, Next, Result, hint};
 use crate::git::Branch;
-use crate::policy::{File, Phase, Timeout};
+use crate::policy::{Commands, File, Phase, Retries, Timeout};
 use crate::session::Session;
+use crate::shell::script;
 use crate::store::Trust;
 use transcript::Transcript;
 
-pub use variables::Variables;
-
-/// Set for each command, so that what `setup` has left running can be told from a worker.
-pub const PHASE_MARK: &str = "MSD_PHASE";
+pub use inputs::SetupInputs;
+pub use variables::{PHASE_MARK, Variables};
 
 /// A command as it is configured, which may still lack the user's trust.
 pub struct Configured {
@@ -31,7 +33,7 @@ pub struct Configured {
 pub struct ProjectCommand {
     phase: Phase,
     pub line: String,
-    timeout: Timeout,
+    pub timeout: Timeout,
 }
 
 /// The command for work that lands on `target`: `own`, else git's setting, else the project's.
@@ -72,6 +74,29 @@ pub fn find(
     Ok(Some(Configured { command, untrusted }))
 }
 
+/// The project's settings for the gate, with the user's own from git's config.
+pub fn settings(session: &Session, target: &Branch) -> Result<Commands> {
+    let repo = &session.repo;
+    let mut commands = session.policy_on(Some(target))?.commands.clone();
+    let wrong =
+        |key: &str, cause: String| Finding::error(Code::Usage, format!("git's msd.{key}: {cause}"));
+
+    for (key, globs) in
+        [("caches", &mut commands.caches), ("setupInputs", &mut commands.setup_inputs)]
+    {
+        for glob in repo.values_of("msd", key) {
+            globs.push(PathGlob::try_from(glob).map_err(|cause| wrong(key, cause))?);
+        }
+    }
+    if let Some(text) = repo.config("msd.retries") {
+        let number =
+            text.parse::<i64>().map_err(|_| wrong("retries", format!("`{text}` is no number")))?;
+        commands.retries =
+            Some(Retries::try_from(number).map_err(|cause| wrong("retries", cause))?);
+    }
+    Ok(commands)
+}
+
 /// The branch whose commands a plain `trust` is about: the caller's, else the default.
 pub fn usual_branch(session: &Session) -> Result<Branch> {
     match session.repo.head(&session.repo.here.git_dir)?.branch {
@@ -102,12 +127,26 @@ impl Configured {
 }
 
 impl ProjectCommand {
+    /// The warning for a command that can succeed though its tests fail.
+    pub fn hidden_failure(&self) -> Option<Finding> {
+        let filter = script::hiding_filter(&self.line)?;
+        let message = format!(
+            "`{}` pipes into `{filter}`, which succeeds even if the command before it fails",
+            self.phase.key()
+        );
+        let hint = "take the pipe out, since the output is logged anyway, or use `bash -o pipefail -c '…'`";
+        Some(Finding::warning(Code::HiddenFailure, message).hint(hint))
+    }
+
     /// Runs it in `folder`. If it does not succeed, that is a refusal with no hint.
     pub fn run(&self, session: &Session, folder: &Path, variables: &Variables) -> Result<()> {
         let key = self.phase.key();
         let mut command = Command::new("sh");
-        command.args(["-c", &self.line]).current_dir(folder).env(PHASE_MARK, key);
         variables.set_for(&mut command);
+        command
+            .args(["-c", &script::failing_early(&self.line)])
+            .current_dir(folder)
+            .env(PHASE_MARK, key);
 
         let mut transcript =
             Transcript::begin(&session.repo, &format!("{}-{key}", variables.name))?;

@@ -3,14 +3,23 @@
 use std::path::PathBuf;
 use std::process::Command;
 
+use crate::base::processes::{self, Process};
+use crate::base::wording;
 use crate::finding::Result;
-use crate::git::{self, Branch, Repo};
+use crate::git::{self, Branch, Oid, Repo};
 use crate::policy::Phase;
 use crate::store::{gate, ports};
+
+/// Set for each command, so that what `setup` has left running can be told from a worker.
+pub const PHASE_MARK: &str = "MSD_PHASE";
+
+pub const ID_MARK: &str = "MSD_ID";
 
 #[derive(Clone)]
 pub struct Variables {
     pub name: String,
+    /// Unique to the project and the worktree.
+    pub id: String,
     target: Branch,
     primary: PathBuf,
     port: u16,
@@ -20,6 +29,7 @@ impl Variables {
     pub fn new(repo: &Repo, name: &str, target: &Branch) -> Result<Self> {
         Ok(Self {
             name: name.to_owned(),
+            id: id_of(repo, name)?,
             target: target.clone(),
             primary: repo.project_folder(),
             port: ports::allot(repo, name, None)?,
@@ -39,12 +49,25 @@ impl Variables {
         self.name.clone()
     }
 
+    /// The processes that this worktree's commands of one phase have left running.
+    pub fn leftovers(&self, phase: Phase) -> Vec<Process> {
+        processes::marked(&[(ID_MARK, &self.id), (PHASE_MARK, phase.key())])
+    }
+
     pub fn set_for(&self, command: &mut Command) {
         git::clear_aim(command);
         command
+            .env_remove(PHASE_MARK)
             .env("MSD_NAME", &self.name)
+            .env(ID_MARK, &self.id)
             .env("MSD_TARGET", self.target.to_string())
             .env("MSD_PRIMARY", &self.primary)
             .env("MSD_PORT", self.port.to_string());
     }
+}
+
+/// At most 63 bytes, which is what PostgreSQL takes. The digest keeps `a-b` and `a_b` apart.
+fn id_of(repo: &Repo, name: &str) -> Result<String> {
+    let digest = Oid::digest(name.as_bytes())?.short();
+    Ok(format!("{}_{}_{}", repo.project_id()?, wording::identifier(name, 24), &digest[..6]))
 }

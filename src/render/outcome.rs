@@ -9,7 +9,7 @@ use crate::base::limits::size_in_words;
 use crate::base::wording;
 use crate::commands::restore;
 use crate::finding::Answer;
-use crate::policy::Commands;
+use crate::policy::{Commands, Phase};
 use crate::steps::{Action, DoneKind, detail};
 use crate::transaction::Outcome;
 
@@ -66,9 +66,12 @@ pub fn outcome(outcome: &Outcome) -> Output {
 
 /// Each command whole, with all that could hide a part of it made visible.
 fn listed(commands: &Commands) -> String {
-    let timeout = commands.timeout.map(|timeout| ("timeout", timeout.to_string()));
-    let lines = commands.all().map(|(phase, line)| (phase.key(), terminal(line)));
-    lines.chain(timeout).map(|(key, line)| format!("  {key:<9} {line}\n")).collect()
+    let mut entries = Vec::from_iter(commands.entries());
+    // The commands come first, in the order in which they run.
+    entries.sort_by_key(|(key, _)| {
+        Phase::ALL.iter().position(|phase| phase.key() == key).unwrap_or(usize::MAX)
+    });
+    entries.iter().map(|(key, value)| format!("  {key:<9} {}\n", terminal(value))).collect()
 }
 
 /// For `doctor`, damage is the answer, and no reason why it has none.

@@ -10,6 +10,7 @@ mod printed;
 mod programs;
 mod pushes;
 mod scratch;
+pub mod script;
 mod stack;
 mod subcommands;
 mod table;

@@ -5,7 +5,7 @@ use std::fs;
 use crate::base::limits::DOCUMENT_BYTES;
 use crate::base::{decode, wording};
 use crate::finding::{Code, Error, Finding, Result};
-use crate::git::{Branch, Checkout, Oid, Repo, Scratch};
+use crate::git::{Branch, Checkout, HookClone, Oid, Repo};
 
 /// A commit that has been decided, and that no ref will hold until it is published.
 #[derive(Clone)]
@@ -36,8 +36,8 @@ impl NewCommit {
     pub fn make_with_hooks(&self, repo: &Repo, checkout: Option<&Checkout>) -> Result<Oid> {
         let model = checkout.cloned().or_else(|| repo.primary());
 
-        let scratch = Scratch::before_commit(repo, &self.branch, self.tree, model.as_ref())?;
-        let message = self.pass_hooks(repo, &scratch)?;
+        let clone = HookClone::new(repo, &self.branch, self.parents[0], self.tree, model.as_ref())?;
+        let message = self.pass_hooks(&clone)?;
         repo.write_commit(self.tree, &self.parents, &message)
     }
 
@@ -50,17 +50,22 @@ impl NewCommit {
     }
 
     /// Runs the hooks in git's order, and returns the message as they leave it.
-    fn pass_hooks(&self, repo: &Repo, scratch: &Scratch<'_>) -> Result<String> {
-        let unchanged = "nothing was changed; mend the cause and run the command again";
-        scratch.run_hook(self.first_hook(), &[]).map_err(|error| rejected(error, unchanged))?;
+    fn pass_hooks(&self, scratch: &HookClone<'_>) -> Result<String> {
+        let mut unchanged =
+            String::from("nothing was changed; mend the cause and run the command again");
+        if !scratch.left_out.is_empty() {
+            let paths = wording::list(&scratch.left_out);
+            unchanged += &format!("; the hook had no copy of {paths}, for their size");
+        }
+        scratch.run_hook(self.first_hook(), &[]).map_err(|error| rejected(error, &unchanged))?;
 
         // `git merge` ignores what its hook stages. `git commit` would take it, unjudged.
         if let Some(merged) = self.merged() {
             scratch.note_merging(merged)?;
         } else {
-            let changes = repo.tree_changes(Some(self.tree), scratch.staged_tree()?)?;
+            let changes = scratch.staged_besides(self.tree)?;
             if !changes.is_empty() {
-                let paths = wording::list(changes.iter().map(|change| &change.path));
+                let paths = wording::list(changes);
                 let message =
                     format!("the pre-commit hook changed what was to be committed: {paths}");
                 let hint = "have the worker commit that change, or land with `--strategy merge`";

@@ -3,7 +3,6 @@
 
 use std::path::Path;
 
-use super::included;
 use crate::base::{disk, relocate};
 use crate::finding::{Context, Result};
 use crate::git::{Checkout, Link, Oid, Repo};
@@ -24,8 +23,10 @@ pub fn open(session: &Session, policy: &Policy, commit: Oid) -> Result<Checkout>
         None => {}
     }
 
-    let numbered = (2..100).map(|number| format!("{}-{number}", gate::NAME));
-    for name in std::iter::once(gate::NAME.to_owned()).chain(numbered) {
+    // Docker Compose and the like name what they make for the folder.
+    let usual = format!("{}-{}", gate::NAME, repo.project_id()?.replace('_', "-"));
+    let numbered = (2..100).map(|number| format!("{usual}-{number}"));
+    for name in std::iter::once(usual.clone()).chain(numbered) {
         if let Some(gate) = claim(repo, &session.usual_path(policy, &name), commit)? {
             GateMark::default().leave_in(repo, &gate)?;
             return Ok(gate);
@@ -51,16 +52,12 @@ fn claim(repo: &Repo, path: &Path, commit: Oid) -> Result<Option<Checkout>> {
     Ok(repo.linked_at(path)?.filter(is_untouched))
 }
 
-/// Makes it exactly `commit`, but for its ignored files.
-pub fn load(repo: &Repo, gate: &Checkout, commit: Oid) -> Result<()> {
-    for file in disk::children(&gate.git_dir)? {
-        if file.extension().is_some_and(|extension| extension == "lock") {
-            relocate::remove(&file)?;
-        }
-    }
-
-    repo.overwrite(gate, commit)?;
-    repo.primary().map_or(Ok(()), |primary| included::copy(repo, &primary, gate).map(drop))
+/// Deletes all its files, caches too.
+pub fn empty(repo: &Repo, gate: &Checkout) -> Result<()> {
+    repo.forget_files(gate)?;
+    let mut items = disk::children(&gate.root)?;
+    items.retain(|item| !item.ends_with(".git"));
+    Ok(items.iter().try_for_each(|item| relocate::remove(item))?)
 }
 
 /// A folder that no longer points at the git directory may be someone else's by now, and stays.

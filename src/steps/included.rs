@@ -1,5 +1,8 @@
 //! The ignored files that `.worktreeinclude` names, which every new worktree gets a copy of.
 
+use std::fs;
+use std::path::PathBuf;
+
 use crate::base::limits::SETTINGS_BYTES;
 use crate::base::repo_path::RepoPath;
 use crate::base::{decode, disk, parallel, relocate};
@@ -30,8 +33,21 @@ pub fn copy(repo: &Repo, source: &Checkout, new: &Checkout) -> Result<usize> {
     wanted.retain(|path| !disk::exists(&path.on_disk(&new.root)));
 
     let copies = parallel::map(&wanted, |path| {
-        relocate::duplicate(&path.on_disk(&source.root), &path.on_disk(&new.root))
+        relocate::duplicate(&original(source, path), &path.on_disk(&new.root))
             .with_context(|| format!("cannot copy {path}"))
     });
     copies.into_iter().collect::<Result<Vec<()>>>().map(|copies| copies.len())
+}
+
+/// The file to copy. The copy of a link that names a file of `source` by its full path would still
+/// lead to that file, so the file itself is copied.
+pub fn original(source: &Checkout, path: &RepoPath) -> PathBuf {
+    let file = path.on_disk(&source.root);
+    if fs::read_link(&file).is_ok_and(|target| target.is_absolute()) {
+        let real = disk::real_path(&file);
+        if real.starts_with(&source.root) && real.is_file() {
+            return real;
+        }
+    }
+    file
 }

@@ -7,7 +7,7 @@ pub mod detail;
 mod effects;
 pub mod gate_checkout;
 mod hand_over;
-mod included;
+pub mod included;
 pub mod keep_commits;
 mod keep_files;
 mod move_branch;

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Excess, Landing, Mark, Name, Receipt, json};
 use crate::base::relocate;
-use crate::base::repo_path::stored_path;
+use crate::base::repo_path::{RepoPath, stored_path};
 use crate::finding::{Code, Error, Finding, Next, Result, bail};
 use crate::git::{Branch, Checkout, Oid, RemoteBranch, Repo};
 use crate::policy::{Activity, RoleName};
@@ -47,6 +47,9 @@ pub struct Assignment {
     /// The commits whose merge the owner has left for the worker to finish, oldest first.
     #[serde(default)]
     pub handed_over: Vec<Oid>,
+    /// The paths in which those merges conflicted.
+    #[serde(default)]
+    pub conflicted: Vec<RepoPath>,
     /// Its base once the last of those merges is finished.
     #[serde(default)]
     pub next_base: Option<Oid>,

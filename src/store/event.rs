@@ -51,6 +51,7 @@ pub enum EventKind {
     Fetched,
     Passed,
     Failed,
+    Flaky,
     Accepted,
     Landed,
     Published,

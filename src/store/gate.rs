@@ -3,17 +3,41 @@
 use serde::{Deserialize, Serialize};
 
 use super::json;
+use crate::base::repo_path::RepoPath;
 use crate::finding::Result;
 use crate::git::{Checkout, Oid, Repo};
 
-/// Stands for an assignment's name in its path and its variables.
+/// Stands for an assignment's name in its variables.
 pub const NAME: &str = "msd-gate";
+
 const FILE: &str = "msd-gate.json";
 
 #[derive(Default, Serialize, Deserialize)]
 pub struct GateMark {
     /// A digest of all that its last successful `setup` rested on.
     pub set_up: Option<Oid>,
+    /// Whether a `setup` has begun there that no `teardown` has followed.
+    #[serde(default)]
+    pub needs_teardown: bool,
+    /// What that `setup` and `.worktreeinclude` put there. 0.2.0 did not note it.
+    #[serde(default)]
+    pub provided: Option<Vec<Provided>>,
+    /// Whether it changed tracked files, which no checkout keeps.
+    #[serde(default)]
+    pub edits_tracked_files: bool,
+    /// Whether it left a process running.
+    #[serde(default)]
+    pub has_server: bool,
+    /// A digest of the attributes by which the files were written.
+    #[serde(default)]
+    pub attributes: Option<Oid>,
+}
+
+/// An untracked file or folder, with a fingerprint for each thing in it.
+#[derive(Serialize, Deserialize)]
+pub struct Provided {
+    pub top: RepoPath,
+    pub fingerprints: Vec<u64>,
 }
 
 impl GateMark {
@@ -21,8 +45,16 @@ impl GateMark {
         checkout.git_dir.join(FILE).exists()
     }
 
+    /// One that is damaged vouches for nothing, so the gate is set up again.
     pub fn read(repo: &Repo, checkout: &Checkout) -> Result<Self> {
-        Ok(json::read(repo, &checkout.git_dir.join(FILE))?.unwrap_or_default())
+        match json::read(repo, &checkout.git_dir.join(FILE)) {
+            Err(error) if !error.is_refusal() => Ok(Self::default()),
+            read => Ok(read?.unwrap_or_default()),
+        }
+    }
+
+    pub fn is_set_up(&self) -> bool {
+        self.needs_teardown || self.set_up.is_some() && self.provided.is_none()
     }
 
     pub fn leave_in(&self, repo: &Repo, checkout: &Checkout) -> Result<()> {

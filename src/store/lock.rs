@@ -5,11 +5,12 @@ use std::io::{self, Write};
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
+use super::tickets::{self, Ticket};
 use super::{json, presence};
 use crate::finding::{Code, Context, Finding, Result};
 use crate::git::Repo;
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 pub enum Queue {
     /// For any change by an owner.
     Owner,
@@ -35,8 +36,15 @@ impl Queue {
         json::path(repo, name)
     }
 
-    /// The lock, if nobody has it.
+    /// The lock, if nobody has it, and nobody is in line for it.
     pub fn try_acquire(self, repo: &Repo) -> Result<Option<Lock>> {
+        self.try_in_turn(repo, None)
+    }
+
+    fn try_in_turn(self, repo: &Repo, ticket: Option<&Ticket>) -> Result<Option<Lock>> {
+        if self == Self::Gate && tickets::is_anyone_ahead(repo, ticket)? {
+            return Ok(None);
+        }
         let path = self.file(repo);
         let context = || format!("cannot lock {}", path.display());
         std::fs::create_dir_all(json::path(repo, "")).with_context(context)?;
@@ -64,8 +72,10 @@ impl Queue {
     pub fn acquire(self, repo: &Repo, patience: Duration, waiting: &dyn Fn(&str)) -> Result<Lock> {
         let start = Instant::now();
         let mut told = false;
+        let ticket = if self == Self::Gate { Some(Ticket::draw(repo)?) } else { None };
+
         loop {
-            if let Some(lock) = self.try_acquire(repo)? {
+            if let Some(lock) = self.try_in_turn(repo, ticket.as_ref())? {
                 return Ok(lock);
             }
             if start.elapsed() >= patience {

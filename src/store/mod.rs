@@ -16,8 +16,10 @@ pub mod presence;
 mod receipt;
 mod shelf;
 mod standing;
+mod tickets;
 pub mod trash;
 mod trust;
+pub mod verdicts;
 
 pub use assignment::{Assignment, Parent, Published, SharedState, damaged};
 pub use event::{Event, EventKind};

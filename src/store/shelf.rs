@@ -6,8 +6,9 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 
 use super::json;
+use crate::base::repo_path::RepoPath;
 use crate::finding::Result;
-use crate::git::{Oid, Repo};
+use crate::git::{Item, Oid, Repo};
 
 const FILE: &str = "msd-shelf.json";
 const COPIES: &str = "msd-shelf";
@@ -23,6 +24,9 @@ pub struct Shelf {
     /// Entries that came back with conflicts, and can still be read as they were.
     #[serde(default)]
     pub kept: Vec<Oid>,
+    /// The paths in which they conflicted.
+    #[serde(default)]
+    pub conflicted: Vec<RepoPath>,
     /// Set while files are being changed, so that the next command can settle what a kill leaves.
     #[serde(default)]
     pub moving: Option<ShelfMove>,

@@ -74,6 +74,11 @@ impl Standing {
         }
     }
 
+    /// When its worker reported that it is done, in microseconds since 1970.
+    pub fn done_at(&self) -> Option<i64> {
+        self.report.as_ref().filter(|note| note.kind == NoteKind::Done).map(|note| note.time)
+    }
+
     pub fn report(&self) -> Option<WorkerReport> {
         let note = self.report.as_ref()?;
         let kind = if note.kind == NoteKind::Done { ReportKind::Done } else { ReportKind::Stuck };

@@ -62,7 +62,7 @@ impl Transaction<'_> {
         pending.pause(repo)?;
         let args = creation.post_checkout_args();
         let made = self
-            .run_hooks(|| hook.run(repo, &creation.assignment.path, &args))
+            .run_hooks(|| hook.run(repo, &creation.assignment.path, &args, None))
             .and_then(|()| creation.finish(repo));
         if made.is_err() {
             creation.release(repo)?;

@@ -4,9 +4,9 @@ use std::cell::OnceCell;
 
 use crate::base::repo_path::RepoPath;
 use crate::base::{disk, wording};
-use crate::finding::{Code, Finding, Result};
+use crate::finding::{Code, Finding, Next, Result};
 use crate::git::{Branch, Checkout, Repo, Scope};
-use crate::policy::HOMES;
+use crate::policy::{File, HOMES};
 use crate::session::{Caller, Session};
 use crate::store::{Name, SharedState};
 use crate::worktree::edits;
@@ -75,6 +75,24 @@ impl<'a> Owner<'a> {
             seen.primary_edits = Some(digests.collect::<Result<_>>()?);
         }
         Ok(seen)
+    }
+
+    /// A warning for each file of rules that has no msd.toml beside it.
+    pub(super) fn unread_policy(&self) -> Vec<Finding> {
+        let mut findings = Vec::new();
+        for file in [File::Roles, File::Worktrees] {
+            if let Ok(Some(item)) = self.caller.policy.stray(file) {
+                let message =
+                    format!("{} is not read, since there is no msd.toml beside it", item.path);
+                let mut finding = Finding::warning(Code::NoPolicy, message).in_file(&item.path);
+                finding = match &self.caller.policy.home {
+                    Some(home) => finding.hint(format!("move it to {}/", home.path)),
+                    None => finding.hint(Next::owner("init")),
+                };
+                findings.push(finding);
+            }
+        }
+        findings
     }
 
     pub(super) fn uncommitted_policy(&self) -> Option<Finding> {

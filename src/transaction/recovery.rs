@@ -1,19 +1,16 @@
 //! Settling the steps that an earlier command left in the journal.
 
 use std::fs;
-use std::time::{Duration, Instant};
 
 use super::journal::{self, Pending, Step};
-use crate::base::{disk, process, relocate};
+use crate::base::processes::{self, Process};
+use crate::base::{disk, relocate};
 use crate::finding::{Code, Finding, Result};
-use crate::git::{Repo, Scratch};
+use crate::git::{OWNER_MARK, Repo, Scratch};
 use crate::session::Session;
 use crate::steps::{Done, Restoration};
 use crate::store::presence;
-use crate::worktree::{problems, processes, reflog};
-
-/// How long a killed command's gits get to end by themselves, and then after being asked to.
-const PATIENCE: [Duration; 2] = [Duration::from_secs(2), Duration::from_secs(3)];
+use crate::worktree::{obstacles, problems, reflog};
 
 #[derive(Default)]
 pub struct Recovery {
@@ -140,16 +137,14 @@ fn settle(session: &Session, pending: &mut Pending) -> Result<Settled> {
 
 /// Waits for the gits that a killed command left running, and asks any that lingers to stop.
 fn stop_gits_of(owner: u32) {
-    for patience in PATIENCE {
-        let start = Instant::now();
-        while !processes::gits_of(owner).is_empty() && start.elapsed() < patience {
-            std::thread::sleep(Duration::from_millis(20));
-        }
-
-        // On this signal git removes its own lock files.
-        for lingering in processes::gits_of(owner) {
-            process::terminate(lingering);
-        }
+    let gits = || {
+        let mut marked = processes::marked(&[(OWNER_MARK, &owner.to_string())]);
+        marked.retain(Process::is_git);
+        marked
+    };
+    // When it is asked to stop, git removes its own lock files.
+    if !processes::wait_for_none(processes::GRACE, gits) {
+        processes::stop(gits);
     }
 }
 
@@ -174,7 +169,7 @@ fn clear_locks(repo: &Repo, pending: &Pending) -> Result<()> {
 
     let places =
         checkout.map_or_else(|| repo.checkouts(), |checkout| Ok(vec![checkout.clone()]))?;
-    if processes::git_runs_in(&places) {
+    if obstacles::git_runs_in(&places) {
         return Err(problems::lock_file(first).into());
     }
     for lock in &locks {

@@ -10,7 +10,7 @@ use super::recovery::Recovery;
 use super::reporter::{Progress, Reporter};
 use super::{Mode, Outcome, Owner, Turn};
 use crate::finding::{Code, Finding, Next, Result, ensure, hint, refuse_on_error};
-use crate::git::{HeldBack, Repo};
+use crate::git::{Branch, HeldBack, Repo};
 use crate::session::Session;
 use crate::steps::{Action, Done, DoneKind};
 use crate::store::{former, trash};
@@ -104,6 +104,7 @@ impl<'a> Transaction<'a> {
         let reporter = Reporter::new(options.progress, options.mode.is_dry_run());
         reporter.add_findings(recovery.findings);
         reporter.add_findings(owner.uncommitted_policy());
+        reporter.add_findings(owner.unread_policy());
 
         Ok(Self {
             owner,
@@ -254,8 +255,13 @@ impl<'a> Transaction<'a> {
 
     /// Runs the hooks that follow the moves made so far. As in git, their failure changes nothing.
     pub fn run_later_hooks(&self) -> Result<()> {
+        self.run_later_hooks_keeping(None)
+    }
+
+    /// As [`Self::run_later_hooks`], where they may not move the branch `kept`.
+    pub fn run_later_hooks_keeping(&self, kept: Option<&Branch>) -> Result<()> {
         for LaterHook { hook, root, args } in self.later_hooks.take() {
-            if let Err(error) = self.run_hooks(|| Ok(hook.run(self.repo, &root, &args)))? {
+            if let Err(error) = self.run_hooks(|| Ok(hook.run(self.repo, &root, &args, kept)))? {
                 self.remark([Finding::warning(Code::CommandFailed, error.to_string())]);
             }
         }

@@ -6,7 +6,6 @@ mod moved;
 pub mod obstacles;
 mod planned;
 pub mod problems;
-pub mod processes;
 pub mod reflog;
 
 pub mod stack;

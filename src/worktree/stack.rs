@@ -1,5 +1,6 @@
 //! Worktrees that are stacked on another's work.
 
+use std::collections::HashMap;
 use std::slice;
 
 use super::{Planned, State, Worktree, state, work};
@@ -183,10 +184,19 @@ impl Stack<'_> {
 
 /// Moves each worktree behind those that it is stacked on, and keeps their order otherwise.
 pub fn parents_first(repo: &Repo, worktrees: &mut [Worktree]) {
+    let places: HashMap<_, _> = worktrees
+        .iter()
+        .enumerate()
+        .map(|(place, worktree)| (worktree.name.clone(), place))
+        .collect();
+
     worktrees.sort_by_cached_key(|worktree| {
         let first = worktree.assignment.as_ref().and_then(|assignment| assignment.on.clone());
         // Each is older than the one above it, so this ends, unless the files have been edited.
-        std::iter::successors(first, |on| assignment_of(repo, on)?.on).take(1000).count()
+        let below: Vec<_> =
+            std::iter::successors(first, |on| assignment_of(repo, on)?.on).take(1000).collect();
+        let names = below.iter().map(|parent| parent.name.as_str()).chain([worktree.name.as_str()]);
+        (names.filter_map(|name| places.get(name).copied()).max(), below.len())
     });
 }
 

@@ -345,8 +345,9 @@ fn work_is_work_again_after_every_reset() {
 
 #[test]
 fn every_reverted_landing_comes_back() {
-    let lab = Lab::worked().then("r", "git msd land a --strategy squash").then("w", "ci second");
-    lab.sh("r", "git msd land a --strategy squash; git revert --no-edit HEAD HEAD~");
+    let lab =
+        Lab::worked().then("r", "git msd land a --strategy squash -m one").then("w", "ci second");
+    lab.sh("r", "git msd land a --strategy squash -m two; git revert --no-edit HEAD HEAD~");
     lab.sh("r", "git msd land a --accept reverted; test -f work -a -f second");
 }
 
@@ -357,8 +358,8 @@ fn a_child_never_lands_without_the_work_that_it_stands_on() {
     afresh.msd("r", "land c").refused(1, "unlanded");
     afresh.sh("r", "git msd sync c; git msd land c; test -f c -a ! -f p");
 
-    let reverted =
-        stack().then("r", "git msd land p c --strategy squash; git revert --no-edit HEAD HEAD~");
+    let reverted = stack()
+        .then("r", "git msd land p c --strategy squash -m one; git revert --no-edit HEAD HEAD~");
     reverted.msd("r", "land c --accept reverted").refused(1, "unlanded");
 }
 
@@ -366,7 +367,7 @@ fn a_child_never_lands_without_the_work_that_it_stands_on() {
 fn a_child_does_not_wait_for_its_parents_later_work() {
     for later in [
         "git msd land p; (cd ../p; ci bad); git msd land p; git revert --no-edit HEAD",
-        "git msd land p --strategy squash; git msd sync p; (cd ../p; ci two); git msd land p; (cd ../p; ci wip)",
+        "git msd land p --strategy squash -m one; git msd sync p; (cd ../p; ci two); git msd land p; (cd ../p; ci wip)",
     ] {
         stack().then("r", later).msd("r", "land c").ok();
     }

@@ -2,17 +2,6 @@
 
 use crate::lab::{Lab, assert_says};
 
-/// With these lines as the committed commands.toml, which nobody has trusted yet.
-fn with_commands(lines: &str) -> Lab {
-    let lab = Lab::governed();
-    lab.write("r/policy/commands.toml", lines);
-    lab.then("r", "git add .; git commit -qm commands")
-}
-
-fn trusting(lines: &str) -> Lab {
-    with_commands(lines).then("r", "git msd trust")
-}
-
 /// Dispatches each name, and commits a file of that name there.
 fn workers(names: &str) -> String {
     format!(
@@ -35,7 +24,7 @@ fn assert_main_only_pointed_at_what_passed(lab: &Lab) {
 
 #[test]
 fn nothing_runs_until_it_is_trusted_as_it_stands() {
-    let lab = with_commands("setup = 'touch $MSD_PRIMARY/../ran'");
+    let lab = Lab::with_commands("setup = 'touch $MSD_PRIMARY/../ran'");
     let refusal = lab.msd("r", "dispatch a --path ../w").refused(1, "untrusted-commands");
     assert_eq!((&refusal["path"], &refusal["line"]), (&"policy/commands.toml".into(), &1.into()));
     assert!(lab.sh("r", "git msd trust --dry-run").contains("touch $MSD_PRIMARY/../ran"));
@@ -52,7 +41,7 @@ fn nothing_runs_until_it_is_trusted_as_it_stands() {
 
 #[test]
 fn the_users_own_commands_win_and_need_no_trust() {
-    let lab = with_commands("setup = 'false'\nverify = 'false'")
+    let lab = Lab::with_commands("setup = 'false'\nverify = 'false'")
         .then("r", "git config msd.setup 'touch ignored-by-us; rm ignored-by-us'; git msd dispatch a --path ../w")
         .then("w", "ci work");
     lab.msd("r", "land a").refused(1, "untrusted-commands");
@@ -61,7 +50,7 @@ fn the_users_own_commands_win_and_need_no_trust() {
 
 #[test]
 fn a_worker_cannot_choose_its_own_commands() {
-    let lab = trusting("verify = 'false'")
+    let lab = Lab::trusting("verify = 'false'")
         .then("r", "git msd dispatch a --path ../w")
         .then("w", "ci policy/commands.toml \"verify = 'true'\"");
     lab.msd("r", "land a").refused(1, "denied-path");
@@ -71,10 +60,15 @@ fn a_worker_cannot_choose_its_own_commands() {
 
 #[test]
 fn a_bad_file_names_its_line() {
-    for (line, cause) in [("timeout = 'soon'", "no length of time"), ("verfy = 'x'", "unknown key")]
-    {
+    for (line, cause) in [
+        ("retries = -1", "from 0 to 10"),
+        ("caches = ['a[']", "unclosed"),
+        ("setup_inputs = ['']", "empty glob"),
+        ("timeout = 'soon'", "no length of time"),
+        ("verfy = 'x'", "unknown key"),
+    ] {
         let refusal =
-            with_commands(&format!("\n{line}")).msd("r", "trust").refused(2, "bad-policy");
+            Lab::with_commands(&format!("\n{line}")).msd("r", "trust").refused(2, "bad-policy");
         assert_says(&refusal["message"], cause);
         assert_eq!(refusal["line"], 2);
     }
@@ -83,7 +77,7 @@ fn a_bad_file_names_its_line() {
 #[test]
 fn setup_runs_after_the_copies_outside_the_lock_with_a_port_of_its_own() {
     let setup = "setup = 'cat .env; git -C $MSD_PRIMARY msd reap --wait 0 && echo $MSD_NAME $MSD_TARGET $MSD_PORT >> $MSD_PRIMARY/../seen'";
-    let lab = trusting(setup).then("r", "ci .worktreeinclude .env; put .env secret");
+    let lab = Lab::trusting(setup).then("r", "ci .worktreeinclude .env; put .env secret");
     let run = lab
         .try_sh(
             "r",
@@ -99,7 +93,7 @@ fn setup_runs_after_the_copies_outside_the_lock_with_a_port_of_its_own() {
 
 #[test]
 fn a_failed_setup_keeps_the_worktree() {
-    let lab = trusting("setup = 'echo no network; exit 3'");
+    let lab = Lab::trusting("setup = 'echo no network; exit 3'");
     assert_says(
         &lab.msd("r", "dispatch a --path ../w").refused(1, "setup-failed")["message"],
         "no network",
@@ -110,7 +104,7 @@ fn a_failed_setup_keeps_the_worktree() {
 
 #[test]
 fn two_that_pass_alone_and_break_together_do_not_both_land() {
-    let lab = trusting("verify = 'test ! -e a -o ! -e b'").then("r", &workers("a b c"));
+    let lab = Lab::trusting("verify = 'test ! -e a -o ! -e b'").then("r", &workers("a b c"));
     let refusal = lab.msd("r", "land --all").refused(1, "verify-failed");
     assert_eq!(refusal["worktree"], "b");
     assert_says(&refusal["hint"], "git msd sync b");
@@ -124,7 +118,7 @@ fn two_that_pass_alone_and_break_together_do_not_both_land() {
 
 #[test]
 fn status_shows_work_that_failed_the_gate_until_its_worker_commits_again() {
-    let lab = trusting("verify = 'test ! -e a -o ! -e b'")
+    let lab = Lab::trusting("verify = 'test ! -e a -o ! -e b'")
         .then("r", &workers("a b"))
         .then("b", "git msd report done");
     lab.msd("r", "land a b").refused(1, "verify-failed");
@@ -138,7 +132,7 @@ fn status_shows_work_that_failed_the_gate_until_its_worker_commits_again() {
 
 #[test]
 fn a_failure_that_the_target_has_is_the_targets_and_its_mend_lands() {
-    let lab = trusting(COUNTING)
+    let lab = Lab::trusting(COUNTING)
         .then("r", &format!("ci bad; {}", workers("a b")))
         .then("b", "git rm -q bad; git commit -qm mend");
     assert_says(
@@ -154,29 +148,33 @@ fn the_gate_is_set_up_once_cleaned_between_runs_and_keeps_its_caches() {
     let commands = "setup = 'echo >> $MSD_PRIMARY/../setups; mkdir -p target'\n\
                     verify = 'test ! -e litter && git diff --quiet && touch litter && echo >> target/warm && echo >> README.md'\n\
                     teardown = 'echo $MSD_NAME > $MSD_PRIMARY/../torn'\n";
-    let lab = trusting(commands).then("r", &workers("a b c package.json"));
-    let counts = || {
-        (lab.read_bytes("setups").len(), lab.read_bytes("r.worktrees/msd-gate/target/warm").len())
-    };
+    let lab = Lab::trusting(commands)
+        .then("r", &format!("ci Cargo.toml; {}", workers("a b c package.json")));
+    let counts =
+        || (lab.read_bytes("setups").len(), lab.count(&format!("{}/target/warm", lab.gate())));
 
     lab.sh("r", "git msd land a b");
     assert_eq!(counts(), (1, 2));
     lab.sh("r", "git msd land package.json");
     assert_eq!(counts(), (2, 3));
     lab.sh("r", "git config msd.verify true; git msd land c");
-    assert_eq!(counts(), (3, 3));
+    assert_eq!(counts(), (2, 3));
+    let gate = lab.gate();
 
     lab.sh("r", "git msd reap --gate; ! git worktree list | grep gate");
-    assert!(!lab.has("r.worktrees/msd-gate") && lab.read("torn") == "msd-gate");
+    assert!(!lab.has(&gate) && lab.read("torn") == "msd-gate");
 }
 
 #[test]
 fn the_gate_mends_itself_and_takes_nobodys_folder() {
-    let lab = trusting(COUNTING)
-        .then("r", &format!("put ../r.worktrees/msd-gate/mine; {}", workers("a b c")));
-    lab.sh("r", "git msd land a; touch .git/worktrees/msd-gate-2/index.lock; git msd land b");
-    lab.sh("r", "rm -rf ../r.worktrees/msd-gate-2; git msd land c");
-    assert!(lab.has("r.worktrees/msd-gate/mine"));
+    let lab =
+        Lab::trusting(COUNTING).then("r", &workers("first a b c")).then("r", "git msd land first");
+    let usual = lab.gate();
+    lab.sh("r", &format!("git msd reap --gate; put {usual}/mine"));
+
+    lab.sh("r", "git msd land a; for g in .git/worktrees/msd-gate*; do touch $g/index.lock $g/msd-index.lock; done; git msd land b");
+    lab.sh("r", &format!("rm -rf {usual}-2; git msd land c"));
+    assert!(lab.has(&format!("{usual}/mine")));
     assert_main_only_pointed_at_what_passed(&lab);
 }
 
@@ -203,7 +201,7 @@ fn work_that_is_abandoned_during_the_gate_does_not_land() {
 
 #[test]
 fn eight_at_once_all_land_on_commits_that_passed() {
-    let lab = trusting(COUNTING).then("r", &workers("$(seq 8)"));
+    let lab = Lab::trusting(COUNTING).then("r", &workers("$(seq 8)"));
     lab.sh("r", "for n in $(seq 8); do git msd land $n --reap & done; wait; for n in $(seq 8); do test -f $n; done");
     assert_eq!(runs(&lab), 8);
     assert_main_only_pointed_at_what_passed(&lab);
@@ -212,7 +210,7 @@ fn eight_at_once_all_land_on_commits_that_passed() {
 #[test]
 fn a_batch_of_eight_costs_one_run() {
     for strategy in ["merge", "squash"] {
-        let lab = trusting(COUNTING).then("r", &workers("$(seq 8)"));
+        let lab = Lab::trusting(COUNTING).then("r", &workers("$(seq 8)"));
         let done =
             lab.msd("r", &format!("land --all --batch --reap --strategy {strategy}")).ok().json();
         assert_eq!((runs(&lab), done["done"].as_array().unwrap().len()), (1, 16));
@@ -224,7 +222,7 @@ fn a_batch_of_eight_costs_one_run() {
 #[test]
 fn one_bad_among_eight_costs_at_most_seven_runs() {
     for bad in ["1", "4", "8"] {
-        let lab = trusting(COUNTING).then("r", &workers("$(seq 8)")).then(bad, "ci bad");
+        let lab = Lab::trusting(COUNTING).then("r", &workers("$(seq 8)")).then(bad, "ci bad");
         assert_eq!(lab.msd("r", "land --all --batch").refused(1, "verify-failed")["worktree"], bad);
         assert_eq!(lab.sh("r", "git ls-files '?'").lines().count(), 7);
         assert!(runs(&lab) <= 7);
@@ -234,7 +232,7 @@ fn one_bad_among_eight_costs_at_most_seven_runs() {
 
 #[test]
 fn in_a_batch_a_clash_with_work_that_fails_is_no_conflict() {
-    let lab = trusting(COUNTING)
+    let lab = Lab::trusting(COUNTING)
         .then("r", &workers("a b c"))
         .then("a", "ci bad; ci same a")
         .then("b", "ci same b")
@@ -290,7 +288,7 @@ const ENDS: &str = "for i in $(seq 300); do case $(ps -o stat= -p $(cat ../pid))
 #[test]
 fn a_timeout_stops_the_commands_children_too() {
     let hang = "test -f work || exit 0; (trap \"\" TERM; exec sleep 600) & echo $! > $MSD_PRIMARY/../pid; wait";
-    let lab = trusting(&format!("timeout = '2s'\nverify = '{hang}'"))
+    let lab = Lab::trusting(&format!("timeout = '2s'\nverify = '{hang}'"))
         .then("r", "git msd dispatch a --path ../w")
         .then("w", "ci work");
     assert_says(
@@ -317,7 +315,8 @@ fn killing_land_stops_the_commands_children_and_the_next_goes_on() {
 fn teardown_stops_what_setup_started_and_its_failure_keeps_the_worktree() {
     let commands = "setup = 'sleep 600 >/dev/null 2>&1 & echo $! > $MSD_PRIMARY/../pid'\n\
                     teardown = 'test -e $MSD_PRIMARY/../may && kill $(cat $MSD_PRIMARY/../pid) && sleep 0.2'";
-    let lab = trusting(commands).then("r", "git msd dispatch a --path ../w").then("w", "ci work");
+    let lab =
+        Lab::trusting(commands).then("r", "git msd dispatch a --path ../w").then("w", "ci work");
     lab.msd("r", "reap a").refused(1, "unlanded");
     lab.msd("r", "land a --reap").refused(1, "teardown-failed");
     assert!(lab.has("r/work") && lab.has("w/work"));

@@ -74,6 +74,35 @@ impl Lab {
         Self::new().then("r", "git msd init; git add .; git commit -qm policy")
     }
 
+    /// With these lines as the committed commands.toml, which nobody has trusted yet.
+    pub fn with_commands(lines: &str) -> Self {
+        let lab = Self::governed();
+        lab.write("r/policy/commands.toml", lines);
+        lab.then("r", "git add .; git commit -qm commands")
+    }
+
+    pub fn trusting(lines: &str) -> Self {
+        Self::with_commands(lines).then("r", "git msd trust")
+    }
+
+    /// Dispatches `name` into the folder of that name, and runs `script` there.
+    #[track_caller]
+    pub fn work(&self, name: &str, script: &str) -> &Self {
+        self.sh("r", &format!("git msd dispatch {name} --path ../{name} --no-setup --task 'Do {name}'; cd ../{name}; {script}"));
+        self
+    }
+
+    /// How many lines a file has; none if it is absent.
+    pub fn count(&self, path: &str) -> usize {
+        std::fs::read_to_string(self.root.join(path)).unwrap_or_default().lines().count()
+    }
+
+    /// The gate's folder.
+    #[track_caller]
+    pub fn gate(&self) -> String {
+        self.sh("r", "dirname \"$(cat \"$(dirname .git/worktrees/*/msd-gate.json)/gitdir\")\"")
+    }
+
     pub fn then(self, folder: &str, script: &str) -> Self {
         self.sh(folder, script);
         self

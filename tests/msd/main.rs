@@ -5,15 +5,18 @@ mod lab;
 
 mod action;
 mod agents;
+mod blame;
 mod cleaning_up;
 mod creating;
 mod docs;
 mod enforcement;
 mod exactness;
 mod faults;
+mod fresh;
 mod gate;
 mod guard;
 mod hints;
+mod hooks;
 mod install;
 mod judge;
 mod landing;

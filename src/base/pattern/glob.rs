@@ -4,11 +4,12 @@ use std::fmt;
 use std::sync::OnceLock;
 
 use globset::{GlobBuilder, GlobMatcher};
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 
 use super::check_length;
 use crate::base::repo_path::RepoPath;
 use crate::base::wording;
+use crate::finding::Result;
 
 pub(super) const SPECIAL: [char; 6] = ['*', '?', '[', '{', '}', '\\'];
 
@@ -166,6 +167,12 @@ impl<const PATH: bool> TryFrom<String> for Glob<PATH> {
 impl<'de, const PATH: bool> Deserialize<'de> for Glob<PATH> {
     fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         wording::checked_string(deserializer)
+    }
+}
+
+impl<const PATH: bool> Serialize for Glob<PATH> {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.serialize_str(&self.source)
     }
 }
 

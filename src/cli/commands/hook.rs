@@ -64,7 +64,9 @@ impl Args {
     fn git_hook(&self, invocation: &Invocation) -> Result<Vec<Finding>> {
         let session = invocation.session()?;
         // What an owner's command does has been judged already.
-        if lock::is_running(&session.repo, invocation.owner_mark.as_deref()) {
+        if session.repo.is_private()
+            || lock::is_running(&session.repo, invocation.owner_mark.as_deref())
+        {
             return Ok(Vec::new());
         }
         if self.event == Event::PreCommit {

@@ -34,6 +34,10 @@ pub struct Args {
     /// Instead of the target, fetch and merge what others have pushed to its published branch
     #[arg(long, conflicts_with_all = ["rebase", "all"])]
     pull: bool,
+    /// Do not run the project's `setup`, though a manifest or lock file has changed
+    #[arg(long)]
+    no_setup: bool,
+
     /// The message of the merge commit
     #[arg(long, short, conflicts_with = "rebase", value_name = "TEXT", value_parser = clap::builder::NonEmptyStringValueParser::new())]
     message: Option<String>,
@@ -49,6 +53,7 @@ impl Args {
             hand_over: self.hand_over,
             fetch: self.fetch.is_set,
             pull: self.pull,
+            sets_up: !self.no_setup,
             message: self.message.clone(),
         };
         let output = self.flags.run(invocation, |transaction| sync::run(transaction, &request))?;

@@ -106,6 +106,7 @@ pub fn bring_back(session: &Session) -> Result<Report> {
     let mut findings = Vec::from_iter(unused_copies);
     if let Merged::Conflicts(conflicts) = &merged {
         findings.push(conflict(&conflicts.paths, shelved));
+        shelving.shelf.conflicted.extend(conflicts.paths.iter().cloned());
     }
     let is_whole = findings.is_empty() && clashing.is_empty();
     shelving.take_last(

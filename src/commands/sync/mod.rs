@@ -7,9 +7,10 @@ mod syncing;
 
 use crate::finding::{Result, Severity};
 use crate::landing::{selection, upstream};
+use crate::lifecycle;
 use crate::transaction::Transaction;
 use crate::worktree::{State, Worktree, state};
-use route::Subject;
+use route::{Route, Subject};
 use source::Incoming;
 use syncing::Syncing;
 
@@ -61,5 +62,22 @@ fn sync(transaction: &Transaction<'_>, selected: &Worktree, request: &Request) -
 
     let syncing = Syncing { subject, source, route, message: request.message.clone() };
     syncing.require_room(repo)?;
-    transaction.carry_out(&syncing)
+    transaction.carry_out(&syncing)?;
+
+    if request.sets_up
+        && !transaction.is_dry_run()
+        && let Some(now) = syncing.files_afterwards(repo)?
+    {
+        let conflicted = match &syncing.route {
+            Route::HandOver(conflicts) => &conflicts.paths[..],
+            _ => &[],
+        };
+        lifecycle::set_up_again(
+            transaction,
+            syncing.subject.assignment,
+            [syncing.subject.tip, now],
+            conflicted,
+        )?;
+    }
+    Ok(())
 }

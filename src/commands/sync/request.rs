@@ -7,6 +7,8 @@ pub struct Request {
     pub rebase: bool,
     pub hand_over: bool,
     pub fetch: bool,
+    /// Whether the project's `setup` runs if what it rests on has changed.
+    pub sets_up: bool,
     /// Whether it is the published branch that comes in, and not the target.
     pub pull: bool,
     /// For the merge commit.

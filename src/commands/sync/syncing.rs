@@ -64,6 +64,16 @@ impl Syncing<'_> {
         Ok(format!("Merge branch '{}' into {}", self.source.name, self.subject.branch()?))
     }
 
+    /// A commit with the files that the worktree has once the source has come in.
+    pub fn files_afterwards(&self, repo: &Repo) -> Result<Option<Oid>> {
+        let tree = match &self.route {
+            Route::Nothing => return Ok(None),
+            Route::HandOver(conflicts) => conflicts.marked,
+            _ => return Ok(repo.head(&self.subject.checkout.git_dir)?.commit),
+        };
+        repo.write_private_commit(tree, &[], "Merging").map(Some)
+    }
+
     /// Whether the branch's old commits give way to new ones.
     fn rewrites(&self) -> bool {
         matches!(self.route, Route::Rebase(_) | Route::Squash { .. })
@@ -240,7 +250,10 @@ impl Plan for Syncing<'_> {
                     conflicts: conflicts.clone(),
                     message: self.message()?,
                 };
-                effects.save(self.assignment_while_merging());
+                let mut merging = self.assignment_while_merging();
+                merging.conflicted.retain(|path| !conflicts.paths.contains(path));
+                merging.conflicted.extend(conflicts.paths.iter().cloned());
+                effects.save(merging);
                 transaction.hand_over(&worktree.name, &hand_over, effects)?;
             }
             _ => self.move_to(transaction, to, effects)?,

@@ -1,8 +1,10 @@
 //! How a change loosens the policy's own files: roles, worktrees, lint, commands and task state.
 
+use std::collections::BTreeSet;
+
 use super::{Comparison, dropped};
 use crate::base::wording::list;
-use crate::policy::{File, Phase, StateKind};
+use crate::policy::{File, StateKind};
 
 impl Comparison<'_> {
     fn setting(&mut self, what: String, file: File, keys: &[&str]) {
@@ -136,12 +138,12 @@ impl Comparison<'_> {
 
     /// They run on the machine of whoever trusts them, and `verify` decides what lands.
     pub(super) fn commands(&mut self) {
-        let (before, after) = (&self.before.commands, &self.after.commands);
-        let changed = Phase::ALL.into_iter().filter(|&phase| before.get(phase) != after.get(phase));
-        let timeout = (before.timeout != after.timeout).then_some("timeout");
-
-        for key in changed.map(Phase::key).chain(timeout) {
-            self.setting(format!("changes the project's `{key}`"), File::Commands, &[key]);
+        let before = self.before.commands.entries();
+        let after = self.after.commands.entries();
+        for key in BTreeSet::from_iter(before.keys().chain(after.keys())) {
+            if before.get(key) != after.get(key) {
+                self.setting(format!("changes the project's `{key}`"), File::Commands, &[key]);
+            }
         }
     }
 

@@ -1,0 +1,132 @@
+//! What other processes are doing, as far as the system tells this user, and stopping them.
+
+use std::ffi::OsString;
+use std::path::PathBuf;
+use std::time::{Duration, Instant};
+
+use sysinfo::{
+    Pid, ProcessRefreshKind, ProcessStatus, ProcessesToUpdate, Signal, System, UpdateKind,
+};
+
+/// How long a process gets to end after it is asked to, and again after it is killed.
+pub const GRACE: Duration = Duration::from_secs(2);
+
+const POLL: Duration = Duration::from_millis(10);
+
+pub struct Process {
+    pub id: u32,
+    pub name: String,
+    /// Empty where the system does not tell.
+    pub folder: PathBuf,
+}
+
+impl Process {
+    /// Whether it is known to have been started with this value in its environment.
+    pub fn has_variable(&self, name: &str, value: &str) -> bool {
+        let has_it = |process: &sysinfo::Process| Some(has_all(process, &[(name, value)]));
+        ask(Some(&[self.id]), with_environment(), has_it).contains(&true)
+    }
+
+    pub fn is_git(&self) -> bool {
+        self.name.trim_end_matches(".exe") == "git"
+    }
+}
+
+fn with_environment() -> ProcessRefreshKind {
+    ProcessRefreshKind::nothing().with_environ(UpdateKind::Always)
+}
+
+/// The answers to `question` about the processes with these ids, or else about all. A system that
+/// cannot be asked seems to have none.
+fn ask<T>(
+    ids: Option<&[u32]>,
+    details: ProcessRefreshKind,
+    question: impl Fn(&sysinfo::Process) -> Option<T>,
+) -> Vec<T> {
+    let Ok(mut system) = System::new() else { return Vec::new() };
+    let ids: Option<Vec<_>> = ids.map(|ids| ids.iter().copied().map(Pid::from_u32).collect());
+    let which = ids.as_deref().map_or(ProcessesToUpdate::All, ProcessesToUpdate::Some);
+    system.refresh_processes_specifics(which, true, details.without_tasks());
+    system.processes().values().filter_map(question).collect()
+}
+
+fn has_all(process: &sysinfo::Process, variables: &[(&str, &str)]) -> bool {
+    variables
+        .iter()
+        .all(|(name, value)| process.environ().contains(&OsString::from(format!("{name}={value}"))))
+}
+
+fn is_other_and_alive(process: &sysinfo::Process) -> bool {
+    process.pid().as_u32() != std::process::id() && process.status() != ProcessStatus::Zombie
+}
+
+fn summary(process: &sysinfo::Process) -> Process {
+    Process {
+        id: process.pid().as_u32(),
+        name: process.name().display().to_string(),
+        folder: process.cwd().map(PathBuf::from).unwrap_or_default(),
+    }
+}
+
+/// Every other process, with its working folder.
+pub fn all() -> Vec<Process> {
+    let details = ProcessRefreshKind::nothing().with_cwd(UpdateKind::Always);
+    ask(None, details, |process| is_other_and_alive(process).then(|| summary(process)))
+}
+
+/// The processes that have all these variables, but for those that started this one.
+pub fn marked(variables: &[(&str, &str)]) -> Vec<Process> {
+    let mut found = ask(None, with_environment(), |process| {
+        (is_other_and_alive(process) && has_all(process, variables)).then(|| summary(process))
+    });
+    if !found.is_empty() {
+        let ancestors = ancestors();
+        found.retain(|process| !ancestors.contains(&process.id));
+    }
+    found
+}
+
+/// Whether the process is known to have ended.
+pub fn is_dead(id: u32) -> bool {
+    let is_alive = |process: &sysinfo::Process| Some(process.status() != ProcessStatus::Zombie);
+    System::new().is_ok()
+        && !ask(Some(&[id]), ProcessRefreshKind::nothing(), is_alive).contains(&true)
+}
+
+/// This process, and those that started it.
+pub fn ancestors() -> Vec<u32> {
+    let parent = |&id: &u32| {
+        ask(Some(&[id]), ProcessRefreshKind::nothing(), |process| Some(process.parent()?.as_u32()))
+            .pop()
+    };
+    std::iter::successors(Some(std::process::id()), parent).take(64).collect()
+}
+
+/// Waits until `find` finds nothing, and says whether that came within `patience`.
+pub fn wait_for_none(patience: Duration, find: impl Fn() -> Vec<Process>) -> bool {
+    let start = Instant::now();
+    while !find().is_empty() {
+        if start.elapsed() >= patience {
+            return false;
+        }
+        std::thread::sleep(POLL);
+    }
+    true
+}
+
+/// Asks the processes that `find` finds to stop, kills those that do not, and returns any that are left.
+pub fn stop(find: impl Fn() -> Vec<Process>) -> Vec<Process> {
+    // A process may start another as it is killed.
+    for signal in [Signal::Term, Signal::Kill, Signal::Kill] {
+        let ids: Vec<_> = find().iter().map(|process| process.id).collect();
+        if ids.is_empty() {
+            return Vec::new();
+        }
+        // Windows has no way to ask.
+        let send =
+            |process: &sysinfo::Process| process.kill_with(signal).or_else(|| Some(process.kill()));
+        ask(Some(&ids), ProcessRefreshKind::nothing(), send);
+        wait_for_none(GRACE, &find);
+    }
+    find()
+}

@@ -1,0 +1,112 @@
+//! Making a checkout of our own what a fresh clone would be, whatever a command has done in it.
+
+use std::collections::BTreeSet;
+use std::path::PathBuf;
+
+use super::run::{Git, fields};
+use super::scratch::QUIET;
+use super::{Checkout, EntryKind, Oid, Repo};
+use crate::base::repo_path::RepoPath;
+use crate::base::{disk, relocate};
+use crate::finding::Result;
+
+/// The index as git msd last left it. Commands get a copy, so no bit that they set there lasts.
+const OWN_INDEX: &str = "msd-index";
+
+/// All else in the git directory is a command's doing: a lock, a merge, sparse patterns, settings.
+const LASTING: &[&str] = &["HEAD", "gitdir", "commondir", "locked", "reftable", "modules"];
+
+/// Nothing may keep git from noticing that a file has changed.
+const EXACT: &[&str] = &[
+    "core.sparseCheckout=false",
+    "core.ignoreStat=false",
+    "core.trustCtime=true",
+    "core.checkStat=default",
+    "core.untrackedCache=false",
+];
+
+fn own_index(checkout: &Checkout) -> PathBuf {
+    checkout.git_dir.join(OWN_INDEX)
+}
+
+impl Repo {
+    fn exact_git(&self, checkout: &Checkout) -> Git {
+        self.git_in(checkout).env("GIT_INDEX_FILE", own_index(checkout)).config(QUIET).config(EXACT)
+    }
+
+    /// Makes HEAD, the index and the tracked files those of `commit`. No hook runs. Files that are
+    /// right already keep their times, so that builds stay warm.
+    pub fn overwrite(&self, checkout: &Checkout, commit: Oid) -> Result<()> {
+        for item in disk::children(&checkout.git_dir)? {
+            let name = item.file_name().unwrap_or_default().to_string_lossy();
+            let is_ours = name.starts_with("msd-") && !name.ends_with(".lock");
+            if !is_ours && !LASTING.contains(&&*name) {
+                relocate::remove(&item)?;
+            }
+        }
+        self.link_keys(checkout)?;
+
+        let git = || self.exact_git(checkout);
+        git()
+            .run("read-tree --reset -u --no-recurse-submodules")
+            .arg(commit.to_string())
+            .stdout()?;
+        git().run("update-ref --no-deref HEAD").arg(commit.to_string()).stdout()?;
+        relocate::duplicate(&own_index(checkout), &checkout.index_file())?;
+        self.overwrite_submodules(checkout, commit)
+    }
+
+    /// Has the next [`Self::overwrite`] write every file, as new attributes need.
+    pub fn forget_files(&self, checkout: &Checkout) -> Result<()> {
+        Ok(relocate::remove(&own_index(checkout))?)
+    }
+
+    /// Puts those that the user or `setup` has initialised at their gitlinks. If git cannot, they
+    /// are emptied, as in a plain clone, and never left at another commit.
+    fn overwrite_submodules(&self, checkout: &Checkout, commit: Oid) -> Result<()> {
+        let mut gitlinks = self.changes(None, commit)?.to_vec();
+        gitlinks.retain(|file| file.new.is_some_and(|entry| entry.kind == EntryKind::Submodule));
+        if gitlinks.is_empty() {
+            return Ok(());
+        }
+
+        let git =
+            Git::new(&checkout.root).config(QUIET).config(EXACT).env("GIT_TERMINAL_PROMPT", "0");
+        if git.run("submodule update --quiet --checkout --force --recursive").stdout().is_err() {
+            relocate::remove(&checkout.git_dir.join("modules"))?;
+            for gitlink in gitlinks {
+                disk::children(&gitlink.path.on_disk(&checkout.root))?
+                    .iter()
+                    .try_for_each(|item| relocate::remove(item))?;
+            }
+        }
+        Ok(())
+    }
+
+    /// The tracked paths, with those of the submodules that are checked out.
+    pub fn tracked_files(&self, checkout: &Checkout) -> Result<Vec<RepoPath>> {
+        let mut paths = Vec::new();
+        // The first lists the gitlinks, in whose place the second has their files.
+        for command in ["ls-files -z", "ls-files -z --recurse-submodules"] {
+            paths.extend(
+                fields(&self.exact_git(checkout).run(command).stdout()?).map(RepoPath::new),
+            );
+            if !checkout.root.join(".gitmodules").exists() {
+                break;
+            }
+        }
+        Ok(paths)
+    }
+
+    /// The tracked files that are no longer as [`Self::overwrite`] left them.
+    pub fn edited_since_overwrite(&self, checkout: &Checkout) -> Result<Vec<RepoPath>> {
+        let output = self.exact_git(checkout).run("ls-files -z --modified").stdout()?;
+        Ok(fields(&output).map(RepoPath::new).collect())
+    }
+
+    /// The repository's own settings as they are now, each as its key and value on two lines.
+    pub fn local_settings(&self) -> Result<BTreeSet<String>> {
+        let output = self.git().run("config --local --list -z").stdout()?;
+        Ok(fields(&output).map(|setting| String::from_utf8_lossy(setting).into_owned()).collect())
+    }
+}

@@ -1,0 +1,350 @@
+//! What passes in the gate would pass in a fresh clone, and the reverse; and the gate stays warm.
+
+use proptest::prelude::*;
+
+use crate::lab::{Lab, assert_says, seeded};
+
+/// Installs `web/deps.lock`, and the output of a script that it names. It is not run over what is there.
+const SETUP: &str = r#"echo >> "$HOME/../setups"
+test -d web/packages || { mkdir web/packages; cp web/deps.lock web/packages/installed; }
+sh tools/generate.sh > generated
+ln -sfn "$HOME" shared
+"#;
+
+/// Builds into `dist`, runs the tests that are there, and then does what the commit's `litter` says.
+const VERIFY: &str = r#"mkdir -p dist; cp src/*.test dist
+result=0
+for t in dist/*.test; do sh $t || result=1; done
+for f in web/packages/installed generated .env conf; do grep -q good $f || result=1; done
+test -L shared && test ! -e web/packages/stray && test -z "$(git status --porcelain conf)" || result=1
+test ! -e litter || sh litter || true
+exit $result
+"#;
+
+const CHANGES: &[&str] = &[
+    "ci note-$N",
+    "ci note-$N",
+    "ci src/$N.test true",
+    "ci src/$N.test false",
+    "ci web/deps.lock good $N",
+    "ci web/deps.lock bad $N",
+    "ci tools/generate.sh \"echo good $N\"",
+    "ci tools/generate.sh \"echo bad $N\"",
+    "ci conf good $N",
+    "ci conf bad $N",
+];
+
+const LITTER: &[&str] = &[
+    "true",
+    "git update-index --assume-unchanged conf; echo good > conf",
+    "git update-index --skip-worktree conf; echo bad > conf",
+    "git sparse-checkout set --no-cone /src",
+    "echo bad > web/packages/installed",
+    "touch web/packages/stray",
+    "rm -r web/packages shared generated",
+    "echo bad > .env",
+    "echo false > dist/left.test; git add -f dist; git commit -qm left",
+    "setsid sh -c \"while :; do echo bad > conf; sleep 0.05; done\" >/dev/null 2>&1 &",
+    "(trap \"sleep 0.2; echo bad > conf; exit\" TERM; while :; do sleep 0.05; done) >/dev/null 2>&1 &",
+    "touch \"$(git rev-parse --git-dir)/index.lock\"; rm -r src; ln -s /nowhere src",
+];
+
+#[test]
+fn each_verdict_of_one_reused_gate_is_that_of_a_fresh_clone() {
+    let branch = (prop::sample::select(CHANGES), prop::sample::select(LITTER));
+    let result = seeded(3).run(&prop::collection::vec(branch, 14), |branches| {
+        let lab = Lab::trusting(&format!("setup = '''\n{SETUP}'''\nverify = '''\n{VERIFY}'''"));
+        lab.write("setup.sh", SETUP);
+        lab.write("verify.sh", VERIFY.replace("test ! -e litter", "true"));
+        lab.sh("r", "mkdir ~; ci .gitignore .env dist/ packages/ generated; ci .worktreeinclude .env; put .env good");
+        lab.sh("r", "ci conf good; ci src/a.test true; ci web/deps.lock good; ci tools/generate.sh 'echo good'");
+
+        for (number, (change, litter)) in branches.into_iter().enumerate() {
+            let name = format!("n{number}");
+            lab.work(&name, &format!("N={number}; {change}; ci litter '{litter}' \"# $N\""));
+            let in_clone = format!("rm -rf clone; git clone -q -b agent-{name} r clone; cd clone; cp ../r/.env .; sh ../setup.sh; sh ../verify.sh");
+            let passes = lab.try_sh(".", &in_clone).code == 0;
+
+            let landing = lab.msd("r", &format!("land {name}"));
+            prop_assert_eq!(landing.code, i32::from(!passes), "{} {}: {}", change, litter, landing.stdout);
+            prop_assert!(!landing.stdout.contains("fails by itself"), "{}", landing.stdout);
+        }
+        Ok(())
+    });
+    result.unwrap();
+}
+
+const COUNTED: &str = "echo >> $MSD_PRIMARY/../setups";
+
+#[test]
+fn setup_runs_again_only_for_what_it_rests_on() {
+    let lab = Lab::trusting(&format!(
+        "setup = '{COUNTED}; sh tools/deps.sh'\nverify = 'true'\nsetup_inputs = ['vendor/**']"
+    ));
+    lab.sh("r", "ci tools/deps.sh '. tools/lib.sh'; ci tools/lib.sh true; ci .worktreeinclude .env; put .env");
+
+    for (number, (script, setups)) in [
+        ("ci first", 1),
+        ("ci src/code.rs; ci tools/other.sh", 1),
+        ("ci web/app/package.json {}", 2),
+        ("ci api/requirements/dev.txt", 3),
+        ("ci tools/lib.sh :", 4),
+        ("ci vendor/x/y", 5),
+        ("git rm -q web/app/package.json; git commit -qm gone", 6),
+        ("ci note; put ../r/.env newer", 7),
+        ("ci last", 7),
+    ]
+    .into_iter()
+    .enumerate()
+    {
+        lab.work(&format!("n{number}"), script).sh("r", &format!("git msd land n{number}"));
+        assert_eq!(lab.count("setups"), setups, "{script}");
+    }
+}
+
+#[test]
+fn only_caches_outlive_a_run() {
+    let kept = ["target/x", "node_modules/.cache/x", ".turbo/x", "ignored/.mypy_cache/x"];
+    let gone = [
+        "java/target/x",
+        "node_modules/x",
+        "src/__pycache__/x",
+        "ignored/x",
+        "package/.mypy_cache/x",
+    ];
+    let write = format!(
+        "for f in {} {}; do mkdir -p $(dirname $f); touch $f; done",
+        kept.join(" "),
+        gone.join(" ")
+    );
+    let lab = Lab::trusting(&format!(
+        "setup = '{COUNTED}; mkdir node_modules'\ncaches = ['.turbo']\nverify = 'test -e b || {{ {write}; }}'"
+    ));
+    lab.sh("r", "ci Cargo.toml; ci java/pom.xml");
+
+    lab.work("a", "ci a").work("b", "ci b").sh("r", "git msd land a b");
+    let is_there = |path: &&str| lab.has(&format!("{}/{path}", lab.gate()));
+    assert!(kept.iter().all(is_there) && !gone.iter().any(is_there));
+    assert_eq!(lab.count("setups"), 1);
+}
+
+#[test]
+fn a_run_that_writes_to_a_copy_costs_no_setup() {
+    let lab = Lab::trusting(&format!(
+        "setup = '{COUNTED}'\nverify = 'grep -qx clean .env && echo used > .env'"
+    ));
+    lab.sh("r", "ci .worktreeinclude .env; put .env clean");
+    lab.work("a", "ci a").work("b", "ci b").sh("r", "git msd land a b");
+    assert_eq!(lab.count("setups"), 1);
+}
+
+#[test]
+fn what_setup_does_to_tracked_files_is_there_for_each_run_and_is_not_verifys_doing() {
+    let lab = Lab::trusting(
+        "setup = 'echo made >> README.md'\nverify = 'test $(grep -c made README.md) = 1'",
+    );
+    lab.work("a", "ci a").work("b", "ci b").msd("r", "land a b").lacks("verify-changed-files");
+}
+
+#[test]
+fn a_server_of_setup_is_replaced_with_it_and_started_again_if_it_has_died() {
+    let setup = "sleep 600 >/dev/null 2>&1 & echo $! >> $MSD_PRIMARY/../pids";
+    let lab = Lab::trusting(&format!(
+        "setup = '{setup}'\nverify = 'true'\nteardown = 'echo >> $MSD_PRIMARY/../torn'"
+    ));
+    lab.work("a", "ci a").work("b", "ci b").work("c", "ci uv.lock").work("d", "ci d");
+    let alive = || lab.sh(".", "ps -o stat= -p $(paste -sd, pids) | grep -c S || true");
+
+    lab.sh("r", "git msd land a b c");
+    assert_eq!((lab.count("pids"), lab.count("torn"), alive()), (2, 1, "1".into()));
+    lab.sh("r", "kill $(tail -1 ../pids); git msd land d");
+    assert_eq!((lab.count("pids"), alive()), (3, "1".into()));
+    lab.sh("r", "git msd reap --gate");
+    assert_eq!(alive(), "0");
+}
+
+#[test]
+fn a_setup_that_is_killed_or_fails_half_way_is_made_good_by_the_next_landing() {
+    for mishap in ["kill -9 $PPID; sleep 5", "echo No space left; exit 1"] {
+        let setup = format!(
+            "test -d ignored || {{ mkdir ignored; test -e ~/well || {{ {mishap}; }}; touch ignored/whole; }}"
+        );
+        let lab = Lab::trusting(&format!("setup = '{setup}'\nverify = 'test -e ignored/whole'"));
+        lab.work("a", "ci a; git msd report done");
+
+        assert_ne!(lab.msd("r", "land --ready").code, 0);
+        assert_eq!(lab.row("a")["failed"], false);
+        lab.sh("r", "put ~/well; git msd land --ready; test -e a");
+    }
+}
+
+#[test]
+fn a_damaged_mark_only_costs_a_setup() {
+    let lab = Lab::trusting(&format!("setup = '{COUNTED}'\nverify = 'true'"));
+    lab.work("a", "ci a").work("b", "ci b");
+    lab.sh("r", "git msd land a; for f in .git/worktrees/*/msd-gate.json .git/worktrees/*/msd-index; do echo junk > $f; done; git msd land b");
+    assert_eq!(lab.count("setups"), 2);
+}
+
+#[test]
+fn submodules_are_at_their_gitlinks_and_clean() {
+    let lab = Lab::trusting(
+        "verify = 'grep -q good sub/f && test ! -e sub/left && echo bad > sub/f && touch sub/left'",
+    );
+    lab.sh(".", "git init -q -b main sub; cd sub; ci f good; git tag good; ci f bad");
+    lab.sh(
+        "r",
+        "git submodule add -q ../sub sub; git -C sub checkout -q good; git commit -qam sub",
+    );
+    let repoint = format!(
+        "git update-index --cacheinfo 160000,{},sub; git commit -qm bump",
+        lab.rev("sub", "main")
+    );
+    lab.work("a", "ci a").work("b", &repoint).work("c", "ci c");
+
+    assert_eq!(lab.msd("r", "land a b c").refused(1, "verify-failed")["worktree"], "b");
+    assert!(lab.has("r/a") && lab.has("r/c"));
+}
+
+#[test]
+fn new_attributes_apply_to_files_that_have_not_changed() {
+    let lab = Lab::trusting("verify = 'test $(wc -c < README.md) = 10'");
+    lab.work("a", "ci a").work("b", "ci .gitattributes '*.md text eol=crlf'");
+    assert_eq!(lab.msd("r", "land a b").refused(1, "verify-failed")["worktree"], "b");
+}
+
+#[test]
+fn a_sparse_owner_has_a_whole_gate() {
+    let lab = Lab::new().then("r", "ci out/file; git sparse-checkout set src");
+    lab.work("a", "ci a").work("b", "ci b");
+    lab.msd("r", "land a b --verify 'git reset -q --hard && test -e out/file'").ok();
+}
+
+#[test]
+fn a_command_of_several_lines_fails_at_its_first_failing_line() {
+    let lab = Lab::trusting("verify = '''\r\ntest ! -e bad && echo fine\r\ntrue\r\n'''\r\n");
+    lab.work("a", "ci bad").msd("r", "land a").refused(1, "verify-failed");
+    lab.work("b", "ci b").msd("r", "land b").lacks("hidden-failure");
+}
+
+#[test]
+fn a_pass_that_may_mean_nothing_is_warned_of() {
+    for (verify, code, says) in [
+        ("false | tee log", "hidden-failure", "`tee`"),
+        ("echo formatted > work", "verify-changed-files", "work"),
+        ("rm work; git commit -qam hidden", "verify-changed-files", "work"),
+        ("git config core.autocrlf true", "verify-changed-files", "core.autocrlf"),
+    ] {
+        assert_says(
+            &Lab::worked().msd("r", &format!("land a --verify '{verify}'")).ok().finding(code)["message"],
+            says,
+        );
+    }
+}
+
+#[test]
+fn what_leads_into_another_checkout_is_warned_of() {
+    for owners_way in [
+        "ci .worktreeinclude ignored/; put ignored/site-packages/shop.pth \"$PWD/src\"",
+        "ci .worktreeinclude ignored/; mkdir ignored; ln -s \"$PWD/src\" ignored/code",
+        "mkdir ignored; git config msd.setup 'mkdir ignored; ln -s $MSD_PRIMARY/ignored ignored/packages'",
+    ] {
+        let lab = Lab::new().then("r", owners_way);
+        assert_says(
+            &lab.msd("r", "dispatch a --path ../w").ok().finding("foreign-path")["message"],
+            "ignored/",
+        );
+        lab.then("w", "ci work").msd("r", "land a --verify true").ok().finding("foreign-path");
+    }
+
+    for (variable, is_foreign) in [
+        ("CARGO_TARGET_DIR=/tmp/all", true),
+        ("PYTHONPATH=/lib:$PWD/src", true),
+        ("CARGO_TARGET_DIR=out", false),
+        ("PYTHONPATH=$PWD.other", false),
+    ] {
+        let run = Lab::worked()
+            .try_sh("r", &format!("{variable} git msd land a --verify true --format json"))
+            .ok();
+        assert_eq!(run.has("foreign-path"), is_foreign, "{variable}");
+    }
+}
+
+#[test]
+fn an_included_link_to_the_owners_file_becomes_a_file_of_its_own() {
+    let lab = Lab::new().then(
+        "r",
+        "ci .worktreeinclude .env; put ignored/real rows; ln -s \"$PWD/ignored/real\" .env",
+    );
+    lab.work("a", "grep -q rows .env; echo emptied > .env");
+    assert_eq!(lab.read("r/ignored/real"), "rows");
+}
+
+#[test]
+fn each_worktree_and_gate_of_each_project_has_a_name_of_its_own() {
+    let mut names = Vec::new();
+    for lab in [Lab::new(), Lab::new()] {
+        lab.work("a-b", "ci a").work("a_b", "ci b");
+        lab.sh("r", "git msd run --all -- sh -c 'echo $MSD_ID >> ../ids'");
+        lab.sh(
+            "r",
+            "git msd land a-b --verify '(echo $MSD_ID; basename $PWD) >> $MSD_PRIMARY/../ids'",
+        );
+        names.extend(lab.read("ids").lines().map(String::from));
+    }
+    assert_eq!(std::collections::HashSet::<_>::from_iter(&names).len(), 8);
+    assert!(
+        names[0].starts_with("r_")
+            && names[0].chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
+    );
+}
+
+#[test]
+fn commands_count_without_an_msd_toml_and_other_rules_are_said_not_to() {
+    let lab = Lab::worked().then(
+        "r",
+        "ci policy/commands.toml 'verify = \"false\"'; ci .msd/worktrees.toml 'land = \"squash\"'",
+    );
+    lab.msd("r", "land a").refused(1, "untrusted-commands");
+    assert_eq!(lab.msd("r", "trust").ok().finding("no-policy")["path"], ".msd/worktrees.toml");
+    lab.msd("r", "land a").refused(1, "verify-failed");
+
+    lab.sh("r", "ci policy/commands.toml '[deploy]' 'to = \"another tool\"'; git msd land a");
+}
+
+#[test]
+fn sync_runs_setup_by_the_gates_test() {
+    let lab = Lab::trusting(&format!("setup = '{COUNTED}'"));
+    lab.work("a", "ci a").sh("r", "ci note; git msd sync a");
+    assert_eq!(lab.count("setups"), 0);
+    lab.sh("r", "ci web/uv.lock one; git msd sync a --dry-run; git msd sync a; ci web/uv.lock two; git msd sync a --no-setup");
+    assert_eq!(lab.count("setups"), 1);
+
+    lab.sh("r", "ci web/uv.lock three; cd ../a; ci web/uv.lock mine");
+    assert_says(
+        &lab.msd("r", "sync a --hand-over").ok().finding("behind")["message"],
+        "has a conflict",
+    );
+    assert_eq!(lab.count("setups"), 1);
+}
+
+#[test]
+fn markers_that_were_left_for_the_worker_do_not_land() {
+    let example = "ci example '<<<<<<< ours' '>>>>>>> theirs'";
+    for (slip, path) in
+        [("true", "code.c"), ("swap code.c /\\>/d", "code.c"), ("mv code.c moved.c", "moved.c")]
+    {
+        let lab = Lab::new();
+        lab.work("a", &format!("{example}; ci code.c mine"))
+            .sh("r", "ci code.c theirs; git msd sync a --hand-over");
+        lab.sh("a", &format!("{slip}; git add -A; git commit -q --no-edit"));
+
+        assert_eq!(lab.msd("a", "report done").refused(1, "conflict-markers")["path"], path);
+        lab.msd("r", "land a").refused(1, "conflict-markers");
+        lab.msd("r", "land a --dry-run --accept conflict-markers").ok();
+        lab.sh("a", &format!("ci {path} both; git -C ../r msd land a"));
+    }
+
+    let shelved = Lab::worked().then("w", "put work edit; git msd shelve; ci work later; git msd shelve --back || git commit -qam slip");
+    shelved.msd("r", "land a").refused(1, "conflict-markers");
+}
