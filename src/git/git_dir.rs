@@ -6,7 +6,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use super::checkout::read_pointer;
-use super::write::set_in_file;
+use super::settings::set_in_file;
 use super::{Branch, Checkout, Repo};
 use crate::base::repo_path::os_string;
 use crate::base::{disk, relocate};

@@ -9,7 +9,7 @@ use tempfile::TempDir;
 use super::ids::Branch;
 use super::run::Git;
 use super::run::OWNER_MARK;
-use super::write::set_in_file;
+use super::settings::set_in_file;
 use super::{Checkout, Repo};
 use crate::base::disk;
 use crate::base::escape::shell;

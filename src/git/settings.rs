@@ -124,3 +124,14 @@ pub fn users_setting(folder: &Path, key: &str) -> Option<String> {
     let value = Git::new(folder).run("config --null --get").arg(key).answer().ok()??;
     Some(String::from_utf8_lossy(&value).trim_end_matches('\0').to_owned())
 }
+
+/// Sets or unsets a key in one config file, which works however damaged the repository is.
+pub fn set_in_file(file: &Path, key: &str, value: Option<&std::ffi::OsStr>) -> Result<()> {
+    let nowhere = tempfile::tempdir()?;
+    let git =
+        Git::new(nowhere.path()).env("GIT_DIR", nowhere.path()).run("config --file").arg(file);
+    match value {
+        Some(value) => git.args(["--replace-all", key]).arg(value).change(),
+        None => git.args(["--unset-all", key]).change(),
+    }
+}

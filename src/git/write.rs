@@ -298,14 +298,3 @@ fn merge_on(checkout: &Checkout, branch: Option<&Branch>) -> Git {
         .config(&["pull.twohead=the-checkout-has-left-its-branch"])
         .arg(options.join(OsStr::new("")))
 }
-
-/// Sets or unsets a key in one config file, which works however damaged the repository is.
-pub fn set_in_file(file: &Path, key: &str, value: Option<&std::ffi::OsStr>) -> Result<()> {
-    let nowhere = tempfile::tempdir()?;
-    let git =
-        Git::new(nowhere.path()).env("GIT_DIR", nowhere.path()).run("config --file").arg(file);
-    match value {
-        Some(value) => git.args(["--replace-all", key]).arg(value).change(),
-        None => git.args(["--unset-all", key]).change(),
-    }
-}

@@ -1,5 +1,6 @@
 //! Running the project's `setup` in a worktree: once it is made, and when its dependencies change.
 
+use crate::base::disk;
 use crate::base::repo_path::RepoPath;
 use crate::finding::{Code, Finding, Next, Result, hint};
 use crate::git::{Branch, Oid};
@@ -48,7 +49,9 @@ impl Setup {
             repo.here.root.as_ref().is_some_and(|root| root.join(".worktreeinclude").exists());
         if has_copies || self.0.is_some() {
             // Warnings are not worth failing for, once the worktree is there.
-            let files = repo.untracked_matching(&checkout, "*").unwrap_or_default();
+            let files = disk::files_below(&checkout.root).unwrap_or_default();
+            let files: Vec<_> =
+                files.iter().filter_map(|file| RepoPath::inside(&checkout.root, file)).collect();
             let surroundings = Surroundings::of(session, &checkout)?;
             warnings.extend(surroundings.among_files(&files));
             warnings.extend(surroundings.in_environment());

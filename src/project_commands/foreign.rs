@@ -63,7 +63,7 @@ impl<'s> Surroundings<'s> {
         self.others.iter().find(|other| path.starts_with(other))
     }
 
-    /// For the untracked `files` that lead elsewhere: links, and the files by which Python finds code.
+    /// For those of the `files` that lead elsewhere: links, and the files by which Python finds code.
     pub fn among_files(&self, files: &[RepoPath]) -> Option<Finding> {
         let leading: Vec<_> =
             files.iter().filter_map(|path| Some((path, self.reached_from(path)?))).collect();

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::json;
 use crate::base::repo_path::RepoPath;
 use crate::finding::Result;
-use crate::git::{Item, Oid, Repo};
+use crate::git::{Oid, Repo};
 
 const FILE: &str = "msd-shelf.json";
 const COPIES: &str = "msd-shelf";

@@ -9,7 +9,6 @@ use serde::{Deserialize, Serialize};
 use super::check_length;
 use crate::base::repo_path::RepoPath;
 use crate::base::wording;
-use crate::finding::Result;
 
 pub(super) const SPECIAL: [char; 6] = ['*', '?', '[', '{', '}', '\\'];
 
