@@ -20,6 +20,21 @@ pub fn terminal(text: impl Display) -> String {
     if safe.trim_start().starts_with("::") { safe.replacen("::", "\\::", 1) } else { safe }
 }
 
+/// Someone else's lines, as a quotation in a terminal or in a model's context. None of them can pass
+/// for a line of ours, or close the tag that a host puts around a hook's text.
+pub fn quotation<'t>(lines: impl IntoIterator<Item = &'t str>) -> String {
+    let quote = |line: &str| format!("> {}", for_model(line)).trim_end().to_owned();
+    lines.into_iter().map(quote).collect::<Vec<_>>().join("\n")
+}
+
+/// As [`terminal`], for a line that a model reads.
+pub fn for_model(line: &str) -> String {
+    let safe = terminal(line.replace('\t', "    "));
+    ["system-reminder", "hook_context"]
+        .iter()
+        .fold(safe, |safe, tag| safe.replace(&format!("{tag}>"), &format!("{tag}\\>")))
+}
+
 /// One word of a POSIX shell command.
 pub fn shell(word: impl Display) -> String {
     let word = word.to_string();

@@ -93,6 +93,14 @@ pub fn is_dead(id: u32) -> bool {
         && !ask(Some(&[id]), ProcessRefreshKind::nothing(), is_alive).contains(&true)
 }
 
+/// In seconds since 1970; `None` once it has ended.
+pub fn start_time(id: u32) -> Option<u64> {
+    let started = |process: &sysinfo::Process| {
+        (process.status() != ProcessStatus::Zombie).then(|| process.start_time())
+    };
+    ask(Some(&[id]), ProcessRefreshKind::nothing(), started).pop()
+}
+
 /// This process, and those that started it.
 pub fn ancestors() -> Vec<u32> {
     let parent = |&id: &u32| {

@@ -18,7 +18,9 @@ Owners:
   adopt     Take over a host's one     git msd adopt ../agent-7 --repair
   repair    Put one on its base        git msd repair api-client
   sync      Bring the target in        git msd sync --all
+  review    Approve or send back       git msd review api-client --approve
   land      Verify and merge work      git msd land --ready --reap
+  revert    Back a landing out         git msd revert api-client
   publish   Verify and push work       git msd publish api-client
   reap      Remove what has landed     git msd reap
   restore   Bring one back             git msd restore api-client

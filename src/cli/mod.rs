@@ -7,6 +7,7 @@ mod help;
 mod invocation;
 mod owner_flags;
 mod progress;
+mod prose;
 mod watch;
 
 use std::process::ExitCode;
@@ -31,10 +32,11 @@ struct Cli {
 }
 
 impl Cli {
-    /// A bare `check` or `guard` needs no parser, which would be a sixth of its work.
+    /// A bare `check`, `guard` or `hook after-tool` needs no parser, which would be a sixth of its work.
     fn of_hook() -> Option<Self> {
-        let [_, name] = &std::env::args_os().collect::<Vec<_>>()[..] else { return None };
-        let command = Command::of_hook(name.to_str()?)?;
+        let args: Option<Vec<_>> =
+            std::env::args_os().skip(1).map(|arg| arg.into_string().ok()).collect();
+        let command = Command::of_hook(&args?)?;
         let global =
             Global { format: Format::Human, color: ColorChoice::Auto, role: None, verbose: false };
         Some(Self { command, global })

@@ -1,11 +1,14 @@
 //! What the owner's commands share on the command line: their flags, progress bar and output.
 
+use std::path::PathBuf;
 use std::time::Duration;
 
 use super::exit::Printer;
 use super::invocation::Invocation;
 use super::progress::Bar;
-use crate::finding::Result;
+use super::prose;
+use crate::base::pattern::PathGlob;
+use crate::finding::{Code, Finding, Result};
 use crate::landing::Override;
 use crate::landing::gate::Verification;
 use crate::lifecycle::Terms;
@@ -42,20 +45,41 @@ pub struct TermFlags {
     /// The kind of work, which the policy may keep from being delegated [default: implement]
     #[arg(long)]
     activity: Option<String>,
-    /// What the work is, for `status`
-    #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+    /// What the work is; its worker gets it whole from `git msd brief`
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true, value_parser = prose::within_limit)]
     task: Option<String>,
+
+    /// Read the task from this file; `-` is standard input
+    #[arg(long, value_name = "FILE", conflicts_with = "task")]
+    task_file: Option<PathBuf>,
+
+    /// The work may change only these paths, given from the repository's root; may be repeated
+    #[arg(long, value_name = "GLOB", value_parser = |glob: &str| PathGlob::try_from(glob.to_owned()))]
+    only: Vec<PathGlob>,
 }
 
 impl TermFlags {
-    pub fn terms(&self) -> Terms {
-        Terms {
+    pub fn terms(&self) -> Result<Terms> {
+        if !self.only.is_empty() && self.only.iter().all(PathGlob::is_negated) {
+            let finding = Finding::error(
+                Code::Usage,
+                "--only has nothing but exclusions, and so would allow no path",
+            );
+            return Err(finding.hint("put `--only '**'` first").into());
+        }
+        Ok(Terms {
             base: self.base.clone(),
             into: self.into.clone(),
             role: self.worker.as_deref().map(RoleName::new),
             activity: self.activity.as_deref().map(Activity::new),
-            task: self.task.clone(),
-        }
+            task: self
+                .task_file
+                .as_deref()
+                .map(prose::from_file)
+                .transpose()?
+                .or(self.task.clone()),
+            only: self.only.clone(),
+        })
     }
 }
 

@@ -72,6 +72,7 @@ fn is_assigned_so(repo: &Repo, worktree: &Worktree, request: &Request) -> Result
     Ok(own.role == terms.role()
         && own.activity == terms.activity()
         && (terms.task.is_none() || own.task == terms.task)
+        && (terms.only.is_empty() || own.only == terms.only)
         && into.is_none_or(|into| into == own.target)
         && request.name.as_ref().is_none_or(|name| name == own.name.as_str()))
 }
@@ -122,13 +123,13 @@ fn plan_update(
         );
     };
 
-    let Assignment { base, target, role, activity, task, .. } = terms.over(old).assignment(
+    let Assignment { base, target, role, activity, task, only, .. } = terms.over(old).assignment(
         owner,
         old.name.clone(),
         old.branch.clone(),
         old.path.clone(),
     )?;
-    let mut assignment = Assignment { role, activity, task, target, ..old.clone() };
+    let mut assignment = Assignment { role, activity, task, only, target, ..old.clone() };
     if terms.base.is_some() {
         assignment.rest_on(owner.repo, base)?;
     }

@@ -5,12 +5,15 @@ use std::collections::BTreeSet;
 use serde::Serialize;
 
 use crate::base::capability::{Capabilities, Capability};
+use crate::base::pattern::PathGlob;
 use crate::base::serialize;
 use crate::finding::Result;
 use crate::git::{Branch, Oid};
 use crate::policy::{Phase, RoleName};
 use crate::project_commands;
 use crate::session::Session;
+use crate::worktree::Worktree;
+use crate::worktree::returns::{self, Return};
 
 #[derive(Serialize)]
 pub struct Brief {
@@ -18,6 +21,9 @@ pub struct Brief {
     pub capabilities: Capabilities,
     pub deny_paths: Vec<String>,
     pub task: Option<String>,
+    pub only: Vec<PathGlob>,
+    /// Why the work has come back, oldest first.
+    pub returned: Vec<Return>,
     #[serde(serialize_with = "serialize::optional_text")]
     pub branch: Option<Branch>,
     pub base: Option<Oid>,
@@ -31,6 +37,11 @@ pub struct Brief {
     pub is_merging: bool,
     #[serde(skip)]
     pub has_records: bool,
+    /// Whether the target has commits that the worktree lacks.
+    #[serde(skip)]
+    pub is_behind: bool,
+    #[serde(skip)]
+    pub needs_review: bool,
     /// Whether there is any sign that git msd is used here: a policy, or a role that binds.
     #[serde(skip)]
     pub is_relevant: bool,
@@ -65,7 +76,21 @@ pub fn run(session: &Session) -> Result<Brief> {
     let deny_paths: BTreeSet<_> =
         roles.flat_map(|role| &role.deny_paths).map(ToString::to_string).collect();
 
+    let checkout = repo.here.checkout().filter(|_| is_in_worktree);
+    let returned = checkout
+        .map(|checkout| returns::of(repo, &Worktree::of_checkout(repo, checkout)))
+        .transpose()?
+        .unwrap_or_default();
+    let is_behind = match (tip, caller.head.commit) {
+        (Some(tip), Some(head)) if !returned.is_empty() => !repo.contains(head, tip)?,
+        _ => false,
+    };
+
     Ok(Brief {
+        only: caller.authority.only.clone(),
+        returned,
+        is_behind,
+        needs_review: policy.worktrees.needs_review(),
         role: caller.authority.role.clone(),
         capabilities: caller.authority.capabilities,
         deny_paths: deny_paths.into_iter().collect(),

@@ -10,7 +10,8 @@ use crate::finding::{Code, Context, Finding, Next, Result, hint, refuse_on_error
 use crate::git::{Branch, Oid};
 use crate::policy::{Lesson, RoleName};
 use crate::session::Session;
-use crate::worktree::{Base, WorkerCheck, Worktree, problems, reflog};
+use crate::store::notes;
+use crate::worktree::{Base, WorkerCheck, Worktree, problems, reflog, returns};
 
 pub struct Request {
     pub fresh: bool,
@@ -59,6 +60,8 @@ pub fn run(session: &Session, request: &Request) -> Result<Report> {
     }
     let base = check.attempt(|check| check_base(check, request));
 
+    check.attempt(note_returns);
+
     let findings = refuse_on_error(std::mem::take(&mut check.findings))?;
     let base = base.context("the base could not be verified")?;
     Ok(Report {
@@ -69,6 +72,20 @@ pub fn run(session: &Session, request: &Request) -> Result<Report> {
         base_name: base.name,
         findings,
     })
+}
+
+fn note_returns(check: &mut WorkerCheck<'_>) -> Result<()> {
+    let repo = &check.session.repo;
+    let checkout = &check.checkout;
+    // Notes that cannot be read are no fault of the worktree, and `status` reports them.
+    if notes::all(&checkout.git_dir)
+        .is_ok_and(|notes| notes.iter().any(|note| note.kind.is_return()))
+    {
+        let causes = returns::of(repo, &Worktree::of_checkout(repo, checkout.clone()))?;
+        let hint = hint!("`{}` has all of it", Next::worker("brief"));
+        check.findings.extend(causes.iter().map(|cause| cause.finding().hint(hint.clone())));
+    }
+    Ok(())
 }
 
 fn check_base(check: &mut WorkerCheck<'_>, request: &Request) -> Result<Base> {

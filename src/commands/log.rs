@@ -10,7 +10,7 @@ use crate::finding::{Code, Finding, Result};
 use crate::git::Oid;
 use crate::session::Session;
 use crate::store::event_log::{self, Cursor};
-use crate::store::{Event, EventKind};
+use crate::store::{Author, Event, EventKind};
 use crate::worktree::Worktree;
 
 const POLL: Duration = Duration::from_millis(200);
@@ -37,6 +37,7 @@ pub struct Entry {
     /// In seconds since 1970.
     pub time: i64,
     pub kind: EventKind,
+    pub author: Author,
     pub name: String,
     pub task: Option<String>,
     pub commit: Option<Oid>,
@@ -90,6 +91,14 @@ fn names_for(session: &Session, typed: &Path) -> Vec<String> {
 
 impl From<Event> for Entry {
     fn from(Event { time, kind, name, task, commit, detail, .. }: Event) -> Self {
-        Self { time: time.div_euclid(1_000_000), kind, name, task, commit, detail }
+        Self {
+            time: time.div_euclid(1_000_000),
+            kind,
+            author: kind.author(),
+            name,
+            task,
+            commit,
+            detail,
+        }
     }
 }

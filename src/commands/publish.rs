@@ -227,6 +227,7 @@ impl Publication<'_> {
         }
         transaction.leave_gate();
 
+        refuse_on_error(objections::late_review(transaction.session, worktree)?)?;
         if worktree.found_again(repo)?.assignment != worktree.assignment {
             return Err(problems::moved("its assignment").into());
         }
@@ -294,6 +295,7 @@ impl Plan for Publication<'_> {
         let done = self.preview(transaction)?;
         let mut effects = Effects::default();
         effects.write(StateWrite::Publication { name, token, published });
+        effects.note_delivery(transaction.repo, worktree, self.push.commit)?;
         effects.log(worktree, Override::events(self.accept, worktree, &self.warnings));
         effects.log(worktree, detail::event(&done));
 

@@ -9,8 +9,9 @@ use crate::landing::merge::{Extent, Merge};
 use crate::landing::objections;
 use crate::session::{Caller, Environment, Session};
 use crate::store::{Author, Note, ReportKind, WorkerReport};
+use crate::worktree::returns::Return;
 use crate::worktree::stack::{self, StackedOn};
-use crate::worktree::{Planned, State, WorkerCheck, Worktree, state};
+use crate::worktree::{Judgement, Planned, State, WorkerCheck, Worktree, state};
 
 #[derive(Serialize)]
 pub struct Report {
@@ -71,8 +72,17 @@ fn check_as_land_would(session: &Session, worktree: &Worktree) -> Result<Vec<Fin
 
     let judged = state::judge(session, worktree, worktree.assigned_target())?;
     let land = judged.land_command(worktree);
-    let warnings = refuse_on_error(objections::all(session, worktree, &judged, &land, &[])?)
-        .map_err(for_the_worker)?;
+    let mut warnings =
+        refuse_on_error(objections::against_a_report(session, worktree, &judged, &land)?)
+            .map_err(|error| with_way_back(error, &judged))
+            .map_err(for_the_worker)?;
+    if let Some(cause) = worktree.standing(repo)?.failure.as_ref().and_then(Return::of) {
+        warnings.push(
+            cause
+                .finding()
+                .hint("nothing has been committed since; `git msd brief` has the end of the log"),
+        );
+    }
 
     if judged.work.state == State::Unlanded {
         let extent = match stack::stacked_on(session, worktree, &Planned::default())? {
@@ -84,6 +94,15 @@ fn check_as_land_would(session: &Session, worktree: &Worktree) -> Result<Vec<Fin
             .map_err(for_the_worker)?;
     }
     Ok(warnings)
+}
+
+/// A worker can take back its change to a path that is not its to change.
+fn with_way_back(error: Error, judged: &Judgement) -> Error {
+    let start = judged.work.start.unwrap_or(judged.base).short();
+    let hint = format!(
+        "put it back with `git restore --source {start} --staged --worktree PATH` and commit; if the task needs it, `git msd report stuck WHY`"
+    );
+    error.with_hint_for(Code::DeniedPath, hint)
 }
 
 /// Where the way out is a command that only the owner may run, the worker's is to say so.

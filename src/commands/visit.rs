@@ -6,11 +6,12 @@ use std::process::{Command, ExitStatus};
 
 use serde::Serialize;
 
-use crate::base::{process, serialize};
+use crate::base::{process, relocate, serialize};
 use crate::finding::{Code, Context, Finding, Result, hint, refuse_on_error};
 use crate::git::Link;
 use crate::project_commands::Variables;
 use crate::session::Session;
+use crate::store::running;
 use crate::worktree::{Worktree, problems, state};
 
 #[derive(Serialize)]
@@ -71,16 +72,22 @@ pub fn command(session: &Session, worktree: &Worktree, words: &[OsString]) -> Re
     Ok(command)
 }
 
+/// Has `status` show this process as running in the worktree. Returns the file that says so.
+pub fn announce(session: &Session, worktree: &Worktree) -> Result<PathBuf> {
+    let checkout = worktree.checkout.as_ref().context("it has no checkout")?;
+    running::announce(&session.repo, &checkout.git_dir, std::process::id())
+}
+
 pub fn unstartable(command: &Command, cause: &std::io::Error) -> Finding {
     let message = format!("cannot start `{}`: {cause}", command.get_program().display());
     Finding::error(Code::CommandFailed, message)
 }
 
-/// Runs it in each worker's worktree in turn. `announce` is told each name first.
+/// Runs it in each worker's worktree in turn. `show` is told each name first.
 pub fn run_in_all(
     session: &Session,
     words: &[OsString],
-    announce: impl Fn(&str),
+    show: impl Fn(&str),
 ) -> Result<Vec<Finding>> {
     let policy = session.policy_on(None)?;
     let mut findings = Vec::new();
@@ -89,9 +96,13 @@ pub fn run_in_all(
             continue;
         }
 
-        announce(&worktree.name);
+        show(&worktree.name);
         let mut command = command(session, &worktree, words)?;
-        let failure = match process::status(&mut command) {
+        let mark = announce(session, &worktree)?;
+        let ending = process::status(&mut command);
+        relocate::remove(&mark)?;
+
+        let failure = match ending {
             Ok(status) if status.success() => continue,
             Ok(status) => {
                 Finding::error(Code::CommandFailed, format!("the command failed ({status})"))

@@ -3,7 +3,9 @@
 use super::reach::{self, Reach};
 use crate::base::capability::{Capabilities, Capability};
 use crate::base::disk;
+use crate::base::repo_path::RepoPath;
 use crate::finding::{Finding, Result};
+use crate::git::{Files, Repo};
 use crate::session::{Caller, Session};
 use crate::shell::{Demand, Effects};
 
@@ -34,9 +36,63 @@ pub fn effects(session: &Session, caller: &Caller, effects: &Effects) -> Result<
                 .and_then(|path| caller.policy.deny_paths_refusal(&caller.authority, path));
             let hint = "leave the file as it is, and report what it needs";
             assessment.refuse(denied.map(|finding| finding.hint(hint)));
+            assessment.refuse(out_of_scope(
+                &session.repo,
+                caller,
+                &reach,
+                effects.undoings.contains(write),
+            )?);
         }
     }
     Ok(assessment)
+}
+
+/// What cannot end up in a commit is in every task's scope, and so is undoing a step outside it.
+fn out_of_scope(
+    repo: &Repo,
+    caller: &Caller,
+    reach: &Reach,
+    is_undoing: bool,
+) -> Result<Option<Finding>> {
+    let (Some(path), Some(checkout), Some(assignment)) =
+        (&reach.inside, repo.here.checkout(), &caller.assignment)
+    else {
+        return Ok(None);
+    };
+    let Some(refusal) = caller.authority.scope_refusal(path) else { return Ok(None) };
+
+    // A glob's matches are judged one by one, and a folder may be where the task's files are.
+    let is_glob = !disk::exists(&reach.path) && path.text().contains(['*', '?']);
+    let is_tasks_folder = path.bytes().is_empty()
+        || assignment.only.iter().any(|glob| !glob.is_negated() && glob.folder() == *path);
+    let is_ignored = || {
+        repo.ignored_among(&checkout, &[path.clone(), path.join("_")])
+            .is_ok_and(|ignored| !ignored.is_empty())
+            && !is_committed(repo, caller, path)
+    };
+    let is_merged_in =
+        assignment.is_finishing_merge(&checkout) && assignment.conflicted.contains(path);
+    if is_glob || is_tasks_folder || is_merged_in || is_ignored() {
+        return Ok(None);
+    }
+
+    if is_undoing && let Some(head) = caller.head.commit {
+        let has_strayed = repo
+            .changes(Some(assignment.start.unwrap_or(assignment.base)), head)?
+            .iter()
+            .any(|change| change.path.is_within(path));
+        if has_strayed || !is_committed(repo, caller, path) {
+            return Ok(None);
+        }
+    }
+    Ok(Some(
+        refusal.hint("leave the file as it is; if the task needs it, `git msd report stuck WHY`"),
+    ))
+}
+
+fn is_committed(repo: &Repo, caller: &Caller, path: &RepoPath) -> bool {
+    let files = caller.head.commit.and_then(|head| Files::of_commit(repo, head).ok());
+    files.is_none_or(|files| !matches!(files.exactly(path), Ok(None)))
 }
 
 impl Assessment {

@@ -102,6 +102,7 @@ pub fn split(repo: &Repo, effects: &Effects, worktree: &Location) -> (Effects, E
         effects.steps.iter().cloned().partition(|step| step.folder.as_ref().is_some_and(is_there));
 
     for part in [&mut there, &mut elsewhere] {
+        part.undoings = effects.undoings.clone();
         if part.needs().has(Capability::Push) || part.needs().has(Capability::ForcePush) {
             part.pushes = effects.pushes.clone();
         }

@@ -90,6 +90,13 @@ fn check_role(session: &Session) -> Result<()> {
         staged.retain(|change| own.iter().any(|own| own.path == change.path));
     }
 
+    // Putting a path back as the work found it is how such a change is mended.
+    if let Some(assignment) = &caller.assignment {
+        let start = assignment.start.unwrap_or(assignment.base);
+        let since_start = repo.staged(&checkout, Some(start), index.as_deref())?;
+        staged.retain(|change| since_start.iter().any(|other| other.path == change.path));
+    }
+
     for change in &staged {
         let file = shell(change.path.on_disk(&checkout.root).display());
         let hint = format!("`git msd shelve {file}` puts that edit aside; report what it needs");

@@ -46,7 +46,8 @@ pub fn guard(payload: &Payload, environment: &Environment) -> Result<()> {
     let started_in = match agent.dialect {
         Dialect::Claude => (environment.folder_variable)("CLAUDE_PROJECT_DIR"),
         Dialect::Codex => Some(environment.folder.clone()),
-        Dialect::Copilot | Dialect::Cursor | Dialect::Gemini => None,
+        Dialect::Cursor => agent.workspace.clone(),
+        Dialect::Copilot | Dialect::Gemini => None,
     };
     let start = Environment {
         folder: started_in.map_or(stands_in, |own| environment.real_path(&own)),

@@ -18,7 +18,7 @@ pub fn denial(dialect: Dialect, reason: &str) -> Option<Value> {
     }
 }
 
-/// Text for the model's context, at the start `event`.
+/// Text for the model's context, at `event`: a start, or the end of a tool call.
 pub fn context(dialect: Dialect, event: Option<&str>, text: &str) -> Value {
     match dialect {
         Dialect::Copilot => json!({"additionalContext": text}),

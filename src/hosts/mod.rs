@@ -20,6 +20,8 @@ pub struct Host {
     /// The events at which an agent starts, and those at which it stops.
     starts: &'static [&'static str],
     stops: &'static [&'static str],
+    /// The events that follow a tool call.
+    after_tools: &'static [&'static str],
     /// A second, in the unit of its timeouts.
     second: u32,
     /// Its tools that run a shell line, and that write files; in lower case.
@@ -60,6 +62,7 @@ pub const HOSTS: &[Host] = &[
         )],
         starts: &["SessionStart", "SubagentStart"],
         stops: &["Stop", "SubagentStop"],
+        after_tools: &["PostToolUse", "PostToolUseFailure"],
         second: 1,
         shell_tools: &["bash", "powershell"],
         edit_tools: &["edit", "write", "multiedit", "notebookedit"],
@@ -77,6 +80,7 @@ pub const HOSTS: &[Host] = &[
         guarded: &[("PreToolUse", Some("Bash|apply_patch|Edit|Write"))],
         starts: &["SessionStart", "SubagentStart"],
         stops: &["Stop", "SubagentStop"],
+        after_tools: &["PostToolUse"],
         second: 1,
         shell_tools: &["bash", "shell", "exec_command", "shell_command", "local_shell"],
         edit_tools: &["apply_patch"],
@@ -92,8 +96,10 @@ pub const HOSTS: &[Host] = &[
         user_file: (None, ".gemini", "settings.json"),
         layout: Layout::Grouped,
         guarded: &[("BeforeTool", Some("run_shell_command|write_file|replace"))],
-        starts: &["SessionStart"],
+        // Text from `SessionStart` goes in front of the first prompt, which a resumed session then drops.
+        starts: &["BeforeAgent"],
         stops: &["AfterAgent"],
+        after_tools: &["AfterTool"],
         second: 1000,
         shell_tools: &["run_shell_command"],
         edit_tools: &["write_file", "replace"],
@@ -113,6 +119,7 @@ pub const HOSTS: &[Host] = &[
         guarded: &[("beforeShellExecution", None), ("preToolUse", Some("Write|Delete"))],
         starts: &["sessionStart"],
         stops: &["stop", "subagentStop"],
+        after_tools: &["postToolUse"],
         second: 1,
         shell_tools: &["shell"],
         edit_tools: &["write", "strreplace", "delete", "edit_file"],
@@ -134,6 +141,7 @@ pub const HOSTS: &[Host] = &[
         starts: &["sessionStart", "subagentStart"],
         // This one fires for subagents too.
         stops: &["agentStop"],
+        after_tools: &["postToolUse"],
         second: 1,
         shell_tools: &["bash", "powershell", "run_in_terminal"],
         edit_tools: &["create", "edit", "str_replace_editor", "apply_patch", "create_file"],
@@ -151,6 +159,7 @@ pub const HOSTS: &[Host] = &[
         guarded: &[],
         starts: &[],
         stops: &[],
+        after_tools: &[],
         second: 1000,
         shell_tools: &["bash"],
         edit_tools: &["edit", "write", "multiedit", "patch", "apply_patch"],

@@ -6,7 +6,7 @@ export const GitMsd = async ({ directory }) => {
 
   const ask = (args, sessionID, fields) => {
     const agent = subagents.has(sessionID) && { agent_id: sessionID, agent_type: subagents.get(sessionID) };
-    const input = JSON.stringify({ cwd: directory, ...agent, ...fields });
+    const input = JSON.stringify({ cwd: directory, session_id: sessionID, ...agent, ...fields });
     return spawnSync("git-msd", args, { input, cwd: directory, encoding: "utf8", timeout: 10000 });
   };
 
@@ -23,6 +23,11 @@ export const GitMsd = async ({ directory }) => {
     "experimental.chat.system.transform": async ({ sessionID }, { system }) => {
       const { stdout } = ask(["hook", "agent-start"], sessionID, {});
       if (stdout) system.push(JSON.parse(stdout).hookSpecificOutput.additionalContext);
+    },
+
+    "tool.execute.after": async ({ tool, sessionID, args }, result) => {
+      const { stdout } = ask(["hook", "after-tool"], sessionID, { tool_name: tool, tool_input: args });
+      if (stdout) result.output += `\n\n${JSON.parse(stdout).hookSpecificOutput.additionalContext}`;
     },
 
     // Throwing denies the call. A teammate who lacks the program is not stopped.

@@ -45,6 +45,11 @@ pub struct Agent {
     pub kind: Option<String>,
     /// Whether a stop hook has sent it back already.
     pub was_sent_back: bool,
+    /// Whether it stops since a person has told it to, or it has failed.
+    pub was_interrupted: bool,
+    /// The folder that its editor has open.
+    pub workspace: Option<PathBuf>,
+    session: Option<String>,
 }
 
 pub struct Payload {
@@ -63,7 +68,7 @@ impl Dialect {
         } else if has("turn_id") {
             Self::Codex
         } else if event == "BeforeTool"
-            || has("timestamp") && has("transcript_path") && event != "PreToolUse"
+            || has("timestamp") && has("transcript_path") && !event.contains("ToolUse")
         {
             Self::Gemini
         } else if has("toolName") || has("timestamp") {
@@ -84,9 +89,22 @@ impl Agent {
             folder: string(payload, &["cwd"]).or(first_root).map(PathBuf::from),
             id: text(&["agent_id", "agentId", "subagent_id"]),
             kind: text(&["agent_type", "agentType", "subagent_type"]),
+            was_interrupted: string(payload, &["status"])
+                .is_some_and(|status| status != "completed"),
+            workspace: first_root.map(PathBuf::from),
+            session: text(&["session_id", "sessionId", "conversation_id"]),
             was_sent_back: payload["stop_hook_active"] == true
                 || payload["loop_count"].as_u64() > Some(0),
         }
+    }
+
+    /// Stands for this agent in this conversation.
+    pub fn listener(&self) -> String {
+        format!(
+            "{} {}",
+            self.session.as_deref().unwrap_or_default(),
+            self.id.as_deref().unwrap_or_default()
+        )
     }
 
     pub fn is_subagent(&self) -> bool {

@@ -25,6 +25,7 @@ pub struct Extras {
 enum Hook {
     Guard,
     Start,
+    AfterTool,
     Stop,
     WorktreeCreate,
     WorktreeRemove,
@@ -32,9 +33,10 @@ enum Hook {
 }
 
 impl Hook {
-    const ALL: [Self; 6] = [
+    const ALL: [Self; 7] = [
         Self::Guard,
         Self::Start,
+        Self::AfterTool,
         Self::Stop,
         Self::WorktreeCreate,
         Self::WorktreeRemove,
@@ -47,6 +49,7 @@ impl Hook {
         match self {
             Self::Guard => "git-msd guard",
             Self::Start => "git-msd hook agent-start",
+            Self::AfterTool => "git-msd hook after-tool",
             Self::Stop => "git-msd hook agent-stop",
             Self::WorktreeCreate => "git-msd hook worktree-create",
             Self::WorktreeRemove => "git-msd hook worktree-remove",
@@ -58,7 +61,7 @@ impl Hook {
     fn exit_on_failure(self) -> Option<u8> {
         match self {
             Self::Guard => Some(2),
-            Self::Start | Self::Stop | Self::WorktreeIdle => Some(0),
+            Self::Start | Self::AfterTool | Self::Stop | Self::WorktreeIdle => Some(0),
             Self::WorktreeCreate | Self::WorktreeRemove => None,
         }
     }
@@ -81,7 +84,7 @@ impl Hook {
     /// Making or removing a worktree may run the project's commands.
     fn seconds(self) -> u32 {
         match self {
-            Self::Guard | Self::Start => 10,
+            Self::Guard | Self::Start | Self::AfterTool => 10,
             Self::Stop => 60,
             Self::WorktreeCreate | Self::WorktreeRemove | Self::WorktreeIdle => 600,
         }
@@ -130,6 +133,7 @@ fn wanted(host: &Host, extras: Extras) -> Vec<(&'static str, Hook, Option<&'stat
     let mut hooks: Vec<_> =
         host.guarded.iter().map(|&(event, tools)| (event, Hook::Guard, tools)).collect();
     hooks.extend(host.starts.iter().map(|&event| (event, Hook::Start, None)));
+    hooks.extend(host.after_tools.iter().map(|&event| (event, Hook::AfterTool, None)));
     if extras.stop_hook {
         hooks.extend(host.stops.iter().map(|&event| (event, Hook::Stop, None)));
     }
@@ -237,6 +241,18 @@ pub fn install(path: &Path, name: &str, host: &Host, mut extras: Extras) -> Resu
 
     let events = after.entry("hooks").or_insert(json!({})).as_object_mut();
     let events = events.ok_or_else(|| settings.refuse("`hooks` is no object", None))?;
+    // An earlier release may have had it at another event.
+    events.retain(|event, list| {
+        let Some(list) = list
+            .as_array_mut()
+            .filter(|list| !list.is_empty() && !host.starts.contains(&event.as_str()))
+        else {
+            return true;
+        };
+        Hook::Start.remove_from(list);
+        !list.is_empty()
+    });
+
     for (event, hook, tools) in wanted(host, extras) {
         let list = events.entry(event).or_insert(json!([])).as_array_mut();
         let list =

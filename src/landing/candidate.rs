@@ -81,7 +81,7 @@ impl<'a> Admitter<'a> {
         };
         let report = if selection.is_named() { None } else { due::report(repo, &worktree)? };
         if *selection == Selection::Ready && !due::is_done(report.as_ref()) {
-            return Ok(Admission::PassedOver(None));
+            return Ok(Admission::PassedOver(due::sent_back(repo, &worktree)?));
         }
 
         if !selection.is_named()
@@ -205,6 +205,10 @@ impl<'a> Admitter<'a> {
             return Err(problems::moved(format!("the checkout of {}", judged.target)).into());
         }
 
+        if objections::late_review(self.session, &now)?.is_some() {
+            return Err(problems::moved("its review").into());
+        }
+
         let is_due = match &self.request.selection {
             Selection::Named(_) => true,
             Selection::Ready => {
@@ -280,6 +284,7 @@ impl Candidate {
         effects.store_landings(worktree, assignment, self.landings(result));
         let found = &self.merge.judged.work.landings;
         effects.log(worktree, remember::events(worktree, &worktree.landings(repo)?, found));
+        effects.note_delivery(repo, worktree, self.merge.judged.work.tip)?;
         effects.log(worktree, Override::events(accept, worktree, &self.warnings));
         effects.log(worktree, detail::event(&self.done(Some(result))));
         Ok(())

@@ -96,22 +96,11 @@ impl Merge {
             None if method == Method::Merge => {
                 message::for_merge(&self.worktree, &self.judged.target)
             }
-            None => message::for_squash(repo, &self.worktree, work)?,
+            None => message::for_squash(repo, &self.worktree, &work.commits)?,
         };
 
         let branch = self.judged.target.clone();
         Ok((method, Destination::New(NewCommit { branch, tree: self.tree, parents, message })))
-    }
-
-    /// What to do about work that fails the gate.
-    pub fn way_to_mend(&self) -> Hint {
-        if self.is_plain && self.judged.work.drift.behind.is_empty() {
-            return "its worker mends it with another commit".into();
-        }
-        hint!(
-            "{} gives its worker the same files to mend",
-            self.worktree.sync_hint(&self.judged.target, "")
-        )
     }
 }
 
@@ -123,6 +112,14 @@ impl Destination {
             Self::New(commit) => commit.draft(repo),
         }
     }
+}
+
+/// What to do about work that fails the gate.
+pub fn way_to_mend(worktree: &Worktree, judged: &Judgement) -> Hint {
+    if judged.work.drift.behind.is_empty() {
+        return "its worker mends it with another commit".into();
+    }
+    hint!("{} gives its worker the same files to mend", worktree.sync_hint(&judged.target, ""))
 }
 
 fn not_a_fast_forward(repo: &Repo, worktree: &Worktree, judged: &Judgement) -> Finding {

@@ -2,14 +2,15 @@
 
 use std::collections::HashSet;
 
-use super::{Override, markers};
+use super::{Override, due, markers};
 use crate::base::wording;
 use crate::finding::{Code, Finding, Next, Result, Severity, Who, hint};
-use crate::git::{Change, EntryKind, Repo, Scope};
-use crate::policy::Lesson;
+use crate::git::{Change, EntryKind, Oid, Repo, Scope};
+use crate::policy::{File, Lesson};
 use crate::session::Session;
 use crate::triage::{Range, RuleCheck};
-use crate::worktree::{Judgement, State, Worktree, problems, state};
+use crate::worktree::returns::Return;
+use crate::worktree::{Judgement, State, Worktree, problems, record_numbers, state};
 
 /// The work that is being judged.
 struct Case<'a> {
@@ -20,13 +21,36 @@ struct Case<'a> {
     deliver: &'a Next,
 }
 
-/// Everything about the worktree that speaks against `deliver`. What is accepted only warns.
+/// Everything that speaks against the owner's `deliver`. What is accepted only warns.
 pub fn all(
     session: &Session,
     worktree: &Worktree,
     judged: &Judgement,
     deliver: &Next,
     accept: &[Override],
+) -> Result<Vec<Finding>> {
+    let mut findings = against_a_report(session, worktree, judged, deliver)?;
+    if judged.work.state == State::Unlanded {
+        findings.extend(Case { session, worktree, judged, deliver }.reviews()?);
+    }
+
+    for finding in &mut findings {
+        // Commits that the target has cannot be merged again, so there is nothing to accept.
+        let is_final = finding.code == Code::Reverted && judged.work.commits.is_empty();
+        if !is_final && accept.iter().any(|accepted| accepted.code() == finding.code) {
+            finding.severity = Severity::Warning;
+            finding.hint = None;
+        }
+    }
+    Ok(findings)
+}
+
+/// Those of them that its worker can know of, and mend.
+pub fn against_a_report(
+    session: &Session,
+    worktree: &Worktree,
+    judged: &Judgement,
+    deliver: &Next,
 ) -> Result<Vec<Finding>> {
     let case = Case { session, worktree, judged, deliver };
     let mut findings = case.against_the_worktree()?;
@@ -39,16 +63,40 @@ pub fn all(
     if judged.work.state == State::Empty && is_in_place {
         findings.push(empty(worktree, judged));
     }
-
-    for finding in &mut findings {
-        // Commits that the target has cannot be merged again, so there is nothing to accept.
-        let is_final = finding.code == Code::Reverted && judged.work.commits.is_empty();
-        if !is_final && accept.iter().any(|accepted| accepted.code() == finding.code) {
-            finding.severity = Severity::Warning;
-            finding.hint = None;
-        }
-    }
     Ok(findings)
+}
+
+/// The command that approves this very commit.
+pub fn approval(worktree: &Worktree, tip: Oid) -> Next {
+    worktree.command("review").with("--approve --commit").arg(tip.short())
+}
+
+/// The refusal for work that the policy wants reviewed, unless its commit has been approved.
+pub fn unreviewed(repo: &Repo, worktree: &Worktree, judged: &Judgement) -> Result<Option<Finding>> {
+    if !judged.policy.worktrees.needs_review() || worktree.standing(repo)?.approval.is_some() {
+        return Ok(None);
+    }
+    let diff = worktree.command("diff");
+    let changes = worktree.command("review").with("--changes TEXT");
+    let hint = hint!(
+        "read `{diff}`; if it is sound, `{}`, and if not, `{changes}`",
+        approval(worktree, judged.work.tip)
+    );
+
+    let message = format!("its commit {} has not been approved", judged.work.tip.short());
+    Ok(Some(
+        Finding::error(Code::Unreviewed, message)
+            .at(judged.policy.source(File::Worktrees, &["review"]))
+            .hint(hint),
+    ))
+}
+
+/// The refusal for work that has been sent back while this command was running.
+pub fn late_review(session: &Session, worktree: &Worktree) -> Result<Option<Finding>> {
+    let standing = worktree.standing(&session.repo)?;
+    let late =
+        standing.sent_back().filter(|note| note.time > session.environment.now.as_microsecond());
+    Ok(late.and_then(Return::of).map(|cause| cause.finding().with_severity(Severity::Error)))
 }
 
 pub fn empty(worktree: &Worktree, judged: &Judgement) -> Finding {
@@ -95,6 +143,9 @@ impl Case<'_> {
         findings.extend(self.denied_paths(judged)?);
         findings.extend(self.broken_rules()?);
         findings.extend(self.conflict_markers()?);
+        let new_records =
+            record_numbers::added(&judged.policy, &judged.work.changes(&session.repo)?)?;
+        findings.extend(record_numbers::taken_on_target(&judged.policy, &new_records)?);
         findings.extend(self.mass_deletion()?);
         findings.extend(self.unpushed_submodules()?);
         findings.extend(self.carried()?);
@@ -103,6 +154,22 @@ impl Case<'_> {
             let message =
                 "its reflog is absent or incomplete, so its role cannot be audited in full";
             findings.push(Finding::warning(Code::NoReflog, message));
+        }
+        Ok(findings)
+    }
+
+    /// An owner who names work that was sent back overrules that, but not a review which has come
+    /// in while this command was running.
+    fn reviews(&self) -> Result<Vec<Finding>> {
+        let repo = &self.session.repo;
+        let mut findings = Vec::from_iter(unreviewed(repo, self.worktree, self.judged)?);
+
+        match late_review(self.session, self.worktree)? {
+            Some(refusal) => findings.push(refusal),
+            None => findings.extend(
+                due::sent_back(repo, self.worktree)?
+                    .map(|cause| Finding { hint: None, ..cause.into_warning() }),
+            ),
         }
         Ok(findings)
     }

@@ -27,6 +27,7 @@ pub enum Override {
     MassDeletion,
     UnpushedSubmodule,
     ConflictMarkers,
+    Unreviewed,
     Unverified,
 }
 
@@ -40,6 +41,7 @@ impl Override {
             Self::MassDeletion => Code::MassDeletion,
             Self::UnpushedSubmodule => Code::UnpushedSubmodule,
             Self::ConflictMarkers => Code::ConflictMarkers,
+            Self::Unreviewed => Code::Unreviewed,
             Self::Unverified => Code::Unverified,
         }
     }

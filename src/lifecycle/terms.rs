@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use crate::base::pattern::PathGlob;
 use crate::base::token;
 use crate::finding::{Code, Finding, Result, refuse_on_error};
 use crate::git::Branch;
@@ -17,6 +18,7 @@ pub struct Terms {
     pub role: Option<RoleName>,
     pub activity: Option<Activity>,
     pub task: Option<String>,
+    pub only: Vec<PathGlob>,
 }
 
 impl Terms {
@@ -37,6 +39,7 @@ impl Terms {
             role: own.role.or(Some(old.role.clone())),
             activity: own.activity.or(Some(old.activity.clone())),
             task: own.task.or(old.task.clone()),
+            only: if own.only.is_empty() { old.only.clone() } else { own.only },
         }
     }
 
@@ -73,6 +76,8 @@ impl Terms {
             port: Some(ports::allot(owner.repo, name.as_str(), None)?),
             name,
             task: self.task.clone(),
+            only: self.only.clone(),
+            backed_out: Vec::new(),
             on: None,
             handed_over: Vec::new(),
             conflicted: Vec::new(),

@@ -4,8 +4,9 @@ use std::fmt;
 
 use super::{Activity, File, Policy, RoleName, Rule};
 use crate::base::capability::{Capabilities, Capability};
-use crate::base::pattern::{GlobList, NameGlob};
+use crate::base::pattern::{GlobList, NameGlob, PathGlob};
 use crate::base::repo_path::RepoPath;
+use crate::base::wording;
 use crate::finding::{Code, Finding, Result};
 
 /// What a caller says of itself. Each can only take capabilities away.
@@ -65,6 +66,22 @@ pub struct Authority {
     /// The narrowest of them.
     pub role: RoleName,
     pub capabilities: Capabilities,
+    /// The paths that the assignment lets it change; without any, all.
+    pub only: Vec<PathGlob>,
+}
+
+impl Authority {
+    /// The refusal for a path outside the assignment's `--only`.
+    pub fn scope_refusal(&self, path: &RepoPath) -> Option<Finding> {
+        if self.only.is_empty() || self.only.deciding(|glob| glob.covers(path)).is_some() {
+            return None;
+        }
+        let message = format!(
+            "{path} is outside this task, which may change only {}",
+            wording::list(&self.only)
+        );
+        Some(Finding::error(Code::DeniedPath, message))
+    }
 }
 
 impl Policy {
@@ -106,13 +123,15 @@ impl Policy {
             }
         }
 
-        Ok(Authority { roles, role, capabilities })
+        Ok(Authority { roles, role, capabilities, only: Vec::new() })
     }
 
     /// Whether nothing at all is kept from the caller.
     pub fn is_unrestricted(&self, authority: &Authority) -> bool {
         let mut roles = authority.roles.iter().filter_map(|(name, _)| self.roles.all().get(name));
-        authority.capabilities == Capabilities::ALL && roles.all(|role| role.deny_paths.is_empty())
+        authority.capabilities == Capabilities::ALL
+            && authority.only.is_empty()
+            && roles.all(|role| role.deny_paths.is_empty())
     }
 
     /// The refusal for a capability that the caller lacks; `None` if it has it.
@@ -153,7 +172,9 @@ impl Policy {
 
     /// The refusal for a path that the caller may not change; `None` if it may.
     pub fn path_refusal(&self, authority: &Authority, path: &RepoPath) -> Result<Option<Finding>> {
-        if let Some(refusal) = self.deny_paths_refusal(authority, path) {
+        if let Some(refusal) =
+            self.deny_paths_refusal(authority, path).or_else(|| authority.scope_refusal(path))
+        {
             return Ok(Some(refusal));
         }
         if authority.capabilities.has(Capability::Policy) || !self.governs(path)? {

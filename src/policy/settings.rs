@@ -109,6 +109,8 @@ pub struct Worktrees {
     pub(super) branch: Option<String>,
     /// How `land` brings work to its target.
     land: Option<Strategy>,
+    /// Whether `land` and `publish` take only a commit that `review --approve` has approved.
+    review: Option<bool>,
     /// Ignored paths that `reap` may delete.
     #[schemars(with = "Option<Vec<String>>")]
     disposable: Option<Vec<PathGlob>>,
@@ -158,6 +160,10 @@ impl Worktrees {
 
     pub fn strategy(&self) -> Strategy {
         *WORKTREES.or(self, |file| &file.land)
+    }
+
+    pub fn needs_review(&self) -> bool {
+        self.review == Some(true)
     }
 
     pub fn disposable(&self) -> &[PathGlob] {

@@ -21,7 +21,8 @@ use crate::store::Trust;
 use transcript::Transcript;
 
 pub use inputs::SetupInputs;
-pub use variables::{PHASE_MARK, Variables};
+pub use transcript::last_lines;
+pub use variables::{ID_MARK, PHASE_MARK, Variables, id_of};
 
 /// A command as it is configured, which may still lack the user's trust.
 pub struct Configured {
@@ -148,8 +149,7 @@ impl ProjectCommand {
             .current_dir(folder)
             .env(PHASE_MARK, key);
 
-        let mut transcript =
-            Transcript::begin(&session.repo, &format!("{}-{key}", variables.name))?;
+        let mut transcript = Transcript::begin(&session.repo, &variables.logged_as, key)?;
         process::relay(format!("{key} for {}", variables.subject(self.phase)).as_bytes());
 
         // A server that `setup` starts is meant to stay.

@@ -29,7 +29,7 @@ pub struct Transcript {
 
 impl Transcript {
     /// Replaces the last log of this name.
-    pub fn begin(repo: &Repo, name: &str) -> Result<Self> {
+    pub fn begin(repo: &Repo, name: &str, what: &str) -> Result<Self> {
         let folder = json::path(repo, FOLDER);
         let mut logs = disk::children(&folder)?;
         logs.sort_by_cached_key(|log| std::cmp::Reverse(disk::modified(log)));
@@ -37,7 +37,7 @@ impl Transcript {
             relocate::remove(old)?;
         }
 
-        let path = folder.join(format!("{}.log", name.replace(['/', '\\'], "-")));
+        let path = log_file(repo, name, what);
         let log = fs::create_dir_all(&folder).and_then(|()| File::create(&path));
         let log = log.with_context(|| format!("cannot write {}", path.display()))?;
         repo.share(&path);
@@ -95,4 +95,20 @@ impl Transcript {
         }
         format!(", ending: {}; the log is {}", last.join(" | "), self.path.display())
     }
+}
+
+fn log_file(repo: &Repo, name: &str, what: &str) -> PathBuf {
+    json::path(repo, FOLDER).join(format!("{}-{what}.log", name.replace(['/', '\\'], "-")))
+}
+
+/// The end of a log, as much of it as a worker needs to see what has failed.
+pub fn last_lines(repo: &Repo, name: &str, what: &str) -> Vec<String> {
+    const MOST: usize = 60;
+    const WIDEST: usize = 300;
+
+    let log = fs::read(log_file(repo, name, what)).unwrap_or_default();
+    let mut lines = process::printed_lines(&log[log.len().saturating_sub(END_BYTES)..]);
+    lines.retain(|line| !line.trim().is_empty());
+    lines.drain(..lines.len().saturating_sub(MOST));
+    lines.iter().map(|line| line.chars().take(WIDEST).collect()).collect()
 }

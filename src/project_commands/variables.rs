@@ -18,6 +18,8 @@ pub const ID_MARK: &str = "MSD_ID";
 #[derive(Clone)]
 pub struct Variables {
     pub name: String,
+    /// Whom the log of a command is named for.
+    pub logged_as: String,
     /// Unique to the project and the worktree.
     pub id: String,
     target: Branch,
@@ -29,6 +31,7 @@ impl Variables {
     pub fn new(repo: &Repo, name: &str, target: &Branch) -> Result<Self> {
         Ok(Self {
             name: name.to_owned(),
+            logged_as: name.to_owned(),
             id: id_of(repo, name)?,
             target: target.clone(),
             primary: repo.project_folder(),
@@ -38,7 +41,7 @@ impl Variables {
 
     /// The same place and port, at work for another name.
     pub fn on_behalf_of(self, name: &str) -> Self {
-        Self { name: name.to_owned(), ..self }
+        Self { name: name.to_owned(), logged_as: name.to_owned(), ..self }
     }
 
     /// Whom a command of this phase runs for, as a person would say it.
@@ -67,7 +70,7 @@ impl Variables {
 }
 
 /// At most 63 bytes, which is what PostgreSQL takes. The digest keeps `a-b` and `a_b` apart.
-fn id_of(repo: &Repo, name: &str) -> Result<String> {
+pub fn id_of(repo: &Repo, name: &str) -> Result<String> {
     let digest = Oid::digest(name.as_bytes())?.short();
     Ok(format!("{}_{}_{}", repo.project_id()?, wording::identifier(name, 24), &digest[..6]))
 }

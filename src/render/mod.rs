@@ -3,6 +3,7 @@
 //! Nothing here reads or writes: a report becomes an [`Output`], and `cli` prints that.
 
 pub mod agent;
+pub mod brief;
 pub mod explain;
 pub mod files;
 mod fingerprint;

@@ -7,7 +7,7 @@ use owo_colors::Style;
 use super::table::{self, Cell, Table};
 use super::{Output, Placement, View};
 use crate::base::wording;
-use crate::commands::status::{self, Row};
+use crate::commands::status::{self, ReviewKind, Row};
 use crate::finding::Answer;
 use crate::store::ReportKind;
 use crate::tasks::TaskProgress;
@@ -15,6 +15,9 @@ use crate::worktree::State;
 
 /// A column of prose is worth showing from this width on.
 const PROSE_WIDTH: usize = 22;
+
+/// In a pipe, nothing else would keep one long task from widening every row.
+const WIDEST_PROSE: usize = 60;
 
 struct Column {
     title: &'static str,
@@ -73,7 +76,8 @@ pub fn overview(report: &status::Report, view: &View) -> Output {
 /// The table, and whether it has the roles.
 fn lay_out(rows: &[Row], view: &View, width: Option<usize>) -> (Table, bool) {
     let filled = |column: &'static Column| {
-        let cells: Vec<_> = rows.iter().map(|row| (column.cell)(row, view)).collect();
+        let most = if column.is_prose && width.is_none() { WIDEST_PROSE } else { usize::MAX };
+        let cells: Vec<_> = rows.iter().map(|row| (column.cell)(row, view).clipped(most)).collect();
         cells.iter().any(|cell| cell.width() > 0).then_some((column, cells))
     };
     let mut columns: Vec<_> = COLUMNS.iter().filter_map(filled).collect();
@@ -124,25 +128,35 @@ fn state(row: &Row, _: &View) -> Cell {
 
 /// The one thing that the owner most needs to know of it.
 fn now(row: &Row, _: &View) -> Cell {
-    let report = row.report.as_ref().map(|report| report.kind);
     let alarm = Style::new().red().bold();
     let busy = Style::new().yellow();
+    let good = Style::new().green().bold();
+    let edits = row.edits.as_ref().map(BTreeSet::len);
+    let is_approved = row.review.as_ref().is_some_and(|review| review.kind == ReviewKind::Approved);
 
-    match row.edits.as_ref().map(BTreeSet::len) {
-        _ if row.is_missing => Cell::styled("missing", alarm),
-        _ if row.is_merging => Cell::styled("merging", busy),
-        _ if report == Some(ReportKind::Stuck) => Cell::styled("stuck", alarm),
-        _ if !row.conflicts.is_empty() => Cell::styled("conflict", alarm),
-        None => Cell::styled("?", busy),
-        Some(1..) => Cell::styled("editing", busy),
-        _ if row.state == Some(State::Landed) => Cell::plain(""),
-        _ if row.has_failed => Cell::styled("failed", alarm),
-        _ if let Some(published) = row.published => {
-            Cell::styled(published.word(), Style::new().cyan())
-        }
-        _ if report == Some(ReportKind::Done) => Cell::styled("done", Style::new().green().bold()),
-        _ => Cell::plain(""),
-    }
+    let words = [
+        (row.is_missing, "missing", alarm),
+        (row.has_reported(ReportKind::Stuck), "stuck", alarm),
+        (row.is_running, "running", busy),
+        (row.is_merging, "merging", busy),
+        (!row.conflicts.is_empty(), "conflict", alarm),
+        (edits.is_none(), "?", busy),
+        (edits > Some(0), "editing", busy),
+        (row.is_sent_back(), "returned", alarm),
+        (row.state == Some(State::Landed), "", Style::new()),
+        (row.has_failed, "failed", alarm),
+        (
+            row.published.is_some(),
+            row.published.map_or("", |published| published.word()),
+            Style::new().cyan(),
+        ),
+        (is_approved, "approved", good),
+        (row.has_reported(ReportKind::Done), "done", good),
+    ];
+    words
+        .iter()
+        .find(|(applies, ..)| *applies)
+        .map_or(Cell::plain(""), |(_, word, style)| Cell::styled(word, *style))
 }
 
 /// The lines of its commits, and `~` with the number of its uncommitted paths.

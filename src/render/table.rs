@@ -28,6 +28,10 @@ impl Cell {
         Self { text: terminal(text), style }
     }
 
+    pub fn clipped(self, width: usize) -> Self {
+        Self { text: clip(&self.text, width), ..self }
+    }
+
     pub fn width(&self) -> usize {
         self.text.width()
     }

@@ -54,9 +54,11 @@ impl Caller {
         let advice = match capability {
             Capability::Align | Capability::Reset | Capability::Merge => return self.way_to_move(),
             Capability::Switch => {
-                "stay on this branch; `git show REV:PATH` reads a file of another"
+                "stay on this branch; `git show REV:PATH` reads a file of another, and `git checkout REV -- PATH` takes it"
             }
-            Capability::Discard => "`git msd shelve PATH` puts the edits aside, and loses none",
+            Capability::Discard => {
+                "`git msd shelve PATH` puts the edits aside, and loses none; `git checkout REV -- PATH`, on a line of its own, may then take another commit's file"
+            }
             Capability::Rewrite => {
                 return hint!(
                     "make a new commit on top, and `git revert` undoes an earlier one; for a newer target, the owner runs {}",
@@ -176,7 +178,9 @@ impl Session {
         let assignment = Assignment::of_worktree(&self.repo, &here.git_dir)?;
         let policy = self.load_committed(assignment.as_ref().map(|own| &own.target))?;
         let (role, reason) = role_of(&policy, assignment.as_ref(), head.branch.as_ref());
-        let authority = policy.authority(role, reason, &self.environment.narrowing)?;
+        let mut authority = policy.authority(role, reason, &self.environment.narrowing)?;
+        authority.only =
+            assignment.as_ref().map(|assignment| assignment.only.clone()).unwrap_or_default();
         Ok(Caller { worktree: here.root.clone(), assignment, head, policy, authority })
     }
 

@@ -8,8 +8,10 @@ use clap_complete::Shell;
 use crate::finding::Result;
 
 /// The commands whose operands are worktrees.
-const TAKE_NAMES: &[&str] =
-    &["adopt", "diff", "land", "log", "path", "publish", "reap", "repair", "run", "sync"];
+const TAKE_NAMES: &[&str] = &[
+    "adopt", "diff", "land", "log", "path", "publish", "reap", "repair", "revert", "review", "run",
+    "sync",
+];
 const LIST_NAMES: &str = "git-msd path --list 2>/dev/null";
 
 /// Offers the worktrees where an operand may come. A name is quoted, and never expanded.

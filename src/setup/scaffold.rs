@@ -11,11 +11,11 @@ use crate::base::front_matter::FrontMatter;
 use crate::base::limits::DOCUMENT_BYTES;
 use crate::base::repo_path::RepoPath;
 use crate::base::{disk, escape, wording};
-use crate::finding::{Code, Finding, Result};
+use crate::finding::{Code, Finding, Result, refuse_on_error};
 use crate::git::Files;
 use crate::policy::Policy;
 use crate::records::{self, Collection, Folder, Record, RecordKind, amend};
-use crate::session::Session;
+use crate::session::{Caller, Session};
 use crate::transaction::Mode;
 use crate::triage::Proposal;
 
@@ -80,7 +80,7 @@ struct Draft<'r> {
 }
 
 pub fn run(session: &Session, request: &Request, mode: Mode) -> Result<Written> {
-    let root = super::writable_root(session, Capability::Policy, mode)?;
+    let root = super::writable_root(session, Capability::Commit, mode)?;
     let policy = Policy::load(Files::on_disk(root))?;
     let records = policy.records()?;
     let superseded = request.supersedes.iter().map(|id| records.find(id));
@@ -106,7 +106,22 @@ pub fn run(session: &Session, request: &Request, mode: Mode) -> Result<Written> 
 
     let draft =
         Draft { request, title, path, superseded, style: style_of(&records, &folder)?, today };
-    Edits { edits: draft.edits(root, &policy, &records)?, ..Edits::default() }.carry_out(mode)
+    let mut plan = Edits { edits: draft.edits(root, &policy, &records)?, ..Edits::default() };
+    if !mode.is_dry_run() {
+        keep_to_role(&session.caller()?, root, &mut plan)?;
+    }
+    plan.carry_out(mode)
+}
+
+/// A worker may write a record, as it may by hand. Its sidecar is policy, and is left to the owner.
+fn keep_to_role(caller: &Caller, root: &Path, plan: &mut Edits) -> Result<()> {
+    if !caller.authority.capabilities.has(Capability::Policy) {
+        plan.edits.retain(|edit| edit.path.extension().is_none_or(|extension| extension != "toml"));
+    }
+    for path in plan.edits.iter().filter_map(|edit| RepoPath::inside(root, &edit.path)) {
+        refuse_on_error(caller.policy.path_refusal(&caller.authority, &path)?)?;
+    }
+    Ok(())
 }
 
 fn style_of(records: &Collection, folder: &Folder) -> Result<Style> {

@@ -35,6 +35,8 @@ pub struct Effects {
     pub steps: Vec<Demand>,
     /// The paths that redirections and common file tools would change. One may end in a glob.
     pub writes: BTreeSet<PathBuf>,
+    /// Those of them that it would delete, or take from a commit.
+    pub undoings: BTreeSet<PathBuf>,
     /// The remote branches that it would push to.
     pub pushes: Vec<Branch>,
 }

@@ -72,6 +72,7 @@ impl Walker<'_> {
             repo,
             folder,
             finishes_merge: self.context.finishes_merge,
+            comes_first: self.is_untouched() && !self.is_aimed(),
         };
         let mut needs = match rule {
             _ if call.options.has("dry-run") => Capabilities::NONE,
@@ -120,7 +121,10 @@ impl Walker<'_> {
         if !needs.is_empty() && matches!(name.text.as_str(), "rm" | "mv" | "checkout" | "restore") {
             let paths =
                 call.options.operands.iter().filter(|path| path.text != "." && call.is_path(path));
-            paths.for_each(|path| self.write(self.path(path)));
+            for path in paths {
+                self.write(self.path(path));
+                self.undo(self.path(path).filter(|_| name.text != "mv"));
+            }
         }
 
         call.options.values("output").for_each(|path| self.write(self.path(path)));
@@ -221,7 +225,9 @@ impl Walker<'_> {
     /// What `git msd` runs for the caller, in a folder that only it knows.
     fn in_another_worktree(&mut self, options: &Options) -> Result<()> {
         self.scope.folder = None;
-        for code in options.values("verify") {
+        for code in
+            options.values("verify").chain(options.values("judge")).chain(options.values("agent"))
+        {
             self.inline_script(&code.text)?;
         }
 

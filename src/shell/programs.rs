@@ -73,6 +73,7 @@ impl Walker<'_> {
             _ => {
                 self.wrapper(&program, words)?;
                 for target in writers::targets(&program, args, self.scope.folder.as_deref()) {
+                    self.undo(Some(target.clone()).filter(|_| program == "rm"));
                     self.write(Some(target));
                 }
             }

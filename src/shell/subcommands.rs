@@ -88,6 +88,16 @@ pub fn checkout(call: &Call<'_>) -> Capabilities {
         _ if options.has("B") => ForceMove.into(),
         _ if call.finishes_merge && options.has("ours theirs") => Commit.into(),
         _ if options.has("b orphan detach track") => Switch.into(),
+        [source] if !options.has("pathspec-from-file") && call.loses_nothing(source, paths) => {
+            Commit.into()
+        }
+        [source, paths @ ..]
+            if options.dashes.is_none()
+                && !options.has("pathspec-from-file")
+                && call.loses_nothing(source, paths) =>
+        {
+            Commit.into()
+        }
         _ if !paths.is_empty() || options.has("patch pathspec-from-file ours theirs") => {
             Discard.into()
         }
@@ -114,7 +124,14 @@ pub fn symbolic_ref(call: &Call<'_>) -> Capabilities {
 
 pub fn restore(call: &Call<'_>) -> Capabilities {
     let takes_a_side = call.finishes_merge && call.options.has("ours theirs");
-    if takes_a_side || call.options.has("staged") && !call.options.has("worktree") {
+    let is_safe = |source| {
+        !call.options.has("pathspec-from-file")
+            && call.loses_nothing(source, &call.options.operands)
+    };
+    if takes_a_side
+        || call.options.value("source").is_some_and(is_safe)
+        || call.options.has("staged") && !call.options.has("worktree")
+    {
         Commit.into()
     } else {
         Discard.into()
@@ -213,16 +230,23 @@ pub fn msd(call: &Call<'_>) -> Capabilities {
         _ if options.operands.first().is_some_and(Word::is_variable) => Unknown.into(),
         "align" => Align.into(),
         "shelve" => Commit.into(),
-        "dispatch" | "adopt" | "repair" | "land" | "reap" | "sync" | "trust" | "run" => {
-            Worktree.into()
-        }
+        "dispatch" | "adopt" | "repair" | "land" | "reap" | "sync" | "trust" | "run" | "review"
+        | "revert" | "queue" => Worktree.into(),
         "publish" => Capabilities::from(Worktree) | Push,
         "restore" => when(!second.is_empty() || options.has("expire"), Worktree),
         "doctor" => when(options.has("fix"), Worktree),
         "hook" => when(second.starts_with("worktree"), Worktree),
         "init" => Policy.into(),
-        "records" => when(second == "new", Policy),
+        "records" => {
+            when(second == "new", Commit)
+                | when(
+                    ["import", "draft"].contains(&second) && !options.has("check print-prompt"),
+                    Policy,
+                )
+        }
         "install" => Config.into(),
-        _ => NOTHING,
+        "" | "brief" | "check" | "diff" | "explain" | "guard" | "help" | "lint" | "log"
+        | "path" | "report" | "status" | "triage" => NOTHING,
+        _ => Unknown.into(),
     }
 }

@@ -101,7 +101,8 @@ const TABLE: &[(&str, Requirement, &str)] = &[
     ("lfs",                Depends(by::lfs), ""),
     ("msd",                Depends(by::msd), "dry-run fix expire= command= role= format= color= base= into= as= \
                             activity= path= accept= wait= strategy= worktree= records= range= dir= prefix= \
-                            task= branch= on= remote= name= verify= m|message="),
+                            task= branch= on= remote= name= verify= m|message= task-file= only= changes= commit= \
+                            judge= judge-timeout= agent= agent-timeout= j|jobs= attempts= since= after= check print-prompt"),
 ];
 
 pub fn needs_nothing(name: &str) -> bool {

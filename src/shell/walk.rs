@@ -118,6 +118,20 @@ impl Walker<'_> {
         self.effects.writes.extend(path);
     }
 
+    pub fn undo(&mut self, path: Option<PathBuf>) {
+        self.effects.undoings.extend(path);
+    }
+
+    /// Whether nothing so far in the line has changed a file that the line names, or needed anything.
+    pub fn is_untouched(&self) -> bool {
+        self.effects.writes.is_subset(&self.effects.undoings)
+            && self.effects.steps.iter().all(|step| {
+                ["git checkout ", "git restore "]
+                    .iter()
+                    .any(|start| step.command.starts_with(start))
+            })
+    }
+
     pub fn push_to(&mut self, branches: Vec<Branch>) {
         self.effects.pushes.extend(branches);
     }

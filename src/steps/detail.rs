@@ -49,6 +49,19 @@ pub fn detail(done: &Done) -> String {
             let how = if *is_forced { ", over what was published before" } else { "" };
             format!("pushed to {to}{how}; `{next}` opens the pull request")
         }
+        DoneKind::Approved => {
+            format!("approved {}", done.commit.map(Oid::short).unwrap_or_default())
+        }
+        DoneKind::SentBack(text) => {
+            format!("changes are asked for: {}", wording::shorten(text, 3000))
+        }
+        DoneKind::Reverted { target, result } => {
+            let now = result.map(|tip| format!(", now at {}", tip.short())).unwrap_or_default();
+            format!("its last landing is backed out of {target}{now}")
+        }
+        DoneKind::GivenBack => {
+            "what had landed is its work again, and `git msd brief` tells its worker why".into()
+        }
         DoneKind::Trusted(_) => "the commands that are committed on it".into(),
         DoneKind::Reopened => "it is there already".into(),
         DoneKind::Untrusted => "no command of the project's runs until it is trusted again".into(),
@@ -162,6 +175,9 @@ pub fn event(done: &Done) -> Option<Event> {
         Action::Fixed => EventKind::Fixed,
         Action::Synced | Action::HandedOver => EventKind::Synced,
         Action::Published => EventKind::Published,
+        Action::Reviewed => EventKind::Reviewed,
+        Action::Reverted => EventKind::Reverted,
+        Action::Returned => EventKind::Restored,
         Action::Trusted => EventKind::Trusted,
         Action::Untrusted => EventKind::Untrusted,
         Action::Unchanged => return None,

@@ -8,8 +8,11 @@ use serde::{Deserialize, Serialize};
 use super::{Done, detail};
 use crate::base::repo_path::stored_path;
 use crate::finding::Result;
-use crate::git::{Checkout, Repo};
-use crate::store::{Assignment, Event, Landing, Name, Note, Published, Receipt, Trust, event_log};
+use crate::git::{Checkout, Oid, Repo};
+use crate::store::{
+    Assignment, Author, Event, Landing, Name, Note, NoteKind, Published, Receipt, ReportKind,
+    Trust, event_log,
+};
 use crate::worktree::Worktree;
 
 #[derive(Clone, Default, Serialize, Deserialize)]
@@ -85,6 +88,24 @@ impl Effects {
         if let Some(checkout) = &worktree.checkout {
             self.write(StateWrite::Note { note, git_dir: checkout.git_dir.clone() });
         }
+    }
+
+    /// For work that lands or is published: whatever had sent it back is over.
+    pub fn note_delivery(&mut self, repo: &Repo, worktree: &Worktree, tip: Oid) -> Result<()> {
+        if !worktree.standing(repo)?.returns().is_empty() {
+            self.note(worktree, Note::new(Author::Owner, NoteKind::Delivered, tip, None));
+        }
+        Ok(())
+    }
+
+    /// For the owner's act on this very worktree, which ends a `stuck` report.
+    pub fn note_answer(&mut self, repo: &Repo, worktree: &Worktree) -> Result<()> {
+        if let Some(stuck) =
+            worktree.standing(repo)?.report().filter(|report| report.kind == ReportKind::Stuck)
+        {
+            self.note(worktree, Note::new(Author::Owner, NoteKind::Answered, stuck.tip, None));
+        }
+        Ok(())
     }
 
     /// Stores a worktree's landings: in `assignment`, or with none in its git directory.

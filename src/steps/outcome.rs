@@ -74,6 +74,16 @@ pub enum DoneKind {
         is_forced: bool,
         next: String,
     },
+    Approved,
+    /// With the review's text.
+    SentBack(String),
+    /// `result` is the target's new tip, once it has moved.
+    Reverted {
+        target: Branch,
+        result: Option<Oid>,
+    },
+    /// What had landed is its work again.
+    GivenBack,
     Trusted(Commands),
     Untrusted,
     GateRemoved,
@@ -160,6 +170,9 @@ pub enum Action {
     Synced,
     HandedOver,
     Published,
+    Reviewed,
+    Reverted,
+    Returned,
     Trusted,
     Untrusted,
     Unchanged,
@@ -195,6 +208,9 @@ impl DoneKind {
             Self::Synced { how: Synced::HandOver(_), .. } => Action::HandedOver,
             Self::Synced { .. } => Action::Synced,
             Self::Published { .. } => Action::Published,
+            Self::Approved | Self::SentBack(_) => Action::Reviewed,
+            Self::Reverted { .. } => Action::Reverted,
+            Self::GivenBack => Action::Returned,
             Self::Trusted(_) => Action::Trusted,
             Self::Untrusted => Action::Untrusted,
             Self::GateRemoved => Action::Reaped,

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 
 use super::{Excess, Landing, Mark, Name, Receipt, json};
+use crate::base::pattern::PathGlob;
 use crate::base::relocate;
 use crate::base::repo_path::{RepoPath, stored_path};
 use crate::finding::{Code, Error, Finding, Next, Result, bail};
@@ -39,6 +40,9 @@ pub struct Assignment {
     /// What the work is.
     #[serde(default)]
     pub task: Option<String>,
+    /// The paths that the work may change; without any, all that its role may.
+    #[serde(default)]
+    pub only: Vec<PathGlob>,
     #[serde(default)]
     pub port: Option<u16>,
     /// The assignment whose work it is stacked on.
@@ -71,6 +75,9 @@ pub struct Assignment {
     /// Oldest first.
     #[serde(default)]
     pub landings: Vec<Landing>,
+    /// The results of those that `revert` has made work again.
+    #[serde(default)]
+    pub backed_out: Vec<Oid>,
     /// Where 0.2.0 noted the last landing's change. It is read as a [`Landing`].
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub delivery: Option<Delivery>,

@@ -6,6 +6,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::Assignment;
+use super::author::Author;
 use crate::base::{token, wording};
 use crate::git::Oid;
 
@@ -47,6 +48,7 @@ pub enum EventKind {
     Aligned,
     Shelved,
     Reported,
+    Reviewed,
     Synced,
     Fetched,
     Passed,
@@ -54,6 +56,7 @@ pub enum EventKind {
     Flaky,
     Accepted,
     Landed,
+    Reverted,
     Published,
     Reaped,
     Restored,
@@ -61,6 +64,16 @@ pub enum EventKind {
     Trusted,
     Untrusted,
     Fixed,
+}
+
+impl EventKind {
+    pub fn author(self) -> Author {
+        match self {
+            Self::Reported | Self::Aligned | Self::Shelved => Author::Worker,
+            Self::Passed | Self::Failed | Self::Flaky => Author::Gate,
+            _ => Author::Owner,
+        }
+    }
 }
 
 impl fmt::Display for EventKind {

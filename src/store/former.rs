@@ -34,6 +34,18 @@ impl Former {
         json::read(repo, &Self::file(repo, &parent.name, &parent.token))
     }
 
+    /// The last one of this name.
+    pub fn named(repo: &Repo, name: &Name) -> Result<Option<Self>> {
+        let mut files = json::files_in(repo, FOLDER)?;
+        files.retain(|file| {
+            file.with_extension("").file_stem().is_some_and(|stem| stem == name.as_str())
+        });
+        match files.iter().max_by_key(|file| disk::modified(file)) {
+            Some(newest) => json::read(repo, newest),
+            None => Ok(None),
+        }
+    }
+
     /// All that can be read.
     pub fn all(repo: &Repo) -> Result<Vec<Self>> {
         let files = json::files_in(repo, FOLDER)?;

@@ -1,6 +1,7 @@
 //! What git msd stores in the common git directory. The field names here are the stored format.
 
 mod assignment;
+mod author;
 mod event;
 pub mod event_log;
 pub mod former;
@@ -14,22 +15,26 @@ pub mod notes;
 pub mod ports;
 pub mod presence;
 mod receipt;
+pub mod running;
 mod shelf;
 mod standing;
 mod tickets;
+mod told;
 pub mod trash;
 mod trust;
 pub mod verdicts;
 
 pub use assignment::{Assignment, Parent, Published, SharedState, damaged};
+pub use author::Author;
 pub use event::{Event, EventKind};
 pub use former::Former;
 pub use gate::GateMark;
 pub use landing::Landing;
 pub use name::Name;
-pub use notes::{Author, Note, NoteKind};
+pub use notes::{Note, NoteKind};
 pub use receipt::{Excess, Mark, Receipt};
 pub use shelf::{Shelf, ShelfMove};
 pub use standing::{ReportKind, Standing, WorkerReport};
+pub use told::Told;
 pub use trash::{Cause, TrashEntry};
 pub use trust::Trust;

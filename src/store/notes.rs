@@ -6,6 +6,7 @@ use std::path::Path;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
+use super::author::Author;
 use super::event::Origin;
 use super::{Event, EventKind, json_lines};
 use crate::base::token;
@@ -16,7 +17,7 @@ const FILE: &str = "msd-notes.jsonl";
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Note {
-    id: String,
+    pub id: String,
     /// In microseconds since 1970.
     pub time: i64,
     pub author: Author,
@@ -25,14 +26,9 @@ pub struct Note {
     /// The commit that it is about.
     pub tip: Oid,
     pub text: Option<String>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Author {
-    Worker,
-    Owner,
-    Gate,
+    /// For a failure, the last lines that the command printed.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub output: Vec<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -41,6 +37,16 @@ pub enum NoteKind {
     Done,
     Stuck,
     Failed,
+    /// A review asks for changes.
+    Changes,
+    Approved,
+    Reverted,
+    /// A conflicted merge has been left for the worker.
+    HandedOver,
+    /// The owner has acted on a `stuck` report.
+    Answered,
+    /// The work has landed or been published, so whatever had sent it back is over.
+    Delivered,
     /// The owner has moved the worktree from this commit. What was said of that holds for the new one.
     Synced {
         from: Oid,
@@ -53,10 +59,17 @@ pub enum NoteKind {
     },
 }
 
+impl NoteKind {
+    /// Whether such a note sends the work back to its worker.
+    pub fn is_return(&self) -> bool {
+        matches!(self, Self::Failed | Self::Changes | Self::Reverted | Self::HandedOver)
+    }
+}
+
 impl Note {
     pub fn new(author: Author, kind: NoteKind, tip: Oid, text: Option<String>) -> Self {
         let time = Timestamp::now().as_microsecond();
-        Self { id: token::new(), time, author, kind, tip, text }
+        Self { id: token::new(), time, author, kind, tip, text, output: Vec::new() }
     }
 
     pub fn add_to(&self, repo: &Repo, git_dir: &Path) -> Result<()> {

@@ -32,11 +32,19 @@ struct EarlierFailure {
     tip: Oid,
 }
 
-/// What holds for one commit of a worktree. A commit by its worker ends all of it.
+/// What holds for one commit of a worktree. A commit by its worker ends the report, the failure and
+/// the approval.
 #[derive(Default)]
 pub struct Standing {
     report: Option<Note>,
     pub failure: Option<Note>,
+    pub approval: Option<Note>,
+    /// All that has sent the work back since it was last reported done, oldest first.
+    returns: Vec<Note>,
+    /// The commit of the last `done` report, though that may have been withdrawn.
+    pub last_reported: Option<Oid>,
+    /// Each move that the owner's `sync` has made.
+    syncs: Vec<(Oid, Oid)>,
 }
 
 impl Standing {
@@ -57,21 +65,76 @@ impl Standing {
         standing
     }
 
-    fn held(&mut self) -> [&mut Option<Note>; 2] {
-        [&mut self.report, &mut self.failure]
+    fn held(&mut self) -> [&mut Option<Note>; 3] {
+        [&mut self.report, &mut self.failure, &mut self.approval]
     }
 
-    fn hear(&mut self, note: Note) {
+    fn hear(&mut self, mut note: Note) {
         match note.kind {
-            NoteKind::Done | NoteKind::Stuck => self.report = Some(note),
-            NoteKind::Failed => self.failure = Some(note),
+            NoteKind::Done => {
+                self.returns.clear();
+                self.last_reported = Some(note.tip);
+                self.report = Some(note);
+            }
+            NoteKind::Stuck => self.report = Some(note),
+            NoteKind::Answered => {
+                drop(self.report.take_if(|report| report.kind == NoteKind::Stuck))
+            }
+            NoteKind::Failed | NoteKind::HandedOver => {
+                self.returns.retain(|earlier| earlier.kind != note.kind);
+                self.returns.push(note.clone());
+                if note.kind == NoteKind::Failed {
+                    self.failure = Some(note);
+                }
+            }
+            NoteKind::Changes | NoteKind::Reverted => {
+                self.report = None;
+                self.approval = None;
+                self.returns.push(note);
+            }
+            NoteKind::Approved => {
+                note.tip = self.after_syncs(note.tip);
+                self.approval = Some(note);
+            }
+            NoteKind::Delivered => {
+                self.returns.clear();
+                self.failure = None;
+            }
             NoteKind::Synced { from } => {
+                self.syncs.push((from, note.tip));
                 for held in self.held().into_iter().flatten().filter(|held| held.tip == from) {
                     held.tip = note.tip;
                 }
             }
             NoteKind::Aligned | NoteKind::Shelved | NoteKind::Logged { .. } => {}
         }
+    }
+
+    /// The commit that the owner's syncs have made of this one.
+    pub fn after_syncs(&self, commit: Oid) -> Oid {
+        self.syncs
+            .iter()
+            .fold(commit, |commit, &(from, to)| if from == commit { to } else { commit })
+    }
+
+    /// The last review or revert that its worker has yet to answer with a `done` report.
+    pub fn sent_back(&self) -> Option<&Note> {
+        self.returns
+            .iter()
+            .rfind(|note| matches!(note.kind, NoteKind::Changes | NoteKind::Reverted))
+    }
+
+    /// The review that stands: the approval, or else the last request for changes.
+    pub fn review(&self) -> Option<&Note> {
+        self.approval
+            .as_ref()
+            .or_else(|| self.returns.iter().rfind(|note| note.kind == NoteKind::Changes))
+    }
+
+    /// Why the work has come back, oldest first. A failure of this very commit outlasts a report.
+    pub fn returns(&self) -> Vec<&Note> {
+        let is_listed = |failure: &&Note| self.returns.iter().any(|note| note.id == failure.id);
+        self.failure.iter().filter(|failure| !is_listed(failure)).chain(&self.returns).collect()
     }
 
     /// When its worker reported that it is done, in microseconds since 1970.
@@ -107,4 +170,46 @@ fn earlier_notes(repo: &Repo, git_dir: &Path) -> Result<Vec<Note>> {
     }
     notes.iter_mut().for_each(|note| note.time = 0);
     Ok(notes)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn commit(number: u8) -> Oid {
+        Oid::digest(&[number]).unwrap()
+    }
+
+    fn after(notes: &[(NoteKind, u8)], tip: u8) -> Standing {
+        let notes = notes
+            .iter()
+            .map(|(kind, tip)| Note::new(Author::Owner, kind.clone(), commit(*tip), None));
+        Standing::of(notes.collect(), commit(tip))
+    }
+
+    #[test]
+    fn an_approval_follows_syncs_in_either_order_and_no_other_commit() {
+        let sync = (NoteKind::Synced { from: commit(1) }, 2);
+        let approval = (NoteKind::Approved, 1);
+        assert!(after(&[approval.clone(), sync.clone()], 2).approval.is_some());
+        assert!(after(&[sync.clone(), approval.clone()], 2).approval.is_some());
+        assert!(after(&[approval.clone(), sync], 3).approval.is_none());
+        assert!(after(&[approval, (NoteKind::Changes, 1)], 1).approval.is_none());
+    }
+
+    #[test]
+    fn a_review_stands_through_commits_until_the_next_done() {
+        let review = [(NoteKind::Done, 1), (NoteKind::Changes, 1)];
+        assert!(after(&review, 1).report().is_none() && after(&review, 2).sent_back().is_some());
+        assert!(after(&[&review[..], &[(NoteKind::Stuck, 2)]].concat(), 2).sent_back().is_some());
+        assert!(after(&[&review[..], &[(NoteKind::Done, 2)]].concat(), 2).returns().is_empty());
+    }
+
+    #[test]
+    fn a_failure_is_told_until_both_a_commit_and_a_report() {
+        let failure = (NoteKind::Failed, 1);
+        assert_eq!(after(std::slice::from_ref(&failure), 2).returns().len(), 1);
+        assert_eq!(after(&[failure.clone(), (NoteKind::Done, 1)], 1).returns().len(), 1);
+        assert_eq!(after(&[failure, (NoteKind::Done, 2)], 2).returns().len(), 0);
+    }
 }

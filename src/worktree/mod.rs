@@ -6,7 +6,10 @@ mod moved;
 pub mod obstacles;
 mod planned;
 pub mod problems;
+pub mod record_numbers;
 pub mod reflog;
+pub mod returns;
+pub mod rivals;
 
 pub mod stack;
 pub mod state;
@@ -19,11 +22,13 @@ use std::path::Path;
 use crate::finding::{Code, Error, Finding, Hint, Next, Result, Who, hint};
 use crate::git::{Branch, Checkout, Head, Link, LogEntry, Oid, Operation, Repo};
 use crate::policy::Policy;
-use crate::store::{Assignment, Landing, Published, Receipt, ReportKind, Standing, WorkerReport};
+use crate::store::{
+    Assignment, Landing, Published, Receipt, ReportKind, Standing, WorkerReport, running,
+};
 
 pub use planned::Planned;
 pub use state::Judgement;
-pub use work::{Provenance, State, Work};
+pub use work::{Provenance, State, Work, landing_in_force};
 pub use worker_check::{Base, WorkerCheck};
 
 /// What an owner's command is about: a worktree, or the assignment or branch that one left behind.
@@ -160,6 +165,11 @@ impl Worktree {
             Some(report) if report.kind == ReportKind::Done && is_dirty()? => Ok(None),
             report => Ok(report),
         }
+    }
+
+    /// Whether a process that git msd has started in it is still alive.
+    pub fn is_running(&self, repo: &Repo) -> bool {
+        self.checkout.as_ref().is_some_and(|checkout| running::is_any(repo, &checkout.git_dir))
     }
 
     /// Whether it is in a merge that the owner has left for its worker to finish.

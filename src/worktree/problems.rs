@@ -92,7 +92,7 @@ pub fn absent_hooks(repo: &Repo, checkout: &Checkout) -> Option<Finding> {
 }
 
 pub fn stuck(why: Option<&str>) -> Finding {
-    let why = wording::one_line(why.unwrap_or_default());
+    let why = wording::shorten(why.unwrap_or_default(), 600);
     Finding::warning(Code::Stuck, format!("its worker is stuck: {why}"))
 }
 

@@ -11,6 +11,7 @@ pub const DISPATCH_ACTION: &str = "msd dispatch";
 pub const FETCH_ACTION: &str = "msd fetch";
 pub const LAND_ACTION: &str = "msd land";
 pub const REPAIR_ACTION: &str = "msd repair";
+pub const REVERT_ACTION: &str = "msd revert";
 pub const SYNC_ACTION: &str = "msd sync";
 pub const RESTORE_ACTION: &str = "msd restore";
 

@@ -51,7 +51,8 @@ pub fn judge_after(
         governing => session.policy_on(governing)?,
     };
     let (role, reason) = session::role_of(&policy, assignment, worktree.head.branch.as_ref());
-    let authority = policy.authority(role, reason, &Narrowing::default())?;
+    let mut authority = policy.authority(role, reason, &Narrowing::default())?;
+    authority.only = assignment.map(|assignment| assignment.only.clone()).unwrap_or_default();
 
     let mut judged = Judgement {
         policy,
@@ -153,7 +154,10 @@ impl Judgement {
 
         let accept = deliver.with("--accept reverted");
         let changes = work.changes(repo).unwrap_or_default();
-        let again = if work.commits.is_empty() {
+        let give_back = worktree.command("revert");
+        let again = if work.commits.is_empty() && worktree.assignment.is_some() {
+            hint!("`{}` makes it its worker's work again", give_back)
+        } else if work.commits.is_empty() {
             "`git revert` of that commit brings it back".into()
         } else if changes.iter().any(|change| change.path == *first) {
             hint!("`{}` lands it again", accept)

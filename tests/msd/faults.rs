@@ -244,3 +244,12 @@ fn a_landing_that_is_killed_inside_git_is_finished_by_the_next() {
         );
     }
 }
+
+#[test]
+fn revert_survives() {
+    for reap in ["", "--reap"] {
+        let lab = Lab::worked().then("r", &format!("ci later; git msd land a {reap}"));
+        let verify = "test ! -e work -a -e ../w/work; git -C ../w msd brief | grep -q 'been reverted'; git -C ../w msd report done; git msd land --ready; test -e work";
+        survives_every_fault(&lab, "revert a", verify);
+    }
+}

@@ -1,25 +1,10 @@
-//! Each refusal's hint is followed as it is printed, until the job is done.
+//! Each refusal's hint is followed by its `next`, until the job is done.
 
 use crate::lab::Lab;
 
 /// What a worker does with a merge that was handed over.
 const RESOLVE: &str = "for w in ../w ../b; do if git -C $w rev-parse -q --verify MERGE_HEAD; then \
                        git -C $w checkout --ours .; git -C $w commit -qa --no-edit; fi; done";
-
-/// The commands in a hint, from its first way out: the others follow a semicolon.
-fn commands(hint: &str) -> Vec<&str> {
-    let mut ways = hint.split("; ").map(|way| way.split('`').skip(1).step_by(2));
-    let is_command =
-        |quoted: &&str| ["git ", "mv ", "rm ", "cd "].iter().any(|start| quoted.starts_with(start));
-    let first = ways.find_map(|way| {
-        let commands: Vec<_> = way
-            .filter(is_command)
-            .filter(|command| !command.starts_with("git diff") && !command.starts_with("git log"))
-            .collect();
-        (!commands.is_empty()).then_some(commands)
-    });
-    first.unwrap_or_else(|| panic!("no command in: {hint}"))
-}
 
 /// Runs `args` as the owner, follows the hint of each refusal, and must get through.
 #[track_caller]
@@ -28,9 +13,8 @@ fn arrives(lab: &Lab, args: &str, codes: &[&str]) {
         let run = lab.msd("r", args);
         let exit = run.code.max(1);
         let refusal = run.refused(exit, code);
-        for command in commands(refusal["hint"].as_str().unwrap()) {
-            lab.sh("r", &format!("mkdir -p ~; {command}"));
-        }
+        lab.sh("r", "mkdir -p ~");
+        lab.follow(&refusal);
         lab.try_sh("r", RESOLVE);
     }
     lab.msd("r", args).ok();
@@ -120,11 +104,11 @@ fn a_failed_command_says_how_to_go_on() {
         "git config msd.setup 'test -e ../online && touch ../ran'; git config msd.teardown false",
     );
     let refusal = lab.msd("r", "dispatch a --path ../w").refused(1, "setup-failed");
-    lab.sh(
-        "r",
-        &format!("touch ../online; {}; rm ../ran", commands(refusal["hint"].as_str().unwrap())[0]),
-    );
+    lab.write("online", "");
+    lab.follow(&refusal);
+    assert!(lab.has("ran"));
 
     let refusal = lab.msd("r", "reap a").refused(1, "teardown-failed");
-    lab.sh("r", &format!("{}; test ! -e ../w", commands(refusal["hint"].as_str().unwrap())[0]));
+    lab.follow(&refusal);
+    assert!(!lab.has("w"));
 }

@@ -97,6 +97,32 @@ impl Lab {
         std::fs::read_to_string(self.root.join(path)).unwrap_or_default().lines().count()
     }
 
+    /// Runs the commands of a finding's `next`, each where the one who may run it stands.
+    #[track_caller]
+    pub fn follow(&self, finding: &Value) {
+        let steps = finding["next"].as_array().unwrap();
+        assert!(!steps.is_empty(), "no command in {finding}");
+        for step in steps {
+            let argv: Vec<_> = step["argv"]
+                .as_array()
+                .unwrap()
+                .iter()
+                .map(|word| word.as_str().unwrap())
+                .collect();
+            let folder = match step["who"].as_str().unwrap() {
+                "owner" => "r".to_owned(),
+                _ => self.sh("r", &format!("git msd path {}", finding["worktree"])),
+            };
+            Run::of(self.command(&folder, argv[0]).args(&argv[1..]), b"").ok();
+        }
+    }
+
+    /// The guard's answer to a shell line in `folder`.
+    pub fn guard(&self, folder: &str, line: &str) -> Run {
+        let payload = serde_json::json!({"cwd": self.root.join(folder), "tool_name": "Bash", "tool_input": {"command": line}});
+        self.feed(folder, &["guard"], payload.to_string())
+    }
+
     /// The gate's folder.
     #[track_caller]
     pub fn gate(&self) -> String {

@@ -39,7 +39,7 @@ impl Args {
         let request = adopt::Request {
             path: self.path.clone(),
             name: self.name.clone(),
-            terms: self.terms.terms(),
+            terms: self.terms.terms()?,
             repair: self.repair,
             update: self.update,
         };

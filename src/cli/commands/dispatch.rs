@@ -56,7 +56,7 @@ impl Args {
         };
         let request = dispatch::Request {
             name: name.to_string_lossy().into_owned(),
-            terms: self.terms.terms(),
+            terms: self.terms.terms()?,
             path: self.path.clone(),
             on: self.on.clone(),
             branch: self.branch.clone(),
@@ -73,6 +73,7 @@ impl Args {
         let session = invocation.session()?;
         let worktree = Worktree::find(&session, &path)?;
         let mut command = visit::command(&session, &worktree, words)?;
+        visit::announce(&session, &worktree)?;
         command.envs(worktree.assignment.map(|own| ("MSD_ROLE", own.role.to_string())));
 
         // For a person, stdout is the command's alone.

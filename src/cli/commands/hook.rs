@@ -8,7 +8,7 @@ use crate::base::decode;
 use crate::base::limits::PAYLOAD_BYTES;
 use crate::cli::invocation::{self, Invocation};
 use crate::cli::owner_flags::Flags;
-use crate::commands::{brief, dispatch, reap, report};
+use crate::commands::{brief, dispatch, news, reap, report};
 use crate::finding::{Code, Finding, Result};
 use crate::guard::git_hooks;
 use crate::hosts::{Agent, payload};
@@ -40,6 +40,7 @@ enum Event {
     PreCommit,
     PrePush,
     AgentStart,
+    AfterTool,
     AgentStop,
     WorktreeCreate,
     WorktreeRemove,
@@ -47,12 +48,17 @@ enum Event {
 }
 
 impl Args {
+    pub fn after_tool() -> Self {
+        Self { event: Event::AfterTool, accept: None, args: Vec::new() }
+    }
+
     pub fn run(&self, invocation: &Invocation) -> Result<Output> {
         let hook = match self.event {
             Event::PreCommit | Event::PrePush => {
                 return self.git_hook(invocation).map(Output::of);
             }
             Event::AgentStart => start_agent,
+            Event::AfterTool => tell_news,
             Event::AgentStop => stop_agent,
             Event::WorktreeCreate => create_worktree,
             Event::WorktreeRemove => remove_worktree,
@@ -101,12 +107,21 @@ fn start_agent(invocation: &Invocation, payload: &Value) -> Result<Output> {
     let agent = Agent::of(payload);
     let brief = session_of(invocation, &agent)?.as_ref().map(brief::run).transpose()?;
     let brief = brief.filter(|brief| brief.is_relevant);
+    // The brief has all of it. If it cannot be marked so, the agent hears it twice.
+    let _ = news::take(&environment_of(invocation, &agent), agent.listener());
     Ok(brief.map(|brief| render::agent::context(&agent, &brief)).unwrap_or_default())
+}
+
+fn tell_news(invocation: &Invocation, payload: &Value) -> Result<Output> {
+    let agent = Agent::of(payload);
+    let news = news::take(&environment_of(invocation, &agent), agent.listener())?;
+    Ok(if news.is_empty() { Output::default() } else { render::agent::news(&agent, &news) })
 }
 
 fn stop_agent(invocation: &Invocation, payload: &Value) -> Result<Output> {
     let agent = Agent::of(payload);
-    let session = session_of(invocation, &agent)?.filter(|_| !agent.was_sent_back);
+    let session =
+        session_of(invocation, &agent)?.filter(|_| !agent.was_sent_back && !agent.was_interrupted);
     let Some(session) = session else { return Ok(Output::default()) };
 
     // A helper that only looks around in a worker's worktree does not answer for the work.

@@ -22,6 +22,8 @@ mod records;
 mod repair;
 mod report;
 mod restore;
+mod revert;
+mod review;
 mod run;
 mod shelve;
 mod status;
@@ -48,7 +50,9 @@ pub enum Command {
     Adopt(adopt::Args),
     Repair(repair::Args),
     Sync(sync::Args),
+    Review(review::Args),
     Land(land::Args),
+    Revert(revert::Args),
     Publish(publish::Args),
     Reap(reap::Args),
     Restore(restore::Args),
@@ -70,10 +74,13 @@ pub enum Command {
 
 impl Command {
     /// The commands that hooks run at every step of a worker, as they are with no arguments.
-    pub fn of_hook(name: &str) -> Option<Self> {
-        match name {
-            "check" => Some(Self::Check(check::Args::default())),
-            "guard" => Some(Self::Guard(guard::Args {})),
+    pub fn of_hook(args: &[String]) -> Option<Self> {
+        match args {
+            [name] if name == "check" => Some(Self::Check(check::Args::default())),
+            [name] if name == "guard" => Some(Self::Guard(guard::Args {})),
+            [name, event] if name == "hook" && event == "after-tool" => {
+                Some(Self::Hook(hook::Args::after_tool()))
+            }
             _ => None,
         }
     }
@@ -97,7 +104,9 @@ impl Command {
             Self::Adopt(args) => args.run(invocation),
             Self::Repair(args) => args.run(invocation),
             Self::Sync(args) => args.run(invocation),
+            Self::Review(args) => args.run(invocation),
             Self::Land(args) => args.run(invocation),
+            Self::Revert(args) => args.run(invocation),
             Self::Report(args) => args.run(invocation),
             Self::Trust(args) => args.run(invocation),
             Self::Publish(args) => args.run(invocation),

@@ -1,8 +1,7 @@
 //! `git msd report`
 
-use crate::base::decode;
-use crate::base::limits::TEXT_BYTES;
 use crate::cli::invocation::Invocation;
+use crate::cli::prose;
 use crate::commands::report;
 use crate::finding::Result;
 use crate::render::{self, Output};
@@ -24,36 +23,16 @@ enum Kind {
     #[command(after_help = "Example:\n  git msd report done 'adds the client and its tests'")]
     Done {
         /// What the owner should know
-        #[arg(allow_hyphen_values = true, value_parser = prose)]
+        #[arg(allow_hyphen_values = true, value_parser = prose::not_a_flag)]
         note: Option<String>,
     },
     /// Say that the work cannot go on without the owner
     #[command(after_help = "Example:\n  git msd report stuck 'conflicts with main'")]
     Stuck {
         /// What is in the way
-        #[arg(allow_hyphen_values = true, value_parser = reason)]
+        #[arg(allow_hyphen_values = true, value_parser = prose::reason)]
         why: String,
     },
-}
-
-/// A text may start with a dash, as a list does. One that is all a flag is a slip, and must not be
-/// filed as a report.
-fn prose(text: &str) -> Result<String, String> {
-    let is_flag = text.starts_with('-')
-        && !text.contains(char::is_whitespace)
-        && text.contains(char::is_alphabetic);
-    if is_flag {
-        return Err("`report` has no such option, and nothing was reported".into());
-    }
-    decode::within(text.len() as u64, TEXT_BYTES).map_err(|cause| cause.to_string())?;
-    Ok(text.to_owned())
-}
-
-fn reason(text: &str) -> Result<String, String> {
-    if text.trim().is_empty() {
-        return Err("say what is in the way".into());
-    }
-    prose(text)
 }
 
 impl Args {

@@ -43,7 +43,10 @@ impl Args {
             let announce = |name: &str| exit::say(&format!("== {name}"));
             return Ok(Output::of(visit::run_in_all(&session, &self.command, announce)?));
         };
-        Ok(hand_over(visit::command(&session, &Worktree::find(&session, name)?, &self.command)?))
+        let worktree = Worktree::find(&session, name)?;
+        let command = visit::command(&session, &worktree, &self.command)?;
+        visit::announce(&session, &worktree)?;
+        Ok(hand_over(command))
     }
 }
 

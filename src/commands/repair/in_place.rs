@@ -133,6 +133,7 @@ impl Plan for Repair<'_> {
         let repo = transaction.repo;
         let done = self.preview(transaction)?;
         let mut effects = Effects::of(self.worktree, &done);
+        effects.note_answer(repo, self.worktree)?;
 
         match &self.head_move {
             Some(head_move) => {

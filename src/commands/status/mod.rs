@@ -1,5 +1,6 @@
 //! `status`: every worktree at once. One that is broken spoils only its own row.
 
+mod advice;
 mod outlook;
 mod overlap;
 mod row;
@@ -17,11 +18,11 @@ use crate::policy::Policy;
 use crate::session::Session;
 use crate::transaction;
 use crate::worktree::stack::{self, StackedOn};
-use crate::worktree::{Judgement, Planned, State, Worktree, problems, state};
+use crate::worktree::{Judgement, Planned, State, Worktree, problems, returns, state};
 use outlook::Observed;
-use row::{PublishedState, ReportSummary};
+use row::{PublishedState, ReportSummary, ReviewSummary};
 
-pub use row::Row;
+pub use row::{ReviewKind, Row};
 
 #[derive(Serialize)]
 pub struct Report {
@@ -44,9 +45,11 @@ pub fn run(session: &Session) -> Result<Report> {
 
     let mut findings = transaction::interrupted(repo);
     findings.extend(outlook::fill_in(repo, &mut observed).err().iter().flat_map(Error::findings));
+    findings.extend(advice::among(repo, &observed));
+
     let mut rows = Vec::new();
     for mut one in observed {
-        let advice = outlook::advice(&one);
+        let advice = advice::on(session, &one).unwrap_or_else(|error| error.findings());
         one.row.findings.extend(advice);
         rows.push(one.row);
     }
@@ -89,6 +92,10 @@ fn observe(session: &Session, worktree: &Worktree) -> (Row, Option<Judgement>) {
         }
         Err(error) => row.findings.extend(error.findings()),
     }
+
+    row.is_running = worktree.is_running(&session.repo);
+    row.review =
+        worktree.standing(&session.repo).unwrap_or_default().review().map(ReviewSummary::of);
 
     let judged = state::judge(session, worktree, None);
     let judged = judged.map_err(|error| row.findings.extend(error.findings())).ok();
@@ -148,6 +155,7 @@ fn describe(
         row.has_failed = row.published != Some(PublishedState::Current)
             && worktree.standing(repo)?.failure.is_some();
     }
+    row.returned = returns::of(repo, worktree)?;
     if judged.work.state == State::Unlanded && row.is_missing {
         let message =
             format!("its worktree is gone, and its work has not landed on {}", judged.target);

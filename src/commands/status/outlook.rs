@@ -1,15 +1,13 @@
-//! How each worktree's commits stand to its target: their size, their conflicts, and what the owner
-//! does next. One git serves all the rows.
+//! How each worktree's commits stand to its target: their size and their conflicts.
+//! One git serves all the rows.
 
 use std::collections::HashSet;
 
-use super::row::{PublishedState, Row};
+use super::row::Row;
 use crate::base::repo_path::RepoPath;
-use crate::base::wording;
-use crate::finding::{Code, Finding, Result, hint};
+use crate::finding::Result;
 use crate::git::{Oid, Repo};
-use crate::store::ReportKind;
-use crate::worktree::{Judgement, State, Work, Worktree, problems};
+use crate::worktree::{Judgement, State, Work, Worktree};
 
 /// A row, with what it was made from.
 pub struct Observed<'w> {
@@ -85,44 +83,4 @@ fn may_conflict(repo: &Repo, base: Oid, work: &Work) -> Result<bool> {
         );
         sides[other].iter().any(|change| change.path.ancestors().any(|path| marked.contains(&path)))
     }))
-}
-
-/// What needs the owner, each with the command to run.
-pub fn advice(Observed { worktree, row, judged }: &Observed<'_>) -> Vec<Finding> {
-    let mut findings = Vec::new();
-    let Some(judged) = judged.as_ref().filter(|_| !row.is_merging) else { return findings };
-    let target = &judged.target;
-    let hand_over =
-        || hint!("{} leaves that to its worker", worktree.sync_hint(target, "--hand-over"));
-
-    if let Some(said) = row.report.as_ref().filter(|said| said.kind == ReportKind::Stuck) {
-        let hint = match judged.blocks.first().and_then(|block| block.hint.clone()) {
-            Some(mend) => mend,
-            None if !row.conflicts.is_empty() => {
-                hint!("it conflicts with {target}: {}", hand_over())
-            }
-            None if row.on.is_some() || !judged.work.drift.behind.is_empty() => {
-                hint!("if it needs newer commits, {}", worktree.sync_hint(target, ""))
-            }
-            None => hint!("`{}` shows how far it has come", worktree.command("diff")),
-        };
-        findings.push(problems::stuck(said.note.as_deref()).hint(hint));
-    }
-    if !row.conflicts.is_empty() {
-        let message = format!("it conflicts with {target} in {}", wording::list(&row.conflicts));
-        findings.push(Finding::warning(Code::Conflict, message).hint(hand_over()));
-    }
-
-    if row.published == Some(PublishedState::Gone) && judged.work.state == State::Unlanded {
-        let message =
-            format!("its remote branch is gone, and {target} is not seen to have its work");
-        let [reap, abandon, publish] =
-            ["reap --fetch", "reap --abandon", "publish"].map(|command| worktree.command(command));
-        let hint = hint!(
-            "if it was merged, `{}`, or with changes, `{abandon}`, which keeps it in the trash; if not, `{publish}`",
-            reap
-        );
-        findings.push(Finding::warning(Code::RemoteGone, message).hint(hint));
-    }
-    findings
 }

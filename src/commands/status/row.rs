@@ -5,13 +5,15 @@ use std::path::PathBuf;
 
 use serde::Serialize;
 
+use crate::base::pattern::PathGlob;
 use crate::base::repo_path::RepoPath;
 use crate::base::serialize;
 use crate::finding::{Finding, Severity};
 use crate::git::{Branch, Change, Link, Oid};
 use crate::policy::RoleName;
-use crate::store::ReportKind;
+use crate::store::{Note, NoteKind, ReportKind};
 use crate::tasks::TaskProgress;
+use crate::worktree::returns::{Return, ReturnKind};
 use crate::worktree::{Judgement, State, Worktree};
 
 /// What cannot be told of a worktree is `None`.
@@ -39,7 +41,14 @@ pub struct Row {
     /// The task files that it has changed.
     pub tasks: Vec<TaskProgress>,
     pub task: Option<String>,
+    pub only: Vec<PathGlob>,
+    /// Whether a process that git msd started there is alive.
+    #[serde(rename = "running")]
+    pub is_running: bool,
     pub report: Option<ReportSummary>,
+    pub review: Option<ReviewSummary>,
+    /// Why its work has come back to its worker, oldest first.
+    pub returned: Vec<Return>,
     /// Whether its commits have failed the gate.
     #[serde(rename = "failed")]
     pub has_failed: bool,
@@ -76,6 +85,30 @@ pub struct ReportSummary {
     pub note: Option<String>,
 }
 
+#[derive(Serialize)]
+pub struct ReviewSummary {
+    pub kind: ReviewKind,
+    pub note: Option<String>,
+}
+
+#[derive(Clone, Copy, PartialEq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum ReviewKind {
+    Changes,
+    Approved,
+}
+
+impl ReviewSummary {
+    pub(super) fn of(note: &Note) -> Self {
+        let kind = if note.kind == NoteKind::Approved {
+            ReviewKind::Approved
+        } else {
+            ReviewKind::Changes
+        };
+        Self { kind, note: note.text.clone() }
+    }
+}
+
 /// How its published branch stands to its own, as that was last fetched.
 #[derive(Clone, Copy, PartialEq, Serialize)]
 #[serde(rename_all = "lowercase")]
@@ -110,6 +143,11 @@ impl Row {
             is_missing: worktree.link == Link::FolderGone,
             role: worktree.assignment.as_ref().map(|own| own.role.clone()),
             task: worktree.assignment.as_ref().and_then(|own| own.task.clone()),
+            only: worktree
+                .assignment
+                .as_ref()
+                .map(|assignment| assignment.only.clone())
+                .unwrap_or_default(),
             is_merging,
             findings: Vec::from_iter(unfit),
             ..Self::default()
@@ -129,6 +167,17 @@ impl Row {
         self.ahead = Some(judged.work.drift.ahead.len());
         self.behind = Some(judged.work.drift.behind.len());
         self.findings.extend(judged.blocks.iter().cloned());
+    }
+
+    pub fn has_reported(&self, kind: ReportKind) -> bool {
+        self.report.as_ref().is_some_and(|report| report.kind == kind)
+    }
+
+    /// Whether a review or a revert has sent it back.
+    pub fn is_sent_back(&self) -> bool {
+        self.returned
+            .iter()
+            .any(|cause| matches!(cause.kind, ReturnKind::Review | ReturnKind::Revert))
     }
 
     /// The paths that it has changed, committed or not. One may come twice.

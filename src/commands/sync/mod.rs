@@ -60,7 +60,13 @@ fn sync(transaction: &Transaction<'_>, selected: &Worktree, request: &Request) -
     };
     let route = subject.route(repo, &source, request)?;
 
-    let syncing = Syncing { subject, source, route, message: request.message.clone() };
+    let syncing = Syncing {
+        subject,
+        source,
+        route,
+        message: request.message.clone(),
+        is_answer: request.selection.is_named(),
+    };
     syncing.require_room(repo)?;
     transaction.carry_out(&syncing)?;
 

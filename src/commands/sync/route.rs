@@ -104,9 +104,10 @@ impl<'w> Subject<'w> {
         };
         Ok(match rebase::copy(repo, work, tree)? {
             Some(copy) => Route::Rebase(copy),
-            None => {
-                Route::Squash { tree, message: message::for_squash(repo, self.worktree, work)? }
-            }
+            None => Route::Squash {
+                tree,
+                message: message::for_squash(repo, self.worktree, &work.commits)?,
+            },
         })
     }
 

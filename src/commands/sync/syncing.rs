@@ -4,13 +4,15 @@ use std::sync::Arc;
 
 use super::route::{Route, Subject};
 use super::source::{Incoming, IncomingKind, NewBase};
+use crate::base::repo_path::RepoPath;
+use crate::base::wording;
 use crate::finding::{Code, Finding, Result, refuse_on_error};
 use crate::git::{Change, Oid, Repo, Scope};
 use crate::landing::{rebase, remember};
 use crate::steps::{Done, DoneKind, Effects, HandOver, HeadMove, NewCommit, Synced, detail};
 use crate::store::{Assignment, Author, Note, NoteKind, Parent, Published};
 use crate::transaction::{Plan, Transaction};
-use crate::worktree::{obstacles, problems, reflog};
+use crate::worktree::{obstacles, problems, reflog, rivals};
 
 /// An assignment remembers so many of the commits that its work no longer rests on.
 const MOST_SUPERSEDED: usize = 100;
@@ -20,6 +22,8 @@ pub struct Syncing<'w> {
     pub source: Incoming,
     pub route: Route,
     pub message: Option<String>,
+    /// Whether the owner has named the worktree, and so answers a `stuck` report.
+    pub is_answer: bool,
 }
 
 impl Syncing<'_> {
@@ -184,6 +188,19 @@ impl Syncing<'_> {
         transaction.move_head_keeping(worktree, head_move, &left, reflog::SYNC_ACTION, effects)
     }
 
+    /// What a worker needs to know of a conflict: where it is, and whose work is on the other side.
+    fn collision(&self, repo: &Repo, paths: &[RepoPath]) -> Result<String> {
+        let incoming = repo.drift(self.subject.tip, self.source.commit)?.behind;
+        let rivals = rivals::behind_conflict(repo, &incoming, paths, &self.subject.worktree.name)?;
+
+        let mut text =
+            format!("it conflicts with {} in {}", self.source.name, wording::few(paths, 40));
+        if !rivals.is_empty() {
+            text += &format!("; the other side is from {}", wording::list(rivals));
+        }
+        Ok(text)
+    }
+
     fn done(&self, commit: Oid) -> Done {
         let how = match &self.route {
             Route::Nothing => Synced::Already,
@@ -235,6 +252,9 @@ impl Plan for Syncing<'_> {
             remember::events(worktree, &assignment.landings, &self.assignment().landings),
         );
         effects.log(worktree, detail::event(&done));
+        if self.is_answer {
+            effects.note_answer(repo, worktree)?;
+        }
 
         match &self.route {
             Route::Nothing => {
@@ -254,6 +274,15 @@ impl Plan for Syncing<'_> {
                 merging.conflicted.retain(|path| !conflicts.paths.contains(path));
                 merging.conflicted.extend(conflicts.paths.iter().cloned());
                 effects.save(merging);
+                effects.note(
+                    worktree,
+                    Note::new(
+                        Author::Owner,
+                        NoteKind::HandedOver,
+                        tip,
+                        Some(self.collision(repo, &conflicts.paths)?),
+                    ),
+                );
                 transaction.hand_over(&worktree.name, &hand_over, effects)?;
             }
             _ => self.move_to(transaction, to, effects)?,

@@ -1,16 +1,16 @@
 //! Whose fault a failure is, and passing over work that would only fail again.
 
-use std::time::{Duration, SystemTime};
-
 use super::trial::{Trial, TrialResult};
 use crate::base::wording;
 use crate::finding::{Code, Finding, Next, Result, hint};
 use crate::git::Oid;
-use crate::landing::merge::Merge;
+use crate::landing::merge::{self, Merge};
+use crate::policy::Phase;
+use crate::project_commands;
 use crate::steps::Effects;
-use crate::store::event_log::{self, Cursor};
 use crate::store::verdicts::{self, GateVerdict};
 use crate::store::{Author, Event, EventKind, Note, NoteKind};
+use crate::worktree::rivals;
 
 impl Trial<'_> {
     fn question_of(&self, merge: &Merge) -> Result<Oid> {
@@ -50,16 +50,17 @@ impl Trial<'_> {
         } else {
             let blamed =
                 failure.prefixed(format!("merged with {target}{}, ", self.landed_since(merge)?));
-            effects.note(
-                worktree,
-                Note::new(
-                    Author::Gate,
-                    NoteKind::Failed,
-                    judged.work.tip,
-                    Some(blamed.message.clone()),
-                ),
+            let phase = if blamed.code == Code::SetupFailed { Phase::Setup } else { Phase::Verify };
+            let output =
+                project_commands::last_lines(self.transaction.repo, &worktree.name, phase.key());
+            let note = Note::new(
+                Author::Gate,
+                NoteKind::Failed,
+                judged.work.tip,
+                Some(blamed.message.clone()),
             );
-            blamed.hint(hint!("nothing has moved; {}; if a test is flaky, run the command again, or set `retries`", merge.way_to_mend()))
+            effects.note(worktree, Note { output, ..note });
+            blamed.hint(hint!("nothing has moved; {}; if a test is flaky, run the command again, or set `retries`", merge::way_to_mend(worktree, judged)))
         };
 
         effects.log(
@@ -102,31 +103,10 @@ impl Trial<'_> {
     /// The tasks that the target has and the work lacks, as a part of a sentence.
     fn landed_since(&self, merge: &Merge) -> Result<String> {
         let behind = &merge.judged.work.drift.behind;
-        if behind.is_empty() {
-            return Ok(String::new());
-        }
-        let assigned = merge
-            .worktree
-            .assignment
-            .as_ref()
-            .map(|assignment| Duration::from_secs(assignment.time.unsigned_abs()));
-        let since = assigned.map(|time| SystemTime::UNIX_EPOCH + time);
-
-        let mut tasks = Vec::new();
-        for event in event_log::read(self.transaction.repo, &Cursor::default(), since)?.events {
-            let is_unseen = event.kind == EventKind::Landed
-                && event.commit.is_some_and(|commit| behind.contains(&commit));
-            if is_unseen && event.name != merge.worktree.name {
-                tasks.push(match event.task {
-                    Some(task) => format!("{} ({})", event.name, wording::shorten(&task, 60)),
-                    None => event.name,
-                });
-            }
-        }
-        tasks.dedup();
+        let tasks = rivals::landed_in(self.transaction.repo, behind, None, &merge.worktree.name)?;
         if tasks.is_empty() {
             return Ok(String::new());
         }
-        Ok(format!(", where since its base {} landed", wording::list(tasks.iter().rev())))
+        Ok(format!(", where since its base {} landed", wording::list(tasks)))
     }
 }

@@ -89,11 +89,13 @@ impl<'g> Trial<'g> {
 
     fn run_once(&self, name: &str, commit: Oid) -> Result<TrialResult> {
         let Transaction { session, repo, owner, .. } = self.transaction;
+        let mut variables = Variables::new(repo, gate::NAME, &self.recipe.target)?;
+        variables.logged_as = name.to_owned();
         let workspace = Workspace {
             session,
             recipe: &self.recipe,
             checkout: gate_checkout::open(session, &owner.caller.policy, commit)?,
-            variables: Variables::new(repo, gate::NAME, &self.recipe.target)?,
+            variables,
         };
 
         match self.transaction.unlocked(|| workspace.verify(name, commit)) {
@@ -110,7 +112,7 @@ impl<'g> Trial<'g> {
     }
 
     /// An event for each of the worktrees, or with none for the target.
-    pub(super) fn log(
+    pub fn log(
         &self,
         worktrees: &[&Worktree],
         kind: EventKind,

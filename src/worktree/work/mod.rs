@@ -97,6 +97,9 @@ impl Work {
         let mut reverted = Vec::new();
         let last = comparison.last_counting(&landings)?;
         while let Some(newest) = comparison.last_counting(&in_force)? {
+            if provenance.backed_out.contains(&in_force[newest].result) {
+                break;
+            }
             let undone = revert::undone_paths(repo, &in_force[newest], onto)?;
             if undone.is_empty() {
                 break;

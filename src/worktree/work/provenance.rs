@@ -16,6 +16,8 @@ pub struct Provenance {
     /// Commits that are only in its history.
     pub superseded: Vec<Oid>,
     pub landings: Vec<Landing>,
+    /// The results of the landings that the owner has reverted, and whose change is among its commits again.
+    pub backed_out: Vec<Oid>,
     /// Commits that are known to be work, oldest first.
     pub made_here: Vec<Oid>,
     /// The commit that the first of those was made on.
@@ -49,6 +51,9 @@ impl Provenance {
             base: assignment.map(|assignment| assignment.base),
             given: Vec::new(),
             superseded: Vec::new(),
+            backed_out: assignment
+                .map(|assignment| assignment.backed_out.clone())
+                .unwrap_or_default(),
             landings: planned.landings(repo, worktree)?,
             made_here: receipt.iter().map(|receipt| receipt.tip).collect(),
             first_parent: commits.first().and_then(|first| first.old),

@@ -91,6 +91,9 @@ impl Comparison<'_> {
             );
         }
 
+        if before.needs_review() && !after.needs_review() {
+            self.setting("lets work land without a review".into(), File::Worktrees, &["review"]);
+        }
         self.lost(before.protected(), after.protected(), File::Worktrees, &["protected"]);
         self.lost(
             before.agent_branches(),

@@ -1,0 +1,179 @@
+//! Making a reverted landing its worktree's work again.
+//!
+//! The target has the old commits in its history, so merging them again would change nothing. The
+//! branch therefore gets a new commit with the same change, and its work starts just before that.
+
+use super::subject::Subject;
+use crate::base::{token, wording};
+use crate::finding::{Code, Context, Error, Finding, Result, hint, refuse_on_error};
+use crate::git::{Merged, Oid, Repo, Scope};
+use crate::landing::message;
+use crate::lifecycle::{Setup, Terms};
+use crate::steps::{Creation, Done, DoneKind, Effects, HeadMove, Start};
+use crate::store::{Assignment, Author, Landing, Note, NoteKind};
+use crate::transaction::Transaction;
+use crate::worktree::{Planned, Provenance, Work, Worktree, landing_in_force, problems, reflog};
+
+pub fn run(
+    transaction: &Transaction<'_>,
+    subject: &Subject,
+    reason: Option<&str>,
+    setup: &Setup,
+) -> Result<()> {
+    let mut assignment = subject.assignment.clone();
+    assignment.backed_out.push(subject.landing.result);
+    if subject.is_reaped {
+        return make_again(transaction, subject, assignment, reason, setup);
+    }
+    in_place(transaction, subject, assignment, reason)
+}
+
+/// The messages of the commits that had landed.
+fn first_message(repo: &Repo, subject: &Subject) -> Result<String> {
+    let Landing { from, to, .. } = subject.landing;
+    message::for_squash(repo, &subject.worktree, &repo.commits_without(to, &[from])?)
+}
+
+fn note(tip: Oid, reason: Option<&str>) -> Note {
+    Note::new(Author::Owner, NoteKind::Reverted, tip, reason.map(String::from))
+}
+
+/// One commit takes the work out, and the next puts it back. So no file changes, and its worker's
+/// uncommitted edits are in nobody's way.
+fn in_place(
+    transaction: &Transaction<'_>,
+    subject: &Subject,
+    mut assignment: Assignment,
+    reason: Option<&str>,
+) -> Result<()> {
+    let Transaction { session, repo, .. } = transaction;
+    let Subject { worktree, landing, .. } = subject;
+    refuse_on_error(worktree.unfit())?;
+    let (Some(checkout), Some(tip)) = (worktree.sound(), worktree.head.commit) else {
+        let hint =
+            hint!("`{}` puts what is left of it in the trash", worktree.command("reap --abandon"));
+        return Err(Finding::error(Code::Missing, "its folder is gone").hint(hint).into());
+    };
+    refuse_on_error(problems::off_branch(&assignment, &worktree.head))?;
+
+    // As it stood before the revert: the work since the landing, and where that starts.
+    let mut provenance = Provenance::read(
+        repo,
+        worktree,
+        tip,
+        &worktree.log(repo)?,
+        &landing.target,
+        &Planned::default(),
+    )?;
+    provenance.landings = assignment.landings.clone();
+    provenance.backed_out = assignment.backed_out.clone();
+    let work = Work::derive(repo, &provenance, repo.require_tip(&landing.target)?)?;
+    let start = work.start.context("it has no history in common with its target")?;
+
+    // A sync may have brought the revert in already.
+    let has_revert = landing_in_force(repo, std::slice::from_ref(landing), start)?.is_none()
+        && repo.holds(start, landing.result)?;
+    let merge = |base, ours, theirs| match repo.merge_from(Some(checkout), base, ours, theirs)? {
+        Merged::Tree(tree) => Ok::<_, Error>(tree),
+        Merged::Conflicts(conflicts) => {
+            let message = format!(
+                "its later commits conflict with the reverted work in {}",
+                wording::list(conflicts.paths)
+            );
+            Err(Finding::error(Code::Conflict, message)
+                .hint(worktree.sync_hint(&landing.target, "--hand-over"))
+                .into())
+        }
+    };
+
+    let message = first_message(repo, subject)?;
+    let mut head;
+    if has_revert {
+        head = repo.write_commit(merge(landing.from, tip, landing.to)?, &[tip], &message)?;
+    } else {
+        let without = repo.write_commit(
+            merge(landing.to, start, landing.from)?,
+            &[tip],
+            &message::for_revert(worktree, landing, reason),
+        )?;
+        assignment.start = Some(without);
+        head = repo.write_commit(repo.commit(start)?.tree, &[without], &message)?;
+        if repo.commit(start)?.tree != repo.commit(tip)?.tree {
+            head = repo.write_commit(
+                repo.commit(tip)?.tree,
+                &[head],
+                &message::for_squash(repo, worktree, &work.commits)?,
+            )?;
+        }
+    }
+
+    let mut head_move = HeadMove::fast_forward(checkout, worktree.head.clone(), head);
+    refuse_on_error(head_move.obstacles(repo, &session.repo.dirt(checkout, Scope::Quick)?)?)?;
+    head_move.assignment = Some(assignment);
+    head_move.keeps_mark = true;
+
+    let done = Done { commit: Some(head), ..Done::to(worktree, DoneKind::GivenBack) };
+    let mut effects = Effects::of(worktree, &done);
+    effects.note(worktree, note(head, reason));
+    transaction.move_head(&worktree.name, head_move, reflog::REVERT_ACTION, effects)?;
+    transaction.report(done);
+    transaction.run_later_hooks()
+}
+
+/// On the target as it is now, or if the work no longer fits there, on what it first landed on.
+fn make_again(
+    transaction: &Transaction<'_>,
+    subject: &Subject,
+    old: Assignment,
+    reason: Option<&str>,
+    setup: &Setup,
+) -> Result<()> {
+    let Transaction { repo, owner, .. } = transaction;
+    let landing = &subject.landing;
+    let tip = repo.require_tip(&landing.target)?;
+    let (base, tree) = match repo.merge_from(None, landing.from, tip, landing.to)? {
+        Merged::Tree(tree) => (tip, tree),
+        Merged::Conflicts(_) => (landing.from, repo.commit(landing.to)?.tree),
+    };
+    let head = repo.write_commit(tree, &[base], &first_message(repo, subject)?)?;
+
+    let usual = owner.branch_for(&old.name)?;
+    let branch = old
+        .branch
+        .clone()
+        .filter(|branch| matches!(repo.can_create(branch), Ok(true)))
+        .unwrap_or(usual);
+    let path = if repo.is_free(&old.path)? {
+        old.path.clone()
+    } else {
+        owner.session.usual_path(&owner.caller.policy, old.name.as_str())
+    };
+    if !repo.can_create(&branch)? || !repo.is_free(&path)? {
+        return Err(Finding::error(
+            Code::Exists,
+            format!("the branch {branch} or the folder {} is taken", path.display()),
+        )
+        .into());
+    }
+
+    let terms = Terms {
+        base: Some(base.to_string()),
+        into: Some(landing.target.to_string()),
+        ..Terms::default()
+    };
+    let assignment = Assignment {
+        // Work that is stacked on the old one knows the new one by this.
+        token: format!("{}-{}", old.token, token::new()),
+        landings: old.landings.clone(),
+        backed_out: old.backed_out.clone(),
+        ..terms.over(&old).assignment(owner, old.name.clone(), Some(branch), path)?
+    };
+    transaction.create(&Creation::new(repo, assignment.clone(), Start::At(head), true))?;
+
+    let worktree = Worktree::of_assignment(repo, assignment.clone())?;
+    let mut effects = Effects::default();
+    effects.note(&worktree, note(head, reason));
+    transaction.store(&worktree.name, effects)?;
+    transaction.report(Done::to(&worktree, DoneKind::GivenBack));
+    setup.run(transaction, &assignment)
+}
