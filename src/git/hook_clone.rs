@@ -4,10 +4,12 @@
 //! ignored files. So a hook finds HEAD on the real branch and its tools installed, and whatever it
 //! commits, moves or overwrites goes when the clone goes.
 
+use std::collections::HashSet;
 use std::ffi::OsStr;
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use gix::bstr::ByteSlice;
 use tempfile::TempDir;
 
 use super::run::{self, Git, fields};
@@ -26,11 +28,12 @@ pub struct HookClone<'r> {
     checkout: Checkout,
     /// The ignored paths that were too large to copy.
     pub left_out: Vec<RepoPath>,
+    copied: HashSet<RepoPath>,
     _folders: [TempDir; 2],
 }
 
 impl<'r> HookClone<'r> {
-    /// With HEAD on `branch` at `tip`, `tree` staged and on disk, and the ignored files of `model`.
+    /// With HEAD on `branch` at `tip`, and `tree` staged and on disk.
     pub fn new(
         repo: &'r Repo,
         branch: &Branch,
@@ -41,7 +44,13 @@ impl<'r> HookClone<'r> {
         // Beside the model, a hook's `../` leads where it always has.
         let (checkout, folders) =
             repo.private_checkout(model.and_then(|model| model.root.parent()))?;
-        let mut clone = Self { repo, checkout, left_out: Vec::new(), _folders: folders };
+        let clone = Self {
+            repo,
+            checkout,
+            left_out: Vec::new(),
+            copied: HashSet::new(),
+            _folders: folders,
+        };
 
         clone.borrow_repository()?;
         clone.copy_refs(branch, tip)?;
@@ -51,9 +60,7 @@ impl<'r> HookClone<'r> {
             .run("read-tree --reset -u")
             .arg(tree.to_string())
             .change()?;
-        if let Some(model) = model {
-            clone.copy_ignored(model)?;
-        }
+
         Ok(clone)
     }
 
@@ -103,7 +110,8 @@ impl<'r> HookClone<'r> {
         Ok(fs::write(self.checkout.head_file(), [b"ref: ", &branch.full()[..], b"\n"].concat())?)
     }
 
-    fn copy_ignored(&mut self, model: &Checkout) -> Result<()> {
+    /// Copies those of `model`'s ignored files and folders that it has none of yet.
+    pub fn copy_ignored(&mut self, model: &Checkout) -> Result<()> {
         let git = self
             .repo
             .git_in(model)
@@ -111,6 +119,8 @@ impl<'r> HookClone<'r> {
         let mut paths: Vec<_> = fields(&git.stdout()?).map(RepoPath::new).collect();
         paths.sort_by(|one, other| one.parts().cmp(other.parts()));
         paths.dedup_by(|inner, outer| inner.is_within(outer));
+        paths.retain(|path| !self.copied.contains(path));
+        self.copied.extend(paths.iter().cloned());
 
         let mut measured: Vec<_> = paths
             .into_iter()
@@ -147,6 +157,12 @@ impl<'r> HookClone<'r> {
             fs::create_dir_all(copy.with_file_name(""))?;
             return Ok(relocate::link(&root.join(inside), &copy)?);
         }
+        if is_virtualenv_script(file) {
+            let [old, new] = [&model.root, root].map(|root| root.as_os_str().as_encoded_bytes());
+            fs::create_dir_all(copy.with_file_name(""))?;
+            fs::write(&copy, fs::read(file)?.replace(old, new))?;
+            return Ok(fs::set_permissions(&copy, fs::metadata(file)?.permissions())?);
+        }
         Ok(relocate::duplicate(file, &copy)?)
     }
 
@@ -175,6 +191,18 @@ impl<'r> HookClone<'r> {
             .map(RepoPath::new)
             .collect())
     }
+}
+
+/// A virtualenv's scripts and editable installs name their checkout by its full path.
+fn is_virtualenv_script(file: &Path) -> bool {
+    let name = file.file_name().unwrap_or_default().to_string_lossy();
+    let is_in_bin = file.parent().is_some_and(|folder| {
+        folder.ends_with("bin") && folder.with_file_name("pyvenv.cfg").exists()
+    });
+    let is_text = || fs::read(file).is_ok_and(|bytes| !bytes.contains(&0));
+    (is_in_bin || name.ends_with(".pth") || name.starts_with("__editable__"))
+        && !file.is_symlink()
+        && is_text()
 }
 
 /// The files at or below `path`, with their size. The count stops once it is past the limit.

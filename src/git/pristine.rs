@@ -1,6 +1,6 @@
 //! Making a checkout of our own what a fresh clone would be, whatever a command has done in it.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 
 use super::run::{Git, fields};
@@ -102,6 +102,24 @@ impl Repo {
     pub fn edited_since_overwrite(&self, checkout: &Checkout) -> Result<Vec<RepoPath>> {
         let output = self.exact_git(checkout).run("ls-files -z --modified").stdout()?;
         Ok(fields(&output).map(RepoPath::new).collect())
+    }
+
+    /// The address that the commit's `.gitmodules` gives each submodule, by the key of its setting.
+    pub fn submodule_addresses(&self, commit: Oid) -> Result<BTreeMap<String, String>> {
+        let git = self.git().run("config -z --blob").arg(format!("{commit}:.gitmodules"));
+        let output = git.run(r"--get-regexp ^submodule\..*\.url$").answer()?.unwrap_or_default();
+        let settings = fields(&output).map(String::from_utf8_lossy);
+        Ok(settings
+            .filter_map(|setting| {
+                setting.split_once('\n').map(|(key, url)| (key.into(), url.into()))
+            })
+            .collect())
+    }
+
+    /// Whether a submodule could be cloned from this address.
+    pub fn can_clone_submodule(&self, address: &str) -> bool {
+        let git = self.git().env("GIT_TERMINAL_PROMPT", "0").env("GIT_PROTOCOL_FROM_USER", "0");
+        git.run("ls-remote --").args([address, "HEAD"]).stdout().is_ok()
     }
 
     /// The repository's own settings as they are now, each as its key and value on two lines.

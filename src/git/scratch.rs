@@ -60,7 +60,8 @@ impl Repo {
         parent: Option<&Path>,
     ) -> Result<(Checkout, [TempDir; 2])> {
         let mut builder = tempfile::Builder::new();
-        builder.prefix(".git-msd-");
+        // TypeScript passes over any path that has `.git` in it.
+        builder.prefix(".msd-hook-");
         let beside = parent.and_then(|parent| builder.tempdir_in(parent).ok());
         let files = beside.map_or_else(|| builder.tempdir(), Ok)?;
         let git_dir = self.private_folder()?;

@@ -11,7 +11,7 @@ use crate::session::Session;
 use crate::steps::{Done, DoneKind, Effects, Method, detail};
 use crate::store::{Landing, Mark};
 use crate::transaction::Transaction;
-use crate::worktree::{Judgement, Planned, State, Worktree, obstacles, problems, state};
+use crate::worktree::{Judgement, Planned, State, Worktree, obstacles, problems, returns, state};
 
 /// What is to become of a selected worktree.
 pub enum Admission {
@@ -81,7 +81,7 @@ impl<'a> Admitter<'a> {
         };
         let report = if selection.is_named() { None } else { due::report(repo, &worktree)? };
         if *selection == Selection::Ready && !due::is_done(report.as_ref()) {
-            return Ok(Admission::PassedOver(due::sent_back(repo, &worktree)?));
+            return Ok(Admission::PassedOver(returns::sent_back(repo, &worktree)?));
         }
 
         if !selection.is_named()

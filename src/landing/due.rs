@@ -1,12 +1,11 @@
 //! Whether a worktree that was not named is to be landed now.
 
 use super::objections;
-use crate::finding::{Code, Finding, Next, Result, hint};
+use crate::finding::{Code, Finding, Result, hint};
 use crate::git::{Files, Repo, Scope};
 use crate::store::{ReportKind, WorkerReport};
 use crate::tasks::{self, StateFile, TaskProgress};
-use crate::worktree::returns::Return;
-use crate::worktree::{Judgement, State, Worktree, problems};
+use crate::worktree::{Judgement, State, Worktree, problems, returns};
 
 #[expect(clippy::large_enum_variant, reason = "it is only ever returned")]
 pub enum Due {
@@ -42,7 +41,8 @@ pub fn judge(
     if let Some(stuck) = report.filter(|report| report.kind == ReportKind::Stuck) {
         return Ok(Due::Not(Some(problems::stuck(stuck.note.as_deref()))));
     }
-    if let Some(cause) = sent_back(repo, worktree)?.filter(|_| judged.work.state == State::Unlanded)
+    if let Some(cause) =
+        returns::sent_back(repo, worktree)?.filter(|_| judged.work.state == State::Unlanded)
     {
         return Ok(Due::Not(Some(cause)));
     }
@@ -59,16 +59,6 @@ pub fn judge(
         }
         _ => Due::Now,
     })
-}
-
-/// The note for work that a review or a revert has returned.
-pub fn sent_back(repo: &Repo, worktree: &Worktree) -> Result<Option<Finding>> {
-    let cause = worktree.standing(repo)?.sent_back().and_then(Return::of);
-    Ok(cause.map(|cause| {
-        cause
-            .finding()
-            .hint(hint!("its worker mends it, and runs `{}`", Next::worker("report done")))
-    }))
 }
 
 /// A worker that commits task by task is clean between two of them.

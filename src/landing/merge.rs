@@ -4,6 +4,7 @@ use super::{message, rebase};
 use crate::base::wording;
 use crate::finding::{Code, Finding, Hint, Result, hint};
 use crate::git::{Checkout, Merged, Oid, Repo, Strategy};
+use crate::project_commands;
 use crate::steps::{Method, NewCommit};
 use crate::worktree::{Judgement, Worktree, problems};
 
@@ -100,7 +101,13 @@ impl Merge {
         };
 
         let branch = self.judged.target.clone();
-        Ok((method, Destination::New(NewCommit { branch, tree: self.tree, parents, message })))
+        let has_new_packages =
+            work.changes(repo)?.iter().any(|change| project_commands::is_manifest(&change.path));
+        let installed_in = self.worktree.sound().filter(|_| has_new_packages).cloned();
+        Ok((
+            method,
+            Destination::New(NewCommit { branch, tree: self.tree, parents, message, installed_in }),
+        ))
     }
 }
 

@@ -2,14 +2,14 @@
 
 use std::collections::HashSet;
 
-use super::{Override, due, markers};
+use super::{Override, markers};
 use crate::base::wording;
 use crate::finding::{Code, Finding, Next, Result, Severity, Who, hint};
 use crate::git::{Change, EntryKind, Oid, Repo, Scope};
 use crate::policy::{File, Lesson};
 use crate::session::Session;
 use crate::triage::{Range, RuleCheck};
-use crate::worktree::returns::Return;
+use crate::worktree::returns::{self, Return};
 use crate::worktree::{Judgement, State, Worktree, problems, record_numbers, state};
 
 /// The work that is being judged.
@@ -167,7 +167,7 @@ impl Case<'_> {
         match late_review(self.session, self.worktree)? {
             Some(refusal) => findings.push(refusal),
             None => findings.extend(
-                due::sent_back(repo, self.worktree)?
+                returns::sent_back(repo, self.worktree)?
                     .map(|cause| Finding { hint: None, ..cause.into_warning() }),
             ),
         }

@@ -1,10 +1,10 @@
 //! The files of a commit that decide what `setup` makes.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 
+use super::mentions::{self, Mentions};
 use crate::base::limits::SETTINGS_BYTES;
-use crate::base::pattern::GlobList;
-use crate::base::pattern::PathGlob;
+use crate::base::pattern::{GlobList, PathGlob};
 use crate::base::repo_path::RepoPath;
 use crate::finding::Result;
 use crate::git::{Change, EntryKind, Oid, Repo};
@@ -67,19 +67,12 @@ const NAMES: &[&str] = &[
 ];
 const EXTENSIONS: &[&str] = &["cabal", "csproj", "fsproj", "gemspec", "lock", "lockb", "lockfile"];
 
-/// Programs that read a script without being told its name.
-const RUNNERS: &[(&str, &[&str])] = &[
-    ("make", &["Makefile", "makefile", "GNUmakefile"]),
-    ("just", &["justfile", "Justfile", ".justfile"]),
-    ("task", &["Taskfile.yml", "Taskfile.yaml"]),
-];
-
 /// The scripts of a package.json that an install runs.
 const INSTALL_SCRIPTS: &[&str] = &["preinstall", "install", "postinstall", "prepare"];
 
-/// Each of the files, with its content's id.
+/// Each of the files, with its content's id and whether it can be run.
 #[derive(PartialEq)]
-pub struct SetupInputs(BTreeMap<RepoPath, Oid>);
+pub struct SetupInputs(BTreeMap<RepoPath, (Oid, bool)>);
 
 impl SetupInputs {
     /// `further` are the project's `setup_inputs`.
@@ -87,24 +80,39 @@ impl SetupInputs {
         let files = repo.changes(None, commit)?;
         let mut inputs = Self(BTreeMap::new());
         let mut scripts = vec![setup.to_owned()];
+        let mut package_scripts = Vec::new();
 
         for file in files.iter() {
             let is_gitlink = file.new.is_some_and(|entry| entry.kind == EntryKind::Submodule);
-            if is_gitlink || is_manifest(&file.path) || further.covers(&file.path) {
+            // A file that git has come to ignore is often one that `setup` now has to make.
+            let ignores = file.path.name() == ".gitignore";
+            if is_gitlink || ignores || is_manifest(&file.path) || further.covers(&file.path) {
                 inputs.add(file);
             }
             if file.path.name() == "package.json" {
-                scripts.extend(install_scripts(&text_of(repo, file)));
+                package_scripts.extend(scripts_of_package(&text_of(repo, file)));
             }
         }
 
-        let mut read = Vec::new();
+        let installs =
+            package_scripts.iter().filter(|(name, _)| INSTALL_SCRIPTS.contains(&name.as_str()));
+        scripts.extend(installs.map(|(_, script)| script.clone()));
+
+        let mut read = HashSet::new();
         while let Some(script) = scripts.pop() {
+            if !read.insert(script.clone()) {
+                continue;
+            }
             let mentions = Mentions::in_script(&script);
+            let started =
+                package_scripts.iter().filter(|(name, _)| mentions.starts_package_script(name));
+            scripts.extend(started.map(|(_, script)| script.clone()));
+
             for file in files.iter().filter(|file| mentions.has(&file.path)) {
                 inputs.add(file);
-                if is_shell_script(repo, file) && !read.contains(&&file.path) {
-                    read.push(&file.path);
+                if mentions::is_runner_file(&file.path) {
+                    scripts.push(mentions.recipes_in(&text_of(repo, file)));
+                } else if is_shell_script(repo, file) {
                     scripts.push(text_of(repo, file));
                 }
             }
@@ -113,7 +121,10 @@ impl SetupInputs {
     }
 
     fn add(&mut self, file: &Change) {
-        self.0.extend(file.new.map(|entry| (file.path.clone(), entry.id)));
+        self.0.extend(
+            file.new
+                .map(|entry| (file.path.clone(), (entry.id, entry.kind == EntryKind::Executable))),
+        );
     }
 
     pub fn has(&self, path: &RepoPath) -> bool {
@@ -122,11 +133,14 @@ impl SetupInputs {
 
     /// A text that differs whenever they do.
     pub fn listing(&self) -> String {
-        self.0.iter().map(|(path, id)| format!("{path} {id}\0")).collect()
+        self.0
+            .iter()
+            .map(|(path, (id, is_executable))| format!("{path} {id} {is_executable}\0"))
+            .collect()
     }
 }
 
-fn is_manifest(path: &RepoPath) -> bool {
+pub fn is_manifest(path: &RepoPath) -> bool {
     let name = path.name().to_lowercase();
     let folder = path.parent();
     let is_requirements = ["requirements", "constraints"]
@@ -157,90 +171,9 @@ fn is_shell_script(repo: &Repo, file: &Change) -> bool {
             .is_some_and(|line| line.starts_with("#!") && line.contains("sh"))
 }
 
-fn install_scripts(package: &str) -> Vec<String> {
+/// Each with its name.
+fn scripts_of_package(package: &str) -> Vec<(String, String)> {
     let package: serde_json::Value = serde_json::from_str(package).unwrap_or_default();
-    INSTALL_SCRIPTS
-        .iter()
-        .filter_map(|name| Some(package["scripts"][name].as_str()?.to_owned()))
-        .collect()
-}
-
-/// The paths that a script seems to name.
-#[derive(Default)]
-struct Mentions {
-    /// Each is the end of a path, since the script may have changed its folder.
-    files: Vec<String>,
-    /// Folders whose code it copies into an environment, as `pip install .` does.
-    installed: Vec<RepoPath>,
-}
-
-impl Mentions {
-    fn in_script(script: &str) -> Self {
-        let mut mentions = Self::default();
-        let lines = script.lines().filter(|line| !line.trim_start().starts_with('#'));
-
-        for command in lines.flat_map(|line| line.split([';', '&', '|'])) {
-            let words = command.split(|c: char| c.is_whitespace() || "'\"`()<>=".contains(c));
-            let words: Vec<_> = words.filter(|word| !word.is_empty()).collect();
-            for word in &words {
-                mentions.add_file(word);
-            }
-            if words.contains(&"--no-editable") {
-                mentions.installed.push(RepoPath::default());
-            }
-            if words.contains(&"install")
-                && words.iter().any(|word| word.trim_end_matches('3').ends_with("pip"))
-            {
-                let copied = words.windows(2).filter(|pair| {
-                    pair[1].starts_with('.')
-                        && !["-e", "--editable", "-p", "--python"].contains(&pair[0])
-                });
-                mentions
-                    .installed
-                    .extend(copied.filter_map(|pair| RepoPath::normal(pair[1].split('[').next()?)));
-            }
-        }
-        mentions
-    }
-
-    fn add_file(&mut self, word: &str) {
-        if let Some((_, scripts)) = RUNNERS.iter().find(|(runner, _)| *runner == word) {
-            self.files.extend(scripts.iter().map(|script| script.to_string()));
-        }
-        let parts = word
-            .split('/')
-            .filter(|part| !["", ".", ".."].contains(part) && !part.starts_with('$'));
-        self.files.push(parts.collect::<Vec<_>>().join("/"));
-    }
-
-    fn has(&self, path: &RepoPath) -> bool {
-        let text = path.text();
-        let ends_in = |end: &String| {
-            text.strip_suffix(end.as_str())
-                .is_some_and(|rest| rest.is_empty() || rest.ends_with('/'))
-        };
-        self.files.iter().any(ends_in) || self.installed.iter().any(|folder| path.is_within(folder))
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_script_names_files_however_it_reaches_them() {
-        for (script, path, is_named) in [
-            ("sh ./tools/deps.sh", "tools/deps.sh", true),
-            ("cd web && bash deps.sh", "web/deps.sh", true),
-            (". \"$(dirname \"$0\")/lib.sh\"", "tools/lib.sh", true),
-            ("\"$ROOT\"/tools/lib.sh", "tools/lib.sh", true),
-            ("make deps", "Makefile", true),
-            ("pip install '.[dev]'", "src/shop.py", true),
-            ("pip install -e .", "src/shop.py", false),
-            ("sh deps.sh", "old-deps.sh", false),
-            ("# see README.md\nnpm ci", "README.md", false),
-        ] {
-            assert_eq!(Mentions::in_script(script).has(&RepoPath::new(path)), is_named, "{script}");
-        }
-    }
+    let scripts = package["scripts"].as_object().into_iter().flatten();
+    scripts.filter_map(|(name, script)| Some((name.clone(), script.as_str()?.to_owned()))).collect()
 }

@@ -2,6 +2,7 @@
 
 pub mod foreign;
 mod inputs;
+mod mentions;
 mod transcript;
 mod variables;
 
@@ -20,7 +21,7 @@ use crate::shell::script;
 use crate::store::Trust;
 use transcript::Transcript;
 
-pub use inputs::SetupInputs;
+pub use inputs::{SetupInputs, is_manifest};
 pub use transcript::last_lines;
 pub use variables::{ID_MARK, PHASE_MARK, Variables, id_of};
 

@@ -1,9 +1,17 @@
 //! One of the project's commands as a script: making each line count, and finding what hides a failure.
 
+use rable::ast::ListOperator;
 use rable::{Node, NodeKind};
 
-/// Stops unless the line before succeeded. After `set +e` it only hands the status on.
-const CHECK: &str = "msd_status=$?; case $- in *e*) [ $msd_status = 0 ] || exit $msd_status;; esac; (exit $msd_status)\n";
+/// Leaves by `verb` unless the command before succeeded. After `set +e` it only hands the status on.
+fn check(verb: &str) -> String {
+    format!(
+        "msd_status=$?; case $- in *e*) [ $msd_status = 0 ] || {verb} $msd_status;; esac; (exit $msd_status)"
+    )
+}
+
+/// A line that ends in one of these steers the script, and checks nothing.
+const JUMPS: &[&str] = &["break", "continue", "exit", "return"];
 
 /// Programs that pass text on, and succeed whatever it says.
 const FILTERS: &[&str] = &[
@@ -32,6 +40,7 @@ pub fn failing_early(script: &str) -> String {
     if !script.trim().contains('\n') {
         return script.to_owned();
     }
+    let script = &with_checks_in_bodies(script);
     let commands = rable::parse(script, false).unwrap_or_default();
     let mut starts = commands.iter().skip(1).map(|command| command.span.start).peekable();
 
@@ -42,13 +51,77 @@ pub fn failing_early(script: &str) -> String {
         let end = position + line.chars().count();
         while let Some(start) = starts.next_if(|&start| start < end) {
             if start == position + indent {
-                checked += CHECK;
+                checked += &(check("exit") + "\n");
             }
         }
         checked += line;
         position = end;
     }
     checked
+}
+
+/// Adds a check to the lines that `set -e` passes over in loops, branches, groups and functions.
+fn with_checks_in_bodies(script: &str) -> String {
+    let mut ends = Vec::new();
+    for command in rable::parse(script, false).unwrap_or_default() {
+        find_unchecked(&command, None, &mut ends);
+    }
+    ends.sort();
+
+    let mut characters: Vec<_> = script.chars().collect();
+    for (end, verb) in ends.into_iter().rev() {
+        let end = characters[..end.min(characters.len())]
+            .iter()
+            .rposition(|c| !c.is_whitespace())
+            .map_or(0, |at| at + 1);
+        let rest = characters[end..].iter().find(|c| !" \t;".contains(**c));
+        if matches!(rest, Some('\n' | '#')) {
+            characters.splice(end..end, format!("; {}", check(verb)).chars());
+        }
+    }
+    characters.into_iter().collect()
+}
+
+/// Collects where each such line ends. `verb` is the way out of the body that `node` is in.
+fn find_unchecked(node: &Node, verb: Option<&'static str>, ends: &mut Vec<(usize, &'static str)>) {
+    let inner = verb.or(Some("exit"));
+    match &node.kind {
+        NodeKind::List { items } => {
+            for (index, item) in items.iter().enumerate() {
+                let follows_and = index > 0 && items[index - 1].operator == Some(ListOperator::And);
+                let ends_line = matches!(item.operator, None | Some(ListOperator::Semi));
+                let is_jump = program(&item.command).is_some_and(|name| JUMPS.contains(&name));
+                if ends_line && follows_and && !is_jump {
+                    ends.extend(verb.map(|verb| (item.command.span.end, verb)));
+                }
+                if ends_line {
+                    find_unchecked(&item.command, verb, ends);
+                }
+            }
+        }
+        NodeKind::Negation { pipeline } => ends.extend(verb.map(|verb| (pipeline.span.end, verb))),
+        NodeKind::Pipeline { commands, .. } => {
+            commands.iter().for_each(|command| find_unchecked(command, None, ends))
+        }
+        NodeKind::If { then_body, else_body, .. } => {
+            std::iter::once(then_body)
+                .chain(else_body)
+                .for_each(|body| find_unchecked(body, inner, ends));
+        }
+        NodeKind::Case { patterns, .. } => {
+            patterns
+                .iter()
+                .flat_map(|pattern| &pattern.body)
+                .for_each(|body| find_unchecked(body, inner, ends));
+        }
+        NodeKind::Function { body, .. } => find_unchecked(body, Some("return"), ends),
+        NodeKind::For { body, .. }
+        | NodeKind::While { body, .. }
+        | NodeKind::Until { body, .. }
+        | NodeKind::Subshell { body, .. }
+        | NodeKind::BraceGroup { body, .. } => find_unchecked(body, inner, ends),
+        _ => {}
+    }
 }
 
 /// The program at the end of a pipe that would succeed though the command before it has failed.
@@ -105,6 +178,12 @@ mod tests {
             "for n in 1 2; do\n test $n = 2\ndone",
             "cat <<E >/dev/null && false\nx\nE",
             "false \\\n && true",
+            "for n in 1 2; do\n test $n = 2 && true 'é;' >/dev/null # x\ndone",
+            "if true; then\n ! true\n true\nfi",
+            "case a in\n a) false && true\n true;;\nesac",
+            "f() {\n false && true\n true\n}\nf",
+            "(\n cat <<E >/dev/null && false && true\nx\nE\n true\n)",
+            "echo a | while read a; do\n false && true\n true\ndone",
         ] {
             assert_eq!(
                 run(&format!("\n# é\necho one\n\n{line}\n\n  echo two\n")),
@@ -122,6 +201,9 @@ mod tests {
             ("if false\nthen echo a\nelse echo b\nfi\necho c", "b\nc\n"),
             ("set +e\n(exit 3)\necho $?", "3\n"),
             ("true &\nwait; echo a\necho b", "a\nb\n"),
+            ("for n in 1 2; do\n [ $n = 1 ] && continue\n echo $n\ndone", "2\n"),
+            ("{\n false && true || echo caught\n true && cat <<E\nx\nE\n}", "caught\nx\n"),
+            ("while false && true\ndo true\ndone\necho on", "on\n"),
             ("false; echo one line", "one line\n"),
         ] {
             assert_eq!(run(script), (true, printed.into()), "{script}");

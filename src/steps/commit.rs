@@ -16,6 +16,8 @@ pub struct NewCommit {
     /// The branch's tip, and for a merge the commit that is merged.
     pub parents: Vec<Oid>,
     pub message: String,
+    /// A checkout whose installed packages suit the tree better than those of the branch's own.
+    pub installed_in: Option<Checkout>,
 }
 
 impl NewCommit {
@@ -36,7 +38,11 @@ impl NewCommit {
     pub fn make_with_hooks(&self, repo: &Repo, checkout: Option<&Checkout>) -> Result<Oid> {
         let model = checkout.cloned().or_else(|| repo.primary());
 
-        let clone = HookClone::new(repo, &self.branch, self.parents[0], self.tree, model.as_ref())?;
+        let mut clone =
+            HookClone::new(repo, &self.branch, self.parents[0], self.tree, model.as_ref())?;
+        for source in self.installed_in.iter().chain(&model) {
+            clone.copy_ignored(source)?;
+        }
         let message = self.pass_hooks(&clone)?;
         repo.write_commit(self.tree, &self.parents, &message)
     }

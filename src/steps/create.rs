@@ -11,7 +11,7 @@ use crate::base::repo_path::stored_path;
 use crate::finding::{Context, Result, ensure};
 use crate::git::{self, Branch, Checkout, Head, HeldBack, Link, Oid, Repo};
 use crate::session::Session;
-use crate::store::{Assignment, Mark};
+use crate::store::{Assignment, Mark, Note};
 use crate::worktree::reflog;
 
 /// A worktree that is being made.
@@ -27,6 +27,9 @@ pub struct Creation {
     existing: PathBuf,
     #[serde(default)]
     start: Start,
+    /// What its worker is to be told first.
+    #[serde(default)]
+    pub note: Option<Note>,
 }
 
 /// Where the new worktree's branch starts.
@@ -55,7 +58,7 @@ impl Creation {
     pub fn new(repo: &Repo, assignment: Assignment, start: Start, is_assigned: bool) -> Self {
         let path = &assignment.path;
         let existing = path.ancestors().find(|folder| folder.exists()).unwrap_or(path).to_owned();
-        Self { assignment, is_assigned, source: repo.here.checkout(), existing, start }
+        Self { assignment, is_assigned, source: repo.here.checkout(), existing, start, note: None }
     }
 
     fn first_commit(&self) -> Oid {
@@ -165,6 +168,9 @@ impl Creation {
             Some(source) => included::copy(repo, source, &checkout)?,
             None => 0,
         };
+        if let Some(note) = &self.note {
+            note.add_once(repo, &checkout.git_dir)?;
+        }
         if self.is_assigned {
             let mark = Mark::end_of(&repo.branch_log(self.branch()?)?);
             Assignment { mark, ..self.assignment.clone() }.attach(repo, &checkout.git_dir)?;

@@ -1,5 +1,7 @@
 //! The mark of the gate's own worktree, and what has been set up in it.
 
+use std::collections::BTreeSet;
+
 use serde::{Deserialize, Serialize};
 
 use super::json;
@@ -22,6 +24,9 @@ pub struct GateMark {
     /// What that `setup` and `.worktreeinclude` put there. 0.2.0 did not note it.
     #[serde(default)]
     pub provided: Option<Vec<Provided>>,
+    /// The topmost paths that it made inside caches. Runs may change those, but not delete them.
+    #[serde(default)]
+    pub in_caches: BTreeSet<RepoPath>,
     /// Whether it changed tracked files, which no checkout keeps.
     #[serde(default)]
     pub edits_tracked_files: bool,

@@ -4,7 +4,7 @@ use serde::Serialize;
 
 use super::Worktree;
 use crate::base::wording;
-use crate::finding::{Code, Finding, Result};
+use crate::finding::{Code, Finding, Next, Result, hint};
 use crate::git::Repo;
 use crate::store::{Note, NoteKind};
 
@@ -36,6 +36,13 @@ pub fn of(repo: &Repo, worktree: &Worktree) -> Result<Vec<Return>> {
     let mut returns: Vec<_> = standing.returns().into_iter().filter_map(Return::of).collect();
     returns.retain(|cause| cause.kind != ReturnKind::Conflict || worktree.is_finishing_merge());
     Ok(returns)
+}
+
+/// The note for work that a review or a revert has returned.
+pub fn sent_back(repo: &Repo, worktree: &Worktree) -> Result<Option<Finding>> {
+    let cause = worktree.standing(repo)?.sent_back().and_then(Return::of);
+    let hint = hint!("its worker mends it, and runs `{}`", Next::worker("report done"));
+    Ok(cause.map(|cause| cause.finding().hint(hint)))
 }
 
 impl Return {

@@ -238,7 +238,7 @@ fn a_landing_that_is_killed_inside_git_is_finished_by_the_next() {
         lab.feed("r", &["land", "a"], "").exits(-1);
         assert_eq!(lab.msd("r", "status").has("interrupted"), death == in_a_filter);
         assert_eq!(
-            lab.sh("r", "git msd land a >&2; git status --short; find .. -name '.git-msd-*'; cat work README.md"),
+            lab.sh("r", "git msd land a >&2; git status --short; find .. -name '.msd-hook-*'; cat work README.md"),
             "work\nchanged",
             "{death}"
         );

@@ -348,3 +348,82 @@ fn markers_that_were_left_for_the_worker_do_not_land() {
     let shelved = Lab::worked().then("w", "put work edit; git msd shelve; ci work later; git msd shelve --back || git commit -qam slip");
     shelved.msd("r", "land a").refused(1, "conflict-markers");
 }
+
+#[test]
+fn setup_never_runs_on_a_part_of_its_own_output() {
+    for (setup, damage) in [
+        ("test -e stamp || { mkdir -p deps; touch deps/a stamp; }", "rm deps/a"),
+        ("mkdir deps && touch deps/a db", "echo row > db"),
+        ("mkdir -p deps target/tools && touch deps/a target/tools/gen", "rm -r target"),
+    ] {
+        let lab = Lab::trusting(&format!(
+            "setup = '{setup}'\nverify = 'test -e deps/a && test ! -e Cargo.toml -o -e target/tools/gen && sh t'"
+        ));
+        lab.sh("r", "ci t true; ci .gitignore deps stamp db target");
+        if setup.contains("target") {
+            lab.sh("r", "ci Cargo.toml");
+        }
+        lab.work("bad", &format!("ci t '{damage}; false'"));
+        lab.work("good", "ci note");
+        assert!(
+            lab.try_sh("r", "git msd land bad good")
+                .stderr
+                .contains("setup runs again, since a run has changed")
+        );
+        assert!(lab.has("r/note"), "{setup}");
+    }
+}
+
+#[test]
+fn work_that_breaks_what_setup_runs_is_refused_however_setup_reaches_it() {
+    for (setup, change) in [
+        ("make() { sh tools/get.s?; }; make deps", "ci tools/get.sh false"),
+        ("npm() { sh tools/get.s?; }; npm run bootstrap", "ci tools/get.sh false"),
+        ("for s in tools/*.sh; do sh $s; done", "ci tools/get.sh false"),
+        ("tools/get.sh", "chmod -x tools/get.sh; git commit -qam mode"),
+    ] {
+        let lab = Lab::trusting(&format!("setup = '{setup}'\nverify = 'true'"));
+        lab.sh("r", r#"put tools/get.sh true; chmod +x tools/get.sh; ci Makefile deps: '	sh tools/get.sh'; ci package.json '{"scripts":{"bootstrap":"sh tools/get.sh"}}'; git add .; git commit -qm tool"#);
+        lab.work("good", "ci note");
+        lab.work("bad", change);
+        lab.msd("r", "land good").ok();
+        lab.msd("r", "land bad").refused(1, "setup-failed");
+    }
+}
+
+#[test]
+fn a_servers_log_does_not_run_setup_again_and_no_setting_leads_into_the_gate() {
+    let server = r#"echo >> "$HOME/../setups"; git config core.hooksPath "$PWD/hooks"; timeout 30 sh -c "while sleep 0.02; do echo tick; done" >server.log 2>&1 &"#;
+    let lab = Lab::trusting("verify = 'sleep 0.1'");
+    for name in ["a", "b", "c"] {
+        lab.work(name, &format!("ci {name}"));
+    }
+    lab.sh(
+        "r",
+        &format!(
+            "mkdir ~; git config msd.setup '{server}'; git msd land --all; git msd reap --gate"
+        ),
+    );
+    assert_eq!(
+        lab.sh("r", "wc -l < ../setups; git config core.hooksPath || echo unset"),
+        "1\nunset"
+    );
+}
+
+#[test]
+fn a_new_address_of_a_submodule_must_lead_somewhere() {
+    let lab = Lab::trusting("verify = 'true'");
+    lab.sh("r", "git init -q ../lib; (cd ../lib; ci x); git -c protocol.file.allow=always submodule add -q \"$PWD/../lib\" lib; git commit -qm lib");
+    lab.work("a", "git config -f .gitmodules submodule.lib.url /nowhere; git commit -qam typo");
+    lab.msd("r", "land a").refused(1, "setup-failed");
+}
+
+#[test]
+fn a_commit_hook_has_the_packages_of_the_work_and_a_virtualenv_of_its_own() {
+    let lab = Lab::trusting("verify = 'true'");
+    lab.sh("r", r#"ci .gitignore deps .venv; ci deps.lock one; put deps/one; put .venv/pyvenv.cfg; put .venv/bin/pip "touch $PWD/.venv/written""#);
+    lab.work("a", "put deps/two; ci deps.lock two");
+    lab.sh("r", "put .git/hooks/pre-commit '#!/bin/sh' 'sh .venv/bin/pip && test -e deps/$(cat deps.lock)'; chmod +x .git/hooks/pre-commit");
+    lab.msd("r", "land a --strategy squash").ok();
+    assert!(!lab.has("r/.venv/written"));
+}

@@ -32,7 +32,7 @@ fn reverted_work_is_returned_and_lands_again_with_no_override() {
             );
             assert!(lab.sh("a", "git msd check; git msd brief").contains("> It loops"));
             lab.msd("r", "land --all").ok().finding("returned");
-            lab.msd("r", "revert a").refused(1, "reverted");
+            lab.msd("r", "revert a").ok().finding("reverted");
 
             lab.sh("a", "ci mended; git msd report done; cd ../r; git msd land --ready --reap");
             let expected = if meanwhile.contains("since") {

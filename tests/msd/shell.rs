@@ -156,7 +156,7 @@ fn options_and_plumbing_are_read_as_git_reads_them() {
         stash        <- git stash -m list
         align        <- git msd align main
         worktree     <- git-msd --format json land --all
-        policy       <- git msd records new decision X
+        commit       <- git msd records new decision X
                      <- git msd land --all --dry-run
                      <- git msd check --fresh && git msd status && git msd restore
                      <- git symbolic-ref --short HEAD

@@ -54,7 +54,13 @@ pub fn run<'g>(
 
     let message = message::for_revert(worktree, landing, reason);
     let commit = transaction.make_commit(
-        &NewCommit { branch: target.clone(), tree, parents: vec![tip], message },
+        &NewCommit {
+            branch: target.clone(),
+            tree,
+            parents: vec![tip],
+            message,
+            installed_in: None,
+        },
         holder.as_ref(),
     )?;
     if let Access::Gated(trial) = &access {

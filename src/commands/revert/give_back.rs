@@ -168,12 +168,11 @@ fn make_again(
         backed_out: old.backed_out.clone(),
         ..terms.over(&old).assignment(owner, old.name.clone(), Some(branch), path)?
     };
-    transaction.create(&Creation::new(repo, assignment.clone(), Start::At(head), true))?;
+    let mut creation = Creation::new(repo, assignment.clone(), Start::At(head), true);
+    creation.note = Some(note(head, reason));
+    transaction.create(&creation)?;
 
     let worktree = Worktree::of_assignment(repo, assignment.clone())?;
-    let mut effects = Effects::default();
-    effects.note(&worktree, note(head, reason));
-    transaction.store(&worktree.name, effects)?;
     transaction.report(Done::to(&worktree, DoneKind::GivenBack));
     setup.run(transaction, &assignment)
 }

@@ -41,9 +41,12 @@ fn revert<'g>(transaction: &Transaction<'_>, gate: &'g Gate<'g>, request: &Reque
     let mut subject = Subject::find(session, &request.name)?;
     if subject.is_given_back() {
         let hint = "its worker mends it, and reports; `git msd review` tells it more";
-        return Err(Finding::error(Code::Reverted, "its last landing has been backed out already")
-            .hint(hint)
-            .into());
+        transaction.remark([Finding::note(
+            Code::Reverted,
+            "its last landing has been backed out already",
+        )
+        .hint(hint)]);
+        return Ok(());
     }
     let setup =
         Setup::find(session, &subject.landing.target, request.sets_up && subject.is_reaped)?;

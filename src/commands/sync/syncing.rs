@@ -101,6 +101,7 @@ impl Syncing<'_> {
                     branch,
                     tree: *tree,
                     parents: vec![tip, source],
+                    installed_in: None,
                     message: self.message()?,
                 };
                 transaction.make_commit(&commit, Some(checkout))

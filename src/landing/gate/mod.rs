@@ -2,6 +2,7 @@
 
 mod blame;
 mod recipe;
+mod shared_settings;
 mod trial;
 mod untracked;
 mod workspace;

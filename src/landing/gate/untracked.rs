@@ -1,12 +1,11 @@
 //! The gate's untracked files: what `setup` made and must stay, caches that may, and the rest.
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 use std::fs;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::Path;
 
-use crate::base::pattern::GlobList;
-use crate::base::pattern::PathGlob;
+use crate::base::pattern::{GlobList, PathGlob};
 use crate::base::repo_path::RepoPath;
 use crate::base::{disk, relocate};
 use crate::finding::{Context, Result};
@@ -76,6 +75,8 @@ pub struct Untracked<'a> {
     repo: &'a Repo,
     checkout: &'a Checkout,
     caches: &'a [PathGlob],
+    /// Whether a server of `setup` is running, whose logs grow without being damaged.
+    pub has_server: bool,
     tracked_files: HashSet<RepoPath>,
     tracked_folders: HashSet<RepoPath>,
 }
@@ -86,9 +87,19 @@ pub struct Inventory {
     pub provided: Vec<Provided>,
     /// The links, and the files that may name another checkout.
     pub leads: Vec<RepoPath>,
+    pub caches: Vec<RepoPath>,
 }
 
 impl Inventory {
+    /// The caches, and what lies just below them. Deeper paths come and go with each build.
+    pub fn in_caches(&self, root: &Path) -> BTreeSet<RepoPath> {
+        const DEPTH: usize = 3;
+        let walks = self
+            .caches
+            .iter()
+            .flat_map(|cache| walkdir::WalkDir::new(cache.on_disk(root)).max_depth(DEPTH));
+        walks.flatten().filter_map(|entry| RepoPath::inside(root, entry.path())).collect()
+    }
     pub fn fingerprints(provided: &[Provided]) -> HashSet<u64> {
         provided.iter().flat_map(|top| top.fingerprints.iter().copied()).collect()
     }
@@ -99,7 +110,7 @@ impl<'a> Untracked<'a> {
         let tracked_files = HashSet::from_iter(repo.tracked_files(checkout)?);
         let parents: HashSet<_> = tracked_files.iter().map(RepoPath::parent).collect();
         let tracked_folders = parents.iter().flat_map(RepoPath::ancestors).collect();
-        Ok(Self { repo, checkout, caches, tracked_files, tracked_folders })
+        Ok(Self { repo, checkout, caches, has_server: false, tracked_files, tracked_folders })
     }
 
     pub fn list(&self) -> Result<Inventory> {
@@ -115,7 +126,7 @@ impl<'a> Untracked<'a> {
         for top in tops {
             let mut provided = Provided { top, fingerprints: Vec::new() };
             let top = provided.top.clone();
-            let is_left = self.sweep(&top, keeps, &mut provided, &mut inventory.leads)?;
+            let is_left = self.sweep(&top, keeps, &mut provided, &mut inventory)?;
 
             if !provided.fingerprints.is_empty() {
                 inventory.provided.push(provided);
@@ -125,18 +136,6 @@ impl<'a> Untracked<'a> {
             }
         }
         Ok(inventory)
-    }
-
-    /// Deletes a file or folder that `setup` made, so that it is made whole again.
-    pub fn remove(&self, top: &RepoPath) -> Result<()> {
-        let file = top.on_disk(&self.checkout.root);
-        if self.is_tracked(top)
-            || self.is_cache(top)
-            || disk::is_behind_link(&file, &self.checkout.root)
-        {
-            return Ok(());
-        }
-        Ok(relocate::remove(&file)?)
     }
 
     fn is_tracked(&self, path: &RepoPath) -> bool {
@@ -206,14 +205,16 @@ impl<'a> Untracked<'a> {
         path: &RepoPath,
         keeps: &dyn Fn(u64) -> bool,
         provided: &mut Provided,
-        leads: &mut Vec<RepoPath>,
+        inventory: &mut Inventory,
     ) -> Result<bool> {
         let file = path.on_disk(&self.checkout.root);
         if self.is_cache(path) {
+            inventory.caches.push(path.clone());
             return Ok(true);
         }
 
-        let fingerprint = fingerprint(path, &file);
+        let is_log = self.has_server && path.has_extension(&["log", "out"]);
+        let fingerprint = fingerprint(path, if is_log { Path::new("") } else { &file });
         let mut is_left = keeps(fingerprint);
         if is_left {
             provided.fingerprints.push(fingerprint);
@@ -223,12 +224,12 @@ impl<'a> Untracked<'a> {
         if kind.is_some_and(|kind| kind.is_dir()) {
             // What cannot be listed goes whole, unless it is to stay.
             for (child, _) in self.children(path).unwrap_or_default() {
-                is_left |= self.sweep(&child, keeps, provided, leads)?;
+                is_left |= self.sweep(&child, keeps, provided, inventory)?;
             }
         } else if is_left
             && (kind.is_some_and(|kind| kind.is_symlink()) || foreign::holds_paths(path))
         {
-            leads.push(path.clone());
+            inventory.leads.push(path.clone());
         }
 
         if !is_left {

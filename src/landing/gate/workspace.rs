@@ -9,9 +9,10 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use super::recipe::Recipe;
+use super::shared_settings::SharedSettings;
 use super::untracked::{self, Inventory, Untracked};
 use crate::base::repo_path::RepoPath;
-use crate::base::{processes, wording};
+use crate::base::{disk, process, processes, wording};
 use crate::finding::{Code, Context, Finding, Result, ensure};
 use crate::git::{Checkout, Oid};
 use crate::policy::Phase;
@@ -25,9 +26,6 @@ use crate::store::gate::Provided;
 /// A process of `setup` that lives this much longer is taken for a server.
 const SHORT_LIVED: Duration = Duration::from_millis(500);
 
-/// Sections of git's settings that other people's commands change in the course of their work.
-const BUSY_SECTIONS: &[&str] = &["branch.", "remote.", "submodule.", "msd.", "lfs."];
-
 pub struct Workspace<'a> {
     pub session: &'a Session,
     pub recipe: &'a Recipe,
@@ -40,6 +38,18 @@ impl Workspace<'_> {
     /// of `setup` or `verify` is a refusal.
     pub fn verify(&self, name: &str, commit: Oid) -> Result<Vec<Finding>> {
         let repo = &self.session.repo;
+        let settings = SharedSettings::now(repo)?;
+        let mut warnings =
+            settings.try_new_addresses(repo, repo.require_tip(&self.recipe.target)?, commit)?;
+
+        let ending = self.run(name, commit);
+        settings.lead_away_from(repo, &self.checkout)?;
+        warnings.extend(ending?);
+        Ok(warnings)
+    }
+
+    fn run(&self, name: &str, commit: Oid) -> Result<Vec<Finding>> {
+        let repo = &self.session.repo;
         self.stop(Phase::Verify)?;
         let inventory = self.prepare(commit)?;
 
@@ -48,7 +58,7 @@ impl Workspace<'_> {
         warnings.extend(surroundings.among_files(&inventory.leads));
 
         let edits = self.edits()?;
-        let settings = repo.local_settings()?;
+        let settings = SharedSettings::now(repo)?;
         let ending = self.recipe.verify.run(
             self.session,
             &self.checkout.root,
@@ -58,7 +68,7 @@ impl Workspace<'_> {
         ending?;
 
         warnings.extend(changed_files(&edits, &self.edits()?));
-        warnings.extend(changed_settings(&settings, &repo.local_settings()?));
+        warnings.extend(settings.changes(repo)?);
         Ok(warnings)
     }
 
@@ -84,22 +94,40 @@ impl Workspace<'_> {
         let is_current = mark.set_up == Some(wanted) && mark.provided.is_some();
         if !is_current {
             self.tear_down(&mut mark)?;
-            mark.provided = None;
         }
 
         self.load(commit, &mut mark)?;
-        let untracked = Untracked::of(repo, &self.checkout, self.recipe.caches())?;
-        let provided = mark.provided.take().unwrap_or_default();
-        let (inventory, damaged) = self.sweep(&untracked, &provided)?;
+        let untracked = self.untracked(&mark)?;
+        if is_current {
+            let (inventory, mut damaged) =
+                self.sweep(&untracked, &mark.provided.take().unwrap_or_default())?;
+            let is_gone = |path: &&RepoPath| !disk::exists(&path.on_disk(&self.checkout.root));
+            damaged.extend(mark.in_caches.iter().find(is_gone).cloned());
 
-        let has_lost_server = mark.has_server && self.variables.leftovers(Phase::Setup).is_empty();
-        if is_current && damaged.is_empty() && !mark.edits_tracked_files && !has_lost_server {
-            return Ok(inventory);
+            let has_lost_server =
+                mark.has_server && self.variables.leftovers(Phase::Setup).is_empty();
+            if damaged.is_empty() && !mark.edits_tracked_files && !has_lost_server {
+                return Ok(inventory);
+            }
+            if !damaged.is_empty() {
+                process::relay(
+                    format!("setup runs again, since a run has changed {}", wording::list(damaged))
+                        .as_bytes(),
+                );
+            }
+            self.tear_down(&mut mark)?;
         }
 
-        self.tear_down(&mut mark)?;
-        damaged.iter().try_for_each(|top| untracked.remove(top))?;
-        self.set_up(wanted, mark)
+        // On top of a part of its own output, `setup` may fail, or think that it has nothing to do.
+        let caches = untracked.keep_only(&|_| false)?.in_caches(&self.checkout.root);
+        self.set_up(wanted, mark, &caches)
+    }
+
+    fn untracked(&self, mark: &GateMark) -> Result<Untracked<'_>> {
+        let mut untracked =
+            Untracked::of(&self.session.repo, &self.checkout, self.recipe.caches())?;
+        untracked.has_server = mark.has_server;
+        Ok(untracked)
     }
 
     fn load(&self, commit: Oid, mark: &mut GateMark) -> Result<()> {
@@ -164,11 +192,21 @@ impl Workspace<'_> {
             }
             self.stop(Phase::Setup)?;
         }
-        *mark = GateMark { attributes: mark.attributes, ..GateMark::default() };
+        *mark = GateMark {
+            attributes: mark.attributes,
+            in_caches: std::mem::take(&mut mark.in_caches),
+            ..GateMark::default()
+        };
         mark.leave_in(&self.session.repo, &self.checkout)
     }
 
-    fn set_up(&self, digest: Oid, mut mark: GateMark) -> Result<Inventory> {
+    /// `cached` is what the caches hold before it.
+    fn set_up(
+        &self,
+        digest: Oid,
+        mut mark: GateMark,
+        cached: &BTreeSet<RepoPath>,
+    ) -> Result<Inventory> {
         let repo = &self.session.repo;
         self.copy_included()?;
 
@@ -184,7 +222,10 @@ impl Workspace<'_> {
         }
 
         // Listed anew, since `setup` may have checked submodules out.
-        let mut inventory = Untracked::of(repo, &self.checkout, self.recipe.caches())?.list()?;
+        let mut inventory = self.untracked(&mark)?.list()?;
+        let mut in_caches = inventory.in_caches(&self.checkout.root);
+        in_caches.retain(|path| !cached.contains(path) || mark.in_caches.contains(path));
+        mark.in_caches = in_caches;
         mark.set_up = Some(digest);
         mark.provided = Some(std::mem::take(&mut inventory.provided));
 
@@ -216,19 +257,4 @@ fn changed_files(
     );
     let hint = "have it only check, or end it with `git diff --exit-code`";
     Some(Finding::warning(Code::VerifyChangedFiles, message).hint(hint))
-}
-
-fn changed_settings(before: &BTreeSet<String>, after: &BTreeSet<String>) -> Option<Finding> {
-    let keys = before.symmetric_difference(after).filter_map(|setting| setting.lines().next());
-    let keys: BTreeSet<_> =
-        keys.filter(|key| !BUSY_SECTIONS.iter().any(|section| key.starts_with(section))).collect();
-    keys.first()?;
-    let message = format!(
-        "git's {} changed while `verify` ran, and holds for every checkout and every later run",
-        wording::list(keys)
-    );
-    Some(
-        Finding::warning(Code::VerifyChangedFiles, message)
-            .hint("`git config --local --list` shows the settings"),
-    )
 }
