@@ -2,7 +2,7 @@
 
 use std::io;
 use std::process::{Command, ExitStatus, Output};
-use std::sync::OnceLock;
+use std::sync::{Mutex, OnceLock, PoisonError};
 use std::time::{Duration, Instant};
 
 use super::escape::shell;
@@ -18,15 +18,16 @@ pub fn trace_with(tracer: Tracer) {
 }
 
 /// Shown each line that a hook or one of the project's commands prints.
-static LISTENER: OnceLock<fn(&str)> = OnceLock::new();
+static LISTENER: Mutex<Option<fn(&str)>> = Mutex::new(None);
 
-pub fn relay_to(listener: fn(&str)) {
-    LISTENER.get_or_init(|| listener);
+pub fn relay_to(listener: Option<fn(&str)>) {
+    *LISTENER.lock().unwrap_or_else(PoisonError::into_inner) = listener;
 }
 
 /// Passes on what a child has printed, line by line and without its colours.
 pub fn relay(output: &[u8]) {
-    if let Some(listener) = LISTENER.get() {
+    let listener = *LISTENER.lock().unwrap_or_else(PoisonError::into_inner);
+    if let Some(listener) = listener {
         printed_lines(output).iter().for_each(|line| listener(line));
     }
 }

@@ -13,6 +13,8 @@ use super::processes;
 /// however we die, so Ctrl-C and even `kill -9` need no handler.
 const WATCHDOG: &str = "trap '' TERM; read -r _ || { kill -TERM 0; sleep 1; kill -KILL 0; }";
 const POLL: Duration = Duration::from_millis(10);
+const LONGEST_PAUSE: Duration = Duration::from_millis(250);
+
 /// How long output is still read after the command has ended, if a child keeps the pipe open.
 const LAST_WORDS: Duration = Duration::from_millis(300);
 
@@ -23,9 +25,11 @@ pub enum Ending {
     CutOff,
 }
 
-/// The streams of a command, besides its output.
+/// The ties to a command, besides its output.
 #[derive(Default)]
-pub struct ChildStreams {
+pub struct ChildStreams<'a> {
+    /// Told the id of its process.
+    pub on_start: Option<&'a dyn Fn(u32)>,
     /// Without one, it has no input.
     pub input: Option<File>,
     /// Without one, its errors are a part of its output.
@@ -42,7 +46,7 @@ pub enum Leftovers {
 /// Runs `command`, and hands all that it prints to `listen` as it comes.
 pub fn run(
     mut command: Command,
-    streams: ChildStreams,
+    streams: ChildStreams<'_>,
     timeout: Duration,
     leftovers: Leftovers,
     listen: &mut dyn FnMut(&[u8]) -> ControlFlow<()>,
@@ -56,14 +60,20 @@ pub fn run(
     command.stdin(streams.input.map_or(Stdio::null(), Stdio::from)).stdout(writer.try_clone()?);
     command.stderr(streams.errors.unwrap_or(writer));
     let mut child = spawn_in_group(command, watchdog.id())?;
+    streams.on_start.inspect(|tell| tell(child.id()));
     let output = read_in_background(reader);
 
     let start = Instant::now();
     let ending = loop {
-        match output.recv_timeout(POLL) {
+        // The end of its output wakes this at once, so a long command need not be asked often.
+        let pause = (start.elapsed() / 20).clamp(POLL, LONGEST_PAUSE);
+        match output.recv_timeout(pause) {
             Ok(chunk) if listen(&chunk).is_break() => break Ending::CutOff,
             Ok(_) => {}
-            Err(mpsc::RecvTimeoutError::Disconnected) => std::thread::sleep(POLL),
+            Err(mpsc::RecvTimeoutError::Disconnected) if child.try_wait()?.is_none() => {
+                std::thread::sleep(pause)
+            }
+            Err(mpsc::RecvTimeoutError::Disconnected) => {}
             Err(mpsc::RecvTimeoutError::Timeout) => {}
         }
         match child.try_wait()? {

@@ -94,7 +94,7 @@ pub fn run() -> ExitCode {
     }));
     faults::panic_point();
 
-    process::relay_to(|line| exit::say(&format!("  | {line}")));
+    process::relay_to(Some(|line| exit::say(&format!("  | {line}"))));
     if verbose {
         process::trace_with(|line, time| {
             exit::say(&format!("[{:7.1} ms] {line}", time.as_secs_f64() * 1000.0))

@@ -31,6 +31,9 @@ pub struct Brief {
     pub target: Option<Branch>,
     pub verify: Option<String>,
     pub rejected: Vec<Rejected>,
+    /// For an agent that the queue starts, how the last one ended if it gave no report.
+    #[serde(skip)]
+    pub earlier_attempt: Option<String>,
     #[serde(skip)]
     pub is_in_worktree: bool,
     #[serde(skip)]
@@ -90,6 +93,7 @@ pub fn run(session: &Session) -> Result<Brief> {
         only: caller.authority.only.clone(),
         returned,
         is_behind,
+        earlier_attempt: None,
         needs_review: policy.worktrees.needs_review(),
         role: caller.authority.role.clone(),
         capabilities: caller.authority.capabilities,

@@ -12,6 +12,7 @@ pub mod land;
 pub mod log;
 pub mod news;
 pub mod publish;
+pub mod queue;
 pub mod reap;
 pub mod records;
 pub mod repair;

@@ -6,13 +6,13 @@ use crate::finding::{Code, Context, Error, Finding, Hint, Result, hint, refuse_o
 use crate::git::{Branch, Oid, RemoteBranch, Repo, Strategy};
 use crate::landing::gate::{Access, Gate, TrialResult, Verification};
 use crate::landing::merge::{Extent, Merge};
-use crate::landing::{Override, Selection, objections, remember, selection, turn, upstream};
+use crate::landing::{Override, Selection, due, objections, remember, selection, turn, upstream};
 use crate::session::Session;
 use crate::steps::{Action, Done, DoneKind, Effects, Push, StateWrite, detail};
 use crate::store::{Assignment, Published};
 use crate::transaction::{Plan, Transaction, Turn};
 use crate::worktree::stack::{self, StackedOn};
-use crate::worktree::{Judgement, Planned, State, Worktree, problems, state};
+use crate::worktree::{Judgement, Planned, State, Worktree, problems, returns, state};
 
 pub struct Request {
     pub selection: Selection,
@@ -29,7 +29,7 @@ struct Publication<'g> {
     /// The branch that the pull request is for.
     onto: Branch,
     warnings: Vec<Finding>,
-    accept: &'g [Override],
+    request: &'g Request,
 }
 
 pub fn run<'t>(transaction: &'t Transaction<'t>, request: &Request) -> Result<()> {
@@ -65,7 +65,14 @@ fn publish<'g>(
     }
 }
 
-/// `None` for work that has landed already.
+/// Whether its worker is done with a commit that has not been pushed yet.
+fn is_due(repo: &Repo, worktree: &Worktree) -> Result<bool> {
+    Ok(!worktree.is_published()
+        && !worktree.is_finishing_merge()
+        && due::is_done(due::report(repo, worktree)?.as_ref()))
+}
+
+/// `None` for work that has landed already, or that is passed over.
 fn plan<'g>(
     transaction: &Transaction<'_>,
     gate: &'g Gate<'g>,
@@ -74,6 +81,10 @@ fn plan<'g>(
 ) -> Result<Option<Publication<'g>>> {
     let Transaction { session, repo, .. } = transaction;
     let worktree = selection::still_there(repo, selected)?;
+    if request.selection.is_ready() && !is_due(repo, &worktree)? {
+        transaction.remark(returns::sent_back(repo, &worktree)?);
+        return Ok(None);
+    }
     refuse_on_error(worktree.lost_target(repo))?;
 
     let planned = transaction.planned();
@@ -109,9 +120,23 @@ fn plan<'g>(
     let access = gate.access(&judged.target)?;
     warnings.extend(access.warning());
     let checkout = worktree.sound().cloned();
-    let merge =
-        Merge::work_out(repo, worktree, judged, Extent::Stack, Strategy::Merge, checkout.as_ref())?;
-    Ok(Some(Publication { merge, access, push, onto, warnings, accept: &request.accept }))
+    let merge = Merge::work_out(
+        repo,
+        worktree,
+        judged,
+        Extent::Stack,
+        Strategy::Merge,
+        checkout.as_ref(),
+        false,
+    )?;
+    if let Access::Gated(trial) = &access
+        && !request.selection.tries_again(&merge.worktree)
+        && let Some(note) = trial.earlier_failure(&merge, &deliver)?
+    {
+        transaction.remark([note]);
+        return Ok(None);
+    }
+    Ok(Some(Publication { merge, access, push, onto, warnings, request }))
 }
 
 /// The worktree whose pull request this one's is to be opened against; `None` for the target.
@@ -228,8 +253,13 @@ impl Publication<'_> {
         transaction.leave_gate();
 
         refuse_on_error(objections::late_review(transaction.session, worktree)?)?;
-        if worktree.found_again(repo)?.assignment != worktree.assignment {
+        let now = worktree.found_again(repo)?;
+        if now.assignment != worktree.assignment {
             return Err(problems::moved("its assignment").into());
+        }
+        if self.request.selection.is_ready() && (now.head != worktree.head || !is_due(repo, &now)?)
+        {
+            return Err(problems::moved("its worker's report").into());
         }
         Ok(())
     }
@@ -296,7 +326,7 @@ impl Plan for Publication<'_> {
         let mut effects = Effects::default();
         effects.write(StateWrite::Publication { name, token, published });
         effects.note_delivery(transaction.repo, worktree, self.push.commit)?;
-        effects.log(worktree, Override::events(self.accept, worktree, &self.warnings));
+        effects.log(worktree, Override::events(&self.request.accept, worktree, &self.warnings));
         effects.log(worktree, detail::event(&done));
 
         transaction.push(&worktree.name, &self.push, effects, |error| {

@@ -1,5 +1,6 @@
 //! `report`: a worker tells the owner that it is done, or stuck.
 
+use crate::store::Claim;
 use serde::Serialize;
 
 use crate::base::capability::Capability;
@@ -7,6 +8,8 @@ use crate::finding::{Code, Context, Error, Finding, Result, hint, refuse_on_erro
 use crate::git::Checkout;
 use crate::landing::merge::{Extent, Merge};
 use crate::landing::objections;
+use crate::policy::Phase;
+use crate::project_commands;
 use crate::session::{Caller, Environment, Session};
 use crate::store::{Author, Note, ReportKind, WorkerReport};
 use crate::worktree::returns::Return;
@@ -90,8 +93,33 @@ fn check_as_land_would(session: &Session, worktree: &Worktree) -> Result<Vec<Fin
             _ => Extent::Stack,
         };
         let strategy = judged.policy.worktrees.strategy();
-        Merge::work_out(repo, worktree.clone(), judged, extent, strategy, worktree.sound())
-            .map_err(for_the_worker)?;
+        let is_verified =
+            project_commands::find(session, &judged.target, Phase::Verify, None)?.is_some();
+        let merge = Merge::work_out(
+            repo,
+            worktree.clone(),
+            judged,
+            extent,
+            strategy,
+            worktree.sound(),
+            is_verified,
+        );
+
+        // The queue brings the target in by itself, once the agent has ended.
+        let is_queued = worktree
+            .assignment
+            .as_ref()
+            .is_some_and(|assignment| Claim::is_held(repo, &assignment.name));
+        match merge {
+            Err(error) if is_queued && (error.has(Code::Conflict) || error.has(Code::Diverged)) => {
+                let hint =
+                    "stop here; the queue starts a worker again if there is something to resolve";
+                warnings.extend(
+                    error.findings().into_iter().map(|finding| finding.into_warning().hint(hint)),
+                );
+            }
+            merge => drop(merge.map_err(for_the_worker)?),
+        }
     }
     Ok(warnings)
 }

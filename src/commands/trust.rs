@@ -24,7 +24,7 @@ pub fn run(transaction: &Transaction<'_>, branch: Option<&str>) -> Result<()> {
     };
 
     let commands = session.policy_on(Some(&branch))?.commands.clone();
-    if commands.all().next().is_none() {
+    if !commands.has_any() {
         let message =
             format!("no commands are committed on {branch}, so there is nothing to trust");
         let hint = "they go in commands.toml, beside the msd.toml that `git msd init` writes";

@@ -166,6 +166,17 @@ impl<'r> HookClone<'r> {
         Ok(relocate::duplicate(file, &copy)?)
     }
 
+    pub fn root(&self) -> &Path {
+        &self.checkout.root
+    }
+
+    /// Its files as they are now, as a tree in the real repository.
+    pub fn files_as_tree(&self) -> Result<Oid> {
+        let git = || self.git().env("GIT_OBJECT_DIRECTORY", self.repo.common_dir().join("objects"));
+        git().run("add --all").stdout()?;
+        Oid::parse(git().run("write-tree").stdout()?)
+    }
+
     fn git(&self) -> Git {
         Git::new(&self.checkout.root).config(QUIET)
     }

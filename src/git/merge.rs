@@ -2,11 +2,13 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::entry::{EntryKind, TreeEntry};
 use super::run::fields;
 use super::{Checkout, Oid, Repo, Scratch};
 use crate::base::repo_path::RepoPath;
 use crate::finding::{Context, Result, bail, ensure};
 
+#[derive(Clone)]
 pub enum Merged {
     Tree(Oid),
     Conflicts(Conflicts),
@@ -135,6 +137,16 @@ impl Repo {
 }
 
 impl IndexStage {
+    pub fn entry(&self) -> TreeEntry {
+        let kinds = [EntryKind::Executable, EntryKind::Link, EntryKind::Submodule];
+        TreeEntry {
+            kind: kinds
+                .into_iter()
+                .find(|kind| kind.mode() == self.mode)
+                .unwrap_or(EntryKind::File),
+            id: self.id,
+        }
+    }
     /// From `MODE ID NUMBER`, a tab and the path.
     fn parse(field: &[u8]) -> Option<Self> {
         let tab = field.iter().position(|&byte| byte == b'\t')?;

@@ -5,7 +5,10 @@ use std::sync::Arc;
 
 use gix::objs::tree::EntryRef;
 
+use super::entry::EntryKind;
 use super::repo::locked;
+use super::run::joined;
+use super::scratch::QUIET;
 use super::{Change, Oid, Repo, TreeEntry};
 use crate::base::limits::TREE_DEPTH;
 use crate::base::repo_path::RepoPath;
@@ -28,6 +31,46 @@ impl Repo {
         let bytes = self.tree_bytes(Some(tree))?;
         let entries = self.parse_tree(&bytes)?;
         Ok(entries.iter().map(|entry| (entry.filename.to_vec(), TreeEntry::of(entry))).collect())
+    }
+
+    /// What a commit has at a path.
+    pub fn entry_at(&self, commit: Oid, path: &RepoPath) -> Result<Option<TreeEntry>> {
+        let mut entry = Some(TreeEntry { kind: EntryKind::Folder, id: self.commit(commit)?.tree });
+        for part in path.parts() {
+            let Some(folder) = entry.filter(|entry| entry.kind == EntryKind::Folder) else {
+                return Ok(None);
+            };
+            entry = self
+                .tree_entries(folder.id)?
+                .into_iter()
+                .find(|(name, _)| name == part)
+                .map(|(_, entry)| entry);
+        }
+        Ok(entry)
+    }
+
+    pub fn write_blob(&self, content: Vec<u8>) -> Result<Oid> {
+        self.prepare_to_write()?;
+        Oid::parse(self.git().run("hash-object -w --no-filters --stdin").input(content).stdout()?)
+    }
+
+    /// The tree with these files put in, or for `None` taken out.
+    pub fn tree_with(&self, tree: Oid, files: &[(RepoPath, Option<TreeEntry>)]) -> Result<Oid> {
+        if files.is_empty() {
+            return Ok(tree);
+        }
+        let mut input = Vec::new();
+        for (path, entry) in files {
+            let (mode, id) = entry.map_or((0, tree), |entry| (entry.kind.mode(), entry.id));
+            input.extend(format!("{mode:o} {id}\t").bytes());
+            input.extend(joined([path]));
+        }
+
+        let folder = self.private_folder()?;
+        let git = || self.git().config(QUIET).env("GIT_INDEX_FILE", folder.path().join("index"));
+        git().run("read-tree").arg(tree.to_string()).stdout()?;
+        git().run("update-index -z --index-info").input(input).stdout()?;
+        Oid::parse(git().run("write-tree").stdout()?)
     }
 
     /// What changes from one commit to another, by path. From `None`, everything is added.

@@ -15,6 +15,7 @@ use crate::hosts::{Agent, Dialect, Payload, Tool};
 use crate::policy::{Policy, Started};
 use crate::session::{Caller, Environment, Session};
 use crate::shell::Effects;
+use crate::store::running;
 use reach::Reach;
 
 pub use explain::{Explanation, explain};
@@ -93,6 +94,9 @@ impl ToolCall<'_> {
     /// By the role of the checkout that `environment` stands in.
     fn judge_at(&self, environment: &Environment) -> Result<()> {
         let Some(location) = locate(&environment.folder).transpose() else { return Ok(()) };
+        if let Ok(location) = &location {
+            running::end_wait_for_guard(&location.git_dir);
+        }
         let session =
             location.and_then(|own| Session::at(own, environment)).map(Session::for_worker);
 

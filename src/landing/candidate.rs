@@ -3,6 +3,7 @@
 use std::collections::HashSet;
 
 use super::due::{self, Due};
+use super::gate::Gate;
 use super::merge::{Destination, Extent, Merge};
 use super::{Override, Request, Selection, objections, remember, selection, turn};
 use crate::finding::{Code, Finding, Result, refuse_on_error};
@@ -37,6 +38,7 @@ pub struct Admitter<'a> {
     session: &'a Session,
     request: &'a Request,
     into: Option<&'a Branch>,
+    gate: &'a Gate<'a>,
     pub planned: Planned,
     /// The uncommitted files of the target's checkout, once git has been asked.
     dirt: Option<(Checkout, Dirt)>,
@@ -47,11 +49,13 @@ impl<'a> Admitter<'a> {
         transaction: &Transaction<'a>,
         request: &'a Request,
         into: Option<&'a Branch>,
+        gate: &'a Gate<'a>,
     ) -> Self {
         Self {
             session: transaction.session,
             request,
             into,
+            gate,
             planned: transaction.planned(),
             dirt: None,
         }
@@ -80,7 +84,7 @@ impl<'a> Admitter<'a> {
             found => found?,
         };
         let report = if selection.is_named() { None } else { due::report(repo, &worktree)? };
-        if *selection == Selection::Ready && !due::is_done(report.as_ref()) {
+        if selection.is_ready() && !due::is_done(report.as_ref()) {
             return Ok(Admission::PassedOver(returns::sent_back(repo, &worktree)?));
         }
 
@@ -142,8 +146,18 @@ impl<'a> Admitter<'a> {
         let repo = &self.session.repo;
         let strategy = self.request.strategy.unwrap_or(judged.policy.worktrees.strategy());
         let holder = obstacles::usable_holder(repo, &judged.target, &judged.policy)?;
-        let merge =
-            Merge::work_out(repo, worktree, judged, Extent::Work, strategy, holder.as_ref())?;
+        refuse_on_error(objections::publish_only(&worktree, &judged.policy))?;
+        let is_verified = self.gate.is_on(&judged.target)?;
+        let merge = Merge::work_out(
+            repo,
+            worktree,
+            judged,
+            Extent::Work,
+            strategy,
+            holder.as_ref(),
+            is_verified,
+        )?;
+        warnings.extend(merge.settled.notes());
 
         repo.verify_for_merge(merge.judged.work.tip)
             .map_err(|error| error.or_refusal(|cause| Finding::error(Code::Rejected, cause)))?;
@@ -211,7 +225,7 @@ impl<'a> Admitter<'a> {
 
         let is_due = match &self.request.selection {
             Selection::Named(_) => true,
-            Selection::Ready => {
+            Selection::Ready(_) => {
                 now.head == worktree.head && due::is_done(due::report(repo, &now)?.as_ref())
             }
             Selection::All => matches!(
@@ -232,7 +246,12 @@ impl Candidate {
     }
 
     /// The commit to move to, with the say of the user's hooks.
-    pub fn make(&self, transaction: &Transaction<'_>) -> Result<Oid> {
+    pub fn make(&mut self, transaction: &Transaction<'_>, message: Option<&str>) -> Result<Oid> {
+        let planned = self.merge.tree;
+        self.merge.regenerate(transaction)?;
+        if self.merge.tree != planned {
+            (self.method, self.destination) = self.merge.destination(transaction.repo, message)?;
+        }
         match &self.destination {
             Destination::Existing(commit) => Ok(*commit),
             Destination::New(commit) => transaction.make_commit(commit, self.holder.as_ref()),
@@ -285,6 +304,7 @@ impl Candidate {
         let found = &self.merge.judged.work.landings;
         effects.log(worktree, remember::events(worktree, &worktree.landings(repo)?, found));
         effects.note_delivery(repo, worktree, self.merge.judged.work.tip)?;
+        effects.log(worktree, self.merge.settled.events(worktree));
         effects.log(worktree, Override::events(accept, worktree, &self.warnings));
         effects.log(worktree, detail::event(&self.done(Some(result))));
         Ok(())

@@ -91,7 +91,7 @@ impl Engine<'_> {
     /// had to queue for the gate, since those ahead have moved the target.
     fn round(&self, waiting: &[Worktree], suspects: &HashSet<String>) -> Result<Settled> {
         let transaction = self.transaction;
-        let mut admitter = Admitter::new(transaction, self.request, self.into);
+        let mut admitter = Admitter::new(transaction, self.request, self.into, self.gate);
         let mut first = match admitter.admit(&waiting[0])? {
             Admission::Candidate(candidate) => *candidate,
             Admission::Landed(landed, warnings) => return self.already_landed(*landed, warnings),
@@ -104,7 +104,7 @@ impl Engine<'_> {
         let access = self.gate.access(&first.merge.judged.target)?;
         first.warnings.extend(access.warning());
         if let Access::Gated(trial) = &access
-            && !self.request.selection.is_named()
+            && !self.request.selection.tries_again(first.worktree())
             && let Some(note) = trial
                 .earlier_failure(&first.merge, &first.merge.judged.land_command(first.worktree()))?
         {
@@ -120,7 +120,7 @@ impl Engine<'_> {
             return Ok(Settled::default());
         }
 
-        let commit = first.make(transaction)?;
+        let commit = first.make(transaction, self.request.message.as_deref())?;
         let mut batch = vec![Built { place: 0, candidate: first, commit }];
         let Some(trial) = trial else { return self.land(&admitter, &batch, Gating::Open) };
 
@@ -196,8 +196,11 @@ impl Engine<'_> {
                 let Ok(Admission::Candidate(candidate)) = admitter.admit(worktree) else {
                     return None;
                 };
-                let candidate = Some(*candidate).filter(|it| it.merge.judged.target == target)?;
-                Some(Built { place, commit: candidate.make(self.transaction).ok()?, candidate })
+                let mut candidate =
+                    Some(*candidate).filter(|it| it.merge.judged.target == target)?;
+                let commit =
+                    candidate.make(self.transaction, self.request.message.as_deref()).ok()?;
+                Some(Built { place, commit, candidate })
             });
             let Some(next) = next else { break };
             batch.push(next);

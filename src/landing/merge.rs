@@ -1,11 +1,13 @@
 //! What a worktree's work comes to on its target, worked out without touching any checkout.
 
+use super::settle::{Settled, Settler, TargetSide};
 use super::{message, rebase};
 use crate::base::wording;
 use crate::finding::{Code, Finding, Hint, Result, hint};
 use crate::git::{Checkout, Merged, Oid, Repo, Strategy};
 use crate::project_commands;
 use crate::steps::{Method, NewCommit};
+use crate::transaction::Transaction;
 use crate::worktree::{Judgement, Worktree, problems};
 
 /// How much of a branch goes to the target.
@@ -21,6 +23,7 @@ pub struct Merge {
     pub worktree: Worktree,
     pub judged: Judgement,
     pub tree: Oid,
+    pub settled: Settled,
     /// Whether the branch's own commits can go into the target as they are.
     is_plain: bool,
     strategy: Strategy,
@@ -33,7 +36,7 @@ pub enum Destination {
 }
 
 impl Merge {
-    /// `checkout` is the one whose attributes apply.
+    /// `checkout` is the one whose attributes apply. Conflicts are settled only if `is_verified`.
     pub fn work_out(
         repo: &Repo,
         worktree: Worktree,
@@ -41,6 +44,7 @@ impl Merge {
         extent: Extent,
         strategy: Strategy,
         checkout: Option<&Checkout>,
+        is_verified: bool,
     ) -> Result<Self> {
         let Judgement { target, work, .. } = &judged;
         let (Some(fork), Some(start)) = (work.fork, work.start) else {
@@ -53,18 +57,35 @@ impl Merge {
             return Err(not_a_fast_forward(repo, &worktree, &judged).into());
         }
 
-        match repo.merge_from(checkout, start, work.onto, work.tip)? {
-            Merged::Tree(tree) => Ok(Self { worktree, judged, tree, is_plain, strategy }),
+        let settler = Settler::new(&judged.policy, is_verified);
+        let (merged, settled) = settler.settle(
+            repo,
+            repo.merge_from(checkout, start, work.onto, work.tip)?,
+            TargetSide::Ours,
+        )?;
+        match merged {
+            Merged::Tree(tree) => Ok(Self { worktree, judged, tree, settled, is_plain, strategy }),
             Merged::Conflicts(conflicts) => {
                 let message =
-                    format!("it conflicts with {target} in {}", wording::list(conflicts.paths));
+                    format!("it conflicts with {target} in {}", wording::list(&conflicts.paths));
+                let suggestion = settler.suggestion(repo, &conflicts);
                 let hint = hint!(
-                    "{} leaves that to its worker",
+                    "{} leaves that to its worker{suggestion}",
                     worktree.sync_hint(target, "--hand-over")
                 );
                 Err(Finding::error(Code::Conflict, message).hint(hint).into())
             }
         }
+    }
+
+    /// Makes the generated files of its tree again, where they have conflicted.
+    pub fn regenerate(&mut self, transaction: &Transaction<'_>) -> Result<()> {
+        let target = &self.judged.target;
+        let tree = self.settled.regenerate(transaction, &self.worktree, target, self.tree);
+        let hint =
+            hint!("{} leaves that to its worker", self.worktree.sync_hint(target, "--hand-over"));
+        self.tree = tree.map_err(|error| error.with_hint_for(Code::Conflict, hint))?;
+        Ok(())
     }
 
     /// How the tree gets to the target. `given` is the user's own message.

@@ -2,7 +2,7 @@
 //! moves the target. `land`, `publish`, `sync` and `report done` are all made of these parts.
 
 mod candidate;
-mod due;
+pub mod due;
 mod engine;
 pub mod gate;
 mod markers;
@@ -13,6 +13,7 @@ pub mod rebase;
 pub mod remember;
 mod request;
 pub mod selection;
+pub mod settle;
 pub mod turn;
 pub mod upstream;
 

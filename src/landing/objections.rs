@@ -1,12 +1,13 @@
 //! What speaks against landing a worktree's work.
 
+use crate::policy::Deliver;
 use std::collections::HashSet;
 
 use super::{Override, markers};
 use crate::base::wording;
 use crate::finding::{Code, Finding, Next, Result, Severity, Who, hint};
 use crate::git::{Change, EntryKind, Oid, Repo, Scope};
-use crate::policy::{File, Lesson};
+use crate::policy::{File, Lesson, Policy};
 use crate::session::Session;
 use crate::triage::{Range, RuleCheck};
 use crate::worktree::returns::{self, Return};
@@ -97,6 +98,15 @@ pub fn late_review(session: &Session, worktree: &Worktree) -> Result<Option<Find
     let late =
         standing.sent_back().filter(|note| note.time > session.environment.now.as_microsecond());
     Ok(late.and_then(Return::of).map(|cause| cause.finding().with_severity(Severity::Error)))
+}
+
+/// The refusal to move a target that the policy leaves to pull requests.
+pub fn publish_only(worktree: &Worktree, policy: &Policy) -> Option<Finding> {
+    let refusal =
+        Finding::error(Code::PublishOnly, "work reaches its target only by a pull request here");
+    let refusal =
+        refusal.at(policy.source(File::Worktrees, &["deliver"])).hint(worktree.command("publish"));
+    (policy.worktrees.deliver == Deliver::Publish).then_some(refusal)
 }
 
 pub fn empty(worktree: &Worktree, judged: &Judgement) -> Finding {

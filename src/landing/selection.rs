@@ -4,6 +4,8 @@ use std::path::PathBuf;
 
 use crate::finding::{Code, Finding, Result, hint};
 use crate::git::Repo;
+use crate::session::Session;
+use crate::store::{Assignment, Name};
 use crate::transaction::Transaction;
 use crate::worktree::{Worktree, stack};
 
@@ -12,7 +14,15 @@ pub enum Selection {
     Named(Vec<PathBuf>),
     All,
     /// Those whose workers have reported that they are done.
-    Ready,
+    Ready(Ready),
+}
+
+#[derive(Default, PartialEq)]
+pub struct Ready {
+    /// The only assignments to consider.
+    pub among: Option<Vec<Name>>,
+    /// Those that go to the gate even if they have failed there as they are.
+    pub again: Vec<Name>,
 }
 
 impl Selection {
@@ -20,13 +30,45 @@ impl Selection {
         matches!(self, Self::Named(_))
     }
 
-    /// The worktrees to consider: as named, or else in the order of their `done` reports, and each after those that it is stacked on. A name that leads to none
-    /// goes into the report, and stops no other.
+    pub fn is_ready(&self) -> bool {
+        matches!(self, Self::Ready(_))
+    }
+
+    /// Whether work that has failed the gate as it is goes there once more.
+    pub fn tries_again(&self, worktree: &Worktree) -> bool {
+        match self {
+            Self::Named(_) => true,
+            Self::All => false,
+            Self::Ready(ready) => ready.again.iter().any(|name| name.as_str() == worktree.name),
+        }
+    }
+
+    /// In no order, and without the names that lead to none.
+    pub fn found(&self, session: &Session) -> Result<Vec<Worktree>> {
+        match self {
+            Self::Named(names) => {
+                Ok(names.iter().filter_map(|name| Worktree::find(session, name).ok()).collect())
+            }
+            Self::Ready(Ready { among: Some(names), .. }) => {
+                let assignments = names
+                    .iter()
+                    .filter_map(|name| Assignment::named(&session.repo, name).transpose());
+                assignments
+                    .map(|assignment| Worktree::of_assignment(&session.repo, assignment?))
+                    .collect()
+            }
+            Self::All | Self::Ready(_) => Worktree::all(session),
+        }
+    }
+
+    /// The worktrees to consider: as named, or else in the order of their `done` reports, and each
+    /// after those that it is stacked on. A name that leads to none goes into the report, and stops
+    /// no other.
     pub fn worktrees(&self, transaction: &Transaction<'_>) -> Result<Vec<Worktree>> {
         let session = transaction.session;
         let mut worktrees = match self {
             Self::Named(names) => named(transaction, names),
-            Self::All | Self::Ready => Worktree::all(session)?,
+            Self::All | Self::Ready(_) => self.found(session)?,
         };
         if !self.is_named() {
             // Those that have not reported come last, by name.

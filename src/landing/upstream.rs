@@ -11,7 +11,7 @@ use crate::steps::{BranchMove, Effects, StateWrite};
 use crate::store::lock::Queue;
 use crate::store::{Assignment, Event, EventKind, Published};
 use crate::transaction::Transaction;
-use crate::worktree::{Worktree, obstacles, reflog};
+use crate::worktree::{obstacles, reflog};
 
 /// Attends to the targets of the selected worktrees. `into` replaces theirs.
 pub fn attend_for(
@@ -26,12 +26,7 @@ pub fn attend_for(
     }
 
     // A name that leads nowhere is the command's own to refuse.
-    let worktrees = match selection {
-        Selection::Named(names) => {
-            names.iter().flat_map(|name| Worktree::find(session, name)).collect()
-        }
-        Selection::All | Selection::Ready => Worktree::all(session)?,
-    };
+    let worktrees = selection.found(session)?;
     let default = session.default_branch()?;
     let mut targets =
         Vec::from_iter(default.filter(|_| worktrees.is_empty() && !selection.is_named()));

@@ -1,14 +1,14 @@
 //! Running the project's `setup` in a worktree: once it is made, and when its dependencies change.
 
-use crate::base::disk;
 use crate::base::repo_path::RepoPath;
+use crate::base::{disk, relocate};
 use crate::finding::{Code, Finding, Next, Result, hint};
 use crate::git::{Branch, Oid};
 use crate::policy::Phase;
 use crate::project_commands::foreign::Surroundings;
 use crate::project_commands::{self, Configured, ProjectCommand, SetupInputs, Variables};
 use crate::session::Session;
-use crate::store::Assignment;
+use crate::store::{Assignment, running};
 use crate::transaction::Transaction;
 use crate::worktree::problems;
 
@@ -33,12 +33,18 @@ impl Setup {
         if let Some(command) = &self.0 {
             let variables = Variables::new(repo, assignment.name.as_str(), &assignment.target)?;
             let again = by_hand(assignment, &command.line);
-            transaction.unlocked(|| command.run(session, &assignment.path, &variables)).map_err(
-                |error| {
-                    let hint = hint!("the worktree is kept; `{}` tries again", again);
-                    error.with_hint_for(Code::SetupFailed, hint)
-                },
-            )?;
+            // Until it is over, no queue may start an agent there.
+            let checkout = repo.linked_at(&assignment.path)?;
+            let mark = checkout
+                .map(|checkout| running::announce(repo, &checkout.git_dir, std::process::id()))
+                .transpose()?;
+            let ending =
+                transaction.unlocked(|| command.run(session, &assignment.path, &variables));
+            mark.iter().try_for_each(|mark| relocate::remove(mark))?;
+            ending.map_err(|error| {
+                let hint = hint!("the worktree is kept; `{}` tries again", again);
+                error.with_hint_for(Code::SetupFailed, hint)
+            })?;
         }
 
         let Some(checkout) = repo.linked_at(&assignment.path)? else { return Ok(()) };

@@ -9,6 +9,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::base::pattern::PathGlob;
+use crate::base::repo_path::RepoPath;
 use crate::finding::Result;
 
 /// commands.toml. Its commands run in the shell, once the user has trusted them.
@@ -36,6 +37,10 @@ pub struct Commands {
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schemars(with = "Option<u8>", range(max = 10))]
     pub retries: Option<Retries>,
+    /// For a glob of generated files, the command that makes them again after a conflict.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    #[schemars(with = "BTreeMap<String, String>")]
+    regenerate: BTreeMap<PathGlob, String>,
 }
 
 #[derive(Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
@@ -63,6 +68,9 @@ pub enum Phase {
     Setup,
     Verify,
     Teardown,
+    Regenerate,
+    /// The queue's agent.
+    Agent,
 }
 
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
@@ -75,8 +83,16 @@ impl Commands {
             Phase::Setup => &self.setup,
             Phase::Verify => &self.verify,
             Phase::Teardown => &self.teardown,
+            Phase::Regenerate | Phase::Agent => &None,
         };
         line.as_deref().filter(|line| !line.trim().is_empty())
+    }
+
+    /// The command that makes this file. Of two globs that fit, the longer counts.
+    pub fn regenerator_of(&self, path: &RepoPath) -> Option<&str> {
+        let fitting = self.regenerate.iter().filter(|(glob, _)| glob.covers(path));
+        let (glob, line) = fitting.max_by_key(|(glob, _)| glob.as_str().len())?;
+        Some(line.as_str()).filter(|line| !glob.is_negated() && !line.trim().is_empty())
     }
 
     /// Each key that is set, with its value as a person is shown it.
@@ -86,20 +102,27 @@ impl Commands {
         for (key, value) in
             written.as_object().into_iter().flatten().filter(|(_, value)| !value.is_null())
         {
-            entries.insert(
-                key.clone(),
-                value.as_str().map_or_else(|| value.to_string(), String::from),
-            );
+            let shown = |value: &serde_json::Value| {
+                value.as_str().map_or_else(|| value.to_string(), String::from)
+            };
+            match value.as_object() {
+                Some(table) => entries.extend(
+                    table.iter().map(|(name, value)| (format!("{key}.{name}"), shown(value))),
+                ),
+                None => drop(entries.insert(key.clone(), shown(value))),
+            }
         }
         entries
     }
 
-    pub fn all(&self) -> impl Iterator<Item = (Phase, &str)> {
-        Phase::ALL.into_iter().filter_map(|phase| Some((phase, self.get(phase)?)))
+    /// Whether there is anything to run.
+    pub fn has_any(&self) -> bool {
+        Phase::ALL.into_iter().any(|phase| self.get(phase).is_some()) || !self.regenerate.is_empty()
     }
 }
 
 impl Phase {
+    /// Those that have one command each in commands.toml.
     pub const ALL: [Self; 3] = [Self::Setup, Self::Verify, Self::Teardown];
 
     pub fn key(self) -> &'static str {
@@ -107,6 +130,8 @@ impl Phase {
             Self::Setup => "setup",
             Self::Verify => "verify",
             Self::Teardown => "teardown",
+            Self::Regenerate => "regenerate",
+            Self::Agent => "agent",
         }
     }
 }

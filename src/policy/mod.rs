@@ -35,7 +35,7 @@ pub use name::{Activity, RoleName, Stage};
 pub use rule::{ForbiddenLines, Rule, RuleKind, Watched};
 pub use rulebook::{RuleSet, Rulebook};
 pub use schema::File;
-pub use settings::{Roles, Standing, StateKind, StateLayout, Worktrees};
+pub use settings::{Deliver, Roles, Standing, StateKind, StateLayout, Worktrees};
 
 /// The folders in which `msd.toml` marks a policy.
 pub const HOMES: [&str; 2] = ["policy", ".msd"];

@@ -111,6 +111,13 @@ pub struct Worktrees {
     land: Option<Strategy>,
     /// Whether `land` and `publish` take only a commit that `review --approve` has approved.
     review: Option<bool>,
+    /// Whether work reaches its target by `land`, or only by `publish` and a pull request.
+    #[serde(default)]
+    pub deliver: Deliver,
+    /// Files in which a conflict is settled by keeping both sides, if both have only added lines.
+    #[serde(default)]
+    #[schemars(with = "Vec<String>")]
+    pub keep_both: Vec<PathGlob>,
     /// Ignored paths that `reap` may delete.
     #[schemars(with = "Option<Vec<String>>")]
     disposable: Option<Vec<PathGlob>>,
@@ -127,6 +134,14 @@ pub struct ActivityRules {
     /// The files that it makes, which a worktree must not trap.
     #[schemars(with = "Option<Vec<String>>")]
     artifacts: Option<Vec<PathGlob>>,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Deliver {
+    #[default]
+    Land,
+    Publish,
 }
 
 static WORKTREES: Defaults<Worktrees> = Defaults::new("policy/worktrees.toml");

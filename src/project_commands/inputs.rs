@@ -38,7 +38,6 @@ const NAMES: &[&str] = &[
     "flake.nix",
     "gemfile",
     "go.mod",
-    "go.sum",
     "go.work",
     "gradle.properties",
     "libs.versions.toml",
@@ -65,7 +64,7 @@ const NAMES: &[&str] = &[
     "uv.toml",
     "vcpkg.json",
 ];
-const EXTENSIONS: &[&str] = &["cabal", "csproj", "fsproj", "gemspec", "lock", "lockb", "lockfile"];
+const EXTENSIONS: &[&str] = &["cabal", "csproj", "fsproj", "gemspec"];
 
 /// The scripts of a package.json that an install runs.
 const INSTALL_SCRIPTS: &[&str] = &["preinstall", "install", "postinstall", "prepare"];
@@ -149,10 +148,17 @@ pub fn is_manifest(path: &RepoPath) -> bool {
 
     NAMES.contains(&name.as_str())
         || path.has_extension(EXTENSIONS)
-        || (name.contains("-lock.") || name.contains(".lock."))
-            && path.has_extension(&["json", "yaml", "yml", "toml", "hcl"])
+        || is_lock_file(path)
         || is_requirements && path.has_extension(&["txt", "in"])
         || folder.name() == "patches" && path.has_extension(&["patch"])
+}
+
+pub fn is_lock_file(path: &RepoPath) -> bool {
+    let name = path.name().to_lowercase();
+    let is_named_so = name.contains("-lock.") || name.contains(".lock.");
+    name == "go.sum"
+        || path.has_extension(&["lock", "lockb", "lockfile"])
+        || is_named_so && path.has_extension(&["json", "yaml", "yml", "toml", "hcl"])
 }
 
 /// Empty for a file that cannot be read, which names nothing then.

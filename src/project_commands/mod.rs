@@ -14,15 +14,14 @@ use crate::base::pattern::PathGlob;
 use crate::base::process_group::{self, ChildStreams, Ending, Leftovers};
 use crate::base::{process, wording};
 use crate::finding::{Code, Context, Finding, Next, Result, hint};
-use crate::git::Branch;
-use crate::policy::{Commands, File, Phase, Retries, Timeout};
+use crate::git::{Branch, Repo};
+use crate::policy::{Commands, File, Phase, Policy, Retries, Timeout};
 use crate::session::Session;
 use crate::shell::script;
 use crate::store::Trust;
-use transcript::Transcript;
 
-pub use inputs::{SetupInputs, is_manifest};
-pub use transcript::last_lines;
+pub use inputs::{SetupInputs, is_lock_file, is_manifest};
+pub use transcript::{Transcript, last_lines};
 pub use variables::{ID_MARK, PHASE_MARK, Variables, id_of};
 
 /// A command as it is configured, which may still lack the user's trust.
@@ -48,11 +47,28 @@ pub fn find(
     let repo = &session.repo;
     let policy = session.policy_on(Some(target))?;
     let own = own.map(str::to_owned).or_else(|| repo.config(&format!("msd.{}", phase.key())));
-    let line = own.as_deref().or(policy.commands.get(phase));
-    let Some(line) = line.filter(|line| !line.trim().is_empty()) else { return Ok(None) };
+    match (own, policy.commands.get(phase)) {
+        (Some(own), _) if own.trim().is_empty() => Ok(None),
+        (Some(own), _) => Ok(Some(Configured {
+            command: ProjectCommand::new(repo, &policy, phase, &own)?,
+            untrusted: None,
+        })),
+        (None, line) => line.map(|line| of_policy(session, target, phase, line)).transpose(),
+    }
+}
+
+/// A line of the commands.toml on `target`.
+pub fn of_policy(
+    session: &Session,
+    target: &Branch,
+    phase: Phase,
+    line: &str,
+) -> Result<Configured> {
+    let repo = &session.repo;
+    let policy = session.policy_on(Some(target))?;
 
     let mut untrusted = None;
-    if own.is_none() && !Trust::read(repo)?.covers(&policy.commands) {
+    if !Trust::read(repo)?.covers(&policy.commands) {
         let message = format!(
             "the project's `{}` has not been trusted as it now stands: {}",
             phase.key(),
@@ -67,13 +83,7 @@ pub fn find(
         untrusted = Some(finding);
     }
 
-    let own_timeout = repo.config("msd.timeout").map(Timeout::try_from).transpose();
-    let timeout = own_timeout
-        .map_err(|cause| Finding::error(Code::Usage, format!("git's msd.timeout: {cause}")))?
-        .or(policy.commands.timeout)
-        .unwrap_or(Timeout::USUAL);
-    let command = ProjectCommand { phase, line: line.replace("\r\n", "\n"), timeout };
-    Ok(Some(Configured { command, untrusted }))
+    Ok(Configured { command: ProjectCommand::new(repo, &policy, phase, line)?, untrusted })
 }
 
 /// The project's settings for the gate, with the user's own from git's config.
@@ -129,6 +139,13 @@ impl Configured {
 }
 
 impl ProjectCommand {
+    fn new(repo: &Repo, policy: &Policy, phase: Phase, line: &str) -> Result<Self> {
+        let own = repo.config("msd.timeout").map(Timeout::try_from).transpose();
+        let own = own
+            .map_err(|cause| Finding::error(Code::Usage, format!("git's msd.timeout: {cause}")))?;
+        let timeout = own.or(policy.commands.timeout).unwrap_or(Timeout::USUAL);
+        Ok(Self { phase, line: line.replace("\r\n", "\n"), timeout })
+    }
     /// The warning for a command that can succeed though its tests fail.
     pub fn hidden_failure(&self) -> Option<Finding> {
         let filter = script::hiding_filter(&self.line)?;
@@ -183,6 +200,7 @@ impl ProjectCommand {
             Phase::Setup => Code::SetupFailed,
             Phase::Verify => Code::VerifyFailed,
             Phase::Teardown => Code::TeardownFailed,
+            Phase::Regenerate | Phase::Agent => Code::CommandFailed,
         }
     }
 }

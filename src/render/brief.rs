@@ -26,6 +26,7 @@ const INSTEAD: &[(&[Capability], &str)] = &[
 
 const OWNERS_DAY: &[&str] = &[
     "`git msd dispatch NAME --task TEXT --only GLOB` makes a worktree for one worker, and prints its path. Keep the planning to yourself.",
+    "`git msd queue --agent CMD` starts the agents, lands their work, and sends back what fails. Or do each step yourself:",
     "`git msd run NAME -- AGENT` starts its agent; give that the text of `git -C PATH msd brief`.",
     "`git msd status` shows who is running, stuck, done, failed or in conflict, why, and what to run. `git msd log` shows what happened.",
     "`git msd sync NAME` brings the target in; `--hand-over` leaves a conflict to the worker.",
@@ -91,6 +92,9 @@ fn the_task(brief: &Brief) -> Vec<String> {
     }
 
     parts.extend(brief.returned.iter().map(why_returned));
+    parts.extend(brief.earlier_attempt.iter().map(|how| {
+        format!("An earlier agent has worked here, and its commits and edits are still in place. Go on from them. It ended so:\n{}", quotation(how.lines()))
+    }));
     if brief.is_behind && brief.returned.iter().any(|cause| cause.kind == ReturnKind::Failure) {
         parts.push("The target has commits that you lack. If the failure does not show here, say so with `git msd report stuck WHY`.".into());
     }

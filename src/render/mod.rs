@@ -16,6 +16,7 @@ mod markdown;
 pub mod outcome;
 mod output;
 pub mod places;
+pub mod queue;
 pub mod records;
 mod sarif;
 pub mod status;

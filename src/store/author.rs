@@ -8,4 +8,5 @@ pub enum Author {
     Worker,
     Owner,
     Gate,
+    Queue,
 }

@@ -64,6 +64,11 @@ pub enum EventKind {
     Trusted,
     Untrusted,
     Fixed,
+    Resolved,
+    Started,
+    Exited,
+    Returned,
+    Stuck,
 }
 
 impl EventKind {
@@ -71,6 +76,7 @@ impl EventKind {
         match self {
             Self::Reported | Self::Aligned | Self::Shelved => Author::Worker,
             Self::Passed | Self::Failed | Self::Flaky => Author::Gate,
+            Self::Started | Self::Exited | Self::Returned | Self::Stuck => Author::Queue,
             _ => Author::Owner,
         }
     }

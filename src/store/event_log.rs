@@ -4,14 +4,13 @@
 //! event about that worktree, and before its removal. A reader takes them from either place, once.
 
 use std::collections::BTreeMap;
-use std::fmt;
-use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 use std::str::FromStr;
 use std::time::SystemTime;
+use std::{fmt, fs};
 
 use super::event::Origin;
-use super::{Assignment, Author, Event, Note, NoteKind, json, json_lines, notes};
+use super::{Assignment, Author, Event, Note, NoteKind, json, json_lines, lock, notes};
 use crate::base::{disk, relocate};
 use crate::finding::{Context, Result};
 use crate::git::Repo;
@@ -48,6 +47,12 @@ fn numbers(repo: &Repo) -> Result<Vec<u64>> {
     Ok(files.iter().filter_map(|file| file.file_stem()?.to_str()?.parse().ok()).collect())
 }
 
+/// It differs whenever an event has been added.
+pub fn extent(repo: &Repo) -> (u64, u64) {
+    let newest = numbers(repo).unwrap_or_default().pop().unwrap_or_default();
+    (newest, fs::metadata(file(repo, newest)).map_or(0, |meta| meta.len()))
+}
+
 /// Adds those of the events that it has not just been given.
 pub fn append(repo: &Repo, events: &[Event]) -> Result<()> {
     if events.is_empty() {
@@ -57,9 +62,7 @@ pub fn append(repo: &Repo, events: &[Event]) -> Result<()> {
     // Once a newer file exists, readers never look at an older one again. So writers take turns.
     let lock_path = json::path(repo, FOLDER).join("lock");
     let context = || format!("cannot lock {}", lock_path.display());
-    fs::create_dir_all(json::path(repo, FOLDER)).with_context(context)?;
-    let lock = File::options().create(true).append(true).open(&lock_path).with_context(context)?;
-    repo.share(&lock_path);
+    let lock = lock::open(repo, &lock_path)?;
     lock.lock().with_context(context)?;
 
     let numbers = numbers(repo)?;

@@ -1,8 +1,8 @@
 //! The locks on which commands queue. The system frees one when its process dies.
 
 use std::fs::{File, TryLockError};
-use std::io::{self, Write};
-use std::path::PathBuf;
+use std::io::{self, Seek, Write};
+use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use super::tickets::{self, Ticket};
@@ -26,6 +26,16 @@ pub struct Lock {
     pub has_changed_hands: bool,
 }
 
+/// A file to lock, which is made if need be. Windows locks none that is open only for appending.
+pub(super) fn open(repo: &Repo, path: &Path) -> Result<File> {
+    let folder = path.with_file_name("");
+    let open = || File::options().create(true).truncate(false).read(true).write(true).open(path);
+    let file = std::fs::create_dir_all(&folder).and_then(|()| open());
+    let file = file.with_context(|| format!("cannot lock {}", path.display()))?;
+    repo.share(path);
+    Ok(file)
+}
+
 impl Queue {
     fn file(self, repo: &Repo) -> PathBuf {
         let name = match self {
@@ -47,14 +57,7 @@ impl Queue {
         }
         let path = self.file(repo);
         let context = || format!("cannot lock {}", path.display());
-        std::fs::create_dir_all(json::path(repo, "")).with_context(context)?;
-        let mut file = File::options()
-            .create(true)
-            .read(true)
-            .append(true)
-            .open(&path)
-            .with_context(context)?;
-        repo.share(&path);
+        let mut file = open(repo, &path)?;
 
         match file.try_lock() {
             Ok(()) => {}
@@ -64,7 +67,10 @@ impl Queue {
 
         let id = std::process::id().to_string();
         let has_changed_hands = io::read_to_string(&file).ok().as_ref() != Some(&id);
-        file.set_len(0).and_then(|()| write!(file, "{id}")).with_context(context)?;
+        file.set_len(0)
+            .and_then(|()| file.rewind())
+            .and_then(|()| write!(file, "{id}"))
+            .with_context(context)?;
         Ok(Some(Lock { _file: file, has_changed_hands }))
     }
 

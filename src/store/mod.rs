@@ -1,7 +1,9 @@
 //! What git msd stores in the common git directory. The field names here are the stored format.
 
 mod assignment;
+mod attempts;
 mod author;
+mod claim;
 mod event;
 pub mod event_log;
 pub mod former;
@@ -25,7 +27,9 @@ mod trust;
 pub mod verdicts;
 
 pub use assignment::{Assignment, Parent, Published, SharedState, damaged};
+pub use attempts::Attempts;
 pub use author::Author;
+pub use claim::Claim;
 pub use event::{Event, EventKind};
 pub use former::Former;
 pub use gate::GateMark;

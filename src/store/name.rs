@@ -10,7 +10,7 @@ use crate::git::Branch;
 const LONGEST: usize = 100;
 
 /// A name that is safe as a file name, a folder name and the end of a branch name.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(try_from = "String")]
 pub struct Name(String);
 

@@ -51,12 +51,28 @@ pub enum NoteKind {
     Synced {
         from: Oid,
     },
+    /// The queue has started an agent.
+    Started,
+    Exited {
+        how: AgentExit,
+    },
     Aligned,
     Shelved,
     /// The log has the worker's notes up to this offset.
     Logged {
         offset: u64,
     },
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum AgentExit {
+    Reported,
+    Unreported,
+    /// With no report, and so soon that another start would go the same way.
+    AtOnce,
+    /// Its queue was stopped, which is no fault of its own.
+    Interrupted,
 }
 
 impl NoteKind {
@@ -84,11 +100,17 @@ impl Note {
         self.add_to(repo, git_dir)
     }
 
-    /// The event of a worker's own note. The owner's commands record theirs themselves.
+    /// The event of a worker's or the queue's note. The owner's commands record theirs themselves.
     fn event(&self, name: &str) -> Option<Event> {
         let text = self.text.as_deref();
         let said = |word: &str| text.map_or(word.to_owned(), |text| format!("{word}: {text}"));
         let (kind, detail) = match self.kind {
+            NoteKind::Started => (EventKind::Started, text?.to_owned()),
+            NoteKind::Exited { .. } => (EventKind::Exited, text?.to_owned()),
+            NoteKind::Stuck if self.author == Author::Queue => (EventKind::Stuck, text?.to_owned()),
+            NoteKind::Failed if self.author == Author::Queue => {
+                (EventKind::Returned, text?.to_owned())
+            }
             _ if self.author != Author::Worker => return None,
             NoteKind::Done => (EventKind::Reported, said("done")),
             NoteKind::Stuck => (EventKind::Reported, said("stuck")),
@@ -126,4 +148,9 @@ pub fn unlogged(git_dir: &Path) -> Result<Vec<Event>> {
         events.extend(note.event("").map(|event| Event { origin, ..event }));
     }
     Ok(events)
+}
+
+/// It grows with each note.
+pub fn size(git_dir: &Path) -> u64 {
+    std::fs::metadata(git_dir.join(FILE)).map_or(0, |meta| meta.len())
 }

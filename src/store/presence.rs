@@ -30,10 +30,7 @@ impl Presence {
 
         let path = folder.join(std::process::id().to_string());
         let context = || format!("cannot lock {}", path.display());
-        fs::create_dir_all(&folder).with_context(context)?;
-        let file = File::options().create(true).read(true).append(true).open(&path);
-        let file = file.with_context(context)?;
-        repo.share(&path);
+        let file = super::lock::open(repo, &path)?;
         file.lock_shared().with_context(context)?;
         Ok(Self { path, _file: file })
     }

@@ -46,3 +46,15 @@ pub fn is_any(repo: &Repo, git_dir: &Path) -> bool {
         .iter()
         .any(|file| is_alive(repo, file))
 }
+
+/// The queue leaves this for the guard to delete, and so learns whether a host has called that.
+const GUARD_AWAITED: &str = "msd-guard-awaited";
+
+pub fn await_guard(git_dir: &Path) -> Result<()> {
+    Ok(std::fs::write(git_dir.join(GUARD_AWAITED), "")?)
+}
+
+/// Ends the wait, and says whether there still was one.
+pub fn end_wait_for_guard(git_dir: &Path) -> bool {
+    std::fs::remove_file(git_dir.join(GUARD_AWAITED)).is_ok()
+}

@@ -77,7 +77,7 @@ impl Standing {
                 self.report = Some(note);
             }
             NoteKind::Stuck => self.report = Some(note),
-            NoteKind::Answered => {
+            NoteKind::Answered | NoteKind::Started => {
                 drop(self.report.take_if(|report| report.kind == NoteKind::Stuck))
             }
             NoteKind::Failed | NoteKind::HandedOver => {
@@ -106,7 +106,10 @@ impl Standing {
                     held.tip = note.tip;
                 }
             }
-            NoteKind::Aligned | NoteKind::Shelved | NoteKind::Logged { .. } => {}
+            NoteKind::Exited { .. }
+            | NoteKind::Aligned
+            | NoteKind::Shelved
+            | NoteKind::Logged { .. } => {}
         }
     }
 
@@ -140,6 +143,18 @@ impl Standing {
     /// When its worker reported that it is done, in microseconds since 1970.
     pub fn done_at(&self) -> Option<i64> {
         self.report.as_ref().filter(|note| note.kind == NoteKind::Done).map(|note| note.time)
+    }
+
+    /// Whether it is the queue, and not the worker, that has called the work stuck.
+    pub fn is_given_up(&self) -> bool {
+        self.report.as_ref().is_some_and(|note| note.author == Author::Queue)
+    }
+
+    /// The failure of this commit, unless its worker has reported it done again since.
+    pub fn unanswered_failure(&self) -> Option<&Note> {
+        self.failure
+            .as_ref()
+            .filter(|failure| self.returns.iter().any(|note| note.id == failure.id))
     }
 
     pub fn report(&self) -> Option<WorkerReport> {

@@ -202,6 +202,11 @@ impl Worktree {
         self.assignment.as_ref()?.published.as_ref()
     }
 
+    /// Whether the commit that it is on is the one that was last pushed.
+    pub fn is_published(&self) -> bool {
+        self.published().is_some_and(|published| Some(published.pushed) == self.head.commit)
+    }
+
     pub fn assigned_target(&self) -> Option<&Branch> {
         self.assignment.as_ref().map(|own| &own.target)
     }

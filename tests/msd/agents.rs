@@ -197,8 +197,10 @@ fn the_brief_has_what_a_worker_needs_in_400_words() {
     let many = "for n in $(seq 90); do put out-of-scope/idea-$n.md \"# An idea with a rather long title, number $n\"; done";
     lab.sh("r", &format!("{many}; git add .; git commit -qm ideas; git msd adopt a --update --task \"$(seq 900)\""));
     let brief = lab.sh("w", "git msd brief");
-    let besides_task =
-        brief.lines().filter(|line| !line.starts_with('>') && *line != "Your task:").flat_map(str::split_whitespace);
+    let besides_task = brief
+        .lines()
+        .filter(|line| !line.starts_with('>') && *line != "Your task:")
+        .flat_map(str::split_whitespace);
     assert!(
         (300..=400).contains(&besides_task.count())
             && brief.contains("more: ")

@@ -12,7 +12,7 @@ pub const BINARY: &str = env!("CARGO_BIN_EXE_git-msd");
 
 /// `put FILE [LINE…]` writes a file, `ci FILE [LINE…]` also commits it, `swap FILE SED` edits one,
 /// and `hook NAME CODE` writes a git hook.
-const PRELUDE: &str = r#"set -e
+pub const PRELUDE: &str = r#"set -e
 put() { f=$1; shift; mkdir -p "$(dirname "$f")"; [ $# = 0 ] && set -- "$f"; printf '%s\n' "$@" > "$f"; }
 ci() { put "$@"; git add -f -- "$1"; git commit -qm "write $1"; }
 swap() { sed "$2" "$1" > .swapped; mv .swapped "$1"; }

@@ -1,5 +1,6 @@
 //! Globs for paths and names, and lists of them in which `!` takes matches back.
 
+use std::cmp::Ordering;
 use std::fmt;
 use std::sync::OnceLock;
 
@@ -178,6 +179,20 @@ impl<const PATH: bool> Serialize for Glob<PATH> {
 impl<const PATH: bool> PartialEq for Glob<PATH> {
     fn eq(&self, other: &Self) -> bool {
         self.source == other.source
+    }
+}
+
+impl<const PATH: bool> Eq for Glob<PATH> {}
+
+impl<const PATH: bool> Ord for Glob<PATH> {
+    fn cmp(&self, other: &Self) -> Ordering {
+        self.as_str().cmp(other.as_str())
+    }
+}
+
+impl<const PATH: bool> PartialOrd for Glob<PATH> {
+    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
+        Some(self.cmp(other))
     }
 }
 

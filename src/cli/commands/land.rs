@@ -7,6 +7,7 @@ use crate::cli::owner_flags::{FetchFlag, Flags, GateFlags};
 use crate::commands::land;
 use crate::finding::Result;
 use crate::git::Strategy;
+use crate::landing::selection::Ready;
 use crate::landing::{self, Selection};
 use crate::render::Output;
 
@@ -54,7 +55,9 @@ pub struct Args {
 impl Args {
     pub fn run(&self, invocation: &Invocation) -> Result<Output> {
         let (selection, nothing) = match (self.ready, self.all) {
-            (true, _) => (Selection::Ready, "no worker has reported that it is done"),
+            (true, _) => {
+                (Selection::Ready(Ready::default()), "no worker has reported that it is done")
+            }
             (_, true) => (Selection::All, "no worktree has work to land"),
             _ => (Selection::Named(self.names.clone()), "no worktree has work to land"),
         };

@@ -17,6 +17,7 @@ mod lint;
 mod log;
 mod path;
 mod publish;
+mod queue;
 mod reap;
 mod records;
 mod repair;
@@ -54,6 +55,7 @@ pub enum Command {
     Land(land::Args),
     Revert(revert::Args),
     Publish(publish::Args),
+    Queue(queue::Args),
     Reap(reap::Args),
     Restore(restore::Args),
     Status(status::Args),
@@ -114,6 +116,7 @@ impl Command {
             Self::Path(args) => args.run(invocation),
             Self::Diff(args) => args.run(invocation),
             Self::Run(args) => args.run(invocation),
+            Self::Queue(args) => args.run(invocation),
             Self::Reap(args) => args.run(invocation),
             Self::Restore(args) => args.run(invocation),
             Self::Status(args) => args.run(invocation),

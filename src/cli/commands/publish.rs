@@ -7,6 +7,7 @@ use crate::cli::owner_flags::{FetchFlag, Flags, GateFlags};
 use crate::commands::publish;
 use crate::finding::Result;
 use crate::landing::Selection;
+use crate::landing::selection::Ready;
 use crate::render::Output;
 
 /// Verify a worktree's work as `land` does, and push its branch for a pull request
@@ -17,8 +18,11 @@ use crate::render::Output;
 #[command(after_help = "Example:\n  git msd publish api-client")]
 pub struct Args {
     /// Assignments' names, worktrees' paths, or their branches
-    #[arg(value_name = "NAME", required = true)]
+    #[arg(value_name = "NAME", required_unless_present = "ready", conflicts_with = "ready")]
     names: Vec<PathBuf>,
+    /// Publish those whose workers have reported that they are done
+    #[arg(long)]
+    ready: bool,
     /// The remote [default: where git would push, or the target's]
     #[arg(long, value_name = "NAME")]
     remote: Option<String>,
@@ -33,12 +37,18 @@ pub struct Args {
 impl Args {
     pub fn run(&self, invocation: &Invocation) -> Result<Output> {
         let request = publish::Request {
-            selection: Selection::Named(self.names.clone()),
+            selection: if self.ready {
+                Selection::Ready(Ready::default())
+            } else {
+                Selection::Named(self.names.clone())
+            },
             remote: self.remote.clone(),
             accept: self.gate.accept.clone(),
             verification: self.gate.verification(),
             fetch: self.fetch.is_set,
         };
-        self.flags.run(invocation, |transaction| publish::run(transaction, &request))
+        let output =
+            self.flags.run(invocation, |transaction| publish::run(transaction, &request))?;
+        Ok(output.or_say("no worker is done with work that has yet to be published"))
     }
 }

@@ -51,6 +51,7 @@ impl Args {
             selection: if self.all { Selection::All } else { Selection::Named(self.names.clone()) },
             rebase: self.rebase,
             hand_over: self.hand_over,
+            is_answer: !self.all,
             fetch: self.fetch.is_set,
             pull: self.pull,
             sets_up: !self.no_setup,

@@ -44,7 +44,8 @@ pub fn run(session: &Session) -> Result<Report> {
     let mut observed: Vec<_> = observed.collect();
 
     let mut findings = transaction::interrupted(repo);
-    findings.extend(outlook::fill_in(repo, &mut observed).err().iter().flat_map(Error::findings));
+    findings
+        .extend(outlook::fill_in(session, &mut observed).err().iter().flat_map(Error::findings));
     findings.extend(advice::among(repo, &observed));
 
     let mut rows = Vec::new();
@@ -65,7 +66,7 @@ pub fn run(session: &Session) -> Result<Report> {
     findings.extend(shared);
 
     findings.extend(task_files::double_claims(&rows));
-    findings.extend(overlap::find(repo, &rows).unwrap_or_else(|error| error.findings()));
+    findings.extend(overlap::find(session, &rows).unwrap_or_else(|error| error.findings()));
     if let Ok(policy) = policy {
         findings.extend(
             task_files::flips(session, &policy, &rows).unwrap_or_else(|error| error.findings()),

@@ -7,6 +7,8 @@ use super::row::Row;
 use crate::base::repo_path::RepoPath;
 use crate::finding::Result;
 use crate::git::{Oid, Repo};
+use crate::landing::settle::{Settler, Versions};
+use crate::session::Session;
 use crate::worktree::{Judgement, State, Work, Worktree};
 
 /// A row, with what it was made from.
@@ -25,7 +27,8 @@ struct UnlandedWork<'o> {
     merge_base: Option<Oid>,
 }
 
-pub fn fill_in(repo: &Repo, observed: &mut [Observed<'_>]) -> Result<()> {
+pub fn fill_in(session: &Session, observed: &mut [Observed<'_>]) -> Result<()> {
+    let repo = &session.repo;
     let mut works = Vec::new();
     for (index, Observed { row, judged, .. }) in observed.iter().enumerate() {
         if let Some(Judgement { work, .. }) = judged
@@ -38,7 +41,19 @@ pub fn fill_in(repo: &Repo, observed: &mut [Observed<'_>]) -> Result<()> {
 
     let spans: Vec<_> = works.iter().map(|unlanded| (unlanded.start, unlanded.work.tip)).collect();
     let counts = repo.line_counts(&spans)?;
-    let conflicts = conflicts(repo, &works)?;
+    let mut conflicts = conflicts(repo, &works)?;
+    for (UnlandedWork { index, work, merge_base, .. }, paths) in works.iter().zip(&mut conflicts) {
+        if let (Some(judged), Some(base), false) =
+            (&observed[*index].judged, merge_base, paths.is_empty())
+        {
+            let settler = Settler::towards(session, &judged.policy, &judged.target)?;
+            paths.retain(|path| {
+                !settler.would_settle(repo, path, || {
+                    Versions::in_commits(repo, [*base, work.onto, work.tip], path)
+                })
+            });
+        }
+    }
     let indices: Vec<_> = works.iter().map(|work| work.index).collect();
 
     for ((index, count), paths) in indices.into_iter().zip(counts).zip(conflicts) {

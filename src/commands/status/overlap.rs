@@ -9,6 +9,8 @@ use crate::base::repo_path::RepoPath;
 use crate::base::wording;
 use crate::finding::{Code, Finding, Result};
 use crate::git::{self, Files, Oid, Repo};
+use crate::landing::settle::{Settler, Versions};
+use crate::session::Session;
 
 /// Where many worktrees touch one path, each is compared with this many others, so that the work
 /// grows with their number and not with its square.
@@ -17,7 +19,8 @@ const NEIGHBOURS: usize = 8;
 /// Two rows, by their indices.
 type Pair = (usize, usize);
 
-pub fn find(repo: &Repo, rows: &[Row]) -> Result<Vec<Finding>> {
+pub fn find(session: &Session, rows: &[Row]) -> Result<Vec<Finding>> {
+    let repo = &session.repo;
     let shared = shared_paths(rows);
     let mut in_commits = committed_conflicts(repo, rows, &shared)?;
 
@@ -29,6 +32,7 @@ pub fn find(repo: &Repo, rows: &[Row]) -> Result<Vec<Finding>> {
         // Where either has an uncommitted edit, that is what counts.
         let mut conflicts = in_commits.remove(pair).unwrap_or_default();
         conflicts.retain(|path| !one.has_edited(path) && !other.has_edited(path));
+        conflicts.retain(|path| !is_settled(session, one, other, path).unwrap_or(false));
         for &path in paths {
             if (one.has_edited(path) || other.has_edited(path))
                 && edits_conflict(repo, one, other, path)?
@@ -51,6 +55,19 @@ pub fn find(repo: &Repo, rows: &[Row]) -> Result<Vec<Finding>> {
         (indices.iter().map(|&index| rows[index].name.as_str()).collect::<Vec<_>>(), paths)
     });
     Ok(named.filter_map(|(names, paths)| finding(&names, paths)).collect())
+}
+
+/// Whether the conflict of their commits in `path` will need no author.
+fn is_settled(session: &Session, one: &Row, other: &Row, path: &RepoPath) -> Option<bool> {
+    let repo = &session.repo;
+    let target = one.target.as_ref()?;
+    let policy = session.policy_on(Some(target)).ok()?;
+    let commits = [repo.merge_base(one.head?, other.head?).ok()??, one.head?, other.head?];
+    Some(
+        Settler::towards(session, &policy, target)
+            .ok()?
+            .would_settle(repo, path, || Versions::in_commits(repo, commits, path)),
+    )
 }
 
 fn finding(names: &[&str], paths: &[RepoPath]) -> Option<Finding> {

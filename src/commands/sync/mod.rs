@@ -52,20 +52,21 @@ fn sync(transaction: &Transaction<'_>, selected: &Worktree, request: &Request) -
         }
     }
 
-    let subject = Subject::of(repo, &worktree, &judged)?;
+    let subject = Subject::of(session, &worktree, &judged)?;
     let source = if request.pull {
         Incoming::published(session, &worktree, subject.assignment)?
     } else {
         Incoming::of(session, &worktree, subject.assignment, &planned, request.fetch)?
     };
-    let route = subject.route(repo, &source, request)?;
+    let (route, settled) = subject.route(transaction, &source, request)?;
 
     let syncing = Syncing {
         subject,
         source,
         route,
+        settled,
         message: request.message.clone(),
-        is_answer: request.selection.is_named(),
+        is_answer: request.is_answer,
     };
     syncing.require_room(repo)?;
     transaction.carry_out(&syncing)?;

@@ -11,6 +11,8 @@ pub struct Request {
     pub sets_up: bool,
     /// Whether it is the published branch that comes in, and not the target.
     pub pull: bool,
+    /// Whether it answers a `stuck` report, as it does when the owner has named the worktree.
+    pub is_answer: bool,
     /// For the merge commit.
     pub message: Option<String>,
 }

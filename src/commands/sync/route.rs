@@ -7,7 +7,10 @@ use crate::finding::{Code, Context, Finding, Hint, Result, hint, refuse_on_error
 use crate::git::{Branch, Checkout, Conflicts, Merged, Oid, Repo};
 use crate::landing::message;
 use crate::landing::rebase::{self, Rebased};
+use crate::landing::settle::{Settled, Settler, TargetSide};
+use crate::session::Session;
 use crate::store::Assignment;
+use crate::transaction::Transaction;
 use crate::worktree::{Judgement, Work, Worktree, problems};
 
 /// A worktree that is fit to be synced.
@@ -16,6 +19,7 @@ pub struct Subject<'w> {
     pub assignment: &'w Assignment,
     pub checkout: &'w Checkout,
     pub tip: Oid,
+    pub settler: Settler<'w>,
 }
 
 /// How the source comes in.
@@ -35,7 +39,8 @@ pub enum Route {
 }
 
 impl<'w> Subject<'w> {
-    pub fn of(repo: &Repo, worktree: &'w Worktree, judged: &Judgement) -> Result<Self> {
+    pub fn of(session: &Session, worktree: &'w Worktree, judged: &'w Judgement) -> Result<Self> {
+        let repo = &session.repo;
         let (Some(assignment), Some(checkout)) = (&worktree.assignment, worktree.sound()) else {
             refuse_on_error(worktree.unfit())?;
             let finding = match worktree.sound() {
@@ -55,24 +60,33 @@ impl<'w> Subject<'w> {
         refuse_on_error(blocks.cloned())?;
 
         let tip = worktree.head.commit.context("its HEAD names no commit")?;
-        Ok(Self { worktree, assignment, checkout, tip })
+        let settler = Settler::towards(session, &judged.policy, &judged.target)?;
+        Ok(Self { worktree, assignment, checkout, tip, settler })
     }
 
-    pub fn route(&self, repo: &Repo, source: &Incoming, request: &Request) -> Result<Route> {
+    /// With the conflicts that are settled on that way.
+    pub fn route(
+        &self,
+        transaction: &Transaction<'_>,
+        source: &Incoming,
+        request: &Request,
+    ) -> Result<(Route, Settled)> {
+        let repo = transaction.repo;
+        let plain = |route| Ok((route, Settled::default()));
         let work = source.base().map(|base| &base.work);
         if let Some(work) = work.filter(|work| !work.is_plain()) {
-            return self.leaving_history_behind(repo, source, work, request);
+            return self.leaving_history_behind(transaction, source, work, request);
         }
 
         if repo.contains(self.tip, source.commit)? {
-            return Ok(Route::Nothing);
+            return plain(Route::Nothing);
         }
         if repo.contains(source.commit, self.tip)? {
-            return Ok(Route::FastForward);
+            return plain(Route::FastForward);
         }
         if let Some(work) = work.filter(|_| request.rebase) {
             match rebase::rebase(repo, self.worktree, &work.commits, source.commit) {
-                Ok(rebased) => return Ok(Route::Rebase(rebased)),
+                Ok(rebased) => return plain(Route::Rebase(rebased)),
                 // A merge may manage what a rebase cannot, and only a merge can be handed over.
                 Err(error) if error.is_refusal() && request.hand_over => {}
                 Err(error) => {
@@ -84,31 +98,35 @@ impl<'w> Subject<'w> {
             }
         }
 
-        match self.merged(repo, source, self.last_pushed(repo, source)?)? {
-            Merged::Tree(tree) => Ok(Route::Merge { tree }),
-            Merged::Conflicts(conflicts) => self.conflicted(source, conflicts, request),
+        let (merged, settled) =
+            self.settled(transaction, source, self.last_pushed(repo, source)?, request)?;
+        match merged {
+            Merged::Tree(tree) => Ok((Route::Merge { tree }, settled)),
+            Merged::Conflicts(conflicts) => Ok((Route::HandOver(conflicts), settled)),
         }
     }
 
     /// For a branch whose history holds more than its work: what was squashed, dropped or abandoned.
     fn leaving_history_behind(
         &self,
-        repo: &Repo,
+        transaction: &Transaction<'_>,
         source: &Incoming,
         work: &Work,
         request: &Request,
-    ) -> Result<Route> {
-        let tree = match self.merged(repo, source, work.start)? {
-            Merged::Tree(tree) => tree,
-            Merged::Conflicts(conflicts) => return self.conflicted(source, conflicts, request),
-        };
-        Ok(match rebase::copy(repo, work, tree)? {
-            Some(copy) => Route::Rebase(copy),
-            None => Route::Squash {
-                tree,
-                message: message::for_squash(repo, self.worktree, &work.commits)?,
+    ) -> Result<(Route, Settled)> {
+        let repo = transaction.repo;
+        let (merged, settled) = self.settled(transaction, source, work.start, request)?;
+        let route = match merged {
+            Merged::Conflicts(conflicts) => Route::HandOver(conflicts),
+            Merged::Tree(tree) => match rebase::copy(repo, work, tree)? {
+                Some(copy) => Route::Rebase(copy),
+                None => Route::Squash {
+                    tree,
+                    message: message::for_squash(repo, self.worktree, &work.commits)?,
+                },
             },
-        })
+        };
+        Ok((route, settled))
     }
 
     /// After a rebase, a pull brings in only what others have added to the last push. The older
@@ -133,18 +151,44 @@ impl<'w> Subject<'w> {
         }
     }
 
-    fn conflicted(
+    /// The merge, with what needs no author settled. Refuses what is left, unless that is to be handed over.
+    fn settled(
         &self,
+        transaction: &Transaction<'_>,
         source: &Incoming,
-        conflicts: Conflicts,
+        start: Option<Oid>,
         request: &Request,
-    ) -> Result<Route> {
-        if request.hand_over {
-            return Ok(Route::HandOver(conflicts));
-        }
+    ) -> Result<(Merged, Settled)> {
+        let repo = transaction.repo;
+        let whole = self.merged(repo, source, start)?;
+        let conflicts = match self.settler.settle(repo, whole.clone(), TargetSide::Theirs)? {
+            (Merged::Tree(tree), settled) => {
+                return match settled.regenerate(
+                    transaction,
+                    self.worktree,
+                    &self.assignment.target,
+                    tree,
+                ) {
+                    Ok(tree) => Ok((Merged::Tree(tree), settled)),
+                    Err(error) if error.has(Code::Conflict) && request.hand_over => {
+                        transaction.remark(error.findings().into_iter().map(Finding::into_warning));
+                        Ok((whole, Settled::default()))
+                    }
+                    Err(error) => {
+                        Err(error.with_hint_for(Code::Conflict, self.hand_over_hint(source)))
+                    }
+                };
+            }
+            partly if request.hand_over => return Ok(partly),
+            (Merged::Conflicts(conflicts), _) => conflicts,
+        };
+
         let message =
-            format!("it conflicts with {} in {}", source.name, wording::list(conflicts.paths));
-        Err(Finding::error(Code::Conflict, message).hint(self.hand_over_hint(source)).into())
+            format!("it conflicts with {} in {}", source.name, wording::list(&conflicts.paths));
+        let suggestion = self.settler.suggestion(repo, &conflicts);
+        Err(Finding::error(Code::Conflict, message)
+            .hint(hint!("{}{suggestion}", self.hand_over_hint(source)))
+            .into())
     }
 
     fn hand_over_hint(&self, source: &Incoming) -> Hint {

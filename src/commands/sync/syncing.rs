@@ -8,6 +8,7 @@ use crate::base::repo_path::RepoPath;
 use crate::base::wording;
 use crate::finding::{Code, Finding, Result, refuse_on_error};
 use crate::git::{Change, Oid, Repo, Scope};
+use crate::landing::settle::Settled;
 use crate::landing::{rebase, remember};
 use crate::steps::{Done, DoneKind, Effects, HandOver, HeadMove, NewCommit, Synced, detail};
 use crate::store::{Assignment, Author, Note, NoteKind, Parent, Published};
@@ -21,6 +22,7 @@ pub struct Syncing<'w> {
     pub subject: Subject<'w>,
     pub source: Incoming,
     pub route: Route,
+    pub settled: Settled,
     pub message: Option<String>,
     /// Whether the owner has named the worktree, and so answers a `stuck` report.
     pub is_answer: bool,
@@ -199,7 +201,7 @@ impl Syncing<'_> {
         if !rivals.is_empty() {
             text += &format!("; the other side is from {}", wording::list(rivals));
         }
-        Ok(text)
+        Ok(text + &self.subject.settler.advice_for_worker(paths))
     }
 
     fn done(&self, commit: Oid) -> Done {
@@ -218,7 +220,7 @@ impl Syncing<'_> {
 
 impl Plan for Syncing<'_> {
     fn warnings(&self) -> Vec<Finding> {
-        let mut warnings = Vec::new();
+        let mut warnings = self.settled.notes();
         if let Some(parent) = self.source.base().and_then(|base| base.lost_parent.as_ref()) {
             let message = format!("{parent} has gone without landing, so its work is taken out");
             warnings.push(Finding::warning(Code::Missing, message));
@@ -239,7 +241,7 @@ impl Plan for Syncing<'_> {
 
     fn apply(&self, transaction: &Transaction<'_>) -> Result<Done> {
         let repo = transaction.repo;
-        let Subject { worktree, assignment, checkout, tip } = self.subject;
+        let Subject { worktree, assignment, checkout, tip, .. } = self.subject;
         if self.rewrites() {
             rebase::ask_hook(transaction, checkout, self.source.commit)?;
         }
@@ -252,6 +254,7 @@ impl Plan for Syncing<'_> {
             worktree,
             remember::events(worktree, &assignment.landings, &self.assignment().landings),
         );
+        effects.log(worktree, self.settled.events(worktree));
         effects.log(worktree, detail::event(&done));
         if self.is_answer {
             effects.note_answer(repo, worktree)?;

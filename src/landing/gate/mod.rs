@@ -44,6 +44,17 @@ impl<'t> Gate<'t> {
         Self { transaction, asked, memory: Memory::default() }
     }
 
+    /// Whether `verify` will see what goes to `target`.
+    pub fn is_on(&self, target: &Branch) -> Result<bool> {
+        let verify = project_commands::find(
+            self.transaction.session,
+            target,
+            Phase::Verify,
+            self.asked.command.as_deref(),
+        )?;
+        Ok(verify.is_some() && !self.asked.is_skipped)
+    }
+
     /// Refuses commands that are not trusted.
     pub fn access(&'t self, target: &Branch) -> Result<Access<'t>> {
         let session = self.transaction.session;

@@ -47,7 +47,8 @@ impl Judge {
 
         let (sender, last_errors) = mpsc::channel();
         std::thread::spawn(move || sender.send(end_of(&mut errors)));
-        let streams = ChildStreams { input: Some(input), errors: Some(error_writer) };
+        let streams =
+            ChildStreams { input: Some(input), errors: Some(error_writer), on_start: None };
         let ending = process_group::run(
             command,
             streams,

@@ -1,8 +1,10 @@
 //! How a change loosens the policy's own files: roles, worktrees, lint, commands and task state.
 
+use crate::policy::Deliver;
 use std::collections::BTreeSet;
 
 use super::{Comparison, dropped};
+use crate::base::pattern::PathGlob;
 use crate::base::wording::list;
 use crate::policy::{File, StateKind};
 
@@ -94,6 +96,21 @@ impl Comparison<'_> {
         if before.needs_review() && !after.needs_review() {
             self.setting("lets work land without a review".into(), File::Worktrees, &["review"]);
         }
+        if before.deliver == Deliver::Publish && after.deliver == Deliver::Land {
+            self.setting(
+                "lets work land without a pull request".into(),
+                File::Worktrees,
+                &["deliver"],
+            );
+        }
+        let settled = widened(&before.keep_both, &after.keep_both);
+        if !settled.is_empty() {
+            self.setting(
+                format!("lets conflicts in {} be settled unread", list(settled)),
+                File::Worktrees,
+                &["keep_both"],
+            );
+        }
         self.lost(before.protected(), after.protected(), File::Worktrees, &["protected"]);
         self.lost(
             before.agent_branches(),
@@ -102,13 +119,7 @@ impl Comparison<'_> {
             &["agent_branches"],
         );
 
-        let mut more = dropped(after.disposable(), before.disposable());
-        more.retain(|glob| !glob.is_negated());
-        more.extend(
-            dropped(before.disposable(), after.disposable())
-                .into_iter()
-                .filter(|glob| glob.is_negated()),
-        );
+        let more = widened(before.disposable(), after.disposable());
         if !more.is_empty() {
             self.setting(
                 format!("lets reap delete {}", list(more)),
@@ -145,7 +156,11 @@ impl Comparison<'_> {
         let after = self.after.commands.entries();
         for key in BTreeSet::from_iter(before.keys().chain(after.keys())) {
             if before.get(key) != after.get(key) {
-                self.setting(format!("changes the project's `{key}`"), File::Commands, &[key]);
+                self.setting(
+                    format!("changes the project's `{key}`"),
+                    File::Commands,
+                    &key.splitn(2, '.').collect::<Vec<_>>(),
+                );
             }
         }
     }
@@ -198,4 +213,10 @@ impl Comparison<'_> {
             }
         }
     }
+}
+
+/// The globs that are new, and the exclusions that are gone.
+fn widened<'g>(before: &'g [PathGlob], after: &'g [PathGlob]) -> Vec<&'g PathGlob> {
+    let new = dropped(after, before).into_iter().filter(|glob| !glob.is_negated());
+    new.chain(dropped(before, after).into_iter().filter(|glob| glob.is_negated())).collect()
 }

@@ -1,0 +1,157 @@
+//! The owner's commands, as the queue gives them. Each is one transaction, on a fresh view.
+
+use crate::policy::Deliver;
+use crate::store::Claim;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use jiff::Timestamp;
+
+use super::task::Task;
+use crate::commands::{land, publish, reap, sync};
+use crate::finding::{Next, Result};
+use crate::git::{Scope, Strategy};
+use crate::landing::gate::Verification;
+use crate::landing::selection::Ready;
+use crate::landing::{self, Selection};
+use crate::lifecycle::removable::Asked;
+use crate::session::Environment;
+use crate::steps::Action;
+use crate::store::Name;
+use crate::transaction::{Mode, Outcome, Progress, RunOptions, Transaction};
+use crate::worktree::problems;
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum JobKind {
+    Sync,
+    Reap,
+    Deliver,
+}
+
+pub struct Job {
+    pub kind: JobKind,
+    pub tasks: Vec<Task>,
+    /// Those that go to the gate even if they have failed there as they are.
+    pub again: Vec<Name>,
+    pub claims: Vec<Claim>,
+}
+
+/// The log tells how a job is getting on.
+struct Silent;
+
+impl Progress for Silent {
+    fn waiting(&self, _why: &str) {}
+
+    fn step(&self, _done: usize, _total: usize, _name: &str) {}
+}
+
+impl Job {
+    /// Whatever goes wrong is among the outcome's findings.
+    pub fn run(&self, environment: &Environment) -> Outcome {
+        let options = RunOptions {
+            mode: Mode::new(false),
+            patience: Some(Duration::MAX),
+            command: Next::owner("queue"),
+            owner_mark: None,
+            progress: &Silent,
+        };
+        let session =
+            options.mode.open(&Environment { now: Timestamp::now(), ..environment.clone() });
+        let outcome = session.and_then(|session| {
+            Transaction::run(&session, &options, |transaction| self.give(transaction))
+        });
+        outcome.unwrap_or_else(|error| Outcome { findings: error.findings(), ..Outcome::default() })
+    }
+
+    fn give<'t>(&self, transaction: &'t Transaction<'t>) -> Result<()> {
+        let names = || self.tasks.iter().map(|task| PathBuf::from(task.name().as_str())).collect();
+        match self.kind {
+            JobKind::Reap => reap::run(
+                transaction,
+                &reap::Request {
+                    names: names(),
+                    asked: Asked::Named,
+                    tears_down: true,
+                    fetch: false,
+                },
+            ),
+            JobKind::Sync => self.tasks.iter().try_for_each(|task| sync(transaction, task)),
+            JobKind::Deliver => self.deliver(transaction),
+        }
+    }
+
+    fn deliver<'t>(&self, transaction: &'t Transaction<'t>) -> Result<()> {
+        let (mut to_land, mut to_publish) = (Vec::new(), Vec::new());
+        for task in &self.tasks {
+            // A policy that cannot be read is for `land` to refuse.
+            let policy = transaction.session.policy_on(Some(&task.assignment.target));
+            let is_published =
+                policy.is_ok_and(|policy| policy.worktrees.deliver == Deliver::Publish);
+            if is_published { &mut to_publish } else { &mut to_land }.push(task.name().clone());
+        }
+        let ready =
+            |among| Selection::Ready(Ready { among: Some(among), again: self.again.clone() });
+
+        if !to_publish.is_empty() {
+            let request = publish::Request {
+                selection: ready(to_publish),
+                remote: None,
+                accept: Vec::new(),
+                verification: Verification::default(),
+                fetch: false,
+            };
+            publish::run(transaction, &request)?;
+        }
+        if !to_land.is_empty() {
+            let landing = landing::Request {
+                selection: ready(to_land),
+                into: None,
+                accept: Vec::new(),
+                strategy: None,
+                message: None,
+                batch: true,
+            };
+            land::run(
+                transaction,
+                &land::Request {
+                    landing,
+                    verification: Verification::default(),
+                    fetch: false,
+                    reap: true,
+                },
+            )?;
+        }
+
+        // `--ready` passes in silence over a report that an edit has withdrawn.
+        let is_delivered = |task: &&Task| {
+            [Action::Landed, Action::Published, Action::Reaped]
+                .into_iter()
+                .any(|action| transaction.has_done(&task.worktree.name, action))
+        };
+        for task in self.tasks.iter().filter(|task| !is_delivered(task)) {
+            if let Some(checkout) = task.worktree.sound()
+                && let Ok(dirt) = transaction.repo.dirt(checkout, Scope::Quick)
+            {
+                transaction.remark(
+                    problems::dirty(checkout, &dirt).map(|finding| finding.about(task.name())),
+                );
+            }
+        }
+        Ok(())
+    }
+}
+
+fn sync(transaction: &Transaction<'_>, task: &Task) -> Result<()> {
+    let policy = transaction.session.policy_on(Some(&task.assignment.target));
+    let request = sync::Request {
+        selection: Selection::Named(vec![task.name().as_str().into()]),
+        rebase: policy.is_ok_and(|policy| policy.worktrees.strategy() == Strategy::FfOnly),
+        hand_over: true,
+        fetch: false,
+        sets_up: true,
+        pull: false,
+        is_answer: false,
+        message: None,
+    };
+    sync::run(transaction, &request)
+}

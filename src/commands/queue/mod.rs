@@ -1,0 +1,76 @@
+//! `queue`: taking the assignments to their end, as a loop over the owner's other commands.
+//!
+//! Each pass observes the tasks afresh, and `decide` gives each its next step. Agents run in threads
+//! of their own, and so does the one job of the moment: a sync, a reap or a landing. A task is claimed
+//! for as long as either lasts. All that must outlive the process is in the worktrees' notes.
+
+mod agent;
+mod decide;
+mod job;
+mod left;
+mod pulse;
+mod refusals;
+mod request;
+mod runner;
+mod task;
+
+pub use agent::AgentCommand;
+pub use request::{Audience, Report, Request, Scene};
+use std::collections::HashSet;
+use std::path::Path;
+
+use crate::finding::{Code, Finding, Next, Result, refuse_on_error};
+use crate::git::Repo;
+use crate::landing::Selection;
+use crate::landing::selection::Ready;
+use crate::policy::Phase;
+use crate::project_commands;
+use crate::session::Session;
+use crate::store::{Former, Name};
+use crate::worktree::Worktree;
+use runner::Runner;
+
+pub fn run(session: &Session, request: &Request, audience: &dyn Audience) -> Result<Report> {
+    session.caller()?.require_owner(&Next::owner("queue"), &session.repo.project_folder())?;
+    refuse_on_error(session.repo.here.mismatch(&session.environment.git))?;
+
+    let mut names = Vec::new();
+    for typed in &request.names {
+        let worktree = match Worktree::find(session, typed) {
+            Err(_) if has_been_reaped(&session.repo, typed) => continue,
+            found => found?,
+        };
+        let unassigned = || {
+            Finding::error(Code::Unassigned, "it has no assignment")
+                .about(&worktree.name)
+                .hint(worktree.command("adopt"))
+        };
+        names.push(worktree.assignment.as_ref().ok_or_else(unassigned)?.name.clone());
+    }
+    names.sort();
+    names.dedup();
+    let selection = Selection::Ready(Ready {
+        among: (!request.names.is_empty()).then_some(names),
+        again: Vec::new(),
+    });
+    require_trust(session, &selection)?;
+    Runner::new(session, request, selection, audience)?.run()
+}
+
+/// Such a name is from an earlier run of the same command line.
+fn has_been_reaped(repo: &Repo, typed: &Path) -> bool {
+    Name::new(&typed.to_string_lossy())
+        .is_ok_and(|name| matches!(Former::named(repo, &name), Ok(Some(_))))
+}
+
+/// The owner should hear of this now, and not find in the morning that nothing could land.
+fn require_trust(session: &Session, selection: &Selection) -> Result<()> {
+    let worktrees = selection.found(session)?;
+    for target in worktrees.iter().filter_map(Worktree::assigned_target).collect::<HashSet<_>>() {
+        // Any other trouble with a target holds up only its own tasks.
+        if let Ok(Some(verify)) = project_commands::find(session, target, Phase::Verify, None) {
+            verify.trusted()?;
+        }
+    }
+    Ok(())
+}

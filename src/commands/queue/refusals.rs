@@ -1,0 +1,73 @@
+//! What the commands have refused, so that each is asked again only when something has changed.
+//! Forgetting it costs only time.
+
+use std::collections::HashMap;
+use std::time::{Duration, Instant};
+
+use super::decide::Refusal;
+use super::task::{Revision, Task};
+use crate::finding::{Code, Finding};
+use crate::git::{Oid, Repo};
+use crate::store::Name;
+
+/// With `--watch`, a refusal is tried again after this long, since a person may have mended its cause.
+const MEMORY: Duration = Duration::from_secs(60);
+
+#[derive(Default)]
+pub struct Refusals(HashMap<Name, Refused>);
+
+struct Refused {
+    kind: Refusal,
+    findings: Vec<Finding>,
+    revision: Revision,
+    target_tip: Option<Oid>,
+    time: Instant,
+}
+
+impl Refusal {
+    pub fn of_delivery(findings: &[Finding]) -> Self {
+        let has = |codes: &[Code]| {
+            findings.iter().any(|finding| finding.is_error() && codes.contains(&finding.code))
+        };
+        if has(&[Code::BreaksRule, Code::DeniedPath, Code::ConflictMarkers, Code::Dirty]) {
+            Self::Mendable
+        } else if has(&[Code::Conflict, Code::Diverged]) {
+            Self::Conflict
+        } else {
+            Self::Other
+        }
+    }
+}
+
+impl Refusals {
+    /// `task` is as it was before the command, so the entry lapses if that has changed it.
+    pub fn add(&mut self, repo: &Repo, task: &Task, kind: Refusal, findings: Vec<Finding>) {
+        let target_tip = repo.tip(&task.assignment.target).ok().flatten();
+        self.0.insert(
+            task.name().clone(),
+            Refused { kind, findings, revision: task.revision(), target_tip, time: Instant::now() },
+        );
+    }
+
+    fn of(&self, task: &Task) -> Option<&Refused> {
+        self.0.get(task.name()).filter(|refused| refused.revision == task.revision())
+    }
+
+    /// A target that has moved may take what it refused, but is no reason to delay work on its way back.
+    pub fn standing(&self, repo: &Repo, task: &Task, expires: bool) -> Option<Refusal> {
+        let refused = self.of(task)?;
+        let has_moved = || repo.tip(&task.assignment.target).ok().flatten() != refused.target_tip;
+        let has_lapsed = expires && refused.time.elapsed() > MEMORY
+            || refused.kind == Refusal::Other && has_moved();
+        (!has_lapsed).then_some(refused.kind)
+    }
+
+    /// Whether a command has been given the task as it is now.
+    pub fn has_seen(&self, task: &Task) -> bool {
+        self.of(task).is_some()
+    }
+
+    pub fn findings(&self, task: &Task) -> Vec<Finding> {
+        self.of(task).map(|refused| refused.findings.clone()).unwrap_or_default()
+    }
+}
