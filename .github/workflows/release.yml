@@ -12,8 +12,9 @@ jobs:
     strategy:
       matrix:
         include:
-          - { os: ubuntu-22.04, target: x86_64-unknown-linux-gnu }
-          - { os: ubuntu-22.04-arm, target: aarch64-unknown-linux-gnu }
+          # zig links against the glibc that is named, whichever the runner has.
+          - { os: ubuntu-24.04, target: x86_64-unknown-linux-gnu, flags: --zig --compatibility manylinux_2_28 }
+          - { os: ubuntu-24.04-arm, target: aarch64-unknown-linux-gnu, flags: --zig --compatibility manylinux_2_28 }
           - { os: macos-latest, target: aarch64-apple-darwin }
           - { os: windows-latest, target: x86_64-pc-windows-msvc }
     runs-on: ${{ matrix.os }}
@@ -24,14 +25,14 @@ jobs:
       - uses: actions/checkout@v5
       - run: rustup toolchain install 1.95 --profile minimal && rustup default 1.95
       - name: Build the binary and its wheel
-        run: pipx run --spec 'maturin>=1.9,<2' maturin build --release --out dist
+        run: pipx run --spec 'maturin[zig]>=1.9,<2' maturin build --release --out dist --target ${{ matrix.target }} ${{ matrix.flags }}
       - name: Try the wheel
         run: |
           pipx install dist/*.whl
           test "$(git-msd --version)" = "git-msd ${GITHUB_REF_NAME#v}"
           bash .ci/day
       - name: Pack the binary
-        run: bash .ci/pack "target/release/git-msd$SUFFIX" ${{ matrix.target }} dist
+        run: bash .ci/pack "target/${{ matrix.target }}/release/git-msd$SUFFIX" ${{ matrix.target }} dist
         env:
           SUFFIX: ${{ runner.os == 'Windows' && '.exe' || '' }}
       - uses: actions/upload-artifact@v4

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 
 use jiff::Timestamp;
 
+use crate::base::escape::uri;
 use crate::finding::{Code, Context, Finding, Next, Result};
 use crate::git::{GitEnvironment, OWNER_MARK};
 use crate::policy::{Narrowing, RoleName};
@@ -85,7 +86,12 @@ impl Invocation {
     }
 
     pub fn view(&self) -> View {
-        View { format: self.format, width: width(), now: self.environment.now }
+        View {
+            format: self.format,
+            width: width(),
+            now: self.environment.now,
+            files_on_the_web: files_on_the_web(),
+        }
     }
 }
 
@@ -101,6 +107,26 @@ fn git_environment(folder: &Path) -> GitEnvironment {
             .flat_map(std::env::split_paths)
             .collect(),
         config_parameters: text_variable("GIT_CONFIG_PARAMETERS"),
+    }
+}
+
+/// At the commit that a job of GitHub's or GitLab's is for.
+fn files_on_the_web() -> Option<String> {
+    let link = |project: String, files: &str, commit: &str| {
+        let (scheme, rest) =
+            project.split_once("://").filter(|(scheme, _)| ["http", "https"].contains(scheme))?;
+        let (host, path) = rest.split_once('/')?;
+        let host: Vec<_> = host.split(':').map(uri).collect();
+        Some(format!(
+            "{scheme}://{}/{}/{files}/{}/",
+            host.join(":"),
+            uri(path),
+            uri(&text_variable(commit)?)
+        ))
+    };
+    match text_variable("GITHUB_SERVER_URL").zip(text_variable("GITHUB_REPOSITORY")) {
+        Some((server, project)) => link(format!("{server}/{project}"), "blob", "GITHUB_SHA"),
+        None => link(text_variable("CI_PROJECT_URL")?, "-/blob", "CI_COMMIT_SHA"),
     }
 }
 

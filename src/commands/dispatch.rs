@@ -6,8 +6,8 @@ use crate::base::escape::shell;
 use crate::base::limits::SETTINGS_BYTES;
 use crate::base::repo_path::RepoPath;
 use crate::base::{disk, wording};
-use crate::finding::{Code, Context, Error, Finding, Result, hint, refuse_on_error};
-use crate::git::{Branch, Files, Oid, Repo};
+use crate::finding::{Code, Context, Error, Finding, Next, Result, Who, hint, refuse_on_error};
+use crate::git::{Branch, Files, Oid, RemoteBranch, Repo};
 use crate::landing::upstream;
 use crate::lifecycle::{Setup, Terms};
 use crate::steps::{Action, Creation, Done, DoneKind, Start};
@@ -66,16 +66,20 @@ pub fn run(transaction: &Transaction<'_>, request: &Request) -> Result<()> {
         assignment.stack_on(parent, assignment.base);
     }
 
-    let start = chosen.map_or(Ok(Start::AtBase), |branch| start_of(repo, &assignment, &branch))?;
+    let (start, fork) =
+        chosen.map_or(Ok((Start::AtBase, None)), |branch| start_of(repo, &assignment, &branch))?;
     if let (Some(tip), None) = (start.commit(), &terms.base) {
         // Work that has begun cannot be said to start from the owner's HEAD.
-        let fork = repo.merge_base(tip, repo.require_tip(&assignment.target)?)?;
-        assignment.rest_on(repo, fork.unwrap_or(tip))?;
+        let shared = repo.merge_base(tip, repo.require_tip(&assignment.target)?)?;
+        assignment.rest_on(repo, shared.unwrap_or(tip))?;
     }
 
     let dispatch = plan(owner, assignment, start, true)?;
     let assignment = &dispatch.creation.assignment;
     let setup = Setup::find(owner.session, &assignment.target, request.sets_up)?;
+    if let Some(fork) = fork.filter(|_| !transaction.is_dry_run()) {
+        repo.track(&fork)?;
+    }
     transaction.carry_out(&dispatch)?;
     setup.run(transaction, assignment)
 }
@@ -97,14 +101,36 @@ fn bad_branch(text: &str) -> Error {
         .into()
 }
 
-/// A chosen branch is taken as it is, if it exists here or only on the remote.
-fn start_of(repo: &Repo, assignment: &Assignment, branch: &Branch) -> Result<Start> {
+/// A chosen branch is taken as it is, if it exists here or only on a remote. If that is not the
+/// remote that it would be pushed to, it comes with the branch to track.
+fn start_of(
+    repo: &Repo,
+    assignment: &Assignment,
+    branch: &Branch,
+) -> Result<(Start, Option<RemoteBranch>)> {
     if let Some(tip) = repo.tip(branch)? {
-        return Ok(Start::Existing(tip));
+        return Ok((Start::Existing(tip), None));
     }
-    let remote =
-        assignment.remote_branch(repo).map(|remote| repo.last_seen(&remote)).transpose()?;
-    Ok(remote.flatten().map_or(Start::AtBase, Start::At))
+    if let Some(tip) =
+        assignment.remote_branch(repo).map(|usual| repo.last_seen(&usual)).transpose()?.flatten()
+    {
+        return Ok((Start::At(tip), None));
+    }
+
+    match &repo.on_remotes(branch)?[..] {
+        [] => Ok((Start::AtBase, None)),
+        [(only, tip)] => Ok((Start::At(*tip), Some(only.clone()))),
+        several @ [(first, _), ..] => {
+            let message = format!(
+                "several remotes have that branch: {}",
+                wording::list(several.iter().map(|(name, _)| name))
+            );
+            let track = Next::new(Who::Owner, "git branch --track").arg(branch).arg(first);
+            Err(Finding::error(Code::NotFound, message)
+                .hint(format!("choose one first, as with `{track}`"))
+                .into())
+        }
+    }
 }
 
 /// Takes the base and the target from another assignment's work.

@@ -3,6 +3,7 @@
 
 pub mod adopt;
 pub mod align;
+pub mod anchor;
 pub mod brief;
 pub mod check;
 pub mod dispatch;

@@ -32,6 +32,7 @@ pub fn take(environment: &Environment, listener: String) -> Result<News> {
     let mut untold = Vec::new();
     for note in notes::all(&checkout.git_dir)? {
         if note.kind.is_return() && told.mark(&note.id)? {
+            Told::anyone(&checkout.git_dir).mark(&note.id)?;
             untold.push(note.id);
         }
     }

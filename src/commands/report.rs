@@ -1,17 +1,18 @@
 //! `report`: a worker tells the owner that it is done, or stuck.
 
-use crate::store::Claim;
 use serde::Serialize;
 
 use crate::base::capability::Capability;
-use crate::finding::{Code, Context, Error, Finding, Result, hint, refuse_on_error};
-use crate::git::Checkout;
+use crate::finding::{
+    Code, Context, Error, Finding, Next, Result, Severity, hint, refuse_on_error,
+};
+use crate::git::{Checkout, Repo};
 use crate::landing::merge::{Extent, Merge};
 use crate::landing::objections;
 use crate::policy::Phase;
 use crate::project_commands;
 use crate::session::{Caller, Environment, Session};
-use crate::store::{Author, Note, ReportKind, WorkerReport};
+use crate::store::{Author, Claim, Note, NoteKind, ReportKind, Told, WorkerReport, running};
 use crate::worktree::returns::Return;
 use crate::worktree::stack::{self, StackedOn};
 use crate::worktree::{Judgement, Planned, State, WorkerCheck, Worktree, state};
@@ -31,7 +32,10 @@ pub fn run(environment: &Environment, kind: ReportKind, note: Option<String>) ->
 
     // Being stuck can be said whatever else is wrong.
     let findings = match kind {
-        ReportKind::Done => check_as_land_would(&session, &worktree)?,
+        ReportKind::Done => {
+            refuse_on_error(unheard_reviews(repo, &worktree)?)?;
+            check_as_land_would(&session, &worktree)?
+        }
         ReportKind::Stuck => Vec::new(),
     };
 
@@ -43,6 +47,31 @@ pub fn run(environment: &Environment, kind: ReportKind, note: Option<String>) ->
     Note::new(Author::Worker, kind.into(), tip, note.clone()).add_to(repo, &checkout.git_dir)?;
     let report = WorkerReport { kind, note, tip };
     Ok(Report { name: worktree.name, report, findings })
+}
+
+/// A report answers every review. So it is refused, once, for one that has come in while the agent
+/// was running, and that no hook has told it of.
+fn unheard_reviews(repo: &Repo, worktree: &Worktree) -> Result<Vec<Finding>> {
+    let mut refusals = Vec::new();
+    let Some(checkout) = &worktree.checkout else { return Ok(refusals) };
+    let Some(began) = running::since(repo, &checkout.git_dir) else { return Ok(refusals) };
+    let began = jiff::Timestamp::try_from(began)?.as_microsecond();
+
+    for note in worktree.standing(repo)?.returns() {
+        let is_late =
+            matches!(note.kind, NoteKind::Changes | NoteKind::Reverted) && note.time > began;
+        if is_late && Told::anyone(&checkout.git_dir).mark(&note.id)? {
+            let hint = hint!(
+                "this came in while you worked; `{}` has all of it. Mend it, and report again",
+                Next::worker("brief")
+            );
+            refusals.extend(
+                Return::of(note)
+                    .map(|cause| cause.finding().with_severity(Severity::Error).hint(hint)),
+            );
+        }
+    }
+    Ok(refusals)
 }
 
 /// What `report done` would refuse, for a worker that stops without a report. `is_meant` says

@@ -2,6 +2,7 @@
 //!
 //! gix reads config, refs and objects. git reports uncommitted state, merges, and makes every change.
 
+mod address;
 mod checked_out;
 mod checkout;
 mod conflicted;
@@ -17,6 +18,7 @@ mod hooks;
 mod ids;
 mod merge;
 mod pristine;
+mod push;
 mod refs;
 mod remote;
 mod repo;
@@ -29,6 +31,7 @@ mod tree;
 mod worktrees;
 mod write;
 
+pub use address::Project;
 pub use checked_out::Likeness;
 pub use checkout::{Checkout, Head, Link};
 pub use discover::{GitEnvironment, Location, is_repository};

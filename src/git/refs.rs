@@ -185,7 +185,7 @@ impl Repo {
         self.log(self.common_dir(), b"refs/stash")
     }
 
-    fn log(&self, git_dir: &Path, name: &[u8]) -> Result<Vec<LogEntry>> {
+    pub(super) fn log(&self, git_dir: &Path, name: &[u8]) -> Result<Vec<LogEntry>> {
         if self.shared.reftable {
             return self.log_from_git(git_dir, name);
         }

@@ -1,4 +1,4 @@
-//! Remote branches: where they were last seen, fetching them, and pushing to one.
+//! Remote branches: where they were last seen, and fetching them.
 
 use std::fmt;
 
@@ -11,19 +11,42 @@ use crate::finding::Result;
 /// A branch on a remote.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct RemoteBranch {
+    /// A remote's name, or as `gh pr checkout` leaves it, an address.
     pub remote: String,
     pub branch: Branch,
 }
 
+use super::{Project, set_in_file};
+
 impl RemoteBranch {
-    fn tracking_ref(&self) -> String {
-        format!("refs/remotes/{self}")
+    pub(super) fn tracking_ref(&self) -> Option<String> {
+        Branch::new(self.to_string())
+            .filter(|_| !is_address(&self.remote))
+            .map(|name| format!("refs/remotes/{name}"))
     }
+
+    /// Where we note it if git does not: for an address, and for a remote that pushes elsewhere
+    /// than it fetches from.
+    pub(super) fn own_ref(&self) -> Result<String> {
+        Ok(format!(
+            "refs/msd/remotes/{}/{}",
+            Oid::digest(self.remote.as_bytes())?.short(),
+            self.branch
+        ))
+    }
+}
+
+pub(super) fn is_address(remote: &str) -> bool {
+    remote.contains(':') || remote.starts_with(['/', '.'])
 }
 
 impl fmt::Display for RemoteBranch {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}/{}", self.remote, self.branch)
+        // An address may hold a token.
+        match Project::at(&self.remote) {
+            Some(Project { host, path }) => write!(f, "{host}/{path}:{}", self.branch),
+            None => write!(f, "{}/{}", self.remote, self.branch),
+        }
     }
 }
 
@@ -36,14 +59,58 @@ impl Repo {
     }
 
     pub fn upstream_tip(&self, branch: &Branch) -> Result<Option<Oid>> {
-        self.last_seen(&self.upstream(branch))
+        self.last_fetched(&self.upstream(branch))
     }
 
+    fn last_fetched(&self, remote: &RemoteBranch) -> Result<Option<Oid>> {
+        remote.tracking_ref().map_or(Ok(None), |name| self.ref_target(name.as_bytes()))
+    }
+
+    /// In the repository that a push to it goes to.
     pub fn last_seen(&self, remote: &RemoteBranch) -> Result<Option<Oid>> {
-        if Branch::new(remote.to_string()).is_none() {
-            return Ok(None);
+        match self.ref_target(remote.own_ref()?.as_bytes())? {
+            None => self.last_fetched(remote),
+            own => Ok(own),
         }
-        self.ref_target(remote.tracking_ref().as_bytes())
+    }
+
+    /// The commits at which it has been seen, newest first, as far as git's reflog goes.
+    pub fn ever_seen(&self, remote: &RemoteBranch) -> Result<Vec<Oid>> {
+        let log = remote
+            .tracking_ref()
+            .map_or(Ok(Vec::new()), |name| self.log(self.common_dir(), name.as_bytes()))?;
+        Ok(log.iter().rev().flat_map(|entry| [Some(entry.new), entry.old]).flatten().collect())
+    }
+
+    /// Each remote's branch of this name that has been fetched.
+    pub fn on_remotes(&self, branch: &Branch) -> Result<Vec<(RemoteBranch, Oid)>> {
+        let end = format!("/{branch}");
+        let mut found = Vec::new();
+        for (name, tip) in self.list_refs(b"refs/remotes/")? {
+            let name = String::from_utf8_lossy(&name);
+            let remote =
+                name.strip_prefix("refs/remotes/").and_then(|rest| rest.strip_suffix(&end));
+            let remote = remote.filter(|remote| self.remote_url(remote).is_some());
+            found.extend(remote.map(|remote| {
+                (RemoteBranch { remote: remote.into(), branch: branch.clone() }, tip)
+            }));
+        }
+        Ok(found)
+    }
+
+    /// Has git pull its namesake from there, and push it there.
+    pub fn track(&self, upstream: &RemoteBranch) -> Result<()> {
+        let RemoteBranch { remote, branch } = upstream;
+        for (key, value) in
+            [("remote", remote), ("pushRemote", remote), ("merge", &format!("refs/heads/{branch}"))]
+        {
+            set_in_file(
+                &self.common_dir().join("config"),
+                &format!("branch.{branch}.{key}"),
+                Some(value.as_ref()),
+            )?;
+        }
+        Ok(())
     }
 
     pub fn has_remotes(&self) -> bool {
@@ -54,46 +121,44 @@ impl Repo {
         self.config(&format!("remote.{remote}.url"))
     }
 
-    /// Where git would push the branch; failing that, the remote of `target`.
-    pub fn push_remote(&self, branch: &Branch, target: &Branch) -> String {
-        let own = self.config(&format!("branch.{branch}.pushRemote"));
-        own.or_else(|| self.config("remote.pushDefault")).unwrap_or(self.upstream(target).remote)
-    }
-
     /// Brings these branches of one remote up to date, and forgets those that are gone.
     pub fn fetch(&self, remote: &str, branches: &[&Branch]) -> Result<()> {
+        if is_address(remote) {
+            return self.fetch_pushed(remote, branches);
+        }
+        self.fetch_into(remote, branches, |branch| Ok(format!("refs/remotes/{remote}/{branch}")))
+    }
+
+    /// As [`Self::fetch`], from where a push goes, if git does not keep track of that.
+    pub fn fetch_pushed(&self, remote: &str, branches: &[&Branch]) -> Result<()> {
+        let own_ref = |branch: &Branch| {
+            RemoteBranch { remote: remote.into(), branch: branch.clone() }.own_ref()
+        };
+        if let Some(address) = self.untracked_push_address(remote)? {
+            return self.fetch_into(&address, branches, own_ref);
+        }
+
+        // The remote may once have pushed elsewhere.
+        let mut stale = branches
+            .iter()
+            .map(|branch| Ok((own_ref(branch)?, None)))
+            .collect::<Result<Vec<_>>>()?;
+        stale.retain(|(name, _)| matches!(self.ref_target(name.as_bytes()), Ok(Some(_))));
+        if stale.is_empty() { Ok(()) } else { self.set_refs(&stale) }
+    }
+
+    fn fetch_into(
+        &self,
+        source: &str,
+        branches: &[&Branch],
+        place: impl Fn(&Branch) -> Result<String>,
+    ) -> Result<()> {
         // Only a pattern may match nothing.
-        let refspec = |branch| format!("+refs/heads/{branch}*:refs/remotes/{remote}/{branch}*");
+        let refspecs =
+            branches.iter().map(|branch| Ok(format!("+refs/heads/{branch}*:{}*", place(branch)?)));
         let git =
             self.as_the_caller().run("fetch --quiet --prune --no-tags --no-write-fetch-head --");
-        git.arg(remote).args(branches.iter().map(refspec)).change()
-    }
-
-    /// Where the branch is on the remote now. Nobody is asked for a password a second time.
-    pub fn ask_remote(&self, branch: &RemoteBranch) -> Result<Option<Oid>> {
-        let name = format!("refs/heads/{}", branch.branch);
-        let git = self.as_the_caller().env("GIT_TERMINAL_PROMPT", "0").run("ls-remote --");
-        let listed = git.args([&branch.remote, &name]).stdout()?;
-        let listed = String::from_utf8_lossy(&listed);
-        let found = listed
-            .lines()
-            .filter_map(|line| line.split_once('\t'))
-            .find(|(_, found)| *found == name);
-        found.map(|(id, _)| Oid::parse(id)).transpose()
-    }
-
-    /// With a `lease`, it replaces that commit and no other; without, it only adds.
-    pub fn push(&self, to: &RemoteBranch, commit: Oid, lease: Option<Oid>) -> Result<()> {
-        let destination = format!("refs/heads/{}", to.branch);
-        let lease = lease.map(|lease| format!("--force-with-lease={destination}:{lease}"));
-        let git = self.as_the_caller().run("push --quiet --no-force-if-includes").args(lease);
-        git.args(["--", &to.remote, &format!("{commit}:{destination}")]).change()?;
-
-        // A clone of a single branch tracks no other.
-        if self.last_seen(to)? != Some(commit) {
-            self.set_refs(&[(to.tracking_ref(), Some(commit))])?;
-        }
-        Ok(())
+        git.arg(source).args(refspecs.collect::<Result<Vec<_>>>()?).change()
     }
 
     /// git where the caller stands, from where hooks and relative remotes are found.

@@ -113,6 +113,10 @@ fn check_role(session: &Session) -> Result<()> {
 /// `updates` is what git writes to the hook: a local ref and id, and a remote ref and id, a line.
 pub fn pre_push(session: &Session, updates: &str) -> Result<()> {
     let Some(caller) = restricted_caller(session)? else { return Ok(()) };
+    // An earlier line of the hook may have read the list.
+    if updates.trim().is_empty() {
+        return caller.require(Capability::Push);
+    }
     for line in updates.lines() {
         let [.., new, destination, old] = line.split(' ').collect::<Vec<_>>()[..] else {
             bail!("git sent `{line}`, which is no ref update")

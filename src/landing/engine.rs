@@ -66,6 +66,12 @@ impl Engine<'_> {
         let mut suspects = HashSet::new();
 
         while let Some(first) = waiting.first() {
+            // What a bisection has found out would be lost.
+            let has_suspect = waiting.iter().any(|worktree| suspects.contains(&worktree.name));
+            if waiting.len() < total && !has_suspect && transaction.wants_pause() {
+                return;
+            }
+
             transaction.step(total - waiting.len(), total, &first.name);
             let round = || transaction.until_unraced(|| self.round(&waiting, &suspects));
             let mut settled = transaction.about(&first.name, round).unwrap_or_else(Settled::first);
@@ -344,7 +350,8 @@ fn bisect(trial: &Trial<'_>, batch: &[Built]) -> Result<Bisection> {
         match trial.run(&worktrees, commit)? {
             TrialResult::Passed(warnings) => {
                 found.passing = count;
-                found.warnings = warnings;
+                found.warnings.retain(|earlier| earlier.code == Code::Flaky);
+                found.warnings.extend(warnings);
             }
             TrialResult::Failed(failure) => {
                 if count > 1 {

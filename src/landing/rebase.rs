@@ -37,12 +37,17 @@ pub fn rebase(repo: &Repo, worktree: &Worktree, work: &[Oid], base: Oid) -> Resu
 
 /// The work's commits, made again on what it was held against, if that gives exactly `tree`.
 pub fn copy(repo: &Repo, work: &Work, tree: Oid) -> Result<Option<Rebased>> {
-    let mut picks = parents_first(repo, &work.commits)?;
+    copy_onto(repo, &work.commits, work.onto, tree)
+}
+
+/// As [`copy`], for any commits.
+pub fn copy_onto(repo: &Repo, commits: &[Oid], onto: Oid, tree: Oid) -> Result<Option<Rebased>> {
+    let mut picks = parents_first(repo, commits)?;
     picks.retain(|&commit| repo.commit(commit).is_ok_and(|commit| commit.parents.len() < 2));
 
-    let mut tip = work.onto;
+    let mut tip = onto;
     if !picks.is_empty() {
-        match Scratch::with_attributes(repo, work.onto)?.replay(&picks)? {
+        match Scratch::with_attributes(repo, onto)?.replay(&picks)? {
             Replayed::Commit(replayed) => tip = replayed,
             Replayed::Conflicts(_) => return Ok(None),
         }
@@ -50,7 +55,7 @@ pub fn copy(repo: &Repo, work: &Work, tree: Oid) -> Result<Option<Rebased>> {
     if repo.commit(tip)?.tree != tree {
         return Ok(None);
     }
-    Rebased::of(repo, tip, work.onto, picks.len()).map(Some)
+    Rebased::of(repo, tip, onto, picks.len()).map(Some)
 }
 
 impl Rebased {

@@ -107,6 +107,13 @@ fn fetch_all(
         by_remote.entry(remote).or_default().push(branch);
     }
 
+    let mut pushed_by_remote: BTreeMap<&str, Vec<&Branch>> = BTreeMap::new();
+    for Published { to, .. } in
+        assignments.iter().filter_map(|assignment| assignment.published.as_ref())
+    {
+        pushed_by_remote.entry(&to.remote).or_default().push(&to.branch);
+    }
+
     // A branch that was merged may be pruned, and with it all that shows a reviewer's commits.
     for Assignment { name, token, published, .. } in assignments {
         if let Some(published) = published
@@ -131,7 +138,10 @@ fn fetch_all(
         let _turn = Queue::Fetch.acquire(repo, Duration::MAX, &|_| {})?;
         by_remote
             .iter()
-            .try_for_each(|(remote, branches)| repo.fetch(remote, branches).map_err(unfetched))
+            .try_for_each(|(remote, branches)| repo.fetch(remote, branches).map_err(unfetched))?;
+        pushed_by_remote.iter().try_for_each(|(remote, branches)| {
+            repo.fetch_pushed(remote, branches).map_err(unfetched)
+        })
     })
 }
 

@@ -95,7 +95,12 @@ fn the_task(brief: &Brief) -> Vec<String> {
     parts.extend(brief.earlier_attempt.iter().map(|how| {
         format!("An earlier agent has worked here, and its commits and edits are still in place. Go on from them. It ended so:\n{}", quotation(how.lines()))
     }));
-    if brief.is_behind && brief.returned.iter().any(|cause| cause.kind == ReturnKind::Failure) {
+    let has_failed = brief.returned.iter().any(|cause| cause.kind == ReturnKind::Failure);
+    if has_failed && !brief.is_behind {
+        parts.push(
+            "Your branch has all of the target's commits, so the failure should show here.".into(),
+        );
+    } else if has_failed {
         parts.push("The target has commits that you lack. If the failure does not show here, say so with `git msd report stuck WHY`.".into());
     }
     parts

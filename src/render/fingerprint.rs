@@ -6,7 +6,7 @@ use super::human;
 use crate::finding::{Finding, Hint};
 use crate::git::Oid;
 
-/// Both reject a result without a location, so one that has none gets this file.
+/// Both reject a result without a location. This serves where no repository could give one.
 const FALLBACK: &str = "policy/msd.toml";
 
 pub struct Located<'f> {

@@ -29,12 +29,14 @@ use jiff::Timestamp;
 pub use output::{Format, Output, Placement, Streams};
 
 /// What a report is laid out for.
-#[derive(Clone, Copy)]
+#[derive(Clone)]
 pub struct View {
     pub format: Format,
     /// The terminal's width, where the output goes to one.
     pub width: Option<usize>,
     pub now: Timestamp,
+    /// In CI, what makes a link of a file's path.
+    pub files_on_the_web: Option<String>,
 }
 
 impl View {

@@ -38,8 +38,9 @@ fn rule((id, finding): (&str, &Finding)) -> Value {
 }
 
 fn result(located: &Located<'_>) -> Value {
-    // In a SARIF message, square brackets make a link.
-    let text = located.text.replace('[', "\\[").replace(']', "\\]");
+    // In a SARIF message, square brackets make a link, and braces a placeholder.
+    let text =
+        located.text.replace('[', "\\[").replace(']', "\\]").replace('{', "{{").replace('}', "}}");
 
     json!({
         "ruleId": located.check,
@@ -49,7 +50,8 @@ fn result(located: &Located<'_>) -> Value {
             "artifactLocation": {"uri": uri(located.path)},
             "region": {"startLine": located.line},
         }}],
-        "partialFingerprints": {"gitMsd/v1": located.fingerprint},
+        // GitHub reads only the second.
+        "partialFingerprints": {"gitMsd/v1": located.fingerprint, "primaryLocationLineHash": located.fingerprint},
         "properties": {"code": located.finding.code.name()},
     })
 }

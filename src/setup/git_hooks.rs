@@ -13,6 +13,14 @@ fn script(name: &str) -> String {
     )
 }
 
+/// A line for someone else's hook. After `pre-push`, the rest of that gets git's list of refs too.
+fn shared_line(name: &str) -> String {
+    if name != "pre-push" {
+        return format!("git-msd hook {name} || exit 1");
+    }
+    r#"refs=$(mktemp); cat >"$refs"; git-msd hook pre-push <"$refs" || { rm "$refs"; exit 1; }; exec <"$refs"; rm "$refs""#.into()
+}
+
 /// The edits, and a refusal for each hook whose place is taken.
 pub fn plan(repo: &Repo, undo: bool) -> (Vec<Edit>, Vec<Finding>) {
     let mut edits = Vec::new();
@@ -26,7 +34,7 @@ pub fn plan(repo: &Repo, undo: bool) -> (Vec<Edit>, Vec<Finding>) {
         let line = format!("git-msd hook {name}");
         let refuse = |cause: String| {
             Finding::error(Code::Exists, format!("{name} was not installed: {cause}"))
-                .hint(format!("add `{line} || exit 1` to the hook that is in use"))
+                .hint(format!("add `{}` to the top of the hook that is in use", shared_line(name)))
         };
         match &managed {
             Some(folder) => refusals

@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use super::{Advice, Edit, Edits, Written, git_hooks, manuals};
 use crate::base::capability::Capability;
+use crate::base::disk;
 use crate::base::escape::shell;
 use crate::base::repo_path::RepoPath;
 use crate::finding::{Code, Context, Finding, Result};
@@ -133,7 +134,9 @@ impl Installer<'_> {
         let session = session?;
         let path = super::writable_root(&session, Capability::Config, self.mode)?.join(file);
         let checkout = session.repo.here.checkout().context("there is no checkout")?;
-        if session.repo.ignored_among(&checkout, &[RepoPath::new(file)])?.is_empty() {
+        // git answers for no path that goes through a link, as to one folder of skills for all hosts.
+        let real = RepoPath::inside(&checkout.root, &disk::real_path(&path));
+        if session.repo.ignored_among(&checkout, real.as_slice())?.is_empty() {
             self.plan.advice.push(Advice::Commit(file));
         } else if !self.request.undo {
             let message = format!("git ignores {file}, so no worktree will have it");

@@ -9,8 +9,8 @@ use crate::finding::Result;
 
 /// The commands whose operands are worktrees.
 const TAKE_NAMES: &[&str] = &[
-    "adopt", "diff", "land", "log", "path", "publish", "reap", "repair", "revert", "review", "run",
-    "sync",
+    "adopt", "diff", "land", "log", "path", "publish", "queue", "reap", "repair", "revert",
+    "review", "run", "sync",
 ];
 const LIST_NAMES: &str = "git-msd path --list 2>/dev/null";
 

@@ -17,6 +17,11 @@ impl Walker<'_> {
             if options.has(option) { capability.into() } else { Capabilities::NONE }
         };
 
+        if noun == "stack" {
+            let at = words.iter().position(|word| word.text == noun).unwrap_or_default();
+            return self.stack_tool(noun, words, &words[at + 1..]);
+        }
+
         let needs = match (noun, verb) {
             _ if options.has("help dry-run disable-auto") => Capabilities::NONE,
             ("pr" | "mr", "checkout" | "co") | ("co", _) => {
@@ -33,7 +38,13 @@ impl Walker<'_> {
             ("pr", "update-branch") => with("rebase", Capability::ForcePush) | Capability::Push,
             ("mr", "rebase") => Capability::ForcePush.into(),
             // `gh pr create` pushes only when a person at a terminal says yes.
-            ("mr", "create" | "new") => with("push fill", Capability::Push),
+            // There `-f` stands for `--fill`.
+            ("mr", "create" | "new") => with("push fill force", Capability::Push),
+            ("pr", "close") if options.has("delete-branch") => {
+                Capabilities::from(Capability::Switch)
+                    | Capability::ForceMove
+                    | Capability::ForcePush
+            }
             ("repo", "create") => with("push", Capability::Push),
             ("repo", "sync") => with("force", Capability::Reset) | Capability::ForceMove,
             _ => Capabilities::NONE,

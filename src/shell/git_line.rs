@@ -60,6 +60,10 @@ impl Walker<'_> {
         {
             return Ok(());
         }
+        if name.text == "town" {
+            self.stack_tool("git-town", words, args);
+            return Ok(());
+        }
         let Some((spec, rule)) = table::find(&name.text) else {
             return self.alias(words, name, args, settings);
         };

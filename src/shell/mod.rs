@@ -12,6 +12,7 @@ mod pushes;
 mod scratch;
 pub mod script;
 mod stack;
+mod stack_tools;
 mod subcommands;
 mod table;
 mod unknowable;

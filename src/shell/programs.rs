@@ -30,6 +30,7 @@ impl Walker<'_> {
                 self.git(words, &[&[Word::literal(name)], args].concat())?;
             }
             "gh" | "glab" => self.forge(words),
+            "gt" | "graphite" | "git-town" | "gh-stack" => self.stack_tool(&program, words, args),
             "echo" | "printf" => return Ok(Stream::Text(echoed(&program, args))),
             "cat" if args.iter().all(|arg| arg.text == "-") => return Ok(self.scope.input.clone()),
             "apply_patch" | "applypatch" => {

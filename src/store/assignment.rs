@@ -9,7 +9,7 @@ use crate::base::pattern::PathGlob;
 use crate::base::relocate;
 use crate::base::repo_path::{RepoPath, stored_path};
 use crate::finding::{Code, Error, Finding, Next, Result, bail};
-use crate::git::{Branch, Checkout, Oid, RemoteBranch, Repo};
+use crate::git::{Branch, Checkout, Link, Oid, RemoteBranch, Repo};
 use crate::policy::{Activity, RoleName};
 
 const FOLDER: &str = "assignments";
@@ -258,8 +258,38 @@ impl Assignment {
         if let Some(published) = &self.published {
             return Some(published.to.clone());
         }
-        let branch = self.branch.clone()?;
-        Some(RemoteBranch { remote: repo.push_remote(&branch, &self.target), branch })
+        let checkout = repo
+            .linked_at(&self.path)
+            .ok()
+            .flatten()
+            .filter(|checkout| checkout.link() == Link::Sound);
+        repo.push_destination(checkout.as_ref(), self.branch.as_ref()?, &self.target).ok()
+    }
+
+    /// The commit of the remote branch `to` that its work at `tip` was last level with.
+    pub fn last_shared_with(
+        &self,
+        repo: &Repo,
+        to: &RemoteBranch,
+        tip: Oid,
+    ) -> Result<Option<Oid>> {
+        let seen = repo.last_seen(to)?;
+        let mut shared = self
+            .published
+            .as_ref()
+            .filter(|published| published.to == *to)
+            .map(|published| published.pushed);
+
+        // A branch that was on the remote before it was dispatched has only git's reflog to go by.
+        let earlier = if shared.is_none() { repo.ever_seen(to)? } else { Vec::new() };
+        for commit in seen.into_iter().chain(earlier) {
+            if repo.holds(tip, commit)?
+                && shared.map_or(Ok(true), |shared| repo.holds(commit, shared))?
+            {
+                shared = Some(commit);
+            }
+        }
+        Ok(shared)
     }
 
     /// Whether the checkout is in a merge that the owner has handed over.

@@ -2,6 +2,7 @@
 //! directory, which counts for as long as that very process lives.
 
 use std::path::{Path, PathBuf};
+use std::time::SystemTime;
 
 use serde::{Deserialize, Serialize};
 
@@ -38,6 +39,12 @@ pub fn announce(repo: &Repo, git_dir: &Path, process: u32) -> Result<PathBuf> {
     let started = processes::start_time(process).unwrap_or_default();
     json::write(repo, &file, &RunningFile { process, started })?;
     Ok(file)
+}
+
+/// Since when the oldest of them has run there.
+pub fn since(repo: &Repo, git_dir: &Path) -> Option<SystemTime> {
+    let files = disk::children(&git_dir.join(FOLDER)).ok()?;
+    files.iter().filter(|file| is_alive(repo, file)).filter_map(|file| disk::modified(file)).min()
 }
 
 pub fn is_any(repo: &Repo, git_dir: &Path) -> bool {

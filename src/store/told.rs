@@ -20,6 +20,11 @@ impl Told {
         Self { folder: git_dir.join(FOLDER), agent }
     }
 
+    /// What any agent there has been told.
+    pub fn anyone(git_dir: &Path) -> Self {
+        Self::new(git_dir, "anyone".into())
+    }
+
     /// Marks `topic` as told, and says whether it was news. Of two hooks at once, only one hears yes.
     pub fn mark(&self, topic: &str) -> Result<bool> {
         let mark = self

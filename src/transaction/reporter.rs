@@ -12,6 +12,11 @@ pub trait Progress {
     fn waiting(&self, why: &str);
     /// `done` of `total` worktrees are behind it, and `name` is next.
     fn step(&self, done: usize, total: usize, name: &str);
+    /// Asked between two rounds of a landing, whether to leave the rest to a later command.
+    fn wants_pause(&self, _so_far: &Outcome) -> bool {
+        false
+    }
+
     /// Offered the results that are new. Returns whether it has shown them.
     fn show(&self, _news: &Outcome) -> bool {
         false
@@ -104,6 +109,10 @@ impl<'a> Reporter<'a> {
         if has_news && self.progress.show(&news) {
             outcome.shown = Shown { done: outcome.done.len(), findings: outcome.findings.len() };
         }
+    }
+
+    pub fn wants_pause(&self) -> bool {
+        self.progress.wants_pause(&self.outcome.borrow())
     }
 
     pub fn bookmark(&self) -> Bookmark {

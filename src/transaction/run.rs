@@ -207,6 +207,11 @@ impl<'a> Transaction<'a> {
         self.run_later_hooks()
     }
 
+    /// Whether the caller wants the worktrees that are still waiting left to a later command.
+    pub fn wants_pause(&self) -> bool {
+        self.reporter.wants_pause()
+    }
+
     /// Adds a result to the report.
     pub fn report(&self, done: Done) {
         self.reporter.add_done(done);

@@ -239,3 +239,45 @@ fn annotations_and_sarif_point_at_the_line() {
         (&json!("2.1.0"), &location)
     );
 }
+
+#[test]
+fn a_report_for_a_forge_has_only_places_links_and_text_that_work_there() {
+    let lab =
+        Lab::new().then("r", "ci policy/x.rego; git msd init; git add .; git commit -qm policy");
+    lab.sh("r", "ci out-of-scope/vendor.md '# Vendoring'; ci out-of-scope/vendor.toml '[[forbid]]' 'id = \"no-vendor\"' 'paths = [\"vendor\"]' 'message = \"Use f({0}).\"'; ci vendor/x");
+    lab.write(
+        "description.md",
+        "Let the executor run git reset --hard to repair its worktree itself.",
+    );
+
+    for args in [
+        "--range HEAD~..HEAD \"$PWD/../description.md\"",
+        "--range nothing..HEAD",
+        "- < ../description.md",
+    ] {
+        let report = lab.try_sh("r", &format!("git msd triage --format gitlab {args}")).json();
+        let paths: Vec<_> = report
+            .as_array()
+            .unwrap()
+            .iter()
+            .map(|issue| issue["location"]["path"].as_str().unwrap())
+            .collect();
+        assert!(
+            !paths.is_empty()
+                && paths.iter().all(|path| !path.starts_with('/') && lab.has(&format!("r/{path}"))),
+            "{paths:?}"
+        );
+    }
+
+    let result = &lab.try_sh("r", "git msd triage --range HEAD~..HEAD --format sarif").json()["runs"]
+        [0]["results"][0];
+    assert_says(&result["message"]["text"], "f({{0}})");
+    assert!(result["partialFingerprints"]["primaryLocationLineHash"].is_string());
+
+    let runner = "GITHUB_STEP_SUMMARY=../summary GITHUB_SERVER_URL=https://forge.invalid GITHUB_REPOSITORY=o/r GITHUB_SHA=abc";
+    lab.try_sh("r", &format!("{runner} git msd triage --range HEAD~..HEAD --format github"));
+    assert!(
+        lab.read("summary")
+            .contains("](https://forge.invalid/o/r/blob/abc/out-of-scope/vendor.md)")
+    );
+}

@@ -125,3 +125,10 @@ fn the_overview_has_every_command_and_each_has_an_example() {
         );
     }
 }
+
+#[test]
+fn the_skill_is_written_through_a_link_to_a_shared_folder() {
+    let lab = Lab::new().then("r", "mkdir -p .claude/skills .agents; ln -s ../.claude/skills .agents/skills; git add .; git commit -qm link");
+    lab.msd("r", "install skill").ok();
+    assert!(lab.has("r/.claude/skills/git-msd/SKILL.md"));
+}

@@ -28,6 +28,7 @@ mod log;
 mod model;
 mod nothing_lost;
 mod policy;
+mod pull_requests;
 mod queue;
 mod records;
 mod returning;

@@ -308,3 +308,19 @@ fn killed_at_any_moment_it_loses_nothing_and_lands_nothing_twice() {
     });
     result.unwrap();
 }
+
+#[test]
+fn a_review_that_comes_while_the_agent_runs_is_not_answered_unheard() {
+    let lab = lab();
+    task(
+        &lab,
+        "a",
+        "",
+        "ci a red; touch ../began; until test -e ../reviewed; do sleep 0.05; done; done_ 2> ../heard || { ci a blue; done_; }",
+    );
+    let mut queue = spawn(&lab, &[]);
+    wait_until(&lab, "test -e ../began");
+    lab.sh("r", "git msd review a --changes 'Use blue'; touch ../reviewed");
+    assert!(queue.wait().unwrap().success() && lab.read("heard").contains("Use blue"));
+    assert_eq!(lab.read("r/a"), "blue");
+}

@@ -93,6 +93,16 @@ fn shell_constructs_hide_nothing() {
         switch  <- gh pr checkout 7
         merge push <- gh -R a/b pr merge 7 --squash
         push    <- glab mr create --fill
+        push    <- glab mr create -fy
+        force-move force-push switch <- gh pr close 7 -d
+                <- gh pr close 7; gt log short; gt submit --dry-run; git town status; gh stack view; gt --help
+        force-push <- gt submit --force
+        rewrite skip-hooks <- gt modify -a --no-verify
+        rewrite <- gh stack rebase
+        force-push rewrite <- glab stack sync
+        force-push merge rewrite <- git town sync
+        force-push rewrite <- git-town compress
+        unknown <- gt frobnicate
                 <- gh pr view 7; gh pr merge --help
         commit skip-hooks <- HUSKY=0 git commit -m wip
         push skip-hooks <- export SKIP=lint; git push
@@ -270,4 +280,38 @@ fn wrapping_never_hides_a_capability_and_quoting_never_adds_one() {
         Ok(())
     });
     outcome.unwrap();
+}
+
+#[test]
+fn the_guard_knows_each_of_our_subcommands_and_each_flag_that_takes_a_command() {
+    let lab = lab();
+    let listed =
+        lab.sh("r", "git msd install man --prefix ../p >/dev/null; ls ../p/share/man/man1");
+    let commands: Vec<_> = listed
+        .lines()
+        .filter_map(|page| page.strip_prefix("git-msd-")?.strip_suffix(".1"))
+        .collect();
+    let mut flags = 0;
+    for command in commands.iter().map(|command| command.replace('-', " ")) {
+        assert!(
+            !needs(&lab, &format!("git msd {command}")).to_string().contains("unknown"),
+            "{command}"
+        );
+
+        let help = lab.sh("r", &format!("git msd {command} -h"));
+        for flag in help
+            .lines()
+            .filter_map(|line| line.split_once(" <CMD>")?.0.split(' ').next_back())
+            .filter(|flag| flag.len() > 2 && flag.starts_with("--"))
+        {
+            flags += 1;
+            assert!(
+                needs(&lab, &format!("git msd {command} {flag} 'git stash'"))
+                    .to_string()
+                    .contains("stash"),
+                "{command} {flag}"
+            );
+        }
+    }
+    assert!(commands.len() > 30 && flags >= 5, "{commands:?} {flags}");
 }

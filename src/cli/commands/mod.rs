@@ -96,6 +96,17 @@ impl Command {
             );
         }
 
+        let mut output =
+            self.dispatch(invocation).unwrap_or_else(|error| Output::of(error.findings()));
+        if matches!(invocation.format, Format::Gitlab | Format::Sarif)
+            && let Ok(session) = invocation.session()
+        {
+            crate::commands::anchor::in_repository(&session.repo, &mut output.findings)?;
+        }
+        Ok(output)
+    }
+
+    fn dispatch(&self, invocation: &Invocation) -> Result<Output> {
         match self {
             Self::Brief(args) => args.run(invocation),
             Self::Shelve(args) => args.run(invocation),

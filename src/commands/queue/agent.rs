@@ -61,9 +61,9 @@ impl AgentCommand {
         let checkout = task.worktree.sound().context("it has no checkout")?;
         let began = Instant::now();
 
-        let ending = self
+        let (ending, last_words) = self
             .run(&session, task, checkout)
-            .unwrap_or_else(|error| format!("could not be started: {error}"));
+            .unwrap_or_else(|error| (format!("could not be started: {error}"), String::new()));
         stop_leftovers(repo, task)?;
         let is_guard_silent = running::end_wait_for_guard(&checkout.git_dir);
 
@@ -85,9 +85,13 @@ impl AgentCommand {
         } else {
             "the agent gave no report"
         });
-        if !edits.is_empty() {
+        if now.worktree.is_finishing_merge() {
+            text += ", left the merge unfinished";
+        } else if !edits.is_empty() {
             text += &format!(", left {} uncommitted", wording::list(&edits));
         }
+        // The last words of one that has reported say nothing that its report does not.
+        let ending = if has_reported { ending } else { ending + &last_words };
         now.note(repo, NoteKind::Exited { how }, format!("{text}, and {ending}"))?;
 
         let has_acted =
@@ -99,8 +103,8 @@ impl AgentCommand {
         ))
     }
 
-    /// Returns how it ended, as the end of a sentence.
-    fn run(&self, session: &Session, task: &Task, checkout: &Checkout) -> Result<String> {
+    /// Returns how it ended and what it printed last, as two parts of a sentence.
+    fn run(&self, session: &Session, task: &Task, checkout: &Checkout) -> Result<(String, String)> {
         let repo = &session.repo;
         let number = task.facts.attempts.started + 1;
         let mut command = Command::new("sh");
@@ -142,7 +146,7 @@ impl AgentCommand {
                 format!("timed out after {:#}", SignedDuration::try_from(self.timeout)?)
             }
         };
-        Ok(how + &transcript.finish())
+        Ok((how, transcript.finish()))
     }
 
     fn brief(&self, session: &Session, task: &Task, checkout: &Checkout) -> Result<String> {

@@ -1,23 +1,25 @@
 //! The owner's commands, as the queue gives them. Each is one transaction, on a fresh view.
 
-use crate::policy::Deliver;
-use crate::store::Claim;
 use std::path::PathBuf;
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 use jiff::Timestamp;
 
 use super::task::Task;
 use crate::commands::{land, publish, reap, sync};
-use crate::finding::{Next, Result};
+use crate::finding::{Finding, Next, Result};
 use crate::git::{Scope, Strategy};
 use crate::landing::gate::Verification;
 use crate::landing::selection::Ready;
 use crate::landing::{self, Selection};
 use crate::lifecycle::removable::Asked;
+use crate::policy::Deliver;
 use crate::session::Environment;
 use crate::steps::Action;
-use crate::store::Name;
+use crate::store::{Claim, Name};
 use crate::transaction::{Mode, Outcome, Progress, RunOptions, Transaction};
 use crate::worktree::problems;
 
@@ -34,18 +36,40 @@ pub struct Job {
     /// Those that go to the gate even if they have failed there as they are.
     pub again: Vec<Name>,
     pub claims: Vec<Claim>,
+    pub pause: Arc<Pause>,
 }
 
-/// The log tells how a job is getting on.
-struct Silent;
+/// A long landing gives way to work that is on its way to an agent, so that none of those idles.
+#[derive(Default)]
+pub struct Pause {
+    pub is_wanted: AtomicBool,
+    pub was_taken: AtomicBool,
+}
 
-impl Progress for Silent {
+impl Progress for Pause {
+    fn wants_pause(&self, so_far: &Outcome) -> bool {
+        let is_wanted = self.is_wanted.load(Relaxed) && !so_far.done.is_empty()
+            || so_far.findings.iter().any(Finding::is_error);
+        self.was_taken.store(is_wanted, Relaxed);
+        is_wanted
+    }
+
+    // The log tells how a job is getting on.
     fn waiting(&self, _why: &str) {}
 
     fn step(&self, _done: usize, _total: usize, _name: &str) {}
 }
 
 impl Job {
+    pub fn new(kind: JobKind) -> Self {
+        Self {
+            kind,
+            tasks: Vec::new(),
+            again: Vec::new(),
+            claims: Vec::new(),
+            pause: Arc::default(),
+        }
+    }
     /// Whatever goes wrong is among the outcome's findings.
     pub fn run(&self, environment: &Environment) -> Outcome {
         let options = RunOptions {
@@ -53,7 +77,7 @@ impl Job {
             patience: Some(Duration::MAX),
             command: Next::owner("queue"),
             owner_mark: None,
-            progress: &Silent,
+            progress: &*self.pause,
         };
         let session =
             options.mode.open(&Environment { now: Timestamp::now(), ..environment.clone() });
@@ -120,6 +144,10 @@ impl Job {
                     reap: true,
                 },
             )?;
+        }
+
+        if self.pause.was_taken.load(Relaxed) {
+            return Ok(());
         }
 
         // `--ready` passes in silence over a report that an edit has withdrawn.

@@ -1,13 +1,15 @@
 //! The loop: observe, take each step that can be taken, and wait for something to end.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
 use std::sync::mpsc::{self, Receiver, Sender};
 use std::time::{Duration, Instant};
 
 use jiff::Timestamp;
 
 use super::decide::{self, Limits, Refusal, Stage, Step, Why};
-use super::job::{Job, JobKind};
+use super::job::{Job, JobKind, Pause};
 use super::pulse::Pulse;
 use super::refusals::Refusals;
 use super::request::{Audience, Report, Request, Scene};
@@ -43,7 +45,7 @@ pub struct Runner<'a> {
     refusals: Refusals,
     /// The tasks whose agents are running, each with the number and the start of its attempt.
     agents: BTreeMap<Name, (u32, Instant)>,
-    job: Option<(JobKind, Vec<Name>)>,
+    job: Option<RunningJob>,
     /// The tasks on which the queue's own steps have failed. They are left alone.
     broken: BTreeMap<Name, Vec<Finding>>,
     /// The findings that have been said, or will be at the end.
@@ -51,6 +53,12 @@ pub struct Runner<'a> {
     waiting: usize,
     sender: Sender<Ended>,
     endings: Receiver<Ended>,
+}
+
+struct RunningJob {
+    kind: JobKind,
+    names: Vec<Name>,
+    pause: Arc<Pause>,
 }
 
 /// What one pass has come to.
@@ -94,12 +102,7 @@ impl<'a> Runner<'a> {
 
     pub fn run(mut self) -> Result<Report> {
         // A command that was killed is finished before anything is observed.
-        let recovery = Job {
-            kind: JobKind::Deliver,
-            tasks: Vec::new(),
-            again: Vec::new(),
-            claims: Vec::new(),
-        };
+        let recovery = Job::new(JobKind::Deliver);
         self.remark(recovery.run(&self.session.environment).findings);
 
         let mut was_idle = false;
@@ -139,7 +142,7 @@ impl<'a> Runner<'a> {
 
     fn is_at_work_on(&self, name: &Name) -> bool {
         self.agents.contains_key(name)
-            || self.job.as_ref().is_some_and(|(_, names)| names.contains(name))
+            || self.job.as_ref().is_some_and(|job| job.names.contains(name))
     }
 
     fn decide(&self, repo: &Repo, task: &mut Task) -> Step {
@@ -199,6 +202,11 @@ impl<'a> Runner<'a> {
             }
         }
 
+        if let Some(job) = &self.job {
+            job.pause
+                .is_wanted
+                .store(for_jobs.iter().any(|(kind, _)| *kind == JobKind::Sync), Relaxed);
+        }
         if self.job.is_none()
             && !for_jobs.is_empty()
             && !self.begin_job(observer.session, for_jobs)?
@@ -278,7 +286,7 @@ impl<'a> Runner<'a> {
             (JobKind::Reap, Step::Reap),
             (JobKind::Deliver, Step::Deliver),
         ] {
-            let mut job = Job { kind, tasks: Vec::new(), again: Vec::new(), claims: Vec::new() };
+            let mut job = Job::new(kind);
             for (_, task) in wanted.iter().filter(|(own, _)| *own == kind) {
                 if job.tasks.len() < BATCH
                     && let Some((task, claim)) = self.claim(&observer, task, step)?
@@ -295,7 +303,11 @@ impl<'a> Runner<'a> {
                 continue;
             }
 
-            self.job = Some((kind, job.tasks.iter().map(|task| task.name().clone()).collect()));
+            self.job = Some(RunningJob {
+                kind,
+                names: job.tasks.iter().map(|task| task.name().clone()).collect(),
+                pause: job.pause.clone(),
+            });
             self.waiting -= job.tasks.len();
             let (sender, environment) = (self.sender.clone(), self.session.environment.clone());
             std::thread::spawn(move || {
@@ -383,6 +395,11 @@ impl<'a> Runner<'a> {
                 claim.discard()?;
                 continue;
             }
+            let is_unreached =
+                findings.is_empty() && outcome.done.iter().all(|done| done.name != *name);
+            if is_unreached && job.pause.was_taken.load(Relaxed) {
+                continue;
+            }
             let kind = match (job.kind, task.facts.stage) {
                 (JobKind::Sync, _) => Refusal::SyncFailed,
                 (JobKind::Deliver, Stage::Done) if !has_done(Action::Landed) => {
@@ -434,14 +451,14 @@ impl<'a> Runner<'a> {
     }
 
     fn scene(&self) -> Scene {
-        let in_gate = self.job.as_ref().filter(|(kind, _)| *kind == JobKind::Deliver);
+        let in_gate = self.job.as_ref().filter(|job| job.kind == JobKind::Deliver);
         Scene {
             running: self
                 .agents
                 .iter()
                 .map(|(name, (number, start))| (name.clone(), *number, start.elapsed()))
                 .collect(),
-            in_gate: in_gate.map(|(_, names)| names.clone()).unwrap_or_default(),
+            in_gate: in_gate.map(|job| job.names.clone()).unwrap_or_default(),
             delivered: self.report.landed.len() + self.report.published.len(),
             waiting: self.waiting,
         }

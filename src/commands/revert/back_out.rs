@@ -7,6 +7,7 @@ use crate::finding::{Code, Finding, Next, Result, hint, refuse_on_error};
 use crate::git::{Merged, Oid, Repo, Scope};
 use crate::landing::gate::{Access, Gate, TrialResult};
 use crate::landing::message;
+use crate::policy::Deliver;
 use crate::steps::{BranchMove, Done, DoneKind, Effects, NewCommit, detail};
 use crate::store::{Event, EventKind};
 use crate::transaction::Transaction;
@@ -47,6 +48,14 @@ pub fn run<'g>(
         commit: result,
         ..Done::to(worktree, DoneKind::Reverted { target: target.clone(), result })
     };
+    if session.policy_on(Some(target))?.worktrees.deliver == Deliver::Publish {
+        let message = format!("{target} changes only by a pull request here");
+        let hint = hint!(
+            "revert it on the forge and pull; `{}` then gives its worker the work back",
+            worktree.command("revert")
+        );
+        return Err(Finding::error(Code::PublishOnly, message).hint(hint.to_string()).into());
+    }
     if transaction.is_dry_run() {
         transaction.report(done(None));
         return Ok(());

@@ -8,6 +8,7 @@ use crate::base::wording;
 use crate::finding::{Code, Finding, Hint, Next, Result, Severity, hint};
 use crate::git::Repo;
 use crate::landing::{merge, objections, turn};
+use crate::policy::Deliver;
 use crate::session::Session;
 use crate::store::ReportKind;
 use crate::worktree::returns::{Return, ReturnKind};
@@ -24,13 +25,16 @@ pub fn on(
     if row.has_reported(ReportKind::Stuck) {
         let why = row.report.as_ref().and_then(|report| report.note.as_deref());
         findings.push(problems::stuck(why).hint(answer_to_stuck(worktree, row, judged)));
+    } else {
+        findings
+            .extend(row.returned.iter().filter_map(|cause| returned(worktree, row, judged, cause)));
     }
-    findings.extend(row.returned.iter().filter_map(|cause| returned(worktree, row, judged, cause)));
     if row.is_merging {
         return Ok(findings);
     }
 
-    if !row.conflicts.is_empty() {
+    // A pull request that was merged with changes conflicts with its own squash.
+    if !row.conflicts.is_empty() && row.published != Some(PublishedState::Gone) {
         let message =
             format!("it conflicts with {} in {}", judged.target, wording::list(&row.conflicts));
         findings.push(Finding::warning(Code::Conflict, message).hint(hand_over(worktree, judged)));
@@ -58,7 +62,7 @@ fn is_finished(row: &Row) -> bool {
 /// What there is to say of several at once: the work that is ready, and new records that share a number.
 pub fn among(repo: &Repo, observed: &[Observed<'_>]) -> Vec<Finding> {
     let mut findings = Vec::new();
-    let mut ready = Vec::new();
+    let mut ready: BTreeMap<_, Vec<_>> = BTreeMap::new();
     let mut numbers = BTreeMap::new();
 
     for Observed { worktree, row, judged } in observed {
@@ -67,7 +71,12 @@ pub fn among(repo: &Repo, observed: &[Observed<'_>]) -> Vec<Finding> {
             && row.on.is_none()
             && matches!(objections::unreviewed(repo, worktree, judged), Ok(None));
         if is_finished(row) && is_free {
-            ready.push(&row.name);
+            let command = if judged.policy.worktrees.deliver == Deliver::Publish {
+                "publish"
+            } else {
+                "land"
+            };
+            ready.entry(command).or_default().push(&row.name);
         }
 
         // A policy whose records cannot be listed is reported as that.
@@ -85,11 +94,10 @@ pub fn among(repo: &Repo, observed: &[Observed<'_>]) -> Vec<Finding> {
         findings.extend(clashes.into_iter().map(|clash| clash.about(&row.name)));
     }
 
-    if !ready.is_empty() {
-        findings.push(
-            Finding::note(Code::Ready, format!("ready to land: {}", wording::list(ready)))
-                .hint(Next::owner("land --ready")),
-        );
+    for (command, names) in ready {
+        let message = format!("ready to {command}: {}", wording::list(names));
+        findings
+            .push(Finding::note(Code::Ready, message).hint(Next::owner(command).with("--ready")));
     }
     findings
 }

@@ -1,7 +1,7 @@
 //! Whether a worktree is fit to be synced, and by which way its source comes in.
 
 use super::request::Request;
-use super::source::Incoming;
+use super::source::{Incoming, IncomingKind};
 use crate::base::wording;
 use crate::finding::{Code, Context, Finding, Hint, Result, hint, refuse_on_error};
 use crate::git::{Branch, Checkout, Conflicts, Merged, Oid, Repo};
@@ -31,6 +31,8 @@ pub enum Route {
     Squash {
         tree: Oid,
         message: String,
+        /// A newer base that it has been given, and that the source lacks.
+        base: Option<Oid>,
     },
     Merge {
         tree: Oid,
@@ -78,6 +80,9 @@ impl<'w> Subject<'w> {
             return self.leaving_history_behind(transaction, source, work, request);
         }
 
+        if let IncomingKind::Published { replaced: Some(replaced), .. } = source.kind {
+            return self.after_rewrite(transaction, source, replaced, request);
+        }
         if repo.contains(self.tip, source.commit)? {
             return plain(Route::Nothing);
         }
@@ -123,10 +128,52 @@ impl<'w> Subject<'w> {
                 None => Route::Squash {
                     tree,
                     message: message::for_squash(repo, self.worktree, &work.commits)?,
+                    base: None,
                 },
             },
         };
         Ok((route, settled))
+    }
+
+    /// Others have rewritten the published commit `replaced`. Their history takes the place of that,
+    /// and only what has been done since goes on top.
+    fn after_rewrite(
+        &self,
+        transaction: &Transaction<'_>,
+        source: &Incoming,
+        replaced: Oid,
+        request: &Request,
+    ) -> Result<(Route, Settled)> {
+        let repo = transaction.repo;
+        let (tree, settled) = match self.settled(transaction, source, Some(replaced), request)? {
+            (Merged::Tree(tree), settled) => (tree, settled),
+            (Merged::Conflicts(conflicts), settled) => {
+                return Ok((Route::HandOver(conflicts), settled));
+            }
+        };
+
+        let start = self.assignment.start.filter(|&start| repo.has_object(start));
+        let base = start.filter(|&start| !repo.contains(source.commit, start).unwrap_or(false));
+        let newer = repo.commits_without(
+            self.tip,
+            &[&[replaced, source.commit][..], start.as_slice()].concat(),
+        )?;
+
+        // After a rebase of its own, the worktree has copies of what they have taken out.
+        if base.is_none()
+            && repo.contains(self.tip, replaced)?
+            && let Some(copy) = rebase::copy_onto(repo, &newer, source.commit, tree)?
+        {
+            return Ok((Route::Rebase(copy), settled));
+        }
+        Ok((
+            Route::Squash {
+                tree,
+                message: message::for_squash(repo, self.worktree, &newer)?,
+                base,
+            },
+            settled,
+        ))
     }
 
     /// After a rebase, a pull brings in only what others have added to the last push. The older

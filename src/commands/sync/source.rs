@@ -23,6 +23,8 @@ pub enum IncomingKind {
         /// The newest of those commits that is the target's or the parent's, as after a forge's
         /// "update branch". The work then starts there.
         start: Option<Oid>,
+        /// The commit that the worktree was last level with, if they have rewritten that.
+        replaced: Option<Oid>,
     },
 }
 
@@ -91,10 +93,19 @@ impl Incoming {
             && let Some(commit) = repo.last_seen(&from)?
         {
             let start = start_after_pull(session, worktree, assignment, commit)?;
+            let shared = worktree
+                .head
+                .commit
+                .map(|tip| assignment.last_shared_with(repo, &from, tip))
+                .transpose()?
+                .flatten();
+            let replaced = shared.filter(|&shared| {
+                repo.has_object(shared) && !repo.contains(commit, shared).unwrap_or(true)
+            });
             return Ok(Self {
                 commit,
                 name: from.to_string(),
-                kind: IncomingKind::Published { start },
+                kind: IncomingKind::Published { start, replaced },
             });
         }
         let hint = hint!("`{}` makes one", assignment.command("publish"));

@@ -94,9 +94,11 @@ impl Syncing<'_> {
             Route::FastForward => Ok(source),
             Route::Rebase(rebased) => Ok(rebased.tip),
             // As in a rebase, no hook has a say in a copy.
-            Route::Squash { tree, message } => {
-                transaction.repo.write_commit(*tree, &[source], message)
-            }
+            Route::Squash { tree, message, base } => transaction.repo.write_commit(
+                *tree,
+                &[&[source], base.as_slice()].concat(),
+                message,
+            ),
             Route::Merge { tree } => {
                 let branch = self.subject.branch()?.clone();
                 let commit = NewCommit {
@@ -119,7 +121,11 @@ impl Syncing<'_> {
 
         match &self.source.kind {
             IncomingKind::Base(base) => self.rest_on(base, &mut assignment),
-            IncomingKind::Published { start } => {
+            IncomingKind::Published { start, replaced } => {
+                // A merge leaves it in the history, which then cannot be published as it is.
+                assignment
+                    .superseded
+                    .extend(replaced.filter(|_| matches!(self.route, Route::HandOver(_))));
                 // Those commits are its own work now, which a rebase replays.
                 if let Some(published) = &mut assignment.published {
                     published.take_in(self.source.commit);

@@ -1,14 +1,17 @@
 //! Links to records that work in a comment, where a relative one leads nowhere.
 
 use crate::base::escape::{markdown, uri};
+use crate::git::Project;
 use crate::records::Record;
 
 /// What stands before a file's path; empty if the repository has no known home on the web.
 pub struct Links(String);
 
 impl Links {
-    pub fn to(remote: Option<&str>) -> Self {
-        Self(remote.and_then(files_on_the_web).unwrap_or_default())
+    /// `given` is where a CI system has said that the files are.
+    pub fn to(given: Option<&str>, remote: Option<&str>) -> Self {
+        let found = || files_on_the_web(&Project::at(remote?)?);
+        Self(given.map(String::from).or_else(found).unwrap_or_default())
     }
 
     pub fn record(&self, record: &Record) -> String {
@@ -16,36 +19,8 @@ impl Links {
     }
 }
 
-fn files_on_the_web(remote: &str) -> Option<String> {
-    let (authority, path) = match remote.split_once("://") {
-        Some((_, rest)) => rest.split_once('/')?,
-        None => remote.split_once(':')?,
-    };
-
-    // A name and a token may stand before the host, and must not reach a comment.
-    let host = authority.rsplit('@').next()?.split(':').next()?;
-    let project = uri(path.trim_matches('/').trim_end_matches(".git"));
-    match host {
-        _ if uri(host) != host || !host.contains('.') => None,
-        _ if host.contains("github") => Some(format!("https://{host}/{project}/blob/HEAD/")),
-        _ if host.contains("gitlab") => Some(format!("https://{host}/{project}/-/blob/HEAD/")),
-        _ => None,
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn every_spelling_of_a_remote_gives_one_address_and_no_secret() {
-        for remote in [
-            "git@github.com:o/r.git",
-            "ssh://git@github.com:22/o/r",
-            "https://x:token@github.com/o/r.git/",
-        ] {
-            assert_eq!(files_on_the_web(remote).unwrap(), "https://github.com/o/r/blob/HEAD/");
-        }
-        assert_eq!(files_on_the_web("../origin"), None);
-    }
+fn files_on_the_web(project: &Project) -> Option<String> {
+    let forges = [("github", "blob"), ("gitlab", "-/blob")];
+    let (_, files) = forges.into_iter().find(|(forge, _)| project.host.contains(forge))?;
+    Some(format!("{}/{files}/HEAD/", project.web_address()))
 }

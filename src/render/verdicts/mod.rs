@@ -54,7 +54,10 @@ struct VerdictRow {
 
 impl Renderer {
     pub fn new(view: View, repo: Option<&Repo>) -> Self {
-        let links = Links::to(repo.and_then(|repo| repo.remote_url("origin")).as_deref());
+        let links = Links::to(
+            view.files_on_the_web.as_deref(),
+            repo.and_then(|repo| repo.remote_url("origin")).as_deref(),
+        );
         Self { view, links, items: json::Items::default() }
     }
 

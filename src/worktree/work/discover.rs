@@ -25,7 +25,33 @@ pub fn landing(comparison: &Comparison<'_>, known: &[Landing]) -> Result<Option<
     if let Some(found) = reviewed(comparison, known)? {
         return Ok(Some(found));
     }
-    copied(comparison, known, comparison.provenance.tip)
+    if let Some(found) = copied(comparison, known, comparison.provenance.tip)? {
+        return Ok(Some(found));
+    }
+    extended(comparison, known)
+}
+
+/// A pull request's branch may be deleted before a reviewer's commits have been fetched. Then its
+/// squash is a commit of the target that makes all of the published change, and only adds to that.
+fn extended(comparison: &Comparison<'_>, known: &[Landing]) -> Result<Option<Landing>> {
+    let Comparison { repo, provenance, .. } = comparison;
+    let Some(tip) = provenance.deleted else { return Ok(None) };
+    if !comparison.commits_of(provenance.tip, known)?.contains(&tip) {
+        return Ok(None);
+    }
+
+    let change = repo.changes(comparison.start_of(tip, known)?, tip)?;
+    let paths = change.iter().map(|change| change.path.clone()).collect();
+    let Some(result) = patches_of_target(comparison, known, &paths)?.extending(&change) else {
+        return Ok(None);
+    };
+    Ok(Some(Landing {
+        tip,
+        result,
+        target: provenance.target.clone(),
+        from: repo.commit(result)?.parents[0],
+        to: result,
+    }))
 }
 
 /// A known landing whose result the target has replaced, as `git pull --rebase` does.

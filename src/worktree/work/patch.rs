@@ -13,6 +13,8 @@ use crate::base::repo_path::RepoPath;
 use crate::finding::Result;
 use crate::git::{self, Change, EntryKind, Files, Oid, Repo, TreeEntry};
 
+use gix::bstr::ByteSlice;
+
 /// Commits with their changes, each of which can be matched once.
 pub struct Patches<'r> {
     repo: &'r Repo,
@@ -51,6 +53,16 @@ impl<'r> Patches<'r> {
         found.map(|at| self.unmatched.remove(at).0)
     }
 
+    /// A commit that makes each of these changes, whatever lines and files it adds to them.
+    pub fn extending(&self, patch: &[Change]) -> Option<Oid> {
+        let has = |theirs: &[Change], ours: &Change| {
+            theirs.iter().any(|other| other.path == ours.path && extends(self.repo, ours, other))
+        };
+        let found =
+            self.unmatched.iter().find(|(_, theirs)| patch.iter().all(|ours| has(theirs, ours)));
+        found.map(|(commit, _)| *commit)
+    }
+
     fn are_same(&mut self, ours: &[Change], theirs: &[Change]) -> bool {
         let has_same_paths =
             ours.iter().map(|change| &change.path).eq(theirs.iter().map(|change| &change.path));
@@ -83,6 +95,12 @@ impl<'r> Patches<'r> {
     }
 }
 
+fn line_counts(text: &[u8]) -> HashMap<&[u8], usize> {
+    let mut counts = HashMap::new();
+    text.lines().for_each(|line| *counts.entry(line).or_default() += 1);
+    counts
+}
+
 fn hash(line: &[u8]) -> u64 {
     let mut hasher = DefaultHasher::new();
     hasher.write(line);
@@ -96,6 +114,25 @@ fn gives(repo: &Repo, ours: &Change, theirs: &Change) -> bool {
     kind(theirs.new) == wanted_kind
         && applied(repo, ours, theirs.old)
             .is_some_and(|text| Some(text) == text_of(repo, theirs.new))
+}
+
+/// Whether `theirs` has made the file that `ours` would have, with further lines that undo none of it.
+fn extends(repo: &Repo, ours: &Change, theirs: &Change) -> bool {
+    let compare = || {
+        let (wanted, old) = match ours.old {
+            Some(_) => (applied(repo, ours, theirs.old)?, text_of(repo, theirs.old)?),
+            None => (text_of(repo, ours.new).filter(|_| theirs.old.is_none())?, Vec::new()),
+        };
+        let made = text_of(repo, theirs.new)?;
+        let mut lines = made.lines();
+        let has_all = wanted.lines().all(|line| lines.any(|other| other == line));
+        let [olds, wanteds, mades] = [&old, &wanted, &made].map(|text| line_counts(text));
+        let has_come_back = |(line, before): (&&[u8], &usize)| {
+            wanteds.get(line) < Some(before).min(mades.get(line))
+        };
+        Some(has_all && wanted != old && !olds.iter().any(has_come_back))
+    };
+    ours.new == theirs.new || kind(ours.new) == kind(theirs.new) && compare() == Some(true)
 }
 
 /// Whether `commit` has each of the changes at its place, whatever else it has done to the files.

@@ -24,6 +24,8 @@ pub struct Provenance {
     pub first_parent: Option<Oid>,
     /// Its published branch as it was last seen, which may have a reviewer's commits.
     pub reviewed: Option<Oid>,
+    /// What was last published, if its remote branch has been deleted since.
+    pub deleted: Option<Oid>,
     /// Whether it may hold commits of the target that no owner's command gave it.
     pub has_helped_itself: bool,
     /// Whether its reflog shows it being forked, and nothing since.
@@ -58,6 +60,7 @@ impl Provenance {
             made_here: receipt.iter().map(|receipt| receipt.tip).collect(),
             first_parent: commits.first().and_then(|first| first.old),
             reviewed: None,
+            deleted: None,
             has_helped_itself: reflog::is_complete(log, branch)
                 && (assignment.is_none() || reflog::takes_in_commits(repo, log)),
             is_untouched: reflog::is_untouched(log, branch, tip),
@@ -80,7 +83,9 @@ impl Provenance {
         self.superseded = assignment.superseded.clone();
         self.made_here.extend(reflog::last_replay(repo, log, assignment.base)?);
         if let Some(published) = &assignment.published {
-            self.reviewed = repo.last_seen(&published.to)?.or(published.last_seen);
+            let seen = repo.last_seen(&published.to)?;
+            self.reviewed = seen.or(published.last_seen);
+            self.deleted = seen.is_none().then_some(published.pushed);
             self.has_helped_itself |= published.has_pulled;
         }
 

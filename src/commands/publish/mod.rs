@@ -1,18 +1,20 @@
 //! `publish`: the audit and the gate of `land`, and then a push of the branch for a pull request.
 
 use crate::base::capability::Capability;
-use crate::base::escape::shell;
-use crate::finding::{Code, Context, Error, Finding, Hint, Result, hint, refuse_on_error};
-use crate::git::{Branch, Oid, RemoteBranch, Repo, Strategy};
+use crate::finding::{Code, Context, Finding, Hint, Next, Result, hint, refuse_on_error};
+use crate::git::{Repo, Strategy};
 use crate::landing::gate::{Access, Gate, TrialResult, Verification};
 use crate::landing::merge::{Extent, Merge};
 use crate::landing::{Override, Selection, due, objections, remember, selection, turn, upstream};
-use crate::session::Session;
 use crate::steps::{Action, Done, DoneKind, Effects, Push, StateWrite, detail};
 use crate::store::{Assignment, Published};
 use crate::transaction::{Plan, Transaction, Turn};
 use crate::worktree::stack::{self, StackedOn};
 use crate::worktree::{Judgement, Planned, State, Worktree, problems, returns, state};
+use pull_request::PullRequest;
+
+mod destination;
+mod pull_request;
 
 pub struct Request {
     pub selection: Selection,
@@ -26,8 +28,9 @@ struct Publication<'g> {
     merge: Merge,
     access: Access<'g>,
     push: Push,
-    /// The branch that the pull request is for.
-    onto: Branch,
+    is_forced: bool,
+    /// The command that opens the pull request.
+    next: Next,
     warnings: Vec<Finding>,
     request: &'g Request,
 }
@@ -89,7 +92,7 @@ fn plan<'g>(
 
     let planned = transaction.planned();
     let judged = state::judge_after(session, &worktree, worktree.assigned_target(), &planned)?;
-    let to = destination(session, &worktree, &judged, request.remote.as_deref())?;
+    let to = destination::of(session, &worktree, &judged, request.remote.as_deref())?;
     let deliver = worktree.command("publish");
     let mut warnings =
         refuse_on_error(objections::all(session, &worktree, &judged, &deliver, &request.accept)?)?;
@@ -109,11 +112,16 @@ fn plan<'g>(
     if let (None, Some(upstream_tip)) = (&parent, repo.upstream_tip(&target)?) {
         warnings.extend(problems::carried_base(repo, judged.base, upstream_tip, &upstream)?);
     }
-    let onto = parent.as_ref().and_then(Worktree::own_branch).cloned().unwrap_or(upstream.branch);
+    let below = parent.as_ref().and_then(|parent| parent.assignment.as_ref()?.remote_branch(repo));
+    let next =
+        PullRequest { worktree: &worktree, judged: &judged, head: &to, below: below.as_ref() }
+            .command(repo)?;
 
-    let push =
-        Push { lease: lease(repo, &worktree, judged.work.tip, &to)?, commit: judged.work.tip, to };
-    if push.lease.is_some() {
+    let commit = judged.work.tip;
+    let lease = destination::lease(repo, &worktree, commit, &to)?;
+    let is_forced = !lease.map_or(Ok(true), |lease| repo.holds(commit, lease))?;
+    let push = Push { to, commit, lease, checkout: worktree.sound().cloned() };
+    if is_forced {
         transaction.owner.caller.require(Capability::ForcePush)?;
     }
 
@@ -136,7 +144,7 @@ fn plan<'g>(
         transaction.remark([note]);
         return Ok(None);
     }
-    Ok(Some(Publication { merge, access, push, onto, warnings, request }))
+    Ok(Some(Publication { merge, access, push, is_forced, next, warnings, request }))
 }
 
 /// The worktree whose pull request this one's is to be opened against; `None` for the target.
@@ -197,48 +205,6 @@ fn require_only_its_work(
     Err(Finding::error(Code::Diverged, message).hint(worktree.sync_hint(&judged.target, "")).into())
 }
 
-/// The remote branch of the same name, on the given remote or else where it went before.
-fn destination(
-    session: &Session,
-    worktree: &Worktree,
-    judged: &Judgement,
-    remote: Option<&str>,
-) -> Result<RemoteBranch> {
-    let repo = &session.repo;
-    let (Some(_), Some(branch)) = (&worktree.assignment, worktree.own_branch()) else {
-        let hint = hint!("`{}` first", worktree.command("adopt").with("--repair"));
-        return Err(Finding::error(Code::Unassigned, "it has no assignment, or no branch")
-            .hint(hint)
-            .into());
-    };
-    if session.is_protected(&judged.policy, branch)?
-        || *branch == repo.upstream(&judged.target).branch
-    {
-        let message = format!("{branch} is protected or is the target, so it is never pushed to");
-        return Err(Finding::error(Code::ProtectedBranch, message).into());
-    }
-
-    let earlier = worktree.published().map(|published| &*published.to.remote);
-    let remote =
-        remote.or(earlier).map_or_else(|| repo.push_remote(branch, &judged.target), String::from);
-    if repo.remote_url(&remote).is_none() && remote.contains(['/', ':', '.']) {
-        let finding =
-            Finding::error(Code::NotFound, format!("`{remote}` is not the name of a remote"));
-        return Err(finding
-            .hint(format!("`git remote add NAME {}` makes it one", shell(&remote)))
-            .into());
-    }
-    Ok(RemoteBranch { remote, branch: branch.clone() })
-}
-
-/// A push is forced only over what we ourselves last pushed, whatever has been fetched since.
-fn lease(repo: &Repo, worktree: &Worktree, tip: Oid, to: &RemoteBranch) -> Result<Option<Oid>> {
-    let earlier = worktree.published().filter(|published| published.to == *to);
-    let (Some(earlier), Some(_)) = (earlier, repo.last_seen(to)?) else { return Ok(None) };
-    let only_adds = repo.holds(tip, earlier.pushed)?;
-    Ok((!only_adds).then_some(earlier.pushed))
-}
-
 impl Publication<'_> {
     fn pass_gate(&self, transaction: &Transaction<'_>) -> Result<()> {
         let Access::Gated(trial) = &self.access else { return Ok(()) };
@@ -263,36 +229,6 @@ impl Publication<'_> {
         }
         Ok(())
     }
-
-    /// A remote branch that is neither what was pushed before nor a part of this push is someone else's.
-    fn rejection(&self, repo: &Repo, error: Error) -> Error {
-        let Push { to, commit, lease } = &self.push;
-        let is_ours =
-            |theirs: Oid| Some(theirs) == *lease || repo.holds(*commit, theirs).unwrap_or(false);
-
-        let hint = if repo.remote_url(&to.remote).is_none() {
-            "`git remote -v` lists the remotes, and `--remote NAME` chooses one".into()
-        } else if repo.ask_remote(to).is_ok_and(|tip| tip.is_some_and(|theirs| !is_ours(theirs))) {
-            let pull = self.merge.worktree.command("sync").with("--pull");
-            hint!(
-                "{to} has commits that are not ours, and they were left alone; `{}` brings them in",
-                pull
-            )
-        } else {
-            "nothing was changed; mend the cause and run the command again".into()
-        };
-        error.or_refusal(|cause| Finding::error(Code::Rejected, cause).hint(hint))
-    }
-
-    /// The command that opens the pull request, for the forge that the remote seems to be.
-    fn next_command(&self, repo: &Repo) -> String {
-        let head = shell(&self.push.to.branch);
-        let base = shell(&self.onto);
-        if repo.remote_url(&self.push.to.remote).is_some_and(|url| url.contains("gitlab")) {
-            return format!("glab mr create --fill --source-branch {head} --target-branch {base}");
-        }
-        format!("gh pr create --fill --head {head} --base {base}")
-    }
 }
 
 impl Plan for Publication<'_> {
@@ -300,11 +236,11 @@ impl Plan for Publication<'_> {
         self.warnings.clone()
     }
 
-    fn preview(&self, transaction: &Transaction<'_>) -> Result<Done> {
+    fn preview(&self, _: &Transaction<'_>) -> Result<Done> {
         let kind = DoneKind::Published {
             to: self.push.to.clone(),
-            is_forced: self.push.lease.is_some(),
-            next: self.next_command(transaction.repo),
+            is_forced: self.is_forced,
+            next: self.next.to_string(),
         };
         Ok(Done::to(&self.merge.worktree, kind))
     }
@@ -330,7 +266,7 @@ impl Plan for Publication<'_> {
         effects.log(worktree, detail::event(&done));
 
         transaction.push(&worktree.name, &self.push, effects, |error| {
-            self.rejection(transaction.repo, error)
+            destination::rejection(transaction.repo, worktree, &self.push, error)
         })?;
         Ok(done)
     }
