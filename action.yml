@@ -11,6 +11,9 @@ inputs:
   strict:
     description: Set to true to fail on lint's warnings and on likely-conflict too.
     default: "false"
+  run-checks:
+    description: Set to true to run the checks that a pull request calls for. Install their tools in an earlier step.
+    default: "false"
   judge:
     description: A model command that also judges, as for `git msd triage --judge`. It is sent the proposal and the records.
     default: ""
@@ -63,6 +66,7 @@ runs:
         ACCEPT_REOPEN: ${{ inputs.accept-reopen }}
         STRICT: ${{ inputs.strict }}
         JUDGE: ${{ inputs.judge }}
+        RUN_CHECKS: ${{ inputs.run-checks }}
       run: |
         flags=(--format github)
         if [ "$STRICT" = true ]; then flags+=(--strict); fi
@@ -71,6 +75,7 @@ runs:
 
         if [ "$ACCEPT_REOPEN" = true ]; then flags+=(--accept-reopen); fi
         if [ -n "${JUDGE:-}" ]; then flags+=(--judge "$JUDGE"); fi
+        if [ "${RUN_CHECKS:-}" = true ] && [ -n "$BASE" ]; then flags+=(--run-checks); fi
 
         if [ "$GITHUB_EVENT_NAME" = merge_group ]; then
           # A queue has no labels, and takes only pull requests whose re-opens were accepted.

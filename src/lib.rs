@@ -17,6 +17,7 @@ mod policy;
 mod project_commands;
 mod records;
 mod render;
+mod rules;
 mod session;
 mod setup;
 mod shell;

@@ -1,5 +1,6 @@
 //! Bytes as people save them, turned into plain text with `\n` line ends.
 
+use std::borrow::Cow;
 use std::fs;
 use std::io::Read;
 use std::path::Path;
@@ -58,14 +59,19 @@ fn text_in(encoding: &'static Encoding, bytes: &[u8]) -> Result<String> {
         let line = wording::line_at(&text, at);
         bail!("line {line} is no valid {}; save it as UTF-8", used.name());
     }
+    Ok(plain(text))
+}
+
+/// With `\n` for each line end, and without the marks that editors leave.
+pub fn plain(text: Cow<'_, str>) -> String {
     // One search for each is far quicker than one for all three.
     if !['\r', '\u{FEFF}', '\u{1A}'].into_iter().any(|stray| text.contains(stray)) {
-        return Ok(text.into_owned());
+        return text.into_owned();
     }
 
     // Joined files carry a BOM in the middle, and DOS tools end a file with ^Z.
     let text = text.trim_end_matches('\u{1A}').replace('\u{FEFF}', "");
-    Ok(text.replace("\r\r\n", "\n").replace("\r\n", "\n").replace('\r', "\n"))
+    text.replace("\r\r\n", "\n").replace("\r\n", "\n").replace('\r', "\n")
 }
 
 /// Reads to the end, but never holds more than `limit` bytes.

@@ -12,6 +12,9 @@ pub const BATCH_BYTES: u64 = 32 * MIB;
 pub const CHANGED_FILE_BYTES: u64 = 16 * MIB;
 /// Any one git object that is read into memory.
 pub const OBJECT_BYTES: u64 = 128 * MIB;
+/// The records of one import, with their sidecars.
+pub const IMPORT_BYTES: u64 = 64 * MIB;
+pub const IMPORT_FILES: usize = 2000;
 /// One assignment, journal entry or trash entry.
 pub const STORED_BYTES: u64 = 32 * MIB;
 /// One task, report or review.

@@ -106,6 +106,7 @@ impl GateFlags {
         Verification {
             command: self.verify.clone(),
             is_skipped: self.accept.contains(&Override::Unverified),
+            accepts_breaches: self.accept.contains(&Override::BreaksRule),
         }
     }
 }

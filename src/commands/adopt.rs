@@ -8,7 +8,7 @@ use crate::finding::{Code, Finding, Result, ensure, refuse_on_error};
 use crate::git::{Checkout, Oid, Repo};
 use crate::lifecycle::Terms;
 use crate::steps::{Done, DoneKind, Effects, StateWrite, detail};
-use crate::store::{Assignment, Mark, Name};
+use crate::store::{Assignment, Author, Mark, Name, Note, NoteKind};
 use crate::transaction::{Owner, Plan, Transaction};
 use crate::worktree::{State, Worktree, state, to_replay};
 
@@ -162,6 +162,14 @@ impl Plan for Adoption {
         let mut effects = Effects::of_event(
             detail::event(&done).map(|event| event.under(Some(&self.assignment))),
         );
+        let earlier = Assignment::of_worktree(transaction.repo, &self.git_dir)
+            .ok()
+            .flatten()
+            .and_then(|earlier| earlier.task);
+        if earlier.is_some() && earlier != self.assignment.task {
+            let note = Note::new(Author::Owner, NoteKind::NewTask, self.assignment.base, None);
+            effects.write(StateWrite::Note { note, git_dir: self.git_dir.clone() });
+        }
         effects.write(StateWrite::Attachment {
             assignment: Box::new(self.assignment.clone()),
             git_dir: self.git_dir.clone(),

@@ -4,14 +4,18 @@ use std::collections::BTreeSet;
 
 use serde::Serialize;
 
+use super::news::Decision;
 use crate::base::capability::{Capabilities, Capability};
 use crate::base::pattern::PathGlob;
+use crate::base::repo_path::RepoPath;
 use crate::base::serialize;
 use crate::finding::Result;
-use crate::git::{Branch, Oid};
+use crate::git::{Branch, Files, Oid};
 use crate::policy::{Phase, RoleName};
 use crate::project_commands;
+use crate::rules::governed::{self, GoverningReason};
 use crate::session::Session;
+use crate::store::Assignment;
 use crate::worktree::Worktree;
 use crate::worktree::returns::{self, Return};
 
@@ -31,6 +35,8 @@ pub struct Brief {
     pub target: Option<Branch>,
     pub verify: Option<String>,
     pub rejected: Vec<Rejected>,
+    /// Those that bear on the task's paths, the firmest first.
+    pub decisions: Vec<Decision>,
     /// For an agent that the queue starts, how the last one ended if it gave no report.
     #[serde(skip)]
     pub earlier_attempt: Option<String>,
@@ -89,7 +95,18 @@ pub fn run(session: &Session) -> Result<Brief> {
         _ => false,
     };
 
+    let paths =
+        assignment.map(|assignment| paths_of(assignment, &policy.files)).unwrap_or_default();
+    let book = policy.rulebook()?;
+    let bearing =
+        governed::by(records.iter().map(|record| (record, book.of_record(&record.path))), &paths)
+            .into_iter();
+    let bearing = bearing.filter(|found| found.is_listed || found.because == GoverningReason::Rule);
+
     Ok(Brief {
+        decisions: bearing
+            .map(|found| Decision::of(found.record, book.of_record(&found.record.path), &paths))
+            .collect(),
         only: caller.authority.only.clone(),
         returned,
         is_behind,
@@ -114,4 +131,27 @@ pub fn run(session: &Session) -> Result<Brief> {
         is_relevant: policy.home.is_some()
             || !caller.authority.capabilities.has(Capability::Worktree),
     })
+}
+
+/// The places that its scope names, and the paths among the words of its task.
+fn paths_of(assignment: &Assignment, files: &Files) -> Vec<RepoPath> {
+    let scope = assignment.only.iter().filter(|glob| !glob.is_negated()).map(PathGlob::fixed_part);
+    let words = assignment
+        .task
+        .iter()
+        .flat_map(|task| task.split(|c: char| c.is_whitespace() || "`'\"(),;:".contains(c)));
+    let named = words
+        .map(|word| word.trim_end_matches(['.', '!', '?']))
+        .filter(|word| word.contains(['/', '.']))
+        .filter_map(RepoPath::normal);
+
+    // The file may be one that the task is to make.
+    let is_real = |path: &RepoPath| {
+        path.ancestors()
+            .filter(|above| !above.bytes().is_empty())
+            .any(|above| matches!(files.exactly(&above), Ok(Some(_))))
+    };
+    let paths: BTreeSet<_> =
+        scope.chain(named.filter(is_real)).filter(|path| !path.bytes().is_empty()).collect();
+    paths.into_iter().collect()
 }

@@ -6,6 +6,7 @@ pub mod align;
 pub mod anchor;
 pub mod brief;
 pub mod check;
+pub mod code_owners;
 pub mod dispatch;
 pub mod doctor;
 pub mod expire;

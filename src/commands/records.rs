@@ -10,7 +10,7 @@ use crate::base::{serialize, wording};
 use crate::finding::{Code, Finding, Result};
 use crate::policy::{Policy, Rule, RuleSet, Rulebook};
 use crate::records::{self, IssueRef, Part, Record, RecordKind, Status};
-use crate::triage::governed::{self, GoverningReason};
+use crate::rules::governed::{self, GoverningReason};
 
 #[derive(Default, Serialize)]
 pub struct Report {

@@ -54,8 +54,11 @@ pub fn run(environment: &Environment, kind: ReportKind, note: Option<String>) ->
 fn unheard_reviews(repo: &Repo, worktree: &Worktree) -> Result<Vec<Finding>> {
     let mut refusals = Vec::new();
     let Some(checkout) = &worktree.checkout else { return Ok(refusals) };
-    let Some(began) = running::since(repo, &checkout.git_dir) else { return Ok(refusals) };
-    let began = jiff::Timestamp::try_from(began)?.as_microsecond();
+    let began = match running::since(repo, &checkout.git_dir) {
+        Some(began) => jiff::Timestamp::try_from(began)?.as_microsecond(),
+        None if Told::has_listener(&checkout.git_dir) => 0,
+        None => return Ok(refusals),
+    };
 
     for note in worktree.standing(repo)?.returns() {
         let is_late =

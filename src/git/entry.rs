@@ -56,6 +56,12 @@ pub struct Change {
     pub new: Option<TreeEntry>,
 }
 
+#[derive(Clone, Debug)]
+pub struct Rename {
+    pub from: RepoPath,
+    pub to: RepoPath,
+}
+
 /// The output of `--raw -z --no-renames --no-abbrev`.
 pub(super) fn parse_raw_diff(output: &[u8]) -> Result<Vec<Change>> {
     let mut fields = fields(output);

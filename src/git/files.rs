@@ -208,6 +208,30 @@ impl Files {
         Ok(files)
     }
 
+    /// The folders that the glob names. Below one that it names, it looks no further.
+    pub fn folders_matching(&self, glob: &PathGlob) -> Result<Vec<RepoPath>> {
+        let depth = if glob.as_str().contains("**") {
+            FOLDER_DEPTH
+        } else {
+            glob.as_str().split('/').count()
+        };
+        let mut folders = Vec::new();
+        let mut pending = Vec::from_iter(self.find(&glob.folder())?);
+        while let Some(folder) = pending.pop() {
+            if glob.matches_any_case(&folder.path) {
+                folders.push(folder.path);
+            } else if folder.path.parts().count() < depth {
+                let is_searched = |item: &&Item| {
+                    item.kind == EntryKind::Folder
+                        && ![".git", "node_modules"].contains(&&*item.path.name())
+                };
+                pending.extend(self.list(&folder)?.iter().filter(is_searched).cloned());
+            }
+        }
+        folders.sort();
+        Ok(folders)
+    }
+
     /// Whether the glob covers a file that `fits`. A folder that cannot be listed holds none.
     pub fn has_match(&self, glob: &PathGlob, fits: impl Fn(&RepoPath) -> bool) -> bool {
         let mut pending = Vec::from_iter(self.find(&glob.fixed_part()).ok().flatten());

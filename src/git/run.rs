@@ -133,6 +133,25 @@ impl Git {
         if status.success() { Ok(()) } else { Err(self.failure(&said, status)) }
     }
 
+    /// The start of what git prints, after which it is stopped.
+    pub fn first_bytes(mut self, count: usize) -> Result<Vec<u8>> {
+        let mut git = self
+            .command
+            .stdout(Stdio::piped())
+            .stderr(Stdio::null())
+            .spawn()
+            .context("cannot start git")?;
+        let mut bytes = Vec::new();
+        git.stdout
+            .take()
+            .context("git has no output")?
+            .take(count as u64)
+            .read_to_end(&mut bytes)?;
+        git.kill()?;
+        git.wait()?;
+        Ok(bytes)
+    }
+
     /// Runs it on the user's own streams, and so with their pager and colours.
     pub fn attended(mut self) -> Result<std::process::ExitStatus> {
         process::status(self.command.stdin(Stdio::inherit())).context("cannot start git")

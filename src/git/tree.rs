@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use gix::objs::tree::EntryRef;
 
+use super::Rename;
 use super::entry::EntryKind;
 use super::repo::locked;
 use super::run::joined;
@@ -49,6 +50,42 @@ impl Repo {
         Ok(entry)
     }
 
+    /// The first bytes of a blob of any size.
+    pub fn blob_head(&self, id: Oid, count: usize) -> Result<Vec<u8>> {
+        ensure!(self.has_object(id), "the blob {} is not in this clone", id.short());
+        self.git().run("cat-file blob").arg(id.to_string()).first_bytes(count)
+    }
+
+    /// Those of the deleted files that git takes for added ones under another name.
+    pub fn renames_among(&self, changes: &[Change]) -> Result<Vec<Rename>> {
+        let deleted: Vec<_> = changes
+            .iter()
+            .filter(|change| change.new.is_none())
+            .map(|change| (change.path.clone(), change.old))
+            .collect();
+        let added: Vec<_> = changes
+            .iter()
+            .filter(|change| change.old.is_none())
+            .map(|change| (change.path.clone(), change.new))
+            .collect();
+        if deleted.is_empty() || added.is_empty() {
+            return Ok(Vec::new());
+        }
+
+        let empty = Oid(gix::ObjectId::empty_tree(self.gix().object_hash()));
+        let trees = [self.tree_with(empty, &deleted)?, self.tree_with(empty, &added)?];
+        let output = self
+            .git()
+            .run("diff-tree -r -z -M -l0 --name-status --diff-filter=R")
+            .args(trees.map(|tree| tree.to_string()))
+            .stdout()?;
+        let fields: Vec<_> = super::run::fields(&output).collect();
+        Ok(fields
+            .chunks_exact(3)
+            .map(|moved| Rename { from: RepoPath::new(moved[1]), to: RepoPath::new(moved[2]) })
+            .collect())
+    }
+
     pub fn write_blob(&self, content: Vec<u8>) -> Result<Oid> {
         self.prepare_to_write()?;
         Oid::parse(self.git().run("hash-object -w --no-filters --stdin").input(content).stdout()?)
@@ -66,6 +103,7 @@ impl Repo {
             input.extend(joined([path]));
         }
 
+        self.prepare_to_write()?;
         let folder = self.private_folder()?;
         let git = || self.git().config(QUIET).env("GIT_INDEX_FILE", folder.path().join("index"));
         git().run("read-tree").arg(tree.to_string()).stdout()?;

@@ -4,8 +4,8 @@ use crate::base::capability::Capability;
 use crate::base::escape::shell;
 use crate::finding::{Code, Finding, Result, Severity, bail, refuse_on_error};
 use crate::git::{Branch, Oid};
+use crate::rules::{Range, RuleCheck};
 use crate::session::{Caller, Session};
-use crate::triage::{Range, RuleCheck};
 
 /// The caller, unless nothing is kept from it. In the primary checkout, a broken policy has to be
 /// committed over, and nothing says that its owner is a worker.
@@ -59,8 +59,8 @@ fn broken_rules(session: &Session) -> Result<Vec<Finding>> {
     // What can be read of a broken policy still judges, so that the commit which mends it can be made.
     let caller = session.unverified_caller().ok().filter(|_| repo.here.is_linked());
     match caller {
-        Some(caller) => RuleCheck::new(&caller.policy, today)?.breaches(&range),
-        None => RuleCheck::new(&range.readable_policy(today)?, today)?.breaches(&range),
+        Some(caller) => RuleCheck::new(&caller.policy, today)?.objections(&range),
+        None => RuleCheck::new(&range.readable_policy(today)?, today)?.objections(&range),
     }
 }
 

@@ -62,6 +62,7 @@ impl Merge {
             repo,
             repo.merge_from(checkout, start, work.onto, work.tip)?,
             TargetSide::Ours,
+            work.onto,
         )?;
         match merged {
             Merged::Tree(tree) => Ok(Self { worktree, judged, tree, settled, is_plain, strategy }),

@@ -1,15 +1,16 @@
 //! What speaks against landing a worktree's work.
 
-use crate::policy::Deliver;
 use std::collections::HashSet;
 
 use super::{Override, markers};
+use crate::base::capability::Capability;
+use crate::base::repo_path::RepoPath;
 use crate::base::wording;
 use crate::finding::{Code, Finding, Next, Result, Severity, Who, hint};
 use crate::git::{Change, EntryKind, Oid, Repo, Scope};
-use crate::policy::{File, Lesson, Policy};
+use crate::policy::{Deliver, File, Lesson, Policy};
+use crate::rules::{Range, RuleCheck};
 use crate::session::Session;
-use crate::triage::{Range, RuleCheck};
 use crate::worktree::returns::{self, Return};
 use crate::worktree::{Judgement, State, Worktree, problems, record_numbers, state};
 
@@ -210,11 +211,21 @@ impl Case<'_> {
         let Some(start) = work.start else { return Ok(Vec::new()) };
         let check = RuleCheck::new(policy, self.session.environment.today())?;
         let mut findings =
-            check.breaches(&Range::of_commits(&self.session.repo, start, work.tip)?)?;
+            check.objections(&Range::of_commits(&self.session.repo, start, work.tip)?)?;
 
         // A broken policy on the target would stop all work there.
         for finding in &mut findings {
+            // Who may change the policy's own files is settled by `denied-path`. Any worker can delete a record.
+            let path = finding.source.as_ref().map(|source| RepoPath::new(&source.path));
+            let is_unauthorised = finding.code == Code::PolicyWeakened
+                && !self.judged.authority.capabilities.has(Capability::Policy)
+                && path.is_some_and(|path| {
+                    work.changes(&self.session.repo)
+                        .is_ok_and(|changes| changes.iter().any(|change| change.path == path))
+                        && !policy.governs(&path).unwrap_or(false)
+                });
             if finding.code == Code::Reopen
+                || is_unauthorised
                 || finding.code == Code::BadPolicy && policy.home.is_some()
             {
                 finding.code = Code::BreaksRule;
@@ -222,7 +233,9 @@ impl Case<'_> {
             }
         }
 
-        if let Some(last) = findings.iter_mut().rfind(|finding| finding.is_error()) {
+        if let Some(last) =
+            findings.iter_mut().rfind(|finding| finding.is_error() && finding.hint.is_none())
+        {
             let accept = self.accept(Code::BreaksRule);
             last.hint = Some(hint!(
                 "its worker mends it with another commit; for an exception, the owner runs `{accept}`"

@@ -3,7 +3,7 @@
 use crate::finding::{Code, Context, Finding, Hint, Next, Result, hint};
 use crate::git::{Branch, Repo};
 use crate::session::Session;
-use crate::store::Assignment;
+use crate::store::{Assignment, ReportKind};
 use crate::worktree::stack::{self, StackedOn};
 use crate::worktree::{Planned, Worktree};
 
@@ -50,6 +50,21 @@ fn way_forward(
         stack.push((*worktree, is_empty));
     }
     stack.reverse();
+
+    // Naming such work would overrule what has sent it back.
+    for (below, _) in &stack[..stack.len() - 1] {
+        let standing = below.standing(&session.repo)?;
+        if standing.sent_back().is_some()
+            || standing.report().is_some_and(|report| report.kind == ReportKind::Stuck)
+        {
+            let name = &below.name;
+            return Ok(format!(
+                "{name} is with its worker, who has to report it done first; `{}` says why",
+                below.command("log")
+            )
+            .into());
+        }
+    }
 
     let (bottom, is_empty) = &stack[0];
     match stacked_on {

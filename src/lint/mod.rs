@@ -1,5 +1,6 @@
 //! Policy, records and task state held against each other. Everything is reported in one run.
 
+mod imports;
 mod names;
 mod records;
 mod rules;
@@ -50,6 +51,9 @@ pub fn lint(files: Files, today: Date, strict: bool) -> Result<Linted> {
 
     let counts = (records.len(), book.all.len());
     findings.extend(rules::check(&policy, records, today)?);
+    findings.extend(imports::check(&policy)?);
+    findings.retain(|finding| !imports::is_sources_business(finding));
+
     if policy.home.is_none() {
         let finding = Finding::error(
             Code::NoPolicy,

@@ -1,5 +1,6 @@
 //! Names in the policy's own folder and files that lead nowhere, yet break nothing.
 
+use crate::base::pattern::PathGlob;
 use crate::base::repo_path::RepoPath;
 use crate::finding::{Code, Finding, Result};
 use crate::git::Item;
@@ -48,7 +49,21 @@ fn folders(policy: &Policy, kind: RecordKind) -> Result<Vec<Finding>> {
 
     let named = policy.named_folders(kind).unwrap_or_default();
     for path in named.iter().filter_map(|path| RepoPath::normal(path)) {
-        if policy.files.find(&path)?.is_none() {
+        let is_matched = PathGlob::try_from(path.to_string()).is_ok_and(|glob| {
+            read.iter().any(|folder| folder.path != path && glob.matches_any_case(&folder.path))
+        });
+        if path.ancestors().any(|above| {
+            !above.bytes().is_empty()
+                && matches!(policy.files.exactly(&above.join(".git")), Ok(Some(_)))
+        }) {
+            let message = format!(
+                "{path} is in another repository, so its rules cannot judge a commit of this one"
+            );
+            findings.push(
+                Finding::note(Code::Unreadable, message)
+                    .hint("copy its records in with [[records.import]]"),
+            );
+        } else if !is_matched && policy.files.find(&path)?.is_none() {
             findings.push(Finding::warning(Code::BadPolicy, format!("there is no folder {path}")));
         }
     }

@@ -97,9 +97,9 @@ fn duplicates(records: &[Record]) -> Vec<Finding> {
         let same_number = number.as_ref().and_then(|own| {
             numbers.insert((series_folder(record), own.series(), own.value), record)
         });
-        let (what, other) = same_number
-            .map(|other| ("number", other))
-            .or(ids.insert(&record.id, record).map(|other| ("id", other)))?;
+        let (what, other) = same_number.map(|other| ("number", other)).or(ids
+            .insert((&record.id, number.as_ref().map(|_| series_folder(record))), record)
+            .map(|other| ("id", other)))?;
 
         // Teams that use a prefix often count in a way of their own.
         let is_certain = what == "id" || number.is_some_and(|own| own.is_plain());

@@ -8,9 +8,10 @@ use crate::base::pattern::PathGlob;
 use crate::base::repo_path::RepoPath;
 use crate::finding::{Code, Finding, Hint, Result, Source};
 use crate::policy::sidecar::{Example, Verdict, Waiver};
-use crate::policy::{File, Policy, RuleKind, RuleSet, StateKind, suggestion};
+use crate::policy::{File, Policy, Rule, RuleKind, RuleSet, StateKind, suggestion};
 use crate::records::Record;
-use crate::triage::{Proposal, RuleCheck, Triage};
+use crate::rules::RuleCheck;
+use crate::triage::{Proposal, Triage};
 
 pub fn check(policy: &Policy, records: Vec<Record>, today: Date) -> Result<Vec<Finding>> {
     let book = policy.rulebook()?;
@@ -26,12 +27,30 @@ pub fn check(policy: &Policy, records: Vec<Record>, today: Date) -> Result<Vec<F
         if rules.is_in_force() {
             findings.extend(unmatched_globs(policy, rules));
             findings.extend(unknown_roles(policy, rules).into_iter().filter(|_| knows_roles));
+            findings.extend(undefined_checks(policy, rules));
+            if let Some(day) = rules.sidecar.review_by.filter(|day| *day < today) {
+                let finding = Finding::warning(
+                    Code::ReviewDue,
+                    format!(
+                        "{} was to be reviewed by {day}{}",
+                        rules.citation.id,
+                        rules.whom_to_ask()
+                    ),
+                );
+                let hint = "if it still holds, give it a new `review_by`; if not, supersede it";
+                findings.push(
+                    finding
+                        .at(rules.document.source(&["review_by"]))
+                        .citing(rules.citation.clone())
+                        .hint(hint),
+                );
+            }
         }
-
-        for (index, waiver) in rules.sidecar.waiver.iter().enumerate() {
-            let source = rules.document.source(&["waiver", &index.to_string()]);
-            findings.extend(waiver_fault(policy, waiver, today)?.map(|fault| fault.at(source)));
-        }
+    }
+    for placed in book.waivers() {
+        findings.extend(
+            waiver_fault(policy, placed.waiver, today)?.map(|fault| fault.at(placed.source())),
+        );
     }
 
     if book.all.iter().any(|rules| !rules.sidecar.example.is_empty()) {
@@ -43,6 +62,24 @@ pub fn check(policy: &Policy, records: Vec<Record>, today: Date) -> Result<Vec<F
         findings.extend(in_force.flat_map(|rules| examiner.failures(rules)));
     }
     Ok(findings)
+}
+
+fn undefined_checks(policy: &Policy, rules: &RuleSet) -> Vec<Finding> {
+    let undefined = |rule: &Rule| match &rule.kind {
+        RuleKind::Check { name, .. } if policy.commands.check(name).is_none() => {
+            let finding = Finding::error(
+                Code::CheckNotRun,
+                format!("commands.toml defines no check `{name}`"),
+            );
+            Some(
+                finding
+                    .at(rules.source_of(rule, Some("check")))
+                    .hint(format!("add `{name} = \"COMMAND\"` under [checks] there")),
+            )
+        }
+        _ => None,
+    };
+    rules.rules.iter().filter_map(undefined).collect()
 }
 
 fn duplicate_ids(all: &[RuleSet]) -> Vec<Finding> {
@@ -72,6 +109,13 @@ fn unusable_patterns(rules: &RuleSet) -> Vec<Finding> {
                 // As an empty pattern does, or one with a stray `|`.
                 Ok(regex) if regex.is_match("") && regex.is_match("\u{1}") => {
                     Finding::note(Code::BadPolicy, format!("`{key}` matches any line at all"))
+                }
+                Ok(_) if key != "contains" && pattern.needs_line_break() => {
+                    let message = format!(
+                        "`{key}` is held against one line at a time, so a pattern with a line break never matches"
+                    );
+                    Finding::warning(Code::BadPolicy, message)
+                        .hint("match one of the lines, or use a `check`")
                 }
                 Ok(_) => continue,
             };
@@ -108,7 +152,7 @@ fn unmatched_globs(policy: &Policy, rules: &RuleSet) -> Vec<Finding> {
     for rule in &rules.rules {
         let Some(watched) = rule.watched() else { continue };
         let reads_files = match &rule.kind {
-            RuleKind::Lines { lines, .. } => lines.adds.is_some(),
+            RuleKind::Lines { lines, .. } => lines.adds.is_some() || lines.removes.is_some(),
             kind => !matches!(kind, RuleKind::Freeze { .. }),
         };
         if reads_files || watched.paths.iter().all(PathGlob::is_negated) {
@@ -132,8 +176,8 @@ fn unknown_roles(policy: &Policy, rules: &RuleSet) -> Vec<Finding> {
 
 fn waiver_fault(policy: &Policy, waiver: &Waiver, today: Date) -> Result<Option<Finding>> {
     let book = policy.rulebook()?;
-    if waiver.until < today {
-        let message = format!("the waiver of `{}` ended on {}", waiver.rule, waiver.until);
+    if waiver.last_day() < today {
+        let message = format!("the waiver of `{}` ended on {}", waiver.rule, waiver.last_day());
         return Ok(Some(
             Finding::error(Code::ExpiredWaiver, message).hint("remove it, or give it a new date"),
         ));

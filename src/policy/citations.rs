@@ -1,6 +1,7 @@
 //! The records that refusals cite: all that `check` and `guard` need of the sidecars.
 
 use super::cited::Citations;
+use super::rule::Rule;
 use super::{Policy, RoleName, RuleKind, builtin};
 use crate::base::capability::Capabilities;
 use crate::finding::{Citation, Result};
@@ -63,7 +64,14 @@ impl Policy {
             wanted.iter().any(|id| path.stem().ends_with(id)) && records::is_record_file(path)
         });
         let named = named.map(|path| Citation { id: path.stem(), path: Some(path.to_string()) });
-        Ok(Citations { denials, named: named.collect() })
+        let mut globs = Vec::new();
+        for rules in &self.rulebook()?.all {
+            globs.extend(rules.sidecar.governs.iter().chain(
+                rules.rules.iter().filter_map(Rule::watched).flat_map(|watched| &watched.paths),
+            ));
+        }
+        let globs = globs.into_iter().filter(|glob| !glob.is_negated()).map(ToString::to_string);
+        Ok(Citations { denials, named: named.collect(), globs: Some(globs.collect()) })
     }
 
     pub fn lesson(&self, lesson: Lesson) -> Citation {

@@ -41,6 +41,9 @@ pub struct Commands {
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     #[schemars(with = "BTreeMap<String, String>")]
     regenerate: BTreeMap<PathGlob, String>,
+    /// The commands that a rule's `check` can name.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    checks: BTreeMap<String, String>,
 }
 
 #[derive(Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
@@ -69,6 +72,7 @@ pub enum Phase {
     Verify,
     Teardown,
     Regenerate,
+    Check,
     /// The queue's agent.
     Agent,
 }
@@ -83,9 +87,13 @@ impl Commands {
             Phase::Setup => &self.setup,
             Phase::Verify => &self.verify,
             Phase::Teardown => &self.teardown,
-            Phase::Regenerate | Phase::Agent => &None,
+            Phase::Regenerate | Phase::Check | Phase::Agent => &None,
         };
         line.as_deref().filter(|line| !line.trim().is_empty())
+    }
+
+    pub fn check(&self, name: &str) -> Option<&str> {
+        self.checks.get(name).map(String::as_str).filter(|line| !line.trim().is_empty())
     }
 
     /// The command that makes this file. Of two globs that fit, the longer counts.
@@ -117,7 +125,9 @@ impl Commands {
 
     /// Whether there is anything to run.
     pub fn has_any(&self) -> bool {
-        Phase::ALL.into_iter().any(|phase| self.get(phase).is_some()) || !self.regenerate.is_empty()
+        Phase::ALL.into_iter().any(|phase| self.get(phase).is_some())
+            || !self.regenerate.is_empty()
+            || !self.checks.is_empty()
     }
 }
 
@@ -131,6 +141,7 @@ impl Phase {
             Self::Verify => "verify",
             Self::Teardown => "teardown",
             Self::Regenerate => "regenerate",
+            Self::Check => "check",
             Self::Agent => "agent",
         }
     }

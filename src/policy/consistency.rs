@@ -27,8 +27,23 @@ impl Policy {
             faults.push(document.error(&["version"], "versions start at 1"));
         }
 
+        for (index, import) in self.imports().iter().enumerate() {
+            let is_repeated =
+                self.imports()[..index].iter().any(|earlier| earlier.name == import.name);
+            if let Some((key, why)) =
+                import.fault().or(is_repeated.then_some(("name", "is that of another import")))
+            {
+                faults.push(document.error(
+                    &["records", "import", &index.to_string(), key],
+                    format!("`{key}` {why}"),
+                ));
+            }
+        }
         for kind in RecordKind::ALL {
             for path in self.named_folders(kind).unwrap_or_default() {
+                if let Some(Err(cause)) = super::places::as_glob(path) {
+                    faults.push(document.error(&["records", kind.key()], cause));
+                }
                 if path.is_empty()
                     || RepoPath::normal(path).is_none()
                     || std::path::Path::new(path).is_absolute()

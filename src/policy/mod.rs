@@ -7,7 +7,9 @@ mod cited;
 mod commands;
 mod consistency;
 mod document;
+mod import;
 mod name;
+mod places;
 mod rule;
 mod rulebook;
 pub mod schema;
@@ -30,10 +32,12 @@ pub use authority::{Authority, Narrowing, Reason, Started};
 
 pub use citations::{Lesson, unnumbered};
 pub use commands::{Commands, Phase, Retries, Timeout};
-pub use document::{Document, suggestion};
+pub use document::{Document, VERSION, suggestion};
+pub use import::{Import, MANIFEST, Manifest};
 pub use name::{Activity, RoleName, Stage};
+pub use places::UnreadFolder;
 pub use rule::{ForbiddenLines, Rule, RuleKind, Watched};
-pub use rulebook::{RuleSet, Rulebook};
+pub use rulebook::{RuleSet, Rulebook, validate};
 pub use schema::File;
 pub use settings::{Deliver, Roles, Standing, StateKind, StateLayout, Worktrees};
 
@@ -220,24 +224,7 @@ impl Policy {
             return Ok(folders);
         }
 
-        let mut folders = Vec::new();
-        for kind in RecordKind::ALL {
-            match self.named_folders(kind) {
-                Some(named) => folders.extend(
-                    named
-                        .iter()
-                        .filter_map(|path| RepoPath::normal(path))
-                        .map(|path| Folder { path, kind }),
-                ),
-                None => folders.extend(records::usual_folders(&self.files, kind)?),
-            }
-        }
-        for (name, kind) in LESSONS {
-            let path = self.home.as_ref().map(|home| home.path.join(name));
-            let found = path.map(|path| self.files.find(&path)).transpose()?.flatten();
-            folders.extend(found.map(|item| Folder { path: item.path, kind }));
-        }
-
+        let folders = self.find_folders()?;
         Ok(self.folders.get_or_init(|| folders))
     }
 
@@ -259,63 +246,11 @@ impl Policy {
         if let Some(book) = self.rulebook.get() {
             return Ok(book);
         }
-        let book = Rulebook::read(self.records()?, std::ptr::eq(self, Self::built_in()))?;
+        let mut book = Rulebook::read(self.records()?, std::ptr::eq(self, Self::built_in()))?;
+        book.marker = self
+            .document(File::Marker)
+            .map(|document| (document.clone(), self.marker.waiver.clone()));
         Ok(self.rulebook.get_or_init(|| book))
-    }
-
-    /// Whether changing `path` needs the capability `policy`. Letter case never hides a file.
-    pub fn governs(&self, path: &RepoPath) -> Result<bool> {
-        let lower = path.lowercase();
-        let mut homes = HOMES.iter().map(RepoPath::new);
-        if homes.any(|home| File::SETTINGS.iter().any(|file| lower == home.join(file.file_name())))
-        {
-            return Ok(true);
-        }
-
-        let is_discovered = |kind| self.named_folders(kind).is_none();
-        if self.home.is_some()
-            && is_discovered(RecordKind::Decision)
-            && records::FOLDER_HINTS.contains(&&*lower.text())
-        {
-            return Ok(true);
-        }
-
-        let lessons = self.home.iter().map(|home| home.path.join(LESSONS[0].0).lowercase());
-        let usual = RecordKind::ALL
-            .into_iter()
-            .filter(|&kind| is_discovered(kind))
-            .flat_map(records::usual_paths);
-        let mut folders = self
-            .folders()?
-            .iter()
-            .map(|folder| folder.path.lowercase())
-            .chain(usual)
-            .chain(lessons);
-
-        // One file may stand for a folder, and then has its sidecar beside it.
-        let is_there = |folder: RepoPath| {
-            lower.is_within(&folder)
-                || records::is_document(&folder) && lower == folder.with_extension("toml")
-        };
-        if !folders.any(is_there) {
-            return Ok(false);
-        }
-
-        Ok(path.has_extension(&["toml"])
-            || records::is_document(path)
-                && self.files.find(&path.with_extension("toml"))?.is_some())
-    }
-
-    /// Whether removing or moving the folder `path` would take part of the policy with it.
-    pub fn governs_below(&self, path: &RepoPath) -> Result<bool> {
-        let folder = path.lowercase();
-        let holds = |own: &RepoPath| own.lowercase().is_within(&folder);
-        let is_near = self
-            .folders()?
-            .iter()
-            .any(|own| holds(&own.path) || folder.is_within(&own.path.lowercase()));
-        Ok(self.home.as_ref().is_some_and(|home| holds(&home.path))
-            || is_near && self.rulebook()?.all.iter().any(|rules| holds(&rules.path)))
     }
 }
 

@@ -25,12 +25,14 @@ pub enum RuleKind {
     Delegate(Activity),
     /// No change may do these things to the files.
     Freeze { watched: Watched, on: Vec<FileAction> },
-    /// No change may add such lines to the files.
+    /// No change may add such lines to the files, or remove them.
     Lines { watched: Watched, on: Vec<FileAction>, lines: ForbiddenLines },
     /// Each of the files must match, and one must stay.
     Contains { watched: Watched, pattern: LinePattern },
     /// A change to the files must also change a companion.
     With { watched: Watched, companions: Vec<PathGlob> },
+    /// A change to the files must pass the check of this name.
+    Check { watched: Watched, name: String },
 }
 
 /// The files that a rule is about.
@@ -40,11 +42,12 @@ pub struct Watched {
     pub except: Vec<PathGlob>,
 }
 
-/// At least one of `commands` and `adds` is set.
+/// At least one of `commands`, `adds` and `removes` is set.
 #[derive(Clone, PartialEq)]
 pub struct ForbiddenLines {
     pub commands: Option<Capabilities>,
     pub adds: Option<LinePattern>,
+    pub removes: Option<LinePattern>,
     pub unless: Option<LinePattern>,
 }
 
@@ -55,7 +58,10 @@ impl TryFrom<&Forbid> for Rule {
     fn try_from(written: &Forbid) -> Result<Self, &'static str> {
         let own = written.clone();
         let is_about_role = own.role.is_some() || own.capabilities.is_some();
-        let is_about_paths = !own.paths.is_empty() || own.commands.is_some() || own.adds.is_some();
+        let is_about_paths = !own.paths.is_empty()
+            || own.commands.is_some()
+            || own.adds.is_some()
+            || own.removes.is_some();
         if !is_about_paths && (own.on.is_some() || own.unless.is_some() || !own.except.is_empty()) {
             return Err("has `on`, `except` or `unless` but no `paths`");
         }
@@ -78,12 +84,16 @@ impl TryFrom<&Forbid> for Rule {
 }
 
 fn about_paths(written: &Forbid) -> Result<RuleKind, &'static str> {
-    let Forbid { paths, except, on, commands, adds, unless, .. } = written.clone();
+    let Forbid { paths, except, on, commands, adds, removes, unless, .. } = written.clone();
     let on = on.unwrap_or(FileAction::ALL.into());
-    let has_lines = commands.is_some() || adds.is_some();
+    let has_lines = commands.is_some() || adds.is_some() || removes.is_some();
 
     if paths.is_empty() {
-        return Err("has `commands` or `adds` but no `paths`");
+        return Err(if removes.is_some() {
+            "has `removes` but no `paths`"
+        } else {
+            "has `commands` or `adds` but no `paths`"
+        });
     }
     if commands.is_some_and(Capabilities::is_empty) {
         return Err("has an empty `commands`");
@@ -94,7 +104,10 @@ fn about_paths(written: &Forbid) -> Result<RuleKind, &'static str> {
     if unless.is_some() && !has_lines {
         return Err("has `unless` but neither `adds` nor `commands`");
     }
-    if has_lines && on.iter().all(|action| *action == FileAction::Delete) {
+    if removes.is_some() && on == [FileAction::Add] {
+        return Err("is only about adding, which removes no lines");
+    }
+    if has_lines && removes.is_none() && on.iter().all(|action| *action == FileAction::Delete) {
         return Err("is only about deleting, which adds no lines");
     }
 
@@ -102,22 +115,26 @@ fn about_paths(written: &Forbid) -> Result<RuleKind, &'static str> {
     if !has_lines {
         return Ok(RuleKind::Freeze { watched, on });
     }
-    Ok(RuleKind::Lines { watched, on, lines: ForbiddenLines { commands, adds, unless } })
+    Ok(RuleKind::Lines { watched, on, lines: ForbiddenLines { commands, adds, removes, unless } })
 }
 
 impl TryFrom<&Require> for Rule {
     type Error = &'static str;
 
     fn try_from(written: &Require) -> Result<Self, &'static str> {
-        let Require { id, paths, contains, with, except, severity, message } = written.clone();
+        let Require { id, paths, contains, with, check, except, severity, message } =
+            written.clone();
         let watched = Watched { paths, except };
 
-        let kind = match (contains, with) {
+        let kind = match (contains, with, check) {
             _ if watched.paths.is_empty() => return Err("has no `paths`"),
-            (Some(pattern), None) => RuleKind::Contains { watched, pattern },
-            (None, Some(companions)) if companions.is_empty() => return Err("has an empty `with`"),
-            (None, Some(companions)) => RuleKind::With { watched, companions },
-            _ => return Err("needs exactly one of `contains` and `with`"),
+            (Some(pattern), None, None) => RuleKind::Contains { watched, pattern },
+            (None, Some(companions), None) if companions.is_empty() => {
+                return Err("has an empty `with`");
+            }
+            (None, Some(companions), None) => RuleKind::With { watched, companions },
+            (None, None, Some(name)) => RuleKind::Check { watched, name },
+            _ => return Err("needs exactly one of `contains` and `with`, or else `check`"),
         };
         Ok(Self { id, kind, severity, message: message.filter(|text| !text.trim().is_empty()) })
     }
@@ -143,6 +160,7 @@ impl Rule {
             RuleKind::Freeze { watched, .. }
             | RuleKind::Lines { watched, .. }
             | RuleKind::Contains { watched, .. }
+            | RuleKind::Check { watched, .. }
             | RuleKind::With { watched, .. } => Some(watched),
             RuleKind::Grant { .. } | RuleKind::Delegate(_) => None,
         }
@@ -156,10 +174,12 @@ impl Rule {
     pub fn patterns(&self) -> Vec<(&'static str, &LinePattern)> {
         match &self.kind {
             RuleKind::Contains { pattern, .. } => vec![("contains", pattern)],
-            RuleKind::Lines { lines, .. } => [("adds", &lines.adds), ("unless", &lines.unless)]
-                .into_iter()
-                .filter_map(|(key, pattern)| Some((key, pattern.as_ref()?)))
-                .collect(),
+            RuleKind::Lines { lines, .. } => {
+                [("adds", &lines.adds), ("removes", &lines.removes), ("unless", &lines.unless)]
+                    .into_iter()
+                    .filter_map(|(key, pattern)| Some((key, pattern.as_ref()?)))
+                    .collect()
+            }
             _ => Vec::new(),
         }
     }
@@ -194,9 +214,12 @@ impl Rule {
                 self.denies(role, *capabilities) == *capabilities
             }
             (K::Freeze { on, .. }, K::Freeze { on: other, .. }) => is_on(on, other, true),
-            (K::Freeze { on, .. }, K::Lines { on: other, .. }) => is_on(on, other, false),
+            (K::Freeze { on, .. }, K::Lines { on: other, lines, .. }) => {
+                is_on(on, other, lines.removes.is_some())
+            }
+            (K::Check { name, .. }, K::Check { name: other, .. }) => name == other,
             (K::Lines { on, lines, .. }, K::Lines { on: other_on, lines: other, .. }) => {
-                is_on(on, other_on, false) && lines.include(other)
+                is_on(on, other_on, other.removes.is_some()) && lines.include(other)
             }
             (K::Contains { pattern, .. }, K::Contains { pattern: other, .. }) => {
                 other.includes(pattern)
@@ -237,6 +260,7 @@ impl ForbiddenLines {
 
         missed.is_empty()
             && includes(&self.adds, &other.adds)
+            && includes(&self.removes, &other.removes)
             && includes(&other.unless, &self.unless)
     }
 }

@@ -54,6 +54,18 @@ impl RuleSet {
         rule.severity == RuleSeverity::Error && !self.is_proposed()
     }
 
+    /// Its owners, as the end of a message.
+    pub fn whom_to_ask(&self) -> String {
+        match &self.sidecar.owners[..] {
+            [] => String::new(),
+            owners => format!(" (decided by {})", wording::few(owners, usize::MAX)),
+        }
+    }
+
+    pub fn is_imported(&self) -> bool {
+        records::import_of(&self.path).is_some()
+    }
+
     /// The place of the rule, or of one of its keys.
     pub fn source_of(&self, rule: &Rule, key: Option<&str>) -> Source {
         let index = self.rules.iter().position(|own| own.id == rule.id).unwrap_or(0);
@@ -71,6 +83,23 @@ pub struct Rulebook {
     by_record: OnceLock<HashMap<RepoPath, usize>>,
     /// Why some sidecars could not be read.
     pub problems: Vec<Finding>,
+    /// msd.toml, with the waivers that it has.
+    pub(super) marker: Option<(Document, Vec<Waiver>)>,
+}
+
+/// A waiver, and where it is written.
+pub struct PlacedWaiver<'b> {
+    pub waiver: &'b Waiver,
+    /// `None` for one in msd.toml.
+    pub sidecar: Option<&'b RuleSet>,
+    document: &'b Document,
+    index: usize,
+}
+
+impl PlacedWaiver<'_> {
+    pub fn source(&self) -> Source {
+        self.document.source(&["waiver", &self.index.to_string()])
+    }
 }
 
 /// What a record and its sidecar have in common.
@@ -113,10 +142,18 @@ impl Rulebook {
         all.filter(move |(rules, rule)| fits(rule) && rules.is_in_force())
     }
 
-    pub fn waivers(&self) -> impl Iterator<Item = (&RuleSet, &Waiver)> {
-        self.all
-            .iter()
-            .flat_map(|rules| rules.sidecar.waiver.iter().map(move |waiver| (rules, waiver)))
+    pub fn waivers(&self) -> impl Iterator<Item = PlacedWaiver<'_>> {
+        let in_sidecars =
+            self.all.iter().map(|rules| (Some(rules), &rules.document, &rules.sidecar.waiver));
+        let in_marker = self.marker.iter().map(|(document, waivers)| (None, document, waivers));
+        in_sidecars.chain(in_marker).flat_map(|(sidecar, document, waivers)| {
+            waivers.iter().enumerate().map(move |(index, waiver)| PlacedWaiver {
+                waiver,
+                sidecar,
+                document,
+                index,
+            })
+        })
     }
 
     /// The sidecar of the record at `path`.
@@ -139,11 +176,13 @@ impl Rulebook {
             waiver.paths.is_empty() || path.is_some_and(|path| waiver.paths.covers(path))
         };
 
-        let mut waivers = self.waivers();
-        let found = waivers.find(|(rules, waiver)| {
-            waiver.rule == id && today <= waiver.until && covers(waiver) && rules.is_in_force()
+        let found = self.waivers().find(|PlacedWaiver { waiver, sidecar, .. }| {
+            waiver.rule == id
+                && today <= waiver.last_day()
+                && covers(waiver)
+                && sidecar.is_none_or(RuleSet::is_in_force)
         });
-        found.map(|(_, waiver)| waiver)
+        found.map(|placed| placed.waiver)
     }
 }
 
@@ -154,11 +193,21 @@ fn read_one(
     built_in: bool,
 ) -> Result<Option<RuleSet>> {
     let document = Document::new(&item.path, collection.files.read(item, SETTINGS_BYTES)?);
-    let sidecar: Sidecar = match document.parse(Code::BadPolicy) {
+    let mut sidecar: Sidecar = match document.parse(Code::BadPolicy) {
         // Another tool's settings, such as a book.toml beside the records.
         Err(_) if record.is_none() && is_foreign(&document.text) => return Ok(None),
         parsed => parsed?,
     };
+    // So an import's waivers excuse only its own rules.
+    let ids = sidecar
+        .forbid
+        .iter_mut()
+        .map(|rule| &mut rule.id)
+        .chain(sidecar.require.iter_mut().map(|rule| &mut rule.id));
+    for id in ids.chain(sidecar.waiver.iter_mut().map(|waiver| &mut waiver.rule)) {
+        *id = records::qualified(&item.path, id);
+    }
+
     let mut faults = Vec::new();
     let rules = checked_rules(&sidecar, &document, &mut faults);
     faults.extend(sidecar.faults(&document));
@@ -198,6 +247,15 @@ fn checked_rules(sidecar: &Sidecar, document: &Document, faults: &mut Vec<Findin
         faults.push(document.error(&[table, &index.to_string()], message));
     }
     rules
+}
+
+/// The rules of a sidecar that is not in a policy yet. Refuses one with a fault.
+pub fn validate(document: &Document) -> Result<(Sidecar, Vec<Rule>)> {
+    let sidecar: Sidecar = document.parse(Code::BadPolicy)?;
+    let mut faults = sidecar.faults(document);
+    let rules = checked_rules(&sidecar, document, &mut faults);
+    refuse_on_error(faults)?;
+    Ok((sidecar, rules))
 }
 
 fn is_foreign(text: &str) -> bool {

@@ -24,6 +24,9 @@ pub struct Marker {
     pub records: RecordFolders,
     #[serde(default)]
     pub lint: LintSettings,
+    /// Exceptions to imported rules.
+    #[serde(default)]
+    pub waiver: Vec<super::sidecar::Waiver>,
 }
 
 /// What `lint` leaves unsaid.
@@ -38,7 +41,10 @@ pub struct LintSettings {
 #[derive(Clone, Default, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct RecordFolders {
-    /// Folders of decision records.
+    /// Other repositories' records, which `records import` copies in.
+    #[serde(default)]
+    pub import: Vec<super::import::Import>,
+    /// Folders of decision records, or globs for them. Each folder is a series of its own.
     pub decisions: Option<Vec<String>>,
     /// Folders of out-of-scope records.
     pub out_of_scope: Option<Vec<String>>,

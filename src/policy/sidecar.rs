@@ -20,6 +20,16 @@ pub struct Sidecar {
     pub version: Option<u32>,
     /// Other words that people use for the rejected idea.
     pub aliases: Vec<String>,
+    /// Titles by which people might ask for it. They count in the ranking, and never give a verdict.
+    pub asked_as: Vec<String>,
+    /// Who may re-open the decision, as CODEOWNERS names them.
+    pub owners: Vec<String>,
+    /// The day after which `lint` asks for a review of the record, as YYYY-MM-DD.
+    #[serde(deserialize_with = "date")]
+    #[schemars(with = "Option<String>")]
+    pub review_by: Option<Date>,
+    /// The only imports that take the record, by their `applies_to`.
+    pub applies_to: Vec<String>,
     /// The paths that the record bears on. It is shown when they change; this enforces nothing.
     #[schemars(with = "Vec<String>")]
     pub governs: Vec<PathGlob>,
@@ -46,7 +56,7 @@ pub struct Forbid {
     pub role: Option<RoleName>,
     /// What the role may not be given.
     pub capabilities: Option<Capabilities>,
-    /// No change may touch these paths; with `commands` or `adds`, none may add such lines.
+    /// No change may touch these paths; with `commands`, `adds` or `removes`, only such lines count.
     #[serde(default)]
     #[schemars(with = "Vec<String>")]
     pub paths: Vec<PathGlob>,
@@ -55,6 +65,9 @@ pub struct Forbid {
     /// Added lines that match this regular expression.
     #[schemars(with = "Option<String>")]
     pub adds: Option<LinePattern>,
+    /// Removed lines that match this regular expression.
+    #[schemars(with = "Option<String>")]
+    pub removes: Option<LinePattern>,
     /// This activity may not be delegated.
     pub delegate: Option<Activity>,
     /// What may not be done to the paths; all three by default.
@@ -72,7 +85,7 @@ pub struct Forbid {
     pub message: Option<String>,
 }
 
-/// One rule, with either `contains` or `with`.
+/// One rule, with either `contains`, `with` or `check`.
 #[derive(Clone, PartialEq, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Require {
@@ -87,6 +100,8 @@ pub struct Require {
     /// A change to them must also change one of these.
     #[schemars(with = "Option<Vec<String>>")]
     pub with: Option<Vec<PathGlob>>,
+    /// A change to them must pass this one of the `[checks]` in commands.toml.
+    pub check: Option<String>,
     /// Paths that the rule leaves alone, in silence.
     #[serde(default)]
     #[schemars(with = "Vec<String>")]
@@ -175,20 +190,32 @@ pub struct Waiver {
     pub paths: Vec<PathGlob>,
     /// Why.
     pub reason: String,
-    /// Its last day, as YYYY-MM-DD.
-    #[serde(deserialize_with = "date")]
-    #[schemars(with = "String")]
-    pub until: Date,
+    /// Its last day, as YYYY-MM-DD. Only a waiver in msd.toml may have none.
+    #[serde(default, deserialize_with = "date")]
+    #[schemars(with = "Option<String>")]
+    pub until: Option<Date>,
+}
+
+impl Waiver {
+    pub fn last_day(&self) -> Date {
+        self.until.unwrap_or(Date::MAX)
+    }
+
+    /// How long it holds, as the end of a clause.
+    pub fn term(&self) -> String {
+        self.until.map(|until| format!(" until {until}")).unwrap_or_default()
+    }
 }
 
 /// A TOML date, or the same in quotes.
-fn date<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Date, D::Error> {
+fn date<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Date>, D::Error> {
     let text = match toml::Value::deserialize(deserializer)? {
         toml::Value::String(text) => text,
         toml::Value::Datetime(date) => date.to_string(),
         other => other.to_string(),
     };
     text.parse()
+        .map(Some)
         .map_err(|_| serde::de::Error::custom(format!("`{text}` is no date: write YYYY-MM-DD")))
 }
 
@@ -229,6 +256,20 @@ impl Sidecar {
     pub fn faults(&self, document: &Document) -> Vec<Finding> {
         let mut faults =
             Vec::from_iter(self.version.and_then(|version| document.too_new(version.into())));
+        for (index, _) in
+            self.waiver.iter().enumerate().filter(|(_, waiver)| waiver.until.is_none())
+        {
+            faults.push(document.error(&["waiver", &index.to_string()], "missing key `until`"));
+        }
+        for owner in self.owners.iter().filter(|owner| {
+            owner.is_empty()
+                || owner.contains(|c: char| c.is_whitespace() || c.is_control() || c == '#')
+        }) {
+            faults.push(document.error(
+                &["owners"],
+                format!("`{owner}` is no name of a user, a team or an e-mail address"),
+            ));
+        }
         for (index, open) in self.carve_out.iter().enumerate() {
             if open.role.is_some() != open.capabilities.is_some() {
                 let message =

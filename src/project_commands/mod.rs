@@ -132,14 +132,15 @@ impl Configured {
         &self.command.line
     }
 
-    /// The only way to a command that can be run.
+    /// Refuses a command that the user has not trusted.
     pub fn trusted(self) -> Result<ProjectCommand> {
         self.untrusted.map_or(Ok(self.command), |refusal| Err(refusal.into()))
     }
 }
 
 impl ProjectCommand {
-    fn new(repo: &Repo, policy: &Policy, phase: Phase, line: &str) -> Result<Self> {
+    /// For a caller who has the user's word that it may run.
+    pub fn new(repo: &Repo, policy: &Policy, phase: Phase, line: &str) -> Result<Self> {
         let own = repo.config("msd.timeout").map(Timeout::try_from).transpose();
         let own = own
             .map_err(|cause| Finding::error(Code::Usage, format!("git's msd.timeout: {cause}")))?;
@@ -200,7 +201,7 @@ impl ProjectCommand {
             Phase::Setup => Code::SetupFailed,
             Phase::Verify => Code::VerifyFailed,
             Phase::Teardown => Code::TeardownFailed,
-            Phase::Regenerate | Phase::Agent => Code::CommandFailed,
+            Phase::Regenerate | Phase::Check | Phase::Agent => Code::CommandFailed,
         }
     }
 }

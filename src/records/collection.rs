@@ -183,11 +183,14 @@ fn name_successors(records: &mut [Record]) {
     let mut successors = HashMap::new();
     for record in &*records {
         for old in record.supersedes.iter().filter_map(|name| record.named(name, records)) {
-            successors.insert(old.id.clone(), record.id.clone());
+            successors.insert((old.path.clone(), old.id.clone()), record.id.clone());
         }
     }
 
     for record in records.iter_mut().filter(|record| record.status == Some(Status::Superseded)) {
-        record.superseded_by = record.superseded_by.take().or(successors.remove(&record.id));
+        record.superseded_by = record
+            .superseded_by
+            .take()
+            .or(successors.remove(&(record.path.clone(), record.id.clone())));
     }
 }

@@ -18,12 +18,15 @@ mod status;
 use serde::Serialize;
 
 use crate::base::repo_path::RepoPath;
+use crate::base::wording;
 use crate::finding::Citation;
 
 pub use collection::Collection;
 pub use discover::{FOLDER_HINTS, Folder, is_in_guessed_place, usual_folders, usual_paths};
 pub use likely::{Likely, likely_folders};
-pub use naming::{Number, id_of, is_document, is_record_file, iso_date};
+pub use naming::{
+    IMPORTED, Number, id_of, import_of, is_document, is_record_file, iso_date, qualified,
+};
 pub use request::IssueRef;
 pub use status::{Status, Vocabulary};
 
@@ -78,7 +81,7 @@ pub struct Passage {
 
 #[derive(Clone, Debug)]
 pub struct Record {
-    /// The file stem; for an index file, the name of its folder.
+    /// The file stem; for an index file, the name of its folder. An import's name comes before it.
     pub id: String,
     pub path: RepoPath,
     pub kind: RecordKind,
@@ -133,12 +136,45 @@ impl Record {
     }
 
     pub fn number(&self) -> Option<Number> {
-        Number::in_name(&self.id)
+        Number::in_name(self.local_id())
+    }
+
+    /// Its id without the name of its import.
+    fn local_id(&self) -> &str {
+        self.without_import(&self.id).unwrap_or(&self.id)
+    }
+
+    /// `None` if the record is imported, and the name does not start with that import's.
+    fn without_import<'n>(&self, name: &'n str) -> Option<&'n str> {
+        let Some(import) = import_of(&self.path) else { return Some(name) };
+        name.split_once(':')
+            .filter(|(prefix, _)| prefix.eq_ignore_ascii_case(&import))
+            .map(|(_, rest)| rest)
+    }
+
+    /// Whether the two say the same, however they are laid out.
+    pub fn reads_as(&self, other: &Self) -> bool {
+        let words = |record: &'_ Self| {
+            wording::one_line(
+                &record
+                    .title
+                    .iter()
+                    .chain(&record.passages)
+                    .map(|passage| &*passage.text)
+                    .collect::<Vec<_>>()
+                    .join(" "),
+            )
+        };
+        self.status == other.status && words(self) == words(other)
     }
 
     /// Whether this is the record that another means by `name`.
     pub fn answers_to(&self, name: &str) -> bool {
-        self.id.eq_ignore_ascii_case(name)
+        self.without_import(name).is_some_and(|name| self.answers_to_local(name))
+    }
+
+    fn answers_to_local(&self, name: &str) -> bool {
+        self.local_id().eq_ignore_ascii_case(name)
             || self.heading().eq_ignore_ascii_case(name)
             || Number::alone(name).zip(self.number()).is_some_and(|(given, own)| given.means(&own))
     }
@@ -149,9 +185,19 @@ impl Record {
         self.mentions.iter().any(|mention| mentions::names(mention, &path))
     }
 
+    /// Whether its text names that very file.
+    pub fn names_file(&self, path: &RepoPath) -> bool {
+        let path = path.text();
+        let is_whole = |mention: &&String| mention.rsplit('/').next() == path.rsplit('/').next();
+        self.mentions.iter().filter(is_whole).any(|mention| mentions::names(mention, &path))
+    }
+
     /// The one of `records` that this record means by `name`; a neighbour before any other.
     pub fn named<'r>(&self, name: &str, records: &'r [Self]) -> Option<&'r Self> {
-        let fitting = records.iter().filter(|other| other.answers_to(name));
+        let fitting = records.iter().filter(|other| {
+            other.answers_to(name)
+                || import_of(&other.path) == import_of(&self.path) && other.answers_to_local(name)
+        });
         fitting.max_by_key(|other| other.path.parent() == self.path.parent())
     }
 }

@@ -54,9 +54,26 @@ pub fn is_record_name(name: &str) -> bool {
         && !matches!(words[..], ["readme" | "index" | "template" | "toc"])
 }
 
+/// The folder in a policy's own that has a folder for each import.
+pub const IMPORTED: &str = "imported";
+
+/// The name of the import that a file belongs to.
+pub fn import_of(path: &RepoPath) -> Option<String> {
+    let mut parts = path.parts();
+    let is_imported =
+        matches!(parts.next()?, b"policy" | b".msd") && parts.next()? == IMPORTED.as_bytes();
+    parts.next().filter(|_| is_imported).map(|name| String::from_utf8_lossy(name).into_owned())
+}
+
+/// An id that is unique to the file's import, if it has one.
+pub fn qualified(path: &RepoPath, id: &str) -> String {
+    import_of(path).map_or(id.to_owned(), |import| format!("{import}:{id}"))
+}
+
 pub fn id_of(path: &RepoPath) -> String {
     let folder = path.parent();
-    if is_index(path) && !folder.bytes().is_empty() { folder.name().into() } else { path.stem() }
+    let is_for_folder = is_index(path) && !folder.bytes().is_empty();
+    qualified(path, &if is_for_folder { folder.name().into() } else { path.stem() })
 }
 
 /// The number in `0007-title`, `adr-7` or `ARCH-007-title`. A name that starts with a date has none.

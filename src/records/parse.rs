@@ -44,7 +44,11 @@ pub fn records(
     };
     let entry = |mut blocks: Vec<Block>| {
         blocks[0].kind = BlockKind::Heading(1);
-        parser.record(wording::slug(&blocks[0].text, 10), &FrontMatter::default(), blocks)
+        parser.record(
+            naming::qualified(path, &wording::slug(&blocks[0].text, 10)),
+            &FrontMatter::default(),
+            blocks,
+        )
     };
     entries.into_iter().map(entry).collect()
 }

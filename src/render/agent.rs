@@ -1,6 +1,7 @@
 //! What a hook gives an agent's model: its brief, news, a denial, and the reason why it may not stop yet.
 
 use super::{Output, brief, human};
+use crate::base::escape;
 use crate::commands::brief::Brief;
 use crate::commands::news::News;
 use crate::finding::Finding;
@@ -8,6 +9,8 @@ use crate::hosts::{Agent, Dialect, answer};
 
 /// Claude Code shows its model only the start of a hook's text that is longer than 10,000 characters.
 const SURELY_SHOWN: usize = 9000;
+
+const MOST_BREACHES: usize = 10;
 
 fn plain(findings: &[Finding]) -> String {
     anstream::adapter::strip_str(&human::findings(findings)).to_string()
@@ -36,6 +39,21 @@ pub fn context(agent: &Agent, brief: &Brief) -> Output {
 pub fn news(agent: &Agent, news: &News) -> Output {
     let mut text = String::from("git msd has news of this worktree.\n");
     text.extend(news.returned.iter().map(|cause| brief::why_returned(cause) + "\n"));
+    if !news.breaches.is_empty() {
+        let breaches = plain(&news.breaches[..news.breaches.len().min(MOST_BREACHES)]);
+        text += &format!(
+            "Your edit goes against the project's rules. Mend it now, since an error here keeps the work from landing:\n{breaches}"
+        );
+    }
+    if !news.decisions.is_empty() {
+        text += "These decisions govern what you have edited; `git msd records show ID` has each in full:\n";
+        text.extend(
+            news.decisions
+                .iter()
+                .flat_map(brief::decision)
+                .map(|line| escape::for_model(&line) + "\n"),
+        );
+    }
     in_context(agent, text)
 }
 

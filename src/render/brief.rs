@@ -5,10 +5,14 @@ use crate::base::capability::{Capabilities, Capability};
 use crate::base::escape::{for_model, quotation};
 use crate::base::wording;
 use crate::commands::brief::{Brief, Rejected};
+use crate::commands::news::Decision;
 use crate::worktree::returns::{Return, ReturnKind};
 
 /// For all but the task, its scope, and why it has come back.
 const MOST_WORDS: usize = 400;
+
+/// What the decisions leave of those for the opening, the way to the records, and the rejected ideas.
+const RESERVED_WORDS: usize = 70;
 
 /// What a worker may lack, each with what to do instead.
 const INSTEAD: &[(&[Capability], &str)] = &[
@@ -60,6 +64,17 @@ pub fn text(brief: &Brief) -> String {
     lines.extend(brief.verify.iter().map(|verify| {
         format!("Work must pass: {}", at_most(&verify.trim().replace('\n', " ; "), 30))
     }));
+    if !brief.decisions.is_empty() {
+        lines.push(
+            "These decisions bear on your task; `git msd records show ID` has each in full:".into(),
+        );
+        let room = MOST_WORDS.saturating_sub(words(&lines.join(" ")) + RESERVED_WORDS);
+        let all = brief.decisions.iter().flat_map(decision).scan(0, |used, line| {
+            *used += words(&line);
+            (*used <= room).then_some(line)
+        });
+        lines.extend(all);
+    }
     if brief.has_records {
         lines.push("Before you change a file, `git msd records --for PATH` lists the decisions and rules that govern it.".into());
     }
@@ -133,6 +148,17 @@ pub fn why_returned(cause: &Return) -> String {
         );
     }
     text + what_now + ", and run `git msd report done`."
+}
+
+/// A line for the record, and one for each of its rules.
+pub fn decision(decision: &Decision) -> Vec<String> {
+    let rules = decision
+        .rules
+        .iter()
+        .map(|rule| format!("  - {}", at_most(&super::records::meaning(rule), 30)));
+    std::iter::once(format!("- {}: {}", at_most(&decision.id, 3), at_most(&decision.title, 16)))
+        .chain(rules)
+        .collect()
 }
 
 fn for_owner(brief: &Brief) -> Vec<String> {

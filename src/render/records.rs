@@ -8,7 +8,10 @@ use crate::base::escape::{self, terminal};
 use crate::base::pattern::PathGlob;
 use crate::base::repo_path::RepoPath;
 use crate::base::wording;
+use crate::commands::code_owners::{CodeOwners, OwnedPath};
 use crate::commands::records::{Report, Summary};
+use crate::commands::triage::replay::Replay;
+use crate::commands::triage::replay::RuleHits;
 use crate::finding::Severity;
 use crate::lint::Linted;
 use crate::policy::sidecar::{FileAction, RuleSeverity};
@@ -120,7 +123,7 @@ fn enforcement(record: &Summary) -> String {
 }
 
 /// A rule in a sentence or two.
-fn meaning(rule: &Rule) -> String {
+pub(super) fn meaning(rule: &Rule) -> String {
     let globs =
         |globs: &[PathGlob]| globs.iter().map(PathGlob::as_str).collect::<Vec<_>>().join(", ");
     let mut files = rule.watched().map(|watched| globs(&watched.paths)).unwrap_or_default();
@@ -138,6 +141,7 @@ fn meaning(rule: &Rule) -> String {
         RuleKind::With { companions, .. } => {
             format!("a change to {files} needs one to {}", globs(companions))
         }
+        RuleKind::Check { name, .. } => format!("a change to {files} must pass the check {name}"),
         RuleKind::Lines { lines, on, .. } => {
             let adds = lines.adds.iter().map(|pattern| format!("lines that match `{pattern}`"));
             let commands =
@@ -146,7 +150,13 @@ fn meaning(rule: &Rule) -> String {
             let only = if on.contains(&FileAction::Modify) { "" } else { "new files in " };
             let unless =
                 lines.unless.as_ref().map(|pattern| format!(", unless they match `{pattern}`"));
-            format!("add no {what} to {only}{files}{}", unless.unwrap_or_default())
+            let adding = (!what.is_empty()).then(|| format!("add no {what} to {only}{files}"));
+            let removing = lines
+                .removes
+                .iter()
+                .map(|pattern| format!("remove no lines that match `{pattern}` from {files}"));
+            adding.into_iter().chain(removing).collect::<Vec<_>>().join(", and ")
+                + &unless.unwrap_or_default()
         }
     };
 
@@ -162,6 +172,34 @@ fn verbs(actions: &[FileAction]) -> String {
         FileAction::Delete => "delete",
     };
     actions.iter().map(verb).collect::<Vec<_>>().join(" or ")
+}
+
+pub fn code_owners(report: &CodeOwners) -> Output {
+    let line = |line: &OwnedPath| {
+        format!("{} {}\n", terminal(&line.pattern), terminal(line.owners.join(" ")))
+    };
+    let output = Output {
+        text: report.codeowners.iter().map(line).collect(),
+        ..Output::of_report(report, &report.findings)
+    };
+    output.or_say("no sidecar has `owners`")
+}
+
+pub fn replayed(report: &Replay, view: &View) -> Output {
+    let row = |rule: &RuleHits| {
+        let hits = if rule.is_replayed { rule.commits.len().to_string() } else { "-".into() };
+        let newest = wording::few(rule.commits.iter().map(|commit| commit.short()), 3);
+        [hits, rule.rule.clone(), rule.record.clone(), newest].map(Cell::plain).into()
+    };
+    let table = Table::new(["HITS", "RULE", "RECORD", "NEWEST"], report.rules.iter().map(row));
+    let commentary =
+        format!("replayed {} by today's rules\n", wording::count(report.commits, "commit"));
+    Output {
+        text: table.text(view.width),
+        markdown: table.markdown(),
+        commentary,
+        ..Output::of_report(report, &report.findings)
+    }
 }
 
 pub fn linted(report: &Linted) -> Output {

@@ -19,6 +19,8 @@ use crate::setup::Code;
 use crate::transaction::Mode;
 
 pub struct Request {
+    /// Whether only msd.toml and commands.toml are written.
+    pub is_minimal: bool,
     pub draft_sidecars: bool,
     /// Whether the starter records are written.
     pub has_records: bool,
@@ -31,6 +33,10 @@ pub fn run(session: &Session, request: &Request, mode: Mode) -> Result<Written> 
     let policy = Policy::load(Files::on_disk(root))?;
     let home = policy.home.as_ref().map_or_else(|| new_home(root), |home| Ok(home.path.clone()))?;
     let team = teams_records(&policy, request)?;
+
+    if request.is_minimal {
+        return minimal(root, &policy, &home, &team)?.carry_out(mode);
+    }
 
     let schema = |file: File| {
         (home.join(format!("schema/{}.json", file.stem())), format!("{:#}\n", file.schema()))
@@ -71,6 +77,41 @@ pub fn run(session: &Session, request: &Request, mode: Mode) -> Result<Written> 
         }
     }
     Edits { edits, findings, advice }.carry_out(mode)
+}
+
+fn minimal(root: &Path, policy: &Policy, home: &RepoPath, team: &Collection) -> Result<Edits> {
+    let mut marker = String::from("version = 1\n");
+    if team.folders != policy.folders()? {
+        let decisions = team.folders.iter().filter(|folder| folder.kind == RecordKind::Decision);
+        let names: Vec<_> = decisions
+            .map(|folder| {
+                quoted(&if folder.path.bytes().is_empty() {
+                    ".".into()
+                } else {
+                    folder.path.text()
+                })
+            })
+            .collect();
+        marker += &format!("\n[records]\ndecisions = [{}]\n", names.join(", "));
+    }
+
+    let mut plan = Edits::default();
+    let commands = home.join(File::Commands.file_name());
+    if policy.document(File::Commands).is_none() {
+        plan.edits.push(Edit::write(commands.on_disk(root), super::guess::commands(&policy.files)));
+        plan.advice.push(Advice::ReadCommands(commands));
+    }
+    if policy.home.is_none() {
+        plan.edits.push(Edit::write(home.join(File::Marker.file_name()).on_disk(root), marker));
+    }
+    if plan.advice.is_empty() {
+        plan.advice.push(if plan.edits.is_empty() {
+            Advice::PolicyInPlace
+        } else {
+            Advice::CommitPolicy
+        });
+    }
+    Ok(plan)
 }
 
 /// For a new policy, the usual folders, and any other whose name leaves no doubt.
@@ -116,6 +157,9 @@ fn not_taken_up(likely: &Likely, home: &RepoPath) -> Finding {
 fn new_home(root: &Path) -> Result<RepoPath> {
     let folder = root.join(HOMES[0]);
     let is_ours = |file: &std::path::PathBuf| {
+        if file.ends_with(File::Commands.file_name()) {
+            return true;
+        }
         let start = |text: String| text.starts_with("#:schema schema/");
         let has_schemas = folder.join("schema/msd.json").exists();
         has_schemas && (file.ends_with("schema") || file.ends_with("lessons"))

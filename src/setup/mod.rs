@@ -3,6 +3,8 @@
 
 pub mod cite;
 pub mod git_hooks;
+mod guess;
+pub mod import;
 pub mod init;
 pub mod install;
 mod manuals;
@@ -16,6 +18,7 @@ use std::path::{Path, PathBuf};
 use serde::Serialize;
 
 use crate::base::capability::Capability;
+use crate::base::repo_path::RepoPath;
 use crate::base::{disk, relocate, serialize};
 use crate::finding::{Code, Finding, Result};
 use crate::hosts::Host;
@@ -87,6 +90,9 @@ pub struct Edits {
 pub enum Advice {
     PolicyInPlace,
     CommitPolicy,
+    /// The file of commands that were guessed.
+    ReadCommands(RepoPath),
+    ImportsCurrent,
     /// The folders of the team's own records.
     TakenUp(Vec<Folder>),
     /// A file that worktrees get only from a commit.

@@ -85,7 +85,9 @@ pub fn run(session: &Session, request: &Request, mode: Mode) -> Result<Written> 
     let records = policy.records()?;
     let superseded = request.supersedes.iter().map(|id| records.find(id));
     let superseded: Vec<_> = superseded.collect::<Result<_>>()?;
-    let folder = folder_for(&policy, request.kind, superseded.first().map(|old| &old.path))?;
+    let here =
+        RepoPath::inside(root, &disk::real_path(&session.environment.folder)).unwrap_or_default();
+    let folder = folder_for(&policy, request.kind, superseded.first().map(|old| &old.path), &here)?;
     let today = session.environment.today();
 
     let title = match &request.issue {

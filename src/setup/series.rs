@@ -5,7 +5,8 @@ use std::collections::HashMap;
 use jiff::civil::Date;
 
 use crate::base::repo_path::RepoPath;
-use crate::finding::Result;
+use crate::base::wording;
+use crate::finding::{Code, Finding, Result};
 use crate::git::{Files, Repo};
 use crate::policy::Policy;
 use crate::records::{self, Collection, Folder, Number, RecordKind};
@@ -90,19 +91,53 @@ pub fn folder_for(
     policy: &Policy,
     kind: RecordKind,
     neighbour: Option<&RepoPath>,
+    here: &RepoPath,
 ) -> Result<Folder> {
     let is_fit = |folder: &&Folder| {
         let is_lessons = policy
             .home
             .as_ref()
             .is_some_and(|home| folder.path.is_within(&home.path.join("lessons")));
-        folder.kind == kind && !is_lessons && !records::is_document(&folder.path)
+        folder.kind == kind
+            && !is_lessons
+            && records::import_of(&folder.path).is_none()
+            && !records::is_document(&folder.path)
     };
     let usual = || Folder { path: records::usual_paths(kind).next().unwrap_or_default(), kind };
-    let mut fit = policy.folders()?.iter().filter(is_fit);
-    let near =
-        fit.clone().find(|folder| neighbour.is_some_and(|path| path.is_within(&folder.path)));
-    Ok(near.or(fit.next()).cloned().unwrap_or_else(usual))
+    let fit: Vec<_> = policy.folders()?.iter().filter(is_fit).collect();
+    if let Some(near) =
+        fit.iter().find(|folder| neighbour.is_some_and(|path| path.is_within(&folder.path)))
+    {
+        return Ok((*near).clone());
+    }
+
+    // In a monorepo, it is that of the package in which the user stands.
+    let shared = |folder: &Folder| {
+        folder.path.parts().zip(here.parts()).take_while(|(one, other)| one == other).count()
+    };
+    let most = fit.iter().map(|folder| shared(folder)).max();
+    let nearest: Vec<_> = fit.into_iter().filter(|folder| Some(shared(folder)) == most).collect();
+    let is_named = |folder: &Folder| {
+        policy.named_folders(kind).is_none_or(|named| {
+            named.iter().any(|name| RepoPath::normal(name).as_ref() == Some(&folder.path))
+        })
+    };
+    match nearest[..] {
+        [] => Ok(usual()),
+        [only] => Ok(only.clone()),
+        _ if let Some(first) = nearest.iter().find(|folder| is_named(folder)) => {
+            Ok((*first).clone())
+        }
+        _ => {
+            let message = format!(
+                "the record could go into any of {}",
+                wording::list(nearest.iter().map(|folder| &folder.path))
+            );
+            Err(Finding::error(Code::Usage, message)
+                .hint("run the command in that package's folder")
+                .into())
+        }
+    }
 }
 
 /// The line that gives an editor the schema of a sidecar in `folder`.

@@ -100,7 +100,7 @@ const TABLE: &[(&str, Requirement, &str)] = &[
     ("submodule",          Depends(by::submodule), "f|force b|branch= name= depth= j|jobs="),
     ("lfs",                Depends(by::lfs), ""),
     ("msd",                Depends(by::msd), "dry-run fix expire= command= role= format= color= base= into= as= \
-                            activity= path= accept= wait= strategy= worktree= records= range= dir= prefix= \
+                            activity= path= accept= wait= strategy= worktree? records= range= replay= dir= prefix= \
                             task= branch= on= remote= name= verify= m|message= task-file= only= changes= commit= \
                             judge= judge-timeout= agent= agent-timeout= j|jobs= attempts= since= after= check print-prompt"),
 ];

@@ -4,8 +4,8 @@
 use std::fs::{File, TryLockError};
 use std::path::PathBuf;
 
+use super::json;
 use super::name::Name;
-use super::{json, lock};
 use crate::base::relocate;
 use crate::finding::{Context, Result};
 use crate::git::Repo;
@@ -25,7 +25,7 @@ impl Claim {
     /// `None` if another queue has it.
     pub fn take(repo: &Repo, name: &Name) -> Result<Option<Self>> {
         let path = file(repo, name);
-        let file = lock::open(repo, &path)?;
+        let file = super::lock_file::open(repo, &path)?;
         match file.try_lock() {
             Ok(()) => Ok(Some(Self { path, _file: file })),
             Err(TryLockError::WouldBlock) => Ok(None),

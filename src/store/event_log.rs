@@ -62,7 +62,7 @@ pub fn append(repo: &Repo, events: &[Event]) -> Result<()> {
     // Once a newer file exists, readers never look at an older one again. So writers take turns.
     let lock_path = json::path(repo, FOLDER).join("lock");
     let context = || format!("cannot lock {}", lock_path.display());
-    let lock = lock::open(repo, &lock_path)?;
+    let lock = super::lock_file::open(repo, &lock_path)?;
     lock.lock().with_context(context)?;
 
     let numbers = numbers(repo)?;

@@ -2,7 +2,7 @@
 
 use std::fs::{File, TryLockError};
 use std::io::{self, Seek, Write};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
 use super::tickets::{self, Ticket};
@@ -26,16 +26,6 @@ pub struct Lock {
     pub has_changed_hands: bool,
 }
 
-/// A file to lock, which is made if need be. Windows locks none that is open only for appending.
-pub(super) fn open(repo: &Repo, path: &Path) -> Result<File> {
-    let folder = path.with_file_name("");
-    let open = || File::options().create(true).truncate(false).read(true).write(true).open(path);
-    let file = std::fs::create_dir_all(&folder).and_then(|()| open());
-    let file = file.with_context(|| format!("cannot lock {}", path.display()))?;
-    repo.share(path);
-    Ok(file)
-}
-
 impl Queue {
     fn file(self, repo: &Repo) -> PathBuf {
         let name = match self {
@@ -57,7 +47,7 @@ impl Queue {
         }
         let path = self.file(repo);
         let context = || format!("cannot lock {}", path.display());
-        let mut file = open(repo, &path)?;
+        let mut file = super::lock_file::open(repo, &path)?;
 
         match file.try_lock() {
             Ok(()) => {}

@@ -12,6 +12,7 @@ pub mod json;
 mod json_lines;
 mod landing;
 pub mod lock;
+mod lock_file;
 mod name;
 pub mod notes;
 pub mod ports;

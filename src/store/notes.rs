@@ -51,6 +51,8 @@ pub enum NoteKind {
     Synced {
         from: Oid,
     },
+    /// The owner has replaced the task, so no report holds any longer.
+    NewTask,
     /// The queue has started an agent.
     Started,
     Exited {

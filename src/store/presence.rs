@@ -30,7 +30,7 @@ impl Presence {
 
         let path = folder.join(std::process::id().to_string());
         let context = || format!("cannot lock {}", path.display());
-        let file = super::lock::open(repo, &path)?;
+        let file = super::lock_file::open(repo, &path)?;
         file.lock_shared().with_context(context)?;
         Ok(Self { path, _file: file })
     }

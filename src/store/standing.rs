@@ -43,6 +43,8 @@ pub struct Standing {
     returns: Vec<Note>,
     /// The commit of the last `done` report, though that may have been withdrawn.
     pub last_reported: Option<Oid>,
+    /// Whether the owner has changed the task since its worker last reported it done.
+    pub has_new_task: bool,
     /// Each move that the owner's `sync` has made.
     syncs: Vec<(Oid, Oid)>,
 }
@@ -73,6 +75,7 @@ impl Standing {
         match note.kind {
             NoteKind::Done => {
                 self.returns.clear();
+                self.has_new_task = false;
                 self.last_reported = Some(note.tip);
                 self.report = Some(note);
             }
@@ -91,6 +94,10 @@ impl Standing {
                 self.report = None;
                 self.approval = None;
                 self.returns.push(note);
+            }
+            NoteKind::NewTask => {
+                self.report = None;
+                self.has_new_task = true;
             }
             NoteKind::Approved => {
                 note.tip = self.after_syncs(note.tip);

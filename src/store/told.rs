@@ -25,6 +25,15 @@ impl Told {
         Self::new(git_dir, "anyone".into())
     }
 
+    /// Notes that an agent is there which hooks will tell its news.
+    pub fn note_listener(git_dir: &Path) -> Result<()> {
+        Ok(fs::create_dir_all(git_dir.join(FOLDER))?)
+    }
+
+    pub fn has_listener(git_dir: &Path) -> bool {
+        git_dir.join(FOLDER).exists()
+    }
+
     /// Marks `topic` as told, and says whether it was news. Of two hooks at once, only one hears yes.
     pub fn mark(&self, topic: &str) -> Result<bool> {
         let mark = self

@@ -1,11 +1,12 @@
 //! Which records are closest to a proposal, and how much it looks like a rejected one.
 
-use super::claims::{self, Hit};
 use super::rank::bm25::{self, Index, Query};
 use super::rank::{DECISION_WEIGHT, Excerpt, Relation, Search, intent, rounded};
-use super::{Claim, CriterionStanding, Match, Proposal, Triage};
+use super::{CriterionStanding, Match, Proposal, Triage, criteria};
 use crate::policy::sidecar::{Need, Verdict};
 use crate::records::{Part, Record};
+use crate::rules::Claim;
+use crate::rules::Hit;
 
 /// How many rejections, and how many other decisions, are listed with a verdict.
 const MOST_REJECTIONS: usize = 3;
@@ -124,7 +125,7 @@ impl Triage<'_> {
     ) -> Match<'_> {
         let (record, rules) = &self.records[at];
         let stated =
-            rules.map(|rules| claims::standings(rules, asked, &proposal.declared.evidence));
+            rules.map(|rules| criteria::standings(rules, asked, &proposal.declared.evidence));
         let written =
             || record.texts(Part::Reopen).into_iter().map(CriterionStanding::as_written).collect();
 

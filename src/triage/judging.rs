@@ -2,16 +2,16 @@
 
 use serde::Serialize;
 
-use super::change::{Range, Tracked};
-use super::claims::{self, Hit};
 use super::closest::WORTH_A_LOOK;
-use super::governed::{self, Governed};
 use super::opinion::Opinion;
-use super::{Claim, Decider, Match, Proposal, Triage, rank};
+use super::{Match, Proposal, Triage, criteria, rank};
 use crate::finding::{Finding, Result, Source};
 use crate::policy::RuleSet;
 use crate::policy::sidecar::Verdict;
 use crate::records::Part;
+use crate::rules::governed::{self, Governed};
+use crate::rules::{Claim, Decider};
+use crate::rules::{Hit, Range, Tracked};
 
 /// What a finding against a proposal adds to its priority.
 const FLAGGED: f64 = 0.1;
@@ -83,18 +83,30 @@ impl Triage<'_> {
         self.judge_with(proposal, Vec::new(), Reading::Prose)
     }
 
-    pub fn judge_range(&self, change: &Described<'_>) -> Result<Judged<'_>> {
+    /// `checked` is what has come of the checks that it calls for.
+    pub fn judge_range(&self, change: &Described<'_>, checked: Vec<Hit>) -> Result<Judged<'_>> {
         let Described { range, description, reading } = change;
-        let judged = self.judge_with(description, self.check.all_hits(range)?, *reading);
+        let mut hits = self.check.evaluate(range)?;
+        hits.extend(checked);
+        let judged = self.judge_with(description, hits, *reading);
 
         let paths: Vec<_> = range.own_paths().cloned().collect();
         let records = self.records.iter().map(|(record, rules)| (record, *rules));
-        Ok(Judged { governed: Some(governed::by(records, &paths)), ..judged })
+        let mut governed = governed::by(records, &paths);
+        for found in &mut governed {
+            let citation = Some(found.record.citation());
+            found.is_listed |= judged
+                .findings
+                .iter()
+                .any(|finding| finding.rule.is_some() && finding.record == citation);
+        }
+        Ok(Judged { governed: Some(governed), ..judged })
     }
 
-    pub fn judge_tree(&self, tracked: &Tracked) -> Result<Judged<'_>> {
+    pub fn judge_tree(&self, tracked: &Tracked, mut hits: Vec<Hit>) -> Result<Judged<'_>> {
         let proposal = untold(&tracked.name, String::new())?;
-        let judged = self.judge_with(&proposal, self.check.tree_hits(tracked)?, Reading::Change);
+        hits.extend(self.check.tree_hits(tracked)?);
+        let judged = self.judge_with(&proposal, hits, Reading::Change);
         Ok(Judged { governed: Some(Vec::new()), ..judged })
     }
 
@@ -124,7 +136,7 @@ impl Triage<'_> {
         let asked = if reading == Reading::Prose { &declared[..] } else { &[] };
         for hit in hits.iter_mut().filter(|hit| hit.verdict == Verdict::Conflict) {
             if let Some(rules) = self.book.cited_by(&hit.finding) {
-                let standings = claims::standings(rules, asked, &proposal.declared.evidence);
+                let standings = criteria::standings(rules, asked, &proposal.declared.evidence);
                 hit.settle(rules, &standings, self.has_written_criteria(rules));
             }
         }

@@ -4,19 +4,19 @@ use std::collections::HashMap;
 
 use jiff::civil::Date;
 
-use super::RuleCheck;
 use super::prior_titles::PriorTitles;
 use super::rank::{self, terms};
 use crate::finding::{Finding, Result, refuse_on_error};
 use crate::git::Repo;
 use crate::policy::{Policy, RuleSet, Rulebook};
 use crate::records::Record;
+use crate::rules::RuleCheck;
 
 /// A policy with its records, ready to judge.
 pub struct Triage<'p> {
     pub(super) policy: &'p Policy,
     pub(super) book: &'p Rulebook,
-    pub(super) check: RuleCheck<'p>,
+    pub check: RuleCheck<'p>,
     /// The records in force, each with its sidecar.
     pub(super) records: Vec<(Record, Option<&'p RuleSet>)>,
     pub(super) ranking: rank::Ranking,

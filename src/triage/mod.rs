@@ -1,10 +1,7 @@
 //! Judging proposals and changes by the records. Rules decide the verdict; similarity only ranks.
 
-mod change;
-mod check;
-mod claims;
 mod closest;
-pub mod governed;
+mod criteria;
 pub mod judge;
 mod judging;
 mod library;
@@ -16,9 +13,7 @@ mod rank;
 mod repeats;
 mod slips;
 
-pub use change::{Range, Tracked};
-pub use check::RuleCheck;
-pub use claims::{Claim, CriterionStanding, Decider};
+pub use criteria::CriterionStanding;
 pub use judging::{Described, Judged};
 pub use library::Triage;
 pub use proposal::{Proposal, input};

@@ -1,12 +1,12 @@
 //! Proposals that link a request which was turned down, or repeat its title.
 
-use super::claims::{Decider, Hit};
 use super::prior_titles::subject;
 use super::{Proposal, Triage};
 use crate::base::markdown::Block;
 use crate::base::wording;
 use crate::policy::sidecar::Verdict;
 use crate::records::{IssueRef, Record};
+use crate::rules::{Decider, Hit};
 
 impl Triage<'_> {
     pub(super) fn repeated_requests(&self, proposal: &Proposal, blocks: &[Block]) -> Vec<Hit> {

@@ -27,6 +27,7 @@ mod lint;
 mod log;
 mod model;
 mod nothing_lost;
+mod organisation;
 mod policy;
 mod pull_requests;
 mod queue;

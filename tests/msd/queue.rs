@@ -324,3 +324,42 @@ fn a_review_that_comes_while_the_agent_runs_is_not_answered_unheard() {
     assert!(queue.wait().unwrap().success() && lab.read("heard").contains("Use blue"));
     assert_eq!(lab.read("r/a"), "blue");
 }
+
+#[test]
+fn rivals_for_one_line_all_land_but_an_agent_that_never_resolves_runs_out() {
+    let lab = lab().then("r", "ci line old");
+    for name in ["a", "b", "c", "d"] {
+        task(&lab, name, "", "ci line $MSD_NAME; done_");
+    }
+    assert_eq!(
+        lab.msd("r", "queue --attempts 2").ok().json()["landed"].as_array().unwrap().len(),
+        4
+    );
+
+    task(&lab, "dodges", "", "git merge --abort || true; ci line mine $MSD_ATTEMPT; done_");
+    lab.sh("r", "ci line newer");
+    lab.msd("r", "queue --attempts 2").refused(1, "stuck");
+    assert_eq!(starts(&lab, "dodges"), 2);
+}
+
+#[test]
+fn a_task_is_finished_by_its_report_and_not_by_a_landing() {
+    let lab = lab();
+    task(&lab, "slice", "", "ci second; done_");
+    task(&lab, "again", "", "ci further; done_");
+    lab.sh("slice", "ci first; cd ../again; ci begun; git msd report done; cd ../r; git msd land slice again; git msd adopt again --update --task More");
+    lab.sh("r", "git msd queue; test -e second -a -e further");
+}
+
+#[test]
+fn no_hint_lands_a_parent_that_was_sent_back_and_its_child_follows_it_out() {
+    let lab = lab().then("r", "git init -q --bare ../origin; git remote add origin ../origin; ci policy/worktrees.toml 'deliver = \"publish\"'; git push -q origin main");
+    task(&lab, "a", "", "sleep 1; ci mended; done_");
+    lab.sh("a", "ci work; git -C ../r msd review a --changes No");
+    task(&lab, "b", "--on a", "exit 1");
+    lab.sh("b", "ci more; git msd report done");
+    for command in ["land b", "publish b"] {
+        assert_eq!(lab.msd("r", command).refused(1, "unlanded")["next"], json!([]));
+    }
+    assert_eq!(lab.msd("r", "queue").ok().json()["published"], json!(["a", "b"]));
+}

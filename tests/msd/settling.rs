@@ -92,3 +92,12 @@ fn a_command_that_fails_or_is_not_trusted_moves_nothing() {
         (tip, "deps.lock".into())
     );
 }
+
+#[test]
+fn work_that_only_changes_a_generated_file_is_never_generated_away() {
+    let lab = lab(COMMANDS, KEEP);
+    lab.sh("r", "git msd dispatch pin --path ../pin --base \"$(git merge-base main agent-b)\"; cd ../pin; ci deps.lock pinned m");
+    assert_eq!(lab.row("pin")["conflicts"], serde_json::json!(["deps.lock"]));
+    lab.msd("r", "land pin").refused(1, "conflict");
+    lab.msd("r", "sync pin").refused(1, "conflict");
+}

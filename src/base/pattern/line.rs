@@ -3,7 +3,9 @@
 use std::fmt;
 use std::sync::OnceLock;
 
+use anyhow::anyhow;
 use regex::{Regex, RegexBuilder};
+use regex_syntax::hir::{Hir, HirKind};
 use serde::Deserialize;
 
 use super::{check_length, inclusion};
@@ -20,12 +22,27 @@ impl LinePattern {
     pub fn compiled(&self) -> anyhow::Result<&Regex> {
         let regex =
             self.regex.get_or_init(|| RegexBuilder::new(&self.source).multi_line(true).build());
-        regex.as_ref().map_err(|error| anyhow::anyhow!("cannot use `{}`: {error}", self.source))
+        regex.as_ref().map_err(|error| anyhow!("cannot use `{}`: {error}", self.source))
     }
 
     /// Whether it provably matches every line that `other` does.
     pub fn includes(&self, other: &Self) -> bool {
         inclusion::of_regexes(&self.source, &other.source)
+    }
+
+    /// Whether each of its matches has a line break in it.
+    pub fn needs_line_break(&self) -> bool {
+        fn needs(hir: &Hir) -> bool {
+            match hir.kind() {
+                HirKind::Literal(literal) => literal.0.contains(&b'\n'),
+                HirKind::Repetition(repetition) => repetition.min > 0 && needs(&repetition.sub),
+                HirKind::Capture(capture) => needs(&capture.sub),
+                HirKind::Concat(parts) => parts.iter().any(needs),
+                HirKind::Alternation(choices) => choices.iter().all(needs),
+                HirKind::Empty | HirKind::Class(_) | HirKind::Look(_) => false,
+            }
+        }
+        regex_syntax::parse(&self.source).is_ok_and(|hir| needs(&hir))
     }
 
     /// Whether a text that has a matching line is sure to match as a whole.

@@ -11,7 +11,7 @@ use crate::cli::owner_flags::Flags;
 use crate::commands::{brief, dispatch, news, reap, report};
 use crate::finding::{Code, Finding, Result};
 use crate::guard::git_hooks;
-use crate::hosts::{Agent, payload};
+use crate::hosts::{Agent, Payload, Tool, payload};
 use crate::lifecycle::removable::Asked;
 use crate::policy::Reason;
 use crate::render::{self, Output};
@@ -108,13 +108,18 @@ fn start_agent(invocation: &Invocation, payload: &Value) -> Result<Output> {
     let brief = session_of(invocation, &agent)?.as_ref().map(brief::run).transpose()?;
     let brief = brief.filter(|brief| brief.is_relevant);
     // The brief has all of it. If it cannot be marked so, the agent hears it twice.
-    let _ = news::take(&environment_of(invocation, &agent), agent.listener());
+    let _ = news::take(&environment_of(invocation, &agent), &agent.listener(), &[]);
     Ok(brief.map(|brief| render::agent::context(&agent, &brief)).unwrap_or_default())
 }
 
 fn tell_news(invocation: &Invocation, payload: &Value) -> Result<Output> {
     let agent = Agent::of(payload);
-    let news = news::take(&environment_of(invocation, &agent), agent.listener())?;
+    let edited = match Payload::parse(payload).map(|call| call.tool) {
+        Ok(Tool::Edit(files)) => files,
+        Ok(Tool::EditFound(file)) => vec![file],
+        _ => Vec::new(),
+    };
+    let news = news::take(&environment_of(invocation, &agent), &agent.listener(), &edited)?;
     Ok(if news.is_empty() { Output::default() } else { render::agent::news(&agent, &news) })
 }
 

@@ -13,8 +13,11 @@ use crate::transaction::Mode;
 ///
 /// It overwrites nothing, and can be run twice.
 #[derive(clap::Args)]
-#[command(after_help = "Example:\n  git msd init && git msd lint")]
+#[command(after_help = "Example:\n  git msd init --minimal")]
 pub struct Args {
+    /// Write only msd.toml, and a commands.toml that is guessed from the project's own files
+    #[arg(long, conflicts_with_all = ["draft_sidecars", "no_records"])]
+    minimal: bool,
     /// Give each rejecting record a sidecar with the carve-outs and re-open criteria of its Markdown
     #[arg(long)]
     draft_sidecars: bool,
@@ -35,6 +38,7 @@ impl Args {
         let at_hand = AtHand::find(environment)?;
         let decisions = self.decisions.iter().map(|path| at_hand.locate(environment, path));
         let request = init::Request {
+            is_minimal: self.minimal,
             draft_sidecars: self.draft_sidecars,
             has_records: !self.no_records,
             decisions: decisions.collect::<Result<_>>()?,

@@ -13,6 +13,9 @@ use crate::session::{self, AtHand, Environment, Session};
 use crate::setup::{Written, cite, scaffold};
 use crate::transaction::Mode;
 
+use crate::commands::code_owners;
+use crate::setup::import;
+
 /// List, read or write decision and out-of-scope records
 #[derive(clap::Args)]
 #[command(
@@ -24,6 +27,9 @@ pub struct Args {
     /// Only the records in force that bear on this path; may be repeated
     #[arg(long = "for", value_name = "PATH")]
     paths: Vec<PathBuf>,
+    /// Print lines for CODEOWNERS, from the sidecars' `owners`
+    #[arg(long, conflicts_with = "paths")]
+    codeowners: bool,
     /// Read this folder, in or out of a repository, and not the usual ones; may be repeated
     #[arg(long = "dir", value_name = "DIR", global = true)]
     folders: Vec<PathBuf>,
@@ -54,6 +60,15 @@ enum Verb {
         #[arg(long)]
         dry_run: bool,
     },
+    /// Copy in the records of the repositories that msd.toml names under [[records.import]]
+    Import {
+        /// Change nothing, and exit 1 if a source's records have moved on
+        #[arg(long)]
+        check: bool,
+        /// Say what would be written, and change nothing
+        #[arg(long)]
+        dry_run: bool,
+    },
     /// Add a repeat request to a record's prior requests
     Cite {
         /// The record's file stem, number or path
@@ -70,11 +85,25 @@ enum Verb {
 impl Args {
     pub fn run(&self, invocation: &Invocation) -> Result<Output> {
         let environment = &invocation.environment;
-        if self.action.is_some() && !self.paths.is_empty() {
-            return Err(Finding::error(Code::Usage, "--for goes with the list of records").into());
+        if self.action.is_some() && (!self.paths.is_empty() || self.codeowners) {
+            return Err(Finding::error(
+                Code::Usage,
+                "--for and --codeowners go with the list of records",
+            )
+            .into());
         }
 
         let report = match &self.action {
+            None if self.codeowners => {
+                return Ok(render::records::code_owners(&code_owners::run(
+                    &self.policy(environment)?,
+                )?));
+            }
+            Some(Verb::Import { check, dry_run }) => {
+                return self.write(invocation, |session| {
+                    import::run(session, *check, Mode::new(*dry_run))
+                });
+            }
             None if self.paths.is_empty() => {
                 records::list(&self.policy(environment)?, self.folders.is_empty())?
             }

@@ -5,16 +5,11 @@ use std::path::PathBuf;
 
 use crate::cli::invocation::{self, Invocation};
 use crate::cli::progress::Bar;
-use crate::commands::triage::Request;
-use crate::finding::{Code, Finding, Result};
-use crate::git::{self, Repo};
-use crate::policy::{Policy, Timeout};
-use crate::records::RecordKind;
-use crate::render::Output;
+use crate::commands::triage::{Case, Request, Subject, replay};
+use crate::finding::{Code, Result};
+use crate::policy::Timeout;
 use crate::render::verdicts::{self, Renderer};
-use crate::session::{self, AtHand};
-use crate::triage::judge::Judge;
-use crate::triage::{Range, Tracked, Triage};
+use crate::render::{self, Output};
 
 /// Judge proposals, a change or every file by the project's records
 ///
@@ -22,7 +17,7 @@ use crate::triage::{Range, Tracked, Triage};
 /// for a conflict or a re-open. Similarity only ranks, and never fails a build.
 #[derive(clap::Args)]
 #[command(
-    group(clap::ArgGroup::new("subject").args(["records", "range", "staged", "tree", "pre_commit"])),
+    group(clap::ArgGroup::new("subject").args(["records", "range", "staged", "worktree", "tree", "replay", "pre_commit"])),
     after_help = "Example:\n  gh issue list --limit 500 --json number,title,body,labels | git msd triage -\n  git msd triage --range origin/main..HEAD\n  git msd triage --tree"
 )]
 pub struct Args {
@@ -38,6 +33,15 @@ pub struct Args {
     /// Judge what is staged, by HEAD's policy
     #[arg(long)]
     staged: bool,
+    /// Judge all of this checkout that its target lacks, uncommitted edits too, by the target's policy
+    #[arg(long)]
+    worktree: bool,
+    /// Count the commits of A..B that each of today's rules would have refused
+    #[arg(long, value_name = "A..B", conflicts_with_all = ["files", "judge", "print_prompt", "run_checks"])]
+    replay: Option<String>,
+    /// Run the checks that the change calls for, as the judging policy's commands.toml defines them
+    #[arg(long, requires = "subject", conflicts_with = "records")]
+    run_checks: bool,
     /// Hold every tracked file, or every file of REV, against the rules about content
     #[arg(long, value_name = "REV", num_args = 0..=1)]
     tree: Option<Option<String>>,
@@ -72,131 +76,52 @@ fn timeout(text: &str) -> Result<Timeout, String> {
 
 impl Args {
     pub fn run(&self, invocation: &Invocation) -> Result<Output> {
-        if let Some(revision) = &self.tree {
-            return self.judge_tree(invocation, revision.as_deref());
-        }
-        if self.range.is_none() && !self.staged && !self.pre_commit {
-            return self.judge_proposals(invocation);
+        let bar = Bar::from_steps(1);
+        if let Some(range) = &self.replay {
+            return Ok(render::records::replayed(
+                &replay::run(&invocation.environment, range, &bar)?,
+                &invocation.view(),
+            ));
         }
 
-        let session = invocation.session()?;
-        let range = match self.range.clone().or_else(|| self.range_of_pre_commit()) {
-            Some(spec) => Range::between(&session.repo, &spec)?,
-            None => Range::staged(&session)?,
+        let subject = self.subject();
+        let reads_input = self.files.is_empty() && matches!(subject, Subject::Proposals { .. });
+        let request = Request {
+            files: if reads_input { vec!["-".into()] } else { self.files.clone() },
+            strict: self.strict,
+            accept_reopen: self.accept_reopen
+                || subject.is_in_hook() && invocation.accepts(Code::Reopen),
+            runs_checks: self.run_checks,
+            judge: self.judge.clone(),
+            judge_timeout: self.judge_timeout,
+            jobs: self.jobs.get(),
+            progress: &bar,
+            subject,
         };
-
-        // git names the index to its hooks. Without that, it is `pre-commit run --all-files`.
-        let is_committing = invocation.environment.git.index_file.is_some();
-        if self.pre_commit
-            && !is_committing
-            && self.range_of_pre_commit().is_none()
-            && range.own_paths().next().is_none()
-        {
-            return self.judge_tree(invocation, None);
+        let case = Case::open(&invocation.environment, request)?;
+        if reads_input && case.has_records()? {
+            invocation::piped_input("a proposal, or a FILE,")?;
         }
-        self.judge_change(invocation, &session.repo, range)
+
+        if self.print_prompt {
+            return Ok(verdicts::prompts(case.prompts()?));
+        }
+        let renderer = Renderer::new(invocation.view(), case.repo.as_ref());
+        Ok(renderer.output(case.judge(&|judged, is_alone| renderer.entry(judged, is_alone))?))
     }
 
-    fn range_of_pre_commit(&self) -> Option<String> {
+    fn subject(&self) -> Subject {
         let [from, to] =
             ["PRE_COMMIT_FROM_REF", "PRE_COMMIT_TO_REF"].map(invocation::text_variable);
-        Some(format!("{}..{}", from?, to?)).filter(|_| self.pre_commit)
-    }
-
-    fn request<'a>(
-        &self,
-        invocation: &Invocation,
-        repo: Option<&Repo>,
-        bar: &'a Bar,
-    ) -> Request<'a> {
-        // A commit should not wait for a model unless its hook asks for one.
-        let is_committing = invocation.environment.git.index_file.is_some();
-        let configured = || match repo {
-            _ if self.pre_commit || is_committing || self.tree.is_some() => None,
-            Some(repo) => repo.config("msd.judge"),
-            None => git::users_setting(&invocation.environment.folder, "msd.judge"),
-        };
-        let command =
-            self.judge.clone().or_else(configured).filter(|command| !command.trim().is_empty());
-
-        let is_in_hook = self.staged || self.pre_commit;
-        Request {
-            files: self.files.clone(),
-            strict: self.strict,
-            accept_reopen: self.accept_reopen || is_in_hook && invocation.accepts(Code::Reopen),
-            is_in_hook,
-            judge: command.map(|command| Judge { command, timeout: self.judge_timeout }),
-            jobs: self.jobs.get(),
-            progress: bar,
+        match (&self.range, &self.tree) {
+            (Some(range), _) => Subject::Range(range.clone()),
+            (_, Some(revision)) => Subject::Tree(revision.clone()),
+            _ if self.staged => Subject::Staged,
+            _ if self.worktree => Subject::Worktree,
+            _ if self.pre_commit => {
+                Subject::PreCommit(from.zip(to).map(|(from, to)| format!("{from}..{to}")))
+            }
+            _ => Subject::Proposals { records: self.records.clone() },
         }
-    }
-
-    fn judge_proposals(&self, invocation: &Invocation) -> Result<Output> {
-        let environment = &invocation.environment;
-        let (policy, repo) = if self.records.is_empty() {
-            let at_hand = AtHand::find(environment)?;
-            (Policy::load(at_hand.files)?, at_hand.repo)
-        } else {
-            (session::folder_policy(environment, &self.records, |_| RecordKind::OutOfScope)?, None)
-        };
-        let triage = Triage::new(&policy, repo.as_ref(), environment.today())?;
-
-        let bar = Bar::from_steps(1);
-        let mut request = self.request(invocation, repo.as_ref(), &bar);
-        if request.files.is_empty() && triage.has_records {
-            invocation::piped_input("a proposal, or a FILE,")?;
-            request.files.push("-".into());
-        }
-        if self.print_prompt {
-            return Ok(verdicts::prompts(request.prompts(&triage, None)?));
-        }
-
-        let renderer = Renderer::new(invocation.view(), repo.as_ref());
-        Ok(renderer.output(
-            request
-                .judge_proposals(&triage, &|judged, is_alone| renderer.entry(judged, is_alone))?,
-        ))
-    }
-
-    fn judge_change(
-        &self,
-        invocation: &Invocation,
-        repo: &Repo,
-        mut range: Range,
-    ) -> Result<Output> {
-        let today = invocation.environment.today();
-        let policy = range.judging_policy(today)?;
-        let triage = Triage::unverified(&policy, Some(repo), today)?;
-
-        let bar = Bar::from_steps(1);
-        let request = self.request(invocation, Some(repo), &bar);
-        if self.print_prompt {
-            return Ok(verdicts::prompts(request.prompts(&triage, Some(&range))?));
-        }
-
-        let renderer = Renderer::new(invocation.view(), Some(repo));
-        Ok(renderer.output(
-            request.judge_change(&triage, &range, &|judged, is_alone| {
-                renderer.entry(judged, is_alone)
-            })?,
-        ))
-    }
-
-    fn judge_tree(&self, invocation: &Invocation, revision: Option<&str>) -> Result<Output> {
-        let AtHand { files, repo } = AtHand::find(&invocation.environment)?;
-        let repo =
-            repo.ok_or_else(|| Finding::error(Code::NotARepo, "--tree needs a git repository"))?;
-        let policy = Policy::load(files)?;
-        let triage = Triage::new(&policy, Some(&repo), invocation.environment.today())?;
-        let tracked = Tracked::of(&repo, revision)?;
-
-        let bar = Bar::from_steps(1);
-        let request = self.request(invocation, Some(&repo), &bar);
-        let renderer = Renderer::new(invocation.view(), Some(&repo));
-        Ok(renderer.output(
-            request.judge_tree(&triage, &tracked, &|judged, is_alone| {
-                renderer.entry(judged, is_alone)
-            })?,
-        ))
     }
 }

@@ -174,7 +174,14 @@ fn published_parent(
 
     let message = format!("it is stacked on commits of {} that are not published", parent.name);
     let mut hint = Hint::from(parent.command("publish").arg(&worktree.name));
-    if parent.head.commit.is_some_and(|tip| !repo.contains(tip, judged.base).unwrap_or(false)) {
+    if parent.standing(repo)?.sent_back().is_some() {
+        hint =
+            format!("{} is with its worker, who has to report it done first", parent.name).into();
+    } else if parent
+        .head
+        .commit
+        .is_some_and(|tip| !repo.contains(tip, judged.base).unwrap_or(false))
+    {
         hint = hint!("`{}`, then {}", worktree.command("sync"), hint);
     }
     Err(Finding::error(Code::Unlanded, message).hint(hint).into())

@@ -12,7 +12,7 @@ use crate::base::process_group::{self, ChildStreams, Ending, Leftovers};
 use crate::base::{processes, wording};
 use crate::commands::brief::{self, Brief};
 use crate::finding::{Code, Context, Finding, Result};
-use crate::git::{Checkout, GitEnvironment, Repo, Scope};
+use crate::git::{Checkout, Dirt, GitEnvironment, Repo, Scope};
 use crate::hosts::{HOSTS, Host, settings};
 use crate::policy::Phase;
 use crate::project_commands::{PHASE_MARK, Transcript, Variables};
@@ -68,10 +68,8 @@ impl AgentCommand {
         let is_guard_silent = running::end_wait_for_guard(&checkout.git_dir);
 
         let now = Task { worktree: task.worktree.refreshed(repo), ..task.clone() };
-        let edits = repo
-            .dirt(checkout, Scope::Quick)
-            .map(|dirt| dirt.paths().into_iter().cloned().collect::<Vec<_>>())
-            .unwrap_or_default();
+        let dirt = now.worktree.sound().and_then(|checkout| repo.dirt(checkout, Scope::Quick).ok());
+        let edits: Vec<_> = dirt.iter().flat_map(Dirt::paths).collect();
         let has_reported = Attempts::read(&checkout.git_dir)?.has_reported
             && now.worktree.report(repo, || Ok(!edits.is_empty()))?.is_some();
         let how = match (has_reported, began.elapsed() < AT_ONCE.min(self.timeout)) {

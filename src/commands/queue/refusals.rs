@@ -6,8 +6,10 @@ use std::time::{Duration, Instant};
 
 use super::decide::Refusal;
 use super::task::{Revision, Task};
+use crate::base::repo_path::RepoPath;
 use crate::finding::{Code, Finding};
 use crate::git::{Oid, Repo};
+use crate::policy::Policy;
 use crate::store::Name;
 
 /// With `--watch`, a refusal is tried again after this long, since a person may have mended its cause.
@@ -25,11 +27,23 @@ struct Refused {
 }
 
 impl Refusal {
-    pub fn of_delivery(findings: &[Finding]) -> Self {
+    pub fn of_delivery(findings: &[Finding], policy: Option<&Policy>) -> Self {
         let has = |codes: &[Code]| {
             findings.iter().any(|finding| finding.is_error() && codes.contains(&finding.code))
         };
-        if has(&[Code::BreaksRule, Code::DeniedPath, Code::ConflictMarkers, Code::Dirty]) {
+        // Such a breach is a check's, which the gate sends back itself if it is the work's, or a maintainer's to decide.
+        let is_about_policy = |finding: &Finding| {
+            finding.source.as_ref().is_some_and(|source| {
+                policy.is_some_and(|policy| {
+                    policy.governs(&RepoPath::new(&source.path)).unwrap_or(false)
+                })
+            })
+        };
+        if findings.iter().any(|finding| {
+            finding.code == Code::BreaksRule && finding.is_error() && is_about_policy(finding)
+        }) {
+            Self::Other
+        } else if has(&[Code::BreaksRule, Code::DeniedPath, Code::ConflictMarkers, Code::Dirty]) {
             Self::Mendable
         } else if has(&[Code::Conflict, Code::Diverged]) {
             Self::Conflict
@@ -47,6 +61,13 @@ impl Refusals {
             task.name().clone(),
             Refused { kind, findings, revision: task.revision(), target_tip, time: Instant::now() },
         );
+    }
+
+    /// For when work has been published, which other work may have been waiting for.
+    pub fn forget_waiting(&mut self) {
+        self.0.retain(|_, refused| {
+            refused.findings.iter().all(|finding| finding.code != Code::Unlanded)
+        });
     }
 
     fn of(&self, task: &Task) -> Option<&Refused> {

@@ -241,7 +241,8 @@ impl<'a> Runner<'a> {
             return Ok(Some(GLANCE));
         }
         let Some((task, claim)) = self.claim(&self.observer(session), task, step)? else {
-            return Ok(Some(GLANCE));
+            // The end of another queue's agent is a note, which wakes this one.
+            return Ok(Some(if step == Step::Recover { FULL_LOOK } else { GLANCE }));
         };
 
         match step {
@@ -403,11 +404,16 @@ impl<'a> Runner<'a> {
             let kind = match (job.kind, task.facts.stage) {
                 (JobKind::Sync, _) => Refusal::SyncFailed,
                 (JobKind::Deliver, Stage::Done) if !has_done(Action::Landed) => {
-                    Refusal::of_delivery(&findings)
+                    let policy =
+                        self.fresh_session()?.policy_on(Some(&task.assignment.target)).ok();
+                    Refusal::of_delivery(&findings, policy.as_ref().map(|policy| &***policy))
                 }
                 _ => Refusal::Other,
             };
             self.refusals.add(repo, task, kind, findings);
+        }
+        if outcome.done.iter().any(|done| done.kind.action() == Action::Published) {
+            self.refusals.forget_waiting();
         }
         self.remark(remarks);
         Ok(())

@@ -1,6 +1,7 @@
 //! One assignment, as the queue observes it.
 
 use std::cell::OnceCell;
+use std::collections::HashSet;
 
 use super::decide::{Below, Facts, Stage};
 use crate::base::processes::{self, Process};
@@ -63,6 +64,16 @@ impl Task {
     }
 }
 
+/// A worker that has resolved a conflict is not to blame if other work has then landed first, so
+/// such attempts are not held against its next conflict.
+fn finished_merges(repo: &Repo, worktree: &Worktree, assignment: &Assignment) -> Result<u32> {
+    let mut count = 0;
+    for &merged in assignment.handed_over.iter().collect::<HashSet<_>>() {
+        count += u32::from(worktree.head.commit.map_or(Ok(false), |tip| repo.holds(tip, merged))?);
+    }
+    Ok(count)
+}
+
 impl<'s> Observer<'s> {
     pub fn new(session: &'s Session, began: i64) -> Self {
         Self { session, began, processes: OnceCell::new() }
@@ -96,6 +107,13 @@ impl<'s> Observer<'s> {
 
         refuse_on_error(worktree.problems.clone())?;
         task.facts.stage = self.stage(worktree, &task.assignment, &standing)?;
+        if worktree.is_finishing_merge() {
+            task.facts.attempts.spent = task.facts.attempts.spent.saturating_sub(finished_merges(
+                repo,
+                worktree,
+                &task.assignment,
+            )?);
+        }
         task.done_at = standing.done_at();
         task.disputes_failure =
             standing.failure.is_some() && standing.unanswered_failure().is_none();
@@ -124,12 +142,21 @@ impl<'s> Observer<'s> {
             || assignment.landings.last().is_some_and(|last| last.tip == tip);
         let may_have_landed = standing.returns().is_empty()
             && (was_delivered
-                || report.is_none() && (tip != assignment.base || !assignment.landings.is_empty()));
+                || report.is_none() && assignment.task.is_none() && tip != assignment.base
+                || assignment.published.is_some());
         if may_have_landed
             && report != Some(ReportKind::Stuck)
+            && !standing.has_new_task
             && state::judge(self.session, worktree, None)?.state() == State::Landed
         {
-            return Ok(Stage::Landed);
+            // The owner may have landed only a first part of the task.
+            let is_finished =
+                report.is_some() || assignment.task.is_none() || assignment.published.is_some();
+            return Ok(if is_finished || worktree.sound().is_none() {
+                Stage::Landed
+            } else {
+                Stage::Open
+            });
         }
 
         let is_done = report == Some(ReportKind::Done) && !worktree.is_finishing_merge();
@@ -137,6 +164,7 @@ impl<'s> Observer<'s> {
             (Some(ReportKind::Stuck), _) if standing.is_given_up() => Stage::GivenUp,
             (Some(ReportKind::Stuck), _) => Stage::Stuck,
             _ if worktree.is_published()
+                && !standing.has_new_task
                 && standing.returns().is_empty()
                 && !worktree.is_finishing_merge() =>
             {

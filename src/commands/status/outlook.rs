@@ -6,7 +6,7 @@ use std::collections::HashSet;
 use super::row::Row;
 use crate::base::repo_path::RepoPath;
 use crate::finding::Result;
-use crate::git::{Oid, Repo};
+use crate::git::{Change, Oid, Repo};
 use crate::landing::settle::{Settler, Versions};
 use crate::session::Session;
 use crate::worktree::{Judgement, State, Work, Worktree};
@@ -47,6 +47,11 @@ pub fn fill_in(session: &Session, observed: &mut [Observed<'_>]) -> Result<()> {
             (&observed[*index].judged, merge_base, paths.is_empty())
         {
             let settler = Settler::towards(session, &judged.policy, &judged.target)?;
+            let is_generated =
+                |change: &Change| judged.policy.commands.regenerator_of(&change.path).is_some();
+            if work.changes(repo)?.iter().all(is_generated) {
+                continue;
+            }
             paths.retain(|path| {
                 !settler.would_settle(repo, path, || {
                     Versions::in_commits(repo, [*base, work.onto, work.tip], path)

@@ -208,27 +208,29 @@ impl<'w> Subject<'w> {
     ) -> Result<(Merged, Settled)> {
         let repo = transaction.repo;
         let whole = self.merged(repo, source, start)?;
-        let conflicts = match self.settler.settle(repo, whole.clone(), TargetSide::Theirs)? {
-            (Merged::Tree(tree), settled) => {
-                return match settled.regenerate(
-                    transaction,
-                    self.worktree,
-                    &self.assignment.target,
-                    tree,
-                ) {
-                    Ok(tree) => Ok((Merged::Tree(tree), settled)),
-                    Err(error) if error.has(Code::Conflict) && request.hand_over => {
-                        transaction.remark(error.findings().into_iter().map(Finding::into_warning));
-                        Ok((whole, Settled::default()))
-                    }
-                    Err(error) => {
-                        Err(error.with_hint_for(Code::Conflict, self.hand_over_hint(source)))
-                    }
-                };
-            }
-            partly if request.hand_over => return Ok(partly),
-            (Merged::Conflicts(conflicts), _) => conflicts,
-        };
+        let conflicts =
+            match self.settler.settle(repo, whole.clone(), TargetSide::Theirs, source.commit)? {
+                (Merged::Tree(tree), settled) => {
+                    return match settled.regenerate(
+                        transaction,
+                        self.worktree,
+                        &self.assignment.target,
+                        tree,
+                    ) {
+                        Ok(tree) => Ok((Merged::Tree(tree), settled)),
+                        Err(error) if error.has(Code::Conflict) && request.hand_over => {
+                            transaction
+                                .remark(error.findings().into_iter().map(Finding::into_warning));
+                            Ok((whole, Settled::default()))
+                        }
+                        Err(error) => {
+                            Err(error.with_hint_for(Code::Conflict, self.hand_over_hint(source)))
+                        }
+                    };
+                }
+                partly if request.hand_over => return Ok(partly),
+                (Merged::Conflicts(conflicts), _) => conflicts,
+            };
 
         let message =
             format!("it conflicts with {} in {}", source.name, wording::list(&conflicts.paths));

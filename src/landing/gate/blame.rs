@@ -37,7 +37,10 @@ impl Trial<'_> {
         let target = &self.recipe.target;
         let mut effects = Effects::default();
 
-        let targets_failure = self.failure_of_target(judged.target_tip, failure.code)?;
+        let targets_failure = match failure.code {
+            Code::BreaksRule => self.targets_breach(merge, &failure)?,
+            code => self.failure_of_target(judged.target_tip, code)?,
+        };
         // A `setup` that fails for all is the machine's trouble, which passes with no commit changing.
         let may_pass =
             targets_failure.as_ref().is_some_and(|failure| failure.code == Code::SetupFailed);
@@ -46,11 +49,16 @@ impl Trial<'_> {
             let blamed = targets.prefixed(format!(
                 "the target {target} already fails by itself, without this work: "
             ));
+
             blamed.hint(format!("nothing has moved; mend {target} first, or land work that does"))
         } else {
             let blamed =
                 failure.prefixed(format!("merged with {target}{}, ", self.landed_since(merge)?));
-            let phase = if blamed.code == Code::SetupFailed { Phase::Setup } else { Phase::Verify };
+            let phase = match blamed.code {
+                Code::SetupFailed => Phase::Setup,
+                Code::BreaksRule => Phase::Check,
+                _ => Phase::Verify,
+            };
             let output =
                 project_commands::last_lines(self.transaction.repo, &worktree.name, phase.key());
             let note = Note::new(
@@ -98,6 +106,17 @@ impl Trial<'_> {
             verdicts::remember(repo, question, GateVerdict::Failed(failure.message.clone()))?;
         }
         Ok(Some(failure))
+    }
+
+    /// How the target alone fares with the check that the work has failed.
+    fn targets_breach(&self, merge: &Merge, failure: &Finding) -> Result<Option<Finding>> {
+        let merged = self.transaction.repo.write_private_commit(merge.tree, &[], "Merged")?;
+        let (mut checks, _) = self.due_checks(merged)?;
+        checks.retain(|check| check.due.rule() == failure.rule.as_deref());
+        Ok(match self.run_with(&checks, &[], merge.judged.target_tip)? {
+            TrialResult::Failed(own) if own.rule == failure.rule => Some(own),
+            _ => None,
+        })
     }
 
     /// The tasks that the target has and the work lacks, as a part of a sentence.

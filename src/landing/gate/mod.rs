@@ -1,6 +1,7 @@
 //! The gate: the project's `verify`, on the very commit that the target is to move to.
 
 mod blame;
+mod checks;
 mod recipe;
 mod shared_settings;
 mod trial;
@@ -10,7 +11,7 @@ mod workspace;
 use crate::finding::{Code, Finding, Result};
 use crate::git::Branch;
 use crate::policy::Phase;
-use crate::project_commands;
+use crate::project_commands::{self, Configured};
 use crate::transaction::Transaction;
 use recipe::Recipe;
 use trial::Memory;
@@ -23,6 +24,8 @@ pub struct Verification {
     /// The user's own command.
     pub command: Option<String>,
     pub is_skipped: bool,
+    /// Whether a check that fails only warns.
+    pub accepts_breaches: bool,
 }
 
 /// One command's use of the gate.
@@ -58,16 +61,21 @@ impl<'t> Gate<'t> {
     /// Refuses commands that are not trusted.
     pub fn access(&'t self, target: &Branch) -> Result<Access<'t>> {
         let session = self.transaction.session;
-        let Some(verify) =
-            project_commands::find(session, target, Phase::Verify, self.asked.command.as_deref())?
-        else {
+        let verify =
+            project_commands::find(session, target, Phase::Verify, self.asked.command.as_deref())?;
+        if verify.is_none() && !checks::has_any(&*session.policy_on(Some(target))?)? {
             return Ok(Access::Open);
-        };
+        }
         if self.asked.is_skipped {
             return Ok(Access::Skipped);
         }
 
-        let recipe = Recipe::new(session, target, verify.trusted()?)?;
+        let recipe = Recipe::new(
+            session,
+            target,
+            verify.map(Configured::trusted).transpose()?,
+            self.asked.accepts_breaches,
+        )?;
         Ok(Access::Gated(Box::new(Trial::new(self.transaction, &self.memory, recipe)?)))
     }
 }
@@ -78,9 +86,9 @@ impl Access<'_> {
             Self::Open => None,
             Self::Skipped => Some(Finding::warning(
                 Code::Unverified,
-                "the gate is skipped, so `verify` has not seen the result",
+                "the gate is skipped, so neither `verify` nor any check has seen the result",
             )),
-            Self::Gated(trial) => trial.recipe.verify.hidden_failure(),
+            Self::Gated(trial) => trial.recipe.verify.as_ref()?.hidden_failure(),
         }
     }
 }

@@ -13,7 +13,9 @@ use crate::steps::included;
 pub struct Recipe {
     pub target: Branch,
     pub setup: Option<ProjectCommand>,
-    pub verify: ProjectCommand,
+    /// `None` where there are only checks.
+    pub verify: Option<ProjectCommand>,
+    pub accepts_breaches: bool,
     /// `None` also if it is not trusted.
     pub teardown: Option<ProjectCommand>,
     pub settings: Commands,
@@ -21,12 +23,18 @@ pub struct Recipe {
 
 impl Recipe {
     /// Refuses a `setup` that is not trusted.
-    pub fn new(session: &Session, target: &Branch, verify: ProjectCommand) -> Result<Self> {
+    pub fn new(
+        session: &Session,
+        target: &Branch,
+        verify: Option<ProjectCommand>,
+        accepts_breaches: bool,
+    ) -> Result<Self> {
         let find = |phase| project_commands::find(session, target, phase, None);
         Ok(Self {
             target: target.clone(),
             setup: find(Phase::Setup)?.map(Configured::trusted).transpose()?,
             verify,
+            accepts_breaches,
             teardown: find(Phase::Teardown)?.and_then(|configured| configured.trusted().ok()),
             settings: project_commands::settings(session, target)?,
         })
@@ -52,8 +60,12 @@ impl Recipe {
         let setup = self.setup.as_ref().map_or("", |setup| &setup.line);
         let parts = [
             setup,
-            &self.verify.line,
-            &self.verify.timeout.to_string(),
+            &self
+                .verify
+                .as_ref()
+                .map(|verify| format!("{}\0{}", verify.line, verify.timeout))
+                .unwrap_or_default(),
+            &self.accepts_breaches.to_string(),
             &serde_json::to_string(&self.settings)?,
             &self.copied_files(repo)?,
         ];

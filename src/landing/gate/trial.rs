@@ -3,6 +3,7 @@
 use std::cell::RefCell;
 use std::collections::HashMap;
 
+use super::checks::{self, Check};
 use super::recipe::Recipe;
 use super::workspace::Workspace;
 use crate::base::wording;
@@ -52,13 +53,41 @@ impl<'g> Trial<'g> {
 
     /// Verifies `commit`, which holds the work of these worktrees, or with none is the target's own.
     pub fn run(&self, worktrees: &[&Worktree], commit: Oid) -> Result<TrialResult> {
+        let (checks, warnings) = self.due_checks(commit)?;
+        if self.recipe.verify.is_none() && checks.is_empty() {
+            return Ok(TrialResult::Passed(warnings));
+        }
+        Ok(match self.run_with(&checks, worktrees, commit)? {
+            TrialResult::Passed(more) => TrialResult::Passed([warnings, more].concat()),
+            failed => failed,
+        })
+    }
+
+    pub(super) fn due_checks(&self, commit: Oid) -> Result<(Vec<Check>, Vec<Finding>)> {
+        checks::due(
+            self.transaction.session,
+            &self.recipe.target,
+            commit,
+            self.recipe.accepts_breaches,
+        )
+    }
+
+    pub(super) fn run_with(
+        &self,
+        checks: &[Check],
+        worktrees: &[&Worktree],
+        commit: Oid,
+    ) -> Result<TrialResult> {
         let repo = self.transaction.repo;
-        let files = self.question(&[repo.commit(commit)?.tree])?;
+        let rules: Vec<_> = checks.iter().filter_map(|check| check.due.rule()).collect();
+        let asked =
+            if rules.is_empty() { None } else { Some(Oid::digest(rules.join("\0").as_bytes())?) };
+        let files = self.question(&[&[repo.commit(commit)?.tree], asked.as_slice()].concat())?;
         let name = worktrees.last().map_or(gate::NAME, |last| &last.name);
 
         let mut retries = self.recipe.settings.retries.unwrap_or_default().count();
         let mut warnings = loop {
-            let failure = match self.run_once(name, commit)? {
+            let failure = match self.run_once(checks, name, commit)? {
                 TrialResult::Passed(warnings) => break warnings,
                 TrialResult::Failed(failure) => failure,
             };
@@ -82,18 +111,24 @@ impl<'g> Trial<'g> {
             )?;
             warnings.push(Finding::warning(Code::Flaky, message));
         }
-        self.log(worktrees, EventKind::Passed, commit, "`verify` passed")?;
+        self.log(
+            worktrees,
+            EventKind::Passed,
+            commit,
+            if checks.is_empty() { "`verify` passed" } else { "the gate passed, with its checks" },
+        )?;
         verdicts::remember(repo, self.question(&[commit])?, GateVerdict::Passed)?;
         Ok(TrialResult::Passed(warnings))
     }
 
-    fn run_once(&self, name: &str, commit: Oid) -> Result<TrialResult> {
+    fn run_once(&self, checks: &[Check], name: &str, commit: Oid) -> Result<TrialResult> {
         let Transaction { session, repo, owner, .. } = self.transaction;
         let mut variables = Variables::new(repo, gate::NAME, &self.recipe.target)?;
         variables.logged_as = name.to_owned();
         let workspace = Workspace {
             session,
             recipe: &self.recipe,
+            checks,
             checkout: gate_checkout::open(session, &owner.caller.policy, commit)?,
             variables,
         };
@@ -101,9 +136,9 @@ impl<'g> Trial<'g> {
         match self.transaction.unlocked(|| workspace.verify(name, commit)) {
             Ok(warnings) => Ok(TrialResult::Passed(warnings)),
             Err(Error::Refused(mut findings))
-                if findings
-                    .iter()
-                    .any(|it| matches!(it.code, Code::VerifyFailed | Code::SetupFailed)) =>
+                if findings.iter().any(|it| {
+                    matches!(it.code, Code::VerifyFailed | Code::SetupFailed | Code::BreaksRule)
+                }) =>
             {
                 Ok(TrialResult::Failed(findings.remove(0)))
             }

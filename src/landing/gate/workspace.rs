@@ -8,6 +8,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
+use super::checks::Check;
 use super::recipe::Recipe;
 use super::shared_settings::SharedSettings;
 use super::untracked::{self, Inventory, Untracked};
@@ -16,8 +17,8 @@ use crate::base::{disk, process, processes, wording};
 use crate::finding::{Code, Context, Finding, Result, ensure};
 use crate::git::{Checkout, Oid};
 use crate::policy::Phase;
-use crate::project_commands::Variables;
 use crate::project_commands::foreign::Surroundings;
+use crate::project_commands::{ProjectCommand, Variables};
 use crate::session::Session;
 use crate::steps::{gate_checkout, included};
 use crate::store::GateMark;
@@ -29,6 +30,7 @@ const SHORT_LIVED: Duration = Duration::from_millis(500);
 pub struct Workspace<'a> {
     pub session: &'a Session,
     pub recipe: &'a Recipe,
+    pub checks: &'a [Check],
     pub checkout: Checkout,
     pub variables: Variables,
 }
@@ -51,6 +53,9 @@ impl Workspace<'_> {
     fn run(&self, name: &str, commit: Oid) -> Result<Vec<Finding>> {
         let repo = &self.session.repo;
         self.stop(Phase::Verify)?;
+        if !self.checks.is_empty() {
+            self.stop(Phase::Check)?;
+        }
         let inventory = self.prepare(commit)?;
 
         let surroundings = Surroundings::of(self.session, &self.checkout)?;
@@ -59,17 +64,39 @@ impl Workspace<'_> {
 
         let edits = self.edits()?;
         let settings = SharedSettings::now(repo)?;
-        let ending = self.recipe.verify.run(
-            self.session,
-            &self.checkout.root,
-            &self.variables.clone().on_behalf_of(name),
-        );
-        self.stop(Phase::Verify)?;
-        ending?;
+        let variables = self.variables.clone().on_behalf_of(name);
+        if let Some(verify) = &self.recipe.verify {
+            self.run_to_its_end(verify, Phase::Verify, &variables)??;
+        }
+        for Check { due, command } in self.checks {
+            let Err(cause) = self.run_to_its_end(command, Phase::Check, &variables)? else {
+                continue;
+            };
+            let breach = due.failed(&cause).into_objection();
+            if due.binds() && !self.recipe.accepts_breaches {
+                return Err(breach.into());
+            }
+            warnings.push(breach.into_warning());
+        }
 
         warnings.extend(changed_files(&edits, &self.edits()?));
         warnings.extend(settings.changes(repo)?);
         Ok(warnings)
+    }
+
+    /// The inner result is the command's own refusal.
+    fn run_to_its_end(
+        &self,
+        command: &ProjectCommand,
+        phase: Phase,
+        variables: &Variables,
+    ) -> Result<Result<()>> {
+        let ending = command.run(self.session, &self.checkout.root, variables);
+        self.stop(phase)?;
+        match ending {
+            Err(failure) if !failure.is_refusal() => Err(failure),
+            ending => Ok(ending),
+        }
     }
 
     /// Also finds those that have left the command's process group.

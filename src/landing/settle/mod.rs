@@ -111,12 +111,14 @@ impl<'p> Settler<'p> {
     }
 
     /// The merge, without the conflicts that can be settled. Files are generated only if no other
-    /// conflict is left, since their sources may be among those.
+    /// conflict is left, since their sources may be among those; and not for work that changes nothing
+    /// else, such as a new pin in a lock file, since that would be lost.
     pub fn settle(
         &self,
         repo: &Repo,
         merged: Merged,
         side: TargetSide,
+        target: Oid,
     ) -> Result<(Merged, Settled)> {
         let mut settled = Settled::default();
         let mut conflicts = match merged {
@@ -142,11 +144,11 @@ impl<'p> Settler<'p> {
         }
 
         if files.len() + generated.len() == conflicts.paths.len() {
-            settled.generated = generated.iter().map(|(path, _)| path.clone()).collect();
-            return Ok((
-                Merged::Tree(repo.tree_with(conflicts.marked, &[files, generated].concat())?),
-                settled,
-            ));
+            let tree = repo.tree_with(conflicts.marked, &[&files[..], &generated].concat())?;
+            if generated.is_empty() || tree != repo.commit(target)?.tree {
+                settled.generated = generated.into_iter().map(|(path, _)| path).collect();
+                return Ok((Merged::Tree(tree), settled));
+            }
         }
         conflicts.marked = repo.tree_with(conflicts.marked, &files)?;
         conflicts.paths.retain(|path| !settled.kept_both.contains(path));
@@ -182,7 +184,7 @@ impl<'p> Settler<'p> {
             .filter_map(|path| Some((path, self.policy.commands.regenerator_of(path)?)));
         commands
             .map(|(path, line)| {
-                format!("; resolve the others first, and then make {path} again with `{line}`")
+                format!("; once all else is resolved, make {path} again with `{line}`, and keep this work's change to it")
             })
             .collect()
     }

@@ -3,7 +3,8 @@
 use crate::base::capability::Capabilities;
 use crate::base::escape::terminal;
 use crate::policy::RuleKind;
-use crate::triage::{Claim, Judged, Match};
+use crate::rules::Claim;
+use crate::triage::{Judged, Match};
 
 const PLACEHOLDER: &str = "Say how this is met, or link to the proof.";
 

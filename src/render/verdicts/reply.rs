@@ -139,7 +139,7 @@ fn criterion(standing: &CriterionStanding) -> String {
 }
 
 fn governing(judged: &Judged<'_>, links: &Links) -> Vec<String> {
-    let all = judged.governed.as_deref().unwrap_or_default();
+    let all = super::words::listed(judged);
     let items = all.iter().take(MOST_GOVERNING).map(|own| {
         format!("- {}: {}", links.record(own.record), markdown(wording::few(&own.paths, 3)))
     });

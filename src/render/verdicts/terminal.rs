@@ -10,7 +10,7 @@ use crate::base::wording::{self, shorten};
 use crate::finding::Source;
 use crate::policy::sidecar::Verdict;
 use crate::render::human;
-use crate::triage::governed::Governed;
+use crate::rules::governed::Governed;
 use crate::triage::{CriterionStanding, Excerpt, Judged, Match, Relation};
 
 const MOST_GOVERNING: usize = 10;
@@ -37,7 +37,7 @@ pub fn page(judged: &Judged<'_>, width: Option<usize>) -> String {
         );
         text.extend(details.iter().map(|(label, words)| human::labelled(label, words, width)));
     }
-    text + &governing(judged.governed.as_deref().unwrap_or_default())
+    text + &governing(&super::words::listed(judged))
 }
 
 /// Each with its label, and escaped.
@@ -104,7 +104,7 @@ fn marked(excerpt: &Excerpt) -> String {
     text + &terminal(&excerpt.text[end..])
 }
 
-fn governing(all: &[Governed<'_>]) -> String {
+fn governing(all: &[&Governed<'_>]) -> String {
     if all.is_empty() {
         return String::new();
     }

@@ -4,6 +4,7 @@ use owo_colors::Style;
 
 use crate::finding::Code;
 use crate::policy::sidecar::Verdict;
+use crate::rules::governed::Governed;
 use crate::triage::{Judged, Match};
 
 pub(super) fn style(verdict: Verdict) -> Style {
@@ -33,6 +34,14 @@ pub(super) fn meaning(judged: &Judged<'_>) -> &'static str {
         Verdict::NoRule if judged.findings.iter().any(|own| own.code == Code::JudgeFailed) => {
             "No rule applies, but the judge gave no answer."
         }
+        Verdict::NoRule
+            if is_change
+                && judged.findings.iter().any(|finding| {
+                    matches!(finding.code, Code::CheckNotRun | Code::Unreadable)
+                }) =>
+        {
+            "This breaks none of the rules that were applied, but not all were."
+        }
         Verdict::NoRule if is_change => "This breaks no rule.",
         Verdict::NoRule => "No rule applies. That is no approval.",
     }
@@ -52,4 +61,9 @@ pub(super) fn shown<'j, 'b>(judged: &'j Judged<'b>) -> Vec<&'j Match<'b>> {
 
     // What a change is close to, its paths say better than its commit subjects.
     if cited.is_empty() && judged.governed.is_none() { close.take(2).collect() } else { cited }
+}
+
+/// The records that a person is told bear on a change.
+pub(super) fn listed<'j, 'b>(judged: &'j Judged<'b>) -> Vec<&'j Governed<'b>> {
+    judged.governed.iter().flatten().filter(|governed| governed.is_listed).collect()
 }

@@ -5,11 +5,11 @@ mod answer;
 mod command;
 mod prompt;
 
-use super::claims::{Decider, Hit};
 use super::opinion::{Opinion, Ruling};
 use super::{Excerpt, Judged, Proposal, Relation, Triage};
 use crate::finding::{Code, Finding};
 use crate::policy::sidecar::Verdict;
+use crate::rules::{Decider, Hit};
 use answer::Basis;
 
 pub use command::Judge;

@@ -6,7 +6,6 @@ use std::collections::BTreeMap;
 
 use serde::Deserialize;
 
-use super::claims::Claim;
 use crate::base::capability::Capabilities;
 use crate::base::front_matter::FrontMatter;
 use crate::base::limits::{DOCUMENT_BYTES, SETTINGS_BYTES};
@@ -15,6 +14,7 @@ use crate::base::repo_path::RepoPath;
 use crate::base::{decode, wording};
 use crate::finding::{Code, Error, Finding, Result, Source};
 use crate::policy::{Activity, Document, RoleName};
+use crate::rules::Claim;
 
 /// The content of the fenced `msd` blocks.
 #[derive(Clone, Default, Deserialize)]

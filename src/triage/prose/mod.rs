@@ -5,12 +5,14 @@ mod delegation;
 mod lexicon;
 pub mod sentence;
 
-use super::claims::{Claim, Decider, Hit, carved_out};
 use super::rank::terms;
 use super::{Proposal, Triage};
 use crate::base::markdown::{Block, BlockKind};
 use crate::policy::RoleName;
 use crate::policy::sidecar::Verdict;
+use crate::rules::Claim;
+use crate::rules::carved_out;
+use crate::rules::{Decider, Hit};
 use lexicon::{Act, Party, Token};
 use sentence::{Sentence, is_negated, sentences, without_quotations};
 

@@ -1,6 +1,6 @@
 //! Sentences, and their mood: whether an act is asked for, denied, quoted or merely reported.
 
-use super::lexicon::{self, Act, Token};
+use super::lexicon::{Act, Token};
 use crate::base::markdown::{Block, BlockKind};
 use crate::finding::Source;
 use crate::policy::RoleName;
@@ -15,17 +15,6 @@ const ASKS: &str = "let lets letting allow allowing should must give giving gran
 const REPORTS: &str = "bug ran runs did does was were had executed executes tried tries used called calls happened \
                        observed noticed saw yesterday despite unexpectedly regression bypasses bypassed currently keeps still";
 const WATCHES: &str = "detect detects warn warns log logs document documents documentation docs explain audit test tests alert flag record mention";
-/// Whether an instruction is a prohibition, from the text that comes before it.
-pub fn is_prohibited(before: &str) -> bool {
-    // It waves a forbidden command through, so only the plainest forms count.
-    let tokens = lexicon::tokens(before);
-    let words = tokens.iter().rev().filter(|token| !token.word.is_empty());
-    let mut lead = words.skip_while(|token| {
-        token.is("run running use using call execute ever to allowed these the following commands")
-    });
-    lead.next().is_some_and(|token| token.is("not never don't cannot mustn't avoid"))
-}
-
 /// The words up to the next subordinate clause, which says nothing of the mood of this one.
 fn rest_of_clause(tokens: &[Token]) -> &[Token] {
     let opens = |token: &Token| {

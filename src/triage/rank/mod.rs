@@ -8,12 +8,12 @@ pub mod terms;
 use serde::{Serialize, Serializer};
 use serde_json::json;
 
-use super::claims::Claim;
 use super::{CriterionStanding, Proposal};
 use crate::base::markdown::{Block, BlockKind};
 use crate::base::wording;
 use crate::policy::RuleSet;
 use crate::records::{Part, Record};
+use crate::rules::Claim;
 use bm25::Index;
 
 pub use passages::{Excerpt, Relation, carve_outs};

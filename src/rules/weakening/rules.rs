@@ -107,6 +107,17 @@ impl Comparison<'_> {
 
         for rules in changed {
             self.governed_paths(book, rules);
+            let lost_owners = by_path
+                .get(&rules.path)
+                .map(|new| dropped(&rules.sidecar.owners, &new.sidecar.owners))
+                .unwrap_or_default();
+            if !lost_owners.is_empty() {
+                self.note(
+                    format!("drops the owners {}", list(lost_owners)),
+                    Some(Source::new(&rules.path, None)),
+                    Some(&rules.citation),
+                );
+            }
 
             let is_kept = |alias: &&String| {
                 book.all.iter().any(|new| new.sidecar.aliases.contains(alias) && new.is_in_force())
@@ -132,16 +143,29 @@ impl Comparison<'_> {
             }
         }
 
-        for (rules, waiver) in
-            book.waivers().filter(|(_, new)| !old_book.waivers().any(|(_, old)| includes(old, new)))
-        {
+        Ok(())
+    }
+
+    pub(super) fn waivers(&mut self) -> Result<()> {
+        let old_book = self.before.rulebook()?;
+        for placed in self.after.rulebook()?.waivers() {
+            let waiver = placed.waiver;
+            if old_book.waivers().any(|old| includes(old.waiver, waiver)) {
+                continue;
+            }
             let scope = if waiver.paths.is_empty() {
                 "everywhere".into()
             } else {
                 format!("for {}", list(&waiver.paths))
             };
-            let what = format!("waives the rule `{}` {scope} until {}", waiver.rule, waiver.until);
-            self.note(what, Some(rules.document.source(&["waiver"])), Some(&rules.citation));
+            let what = format!("waives the rule `{}` {scope}{}", waiver.rule, waiver.term());
+            let excused =
+                old_book.find(|rule| rule.id == waiver.rule).next().map(|(rules, _)| rules);
+            self.note(
+                what,
+                Some(placed.source()),
+                placed.sidecar.or(excused).map(|rules| &rules.citation),
+            );
         }
         Ok(())
     }
@@ -191,7 +215,7 @@ impl Comparison<'_> {
 /// Whether `old` already excused all that `new` does.
 fn includes(old: &Waiver, new: &Waiver) -> bool {
     old.rule == new.rule
-        && new.until <= old.until
+        && new.last_day() <= old.last_day()
         && (old.paths.is_empty()
             || !new.paths.is_empty() && dropped(&new.paths, &old.paths).is_empty())
 }

@@ -1,15 +1,20 @@
 //! Judging a change by the policy that it starts from, so that it cannot loosen its own judge.
 
 use std::collections::HashSet;
+use std::fs::File;
+use std::sync::OnceLock;
 
 use jiff::civil::Date;
 
-use super::lines;
+use super::content::{Content, HEAD_BYTES};
 use crate::base::escape::shell;
 use crate::base::limits::CHANGED_FILE_BYTES;
 use crate::base::repo_path::RepoPath;
+use crate::base::{decode, disk};
 use crate::finding::{Code, Error, Finding, Result};
-use crate::git::{Change, EntryKind, Files, Head, Oid, Repo, TreeEntry};
+use crate::git::{
+    Change, Checkout, EntryKind, Files, Head, Oid, Rename, Repo, SpareIndex, TreeEntry,
+};
 use crate::policy::Policy;
 use crate::session::Session;
 
@@ -18,7 +23,7 @@ const LONGEST_DIFFED: usize = 512 << 10;
 
 /// A change, and the three states that it is judged with.
 pub struct Range {
-    repo: Repo,
+    pub(super) repo: Repo,
     pub name: String,
     /// Whose policy judges.
     judge: Files,
@@ -33,6 +38,9 @@ pub struct Range {
     /// What was wrong with the policy that judges, if the change mends that.
     pub(super) mended: Option<Finding>,
     pub subjects: Vec<String>,
+    /// The commit that it ends at, unless its files are those of the checkout.
+    pub end: Option<Oid>,
+    renames: OnceLock<Vec<Rename>>,
 }
 
 /// The commits that `head` has and `start` lacks.
@@ -55,21 +63,72 @@ impl Range {
             other_side: None,
             mended: None,
             subjects: Vec::new(),
+            end: None,
+            renames: OnceLock::new(),
         }
     }
 
-    pub fn of_commits(repo: &Repo, from: Oid, to: Oid) -> Result<Self> {
-        let before = Files::of_commit(repo, from)?;
-        let after = Files::of_commit(repo, to)?;
-        Ok(Self::new(repo, "work", before, after, repo.changes(Some(from), to)?.to_vec()))
+    /// From `None`, everything is added.
+    pub fn of_commits(repo: &Repo, from: impl Into<Option<Oid>>, to: Oid) -> Result<Self> {
+        let from = from.into();
+        let before = Files::staged(repo, from, Vec::new())?;
+        let changes = repo.changes(from, to)?.to_vec();
+        Ok(Self {
+            end: Some(to),
+            ..Self::new(repo, "work", before, Files::of_commit(repo, to)?, changes)
+        })
     }
 
-    /// From `A..B` or `A...B`; an absent side is HEAD.
-    pub fn between(repo: &Repo, spec: &str) -> Result<Self> {
+    /// From `start` to the checkout's files as they are now, for the policy at `judge` to judge.
+    pub fn of_checkout(repo: &Repo, checkout: &Checkout, start: Oid, judge: Oid) -> Result<Self> {
+        repo.rehearse()?;
+        let index =
+            SpareIndex::new(repo, checkout, repo.head(&checkout.git_dir)?.commit.unwrap_or(start))?;
+        index.add(&checkout.root, &[])?;
+        let changes = repo.tree_changes(Some(repo.commit(start)?.tree), index.tree()?)?.to_vec();
+        Ok(Self {
+            judge: Files::of_commit(repo, judge)?,
+            ..Self::on_top_of(repo, "worktree", start, changes)?
+        })
+    }
+
+    /// From `start` to just these files of the checkout, as they are now.
+    pub fn of_edits(
+        repo: &Repo,
+        checkout: &Checkout,
+        start: Oid,
+        paths: &[RepoPath],
+    ) -> Result<Self> {
+        repo.rehearse()?;
+        let mut changes = Vec::new();
+        for path in paths {
+            let old = repo.entry_at(start, path)?;
+            let file = disk::unless_absent(File::open(path.on_disk(&checkout.root)))?;
+            let id = file
+                .map(|file| repo.write_blob(decode::read_bytes(file, CHANGED_FILE_BYTES)?))
+                .transpose()?;
+            let new =
+                id.map(|id| TreeEntry { id, kind: old.map_or(EntryKind::File, |old| old.kind) });
+            changes.extend((old != new).then(|| Change { path: path.clone(), old, new }));
+        }
+        Self::on_top_of(repo, "edit", start, changes)
+    }
+
+    fn on_top_of(repo: &Repo, name: &str, start: Oid, changes: Vec<Change>) -> Result<Self> {
+        let after = Files::staged(repo, Some(start), changes.clone())?;
+        Ok(Self::new(repo, name, Files::of_commit(repo, start)?, after, changes))
+    }
+
+    /// The two commits of `A..B` or `A...B`; an absent side is HEAD.
+    pub fn ends(repo: &Repo, spec: &str) -> Result<(Oid, Oid)> {
         let sides = spec.split_once("...").or(spec.split_once(".."));
         let (from, to) = sides.ok_or_else(|| no_range(repo, spec))?;
-        let from = fetched(repo, from)?;
-        let to = fetched(repo, to)?;
+        Ok((fetched(repo, from)?, fetched(repo, to)?))
+    }
+
+    /// From `A..B` : what B has changed since their merge-base.
+    pub fn between(repo: &Repo, spec: &str) -> Result<Self> {
+        let (from, to) = Self::ends(repo, spec)?;
         let Some(fork) = repo.merge_base(from, to)? else {
             let cause = if repo.is_shallow() {
                 "this shallow clone lacks their merge-base"
@@ -140,11 +199,7 @@ impl Range {
     }
 
     /// A unified diff that stops at about `most` bytes, with the files that `is_urgent` picks first.
-    pub(in crate::triage) fn patch(
-        &self,
-        most: usize,
-        is_urgent: impl Fn(&RepoPath) -> bool,
-    ) -> String {
+    pub fn patch(&self, most: usize, is_urgent: impl Fn(&RepoPath) -> bool) -> String {
         let own: HashSet<_> = self.own_paths().collect();
         let mut changes: Vec<_> =
             self.changes.iter().filter(|change| own.contains(&change.path)).collect();
@@ -157,7 +212,8 @@ impl Range {
             }
 
             let texts = [old, new].map(|entry| {
-                self.text(path, *entry).ok().filter(|text| text.len() <= LONGEST_DIFFED)
+                let content = self.content(path, *entry).ok().filter(|content| !content.is_binary);
+                content.map(|content| content.text).filter(|text| text.len() <= LONGEST_DIFFED)
             });
             let [from, to] =
                 [old, new].map(|entry| entry.map_or("/dev/null".into(), |_| path.text()));
@@ -166,7 +222,7 @@ impl Range {
                 [Some(old), Some(new)] => patch.extend(
                     diffy::create_patch(&old, &new).to_string().split_inclusive('\n').skip(2),
                 ),
-                _ => patch += "[too large to show]\n",
+                _ => patch += "[binary, or too large to show]\n",
             }
         }
         patch
@@ -199,25 +255,35 @@ impl Range {
         Ok(policy)
     }
 
-    /// The deleted file whose very content an added one has.
-    pub(super) fn renamed_from(&self, change: &Change) -> Option<&Change> {
-        self.changes.iter().find(|other| other.new.is_none() && other.old == change.new)
+    pub(super) fn renames(&self) -> Result<&[Rename]> {
+        if let Some(known) = self.renames.get() {
+            return Ok(known);
+        }
+        let found = self.repo.renames_among(&self.changes)?;
+        Ok(self.renames.get_or_init(|| found))
+    }
+
+    /// The deleted file that an added one was.
+    pub(super) fn renamed_from(&self, added: &Change) -> Result<Option<&Change>> {
+        let renames = if added.old.is_none() { self.renames()? } else { &[] };
+        let moved = renames.iter().find(|moved| moved.to == added.path);
+        Ok(moved.and_then(|moved| self.changes.iter().find(|change| change.path == moved.from)))
+    }
+
+    pub(super) fn content(&self, path: &RepoPath, entry: Option<TreeEntry>) -> Result<Content> {
+        match entry.filter(|entry| entry.kind != EntryKind::Submodule) {
+            Some(TreeEntry { id, .. }) => Content::read(
+                path,
+                |limit| self.repo.blob(id, limit),
+                || self.repo.blob_head(id, HEAD_BYTES),
+            ),
+            None => Ok(Content::of(&[])),
+        }
     }
 
     pub(super) fn text(&self, path: &RepoPath, entry: Option<TreeEntry>) -> Result<String> {
-        let Some(entry) = entry.filter(|entry| entry.kind != EntryKind::Submodule) else {
-            return Ok(String::new());
-        };
-        let bytes = self.repo.blob(entry.id, CHANGED_FILE_BYTES);
-        Ok(lines::text_of(&bytes.map_err(|cause| unreadable(path, &cause))?))
+        Ok(self.content(path, entry)?.text)
     }
-}
-
-pub(super) fn unreadable(path: &RepoPath, cause: &Error) -> Error {
-    Finding::error(Code::Unreadable, format!("a rule has to read {path}, but {cause}"))
-        .in_file(path)
-        .hint("if the rule is not meant for it, name it in the rule's `except`")
-        .into()
 }
 
 /// As much of a policy as can be read, and the errors in it.

@@ -6,7 +6,7 @@ use crate::base::repo_path::RepoPath;
 use crate::finding::Result;
 use crate::policy::sidecar::Verdict;
 use crate::policy::{RuleKind, RuleSet};
-use crate::triage::RuleCheck;
+use crate::rules::RuleCheck;
 
 impl RuleCheck<'_> {
     /// Only the sidecar's own rules apply. With a `line`, the example is about lines, and so about

@@ -4,7 +4,6 @@ use crate::base::capability::{Capabilities, Capability};
 use crate::base::markdown::{self, BlockKind};
 use crate::base::wording;
 use crate::shell::{self, ShellContext};
-use crate::triage::prose::sentence::is_prohibited;
 
 pub struct QuotedCommand {
     pub line: usize,
@@ -157,4 +156,35 @@ fn in_markdown(text: &str) -> Vec<QuotedCommand> {
     }
 
     commands
+}
+
+/// Whether an instruction is a prohibition, from the text that comes before it. That waves a
+/// forbidden command through, so only the plainest forms count.
+fn is_prohibited(before: &str) -> bool {
+    const FILLER: &[&str] = &[
+        "run",
+        "running",
+        "use",
+        "using",
+        "call",
+        "execute",
+        "ever",
+        "to",
+        "allowed",
+        "these",
+        "the",
+        "following",
+        "commands",
+    ];
+    const DENIALS: &[&str] = &["not", "never", "don't", "cannot", "mustn't", "avoid"];
+
+    let before = before.to_lowercase().replace('’', "'");
+    let words = before
+        .split_whitespace()
+        .rev()
+        .map(|word| word.trim_matches(|c: char| !c.is_alphanumeric()));
+    words
+        .into_iter()
+        .find(|word| !word.is_empty() && !FILLER.contains(word))
+        .is_some_and(|word| DENIALS.contains(&word))
 }

@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 
 use super::Range;
+use super::content::Content;
 use super::lines::{self, Offence};
 use crate::base::pattern::{GlobList, LinePattern, PathGlob};
 use crate::base::repo_path::RepoPath;
@@ -11,8 +12,8 @@ use crate::finding::{Result, Source};
 use crate::git::{Change, EntryKind};
 use crate::policy::sidecar::{FileAction, Verdict};
 use crate::policy::{ForbiddenLines, Rule, RuleKind, RuleSet, Watched};
-use crate::triage::RuleCheck;
-use crate::triage::claims::Hit;
+use crate::rules::Hit;
+use crate::rules::RuleCheck;
 
 /// One way in which a rule is broken.
 pub struct Breach {
@@ -40,35 +41,47 @@ impl Breach {
 }
 
 impl RuleCheck<'_> {
-    pub(super) fn file_hits(&self, range: &Range) -> Result<Vec<Hit>> {
+    /// What the rules about files have against a change.
+    pub fn file_hits(&self, range: &Range) -> Result<Vec<Hit>> {
         let mut hits = Vec::new();
-
+        let mut doubts = Vec::new();
         let is_touched =
             |rule: &Rule| range.changes.iter().any(|change| rule.watches(&change.path));
         for (rules, rule) in self.book.find(is_touched) {
             let changes: Vec<_> =
                 range.changes.iter().filter(|own| rule.watches(&own.path)).collect();
+            let mut doubt = |path: &RepoPath, content: &Content| {
+                doubts.extend(content.doubt(path, rules, rule).map(Hit::remark))
+            };
             let breaches = match &rule.kind {
-                RuleKind::Freeze { on, .. } => frozen(&changes, on),
-                RuleKind::Lines { on, lines, .. } => added_lines(range, &changes, on, lines)?,
+                RuleKind::Freeze { on, .. } => frozen(range, &changes, on)?,
+                RuleKind::Lines { on, lines, .. } => {
+                    let mut breaches = added_lines(range, &changes, on, lines, &mut doubt)?;
+                    breaches.extend(removed_lines(range, &changes, on, lines)?);
+                    breaches
+                }
                 RuleKind::Contains { watched, pattern } => {
-                    lacking(range, &changes, watched, pattern)?
+                    lacking(range, &changes, watched, pattern, &mut doubt)?
                 }
                 RuleKind::With { companions, .. } => {
                     hits.extend(self.unaccompanied(range, &changes, rules, rule, companions)?);
                     continue;
                 }
-                RuleKind::Grant { .. } | RuleKind::Delegate(_) => continue,
+                RuleKind::Grant { .. } | RuleKind::Delegate(_) | RuleKind::Check { .. } => continue,
             };
             hits.extend(breaches.into_iter().map(|breach| self.hit(rules, rule, breach)));
         }
 
+        hits.extend(doubts);
         hits.sort_by(|a, b| a.finding.source.cmp(&b.finding.source));
         Ok(hits)
     }
 
     pub(super) fn hit(&self, rules: &RuleSet, rule: &Rule, breach: Breach) -> Hit {
-        let is_requirement = matches!(rule.kind, RuleKind::Contains { .. } | RuleKind::With { .. });
+        let is_requirement = matches!(
+            rule.kind,
+            RuleKind::Contains { .. } | RuleKind::With { .. } | RuleKind::Check { .. }
+        );
         let verb = if is_requirement { "requires" } else { "forbids" };
 
         let hit = Hit::new(
@@ -122,17 +135,79 @@ fn action_of(change: &Change) -> FileAction {
     }
 }
 
-fn frozen(changes: &[&Change], on: &[FileAction]) -> Vec<Breach> {
-    let breach = |change: &&Change| {
+/// Told of each file that a rule has read.
+type Doubt<'a> = &'a mut dyn FnMut(&RepoPath, &Content);
+
+/// The watched file that this one was, if the change has renamed that and edited it.
+fn edited_in_move<'r>(
+    range: &'r Range,
+    watched: &[&Change],
+    added: &Change,
+) -> Result<Option<&'r Change>> {
+    if watched.iter().all(|change| change.new.is_some()) {
+        return Ok(None);
+    }
+    Ok(range.renamed_from(added)?.filter(|old| old.old != added.new && watched.contains(old)))
+}
+
+fn frozen(range: &Range, changes: &[&Change], on: &[FileAction]) -> Result<Vec<Breach>> {
+    let mut breaches = Vec::new();
+    for change in changes {
         let verb = match action_of(change) {
-            action if !on.contains(&action) => return None,
+            action if !on.contains(&action) => continue,
             FileAction::Add => "adds",
             FileAction::Modify => "changes",
             FileAction::Delete => "deletes",
         };
-        Some(Breach::of_file(&change.path, format!("it {verb} {}", change.path)))
-    };
-    changes.iter().filter_map(breach).collect()
+        breaches.push(Breach::of_file(&change.path, format!("it {verb} {}", change.path)));
+    }
+
+    // A file that is edited as it is renamed has been modified, wherever it has gone.
+    if on.contains(&FileAction::Modify) && !on.contains(&FileAction::Delete) {
+        for added in range.changes.iter().filter(|change| change.old.is_none()) {
+            let Some(Change { path, .. }) = edited_in_move(range, changes, added)? else {
+                continue;
+            };
+            breaches.push(Breach::of_file(
+                path,
+                format!("it changes {path} as it renames that to {}", added.path),
+            ));
+        }
+    }
+    Ok(breaches)
+}
+
+/// A line is not removed if it is only indented, moved among the watched files, or edited so that it still matches.
+fn removed_lines(
+    range: &Range,
+    changes: &[&Change],
+    on: &[FileAction],
+    rule: &ForbiddenLines,
+) -> Result<Vec<Breach>> {
+    let mut files = Vec::new();
+    for change in changes.iter().filter(|_| rule.removes.is_some()) {
+        let [old, new] = [change.old, change.new].map(|entry| range.content(&change.path, entry));
+        let old = old?;
+        let had = if old.is_binary { Vec::new() } else { lines::protected(rule, &old.text)? };
+        files.push((change, had, lines::protected(rule, &new?.text)?));
+    }
+
+    let mut kept = Tally::default();
+    kept.extend(files.iter().flat_map(|(_, _, has)| has).map(|line| (line.key.clone(), 1)));
+    files.iter_mut().for_each(|(_, had, _)| had.retain(|line| !kept.take(&line.key)));
+
+    let mut breaches = Vec::new();
+    for (change, lost, has) in
+        files.into_iter().filter(|(change, ..)| on.contains(&action_of(change)))
+    {
+        let edited = has.iter().filter(|line| kept.take(&line.key)).count();
+        breaches.extend(
+            lost.into_iter()
+                .skip(edited)
+                .map(|line| Breach::of_file(&change.path, format!("it removes {}", line.what))),
+        );
+    }
+    Ok(breaches)
 }
 
 /// The texts are compared, and not git's diff, which attributes in the change itself could silence.
@@ -142,14 +217,20 @@ fn added_lines(
     changes: &[&Change],
     on: &[FileAction],
     rule: &ForbiddenLines,
+    doubt: Doubt<'_>,
 ) -> Result<Vec<Breach>> {
     let mut breaches = Vec::new();
+    if rule.adds.is_none() && rule.commands.is_none() {
+        return Ok(breaches);
+    }
     let mut gained = Vec::new();
     let mut removed = Tally::default();
 
     for change in changes {
         let path = &change.path;
-        let is_meant = on.contains(&action_of(change));
+        let is_meant = on.contains(&action_of(change))
+            || on.contains(&FileAction::Modify)
+                && edited_in_move(range, changes, change)?.is_some();
         if is_meant && change.new.is_some_and(|new| new.kind == EntryKind::Link) {
             let what = format!("it makes {path} a link to lines that are not watched");
             breaches.push(Breach::of_file(path, what));
@@ -158,10 +239,16 @@ fn added_lines(
 
         // An old file that cannot be read excuses no line, and may be deleted.
         let mut old = Tally::default();
-        let old_text = range.text(path, change.old).unwrap_or_default();
-        old.extend(lines::offences(rule, path, &old_text)?.into_iter().map(|own| (own.key, 1)));
+        let before = range.content(path, change.old).unwrap_or_default();
+        old.extend(
+            lines::offences(rule, path, &before.text)?.into_iter().map(|offence| (offence.key, 1)),
+        );
 
-        let new = lines::offences(rule, path, &range.text(path, change.new)?)?;
+        // A NUL that is put into a file of text hides nothing.
+        let after = range.content(path, change.new)?;
+        let has_lines = !after.is_binary || change.old.is_some() && !before.is_binary;
+        doubt(path, &after);
+        let new = if has_lines { lines::offences(rule, path, &after.text)? } else { Vec::new() };
         gained.extend(
             new.into_iter().filter(|own| !old.take(&own.key) && is_meant).map(|own| (path, own)),
         );
@@ -195,10 +282,17 @@ fn lacking(
     changes: &[&Change],
     watched: &Watched,
     pattern: &LinePattern,
+    doubt: Doubt<'_>,
 ) -> Result<Vec<Breach>> {
     let mut breaches = Vec::new();
     for change in changes.iter().filter(|change| change.new.is_some()) {
-        if !pattern.compiled()?.is_match(&range.text(&change.path, change.new)?) {
+        let content = range.content(&change.path, change.new)?;
+        let was_text = || {
+            change.old.is_some()
+                && range.content(&change.path, change.old).is_ok_and(|old| !old.is_binary)
+        };
+        doubt(&change.path, &content);
+        if (!content.is_binary || was_text()) && !pattern.compiled()?.is_match(&content.text) {
             breaches.push(Breach::of_lacking(&change.path, pattern));
         }
     }

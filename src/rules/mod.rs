@@ -1,8 +1,32 @@
-//! The rules alone, without the records' prose: all that `land` and the git hook need.
+//! The one evaluator of the records' rules. `land`, the hooks and `triage` all ask
+//! [`RuleCheck::evaluate`] about a change, and differ only in how they word its hits.
+
+mod checks;
+mod claim;
+mod commands;
+mod content;
+mod evaluate;
+mod example;
+mod files;
+pub mod governed;
+mod hit;
+mod lines;
+mod moves;
+mod policy;
+mod range;
+mod transitions;
+mod tree;
+mod unread;
+mod weakening;
+
+pub use checks::DueCheck;
+pub use claim::Claim;
+pub use hit::{About, Decider, Hit, carved_out};
+pub use range::Range;
+pub use tree::Tracked;
 
 use jiff::civil::Date;
 
-use super::claims::{Claim, Hit, carved_out};
 use crate::base::repo_path::RepoPath;
 use crate::finding::{Finding, Hint, Result, Source};
 use crate::policy::sidecar::{FileAction, Verdict};
@@ -10,9 +34,9 @@ use crate::policy::{Policy, Rule, RuleKind, RuleSet, Rulebook};
 
 #[derive(Clone, Copy)]
 pub struct RuleCheck<'p> {
-    pub(super) policy: &'p Policy,
-    pub(super) book: &'p Rulebook,
-    pub(super) today: Date,
+    policy: &'p Policy,
+    book: &'p Rulebook,
+    today: Date,
 }
 
 impl<'p> RuleCheck<'p> {
@@ -21,7 +45,7 @@ impl<'p> RuleCheck<'p> {
     }
 
     /// The rules that a claim breaks, at the strength of `verdict`, or else the carve-outs that cover it.
-    pub(super) fn weigh(&self, claim: &Claim, source: &Source, verdict: Verdict) -> Vec<Hit> {
+    pub fn weigh(&self, claim: &Claim, source: &Source, verdict: Verdict) -> Vec<Hit> {
         let asks = if verdict == Verdict::Conflict { "it asks" } else { "it seems to ask" };
         let path = if let Claim::Change(path) = claim { Some(path) } else { None };
 
@@ -57,7 +81,7 @@ impl<'p> RuleCheck<'p> {
     }
 
     /// What writing the file would be.
-    pub(super) fn action_on(&self, path: &RepoPath) -> FileAction {
+    fn action_on(&self, path: &RepoPath) -> FileAction {
         match self.policy.files.exactly(path) {
             Ok(Some(_)) => FileAction::Modify,
             _ => FileAction::Add,
@@ -65,22 +89,16 @@ impl<'p> RuleCheck<'p> {
     }
 
     /// A broken rule, unless its record carves the path out or a waiver excuses it.
-    pub(super) fn breach(
-        &self,
-        rules: &RuleSet,
-        rule: &Rule,
-        path: Option<&RepoPath>,
-        hit: Hit,
-    ) -> Hit {
+    fn breach(&self, rules: &RuleSet, rule: &Rule, path: Option<&RepoPath>, hit: Hit) -> Hit {
         let Finding { message, source, .. } = hit.finding.clone();
         let open = path.and_then(|path| carved_out(rules, &Claim::Change(path.clone())));
-        let advice = rule.message.as_ref().map(|advice| format!(": {advice}")).unwrap_or_default();
+        let advice = rule.message.as_ref().map(|advice| format!(": {advice}")).unwrap_or_default()
+            + &rules.whom_to_ask();
 
         let hit = match (open, self.book.waiver_for(&rule.id, path, self.today)) {
             (Some(open), _) => open,
             (None, Some(waiver)) => {
-                let excuse =
-                    format!("a waiver excuses it until {}: {}", waiver.until, waiver.reason);
+                let excuse = format!("a waiver excuses it{}: {}", waiver.term(), waiver.reason);
                 Hit::new(Verdict::NoRule, format!("{message}; {excuse}"))
             }
             (None, None) if rules.binds(rule) => hit.with(|finding| finding.suffixed(advice)),

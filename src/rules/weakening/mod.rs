@@ -5,12 +5,12 @@ mod settings;
 
 use std::collections::HashSet;
 
-use crate::finding::{Citation, Result, Source};
+use crate::finding::{Citation, Code, Finding, Result, Source};
 use crate::git::{Change, Item};
 use crate::policy::sidecar::Verdict;
-use crate::policy::{Policy, unnumbered};
+use crate::policy::{Policy, RuleSet, unnumbered};
 use crate::records::{Collection, Record};
-use crate::triage::claims::Hit;
+use crate::rules::Hit;
 
 struct Comparison<'a> {
     before: &'a Policy,
@@ -30,6 +30,7 @@ pub fn between(before: &Policy, after: &Policy, changes: &[Change]) -> Result<Ve
 
     comparison.records(changes)?;
     comparison.rules()?;
+    comparison.waivers()?;
     comparison.roles();
     comparison.worktrees();
     comparison.state();
@@ -44,7 +45,15 @@ fn dropped<'a, T: PartialEq>(before: &'a [T], after: &[T]) -> Vec<&'a T> {
 
 impl Comparison<'_> {
     fn note(&mut self, what: String, source: Option<Source>, record: Option<&Citation>) {
-        let hit = Hit::new(Verdict::Reopen, format!("it {what}"));
+        let sidecar = self
+            .before
+            .rulebook()
+            .ok()
+            .and_then(|book| book.all.iter().find(|rules| Some(&rules.citation) == record));
+        let hit = Hit::new(
+            Verdict::Reopen,
+            format!("it {what}{}", sidecar.map(RuleSet::whom_to_ask).unwrap_or_default()),
+        );
         self.hits.push(hit.with(|finding| finding.at(source).citing(record.cloned())));
     }
 
@@ -93,6 +102,22 @@ impl Comparison<'_> {
             if let Some(what) = what {
                 let source = Some(Source::new(&old.path, None));
                 self.note(format!("{what} the record {}", old.id), source, Some(&old.citation()));
+            } else if old.is_decided()
+                && remaining
+                    .iter()
+                    .any(|(_, new)| new.path == old.path && new.id == old.id && !new.reads_as(&old))
+            {
+                let owners = self
+                    .before
+                    .rulebook()?
+                    .of_record(&old.path)
+                    .map(RuleSet::whom_to_ask)
+                    .unwrap_or_default();
+                let finding = Finding::note(
+                    Code::RecordChanged,
+                    format!("it changes the accepted record {}{owners}", old.id),
+                );
+                self.hits.push(Hit::remark(finding.in_file(&old.path).citing(old.citation())));
             }
         }
         Ok(())

@@ -1,80 +1,30 @@
-//! Holding a change against the rules: a range of commits, what is staged, or a whole tree.
-
-mod commands;
-mod diff;
-mod example;
-mod files;
-mod lines;
-mod policy;
-mod transitions;
-mod tree;
-mod weakening;
+//! Holding a change against all the rules.
 
 use std::collections::HashSet;
 
-use super::RuleCheck;
-use super::claims::Hit;
+use super::hit::Hit;
+use super::transitions::Transitions;
+use super::{About, Range, RuleCheck};
 use crate::base::repo_path::RepoPath;
 use crate::finding::{Code, Finding, Result};
 use crate::policy::Policy;
 use crate::policy::sidecar::Verdict;
-use transitions::Transitions;
-
-pub use diff::Range;
-pub use tree::Tracked;
 
 impl RuleCheck<'_> {
-    /// What `land` and the git hook say of work. A broken rule is an error, and one that comes with
-    /// its waiver has the code `reopen`. Loosening or breaking the policy is only a warning here.
-    pub fn breaches(&self, range: &Range) -> Result<Vec<Finding>> {
+    /// All that the policy has against a change, but for what its checks would find.
+    pub fn evaluate(&self, range: &Range) -> Result<Vec<Hit>> {
         let mut touches_policy = false;
         for path in range.own_paths() {
-            touches_policy |= self.policy.governs(path)?;
+            touches_policy |= self.policy.is_read_from(path)?;
         }
 
-        let hits = self.on_both_sides(range, |range| {
-            let mut hits = if touches_policy { self.policy_hits(range)? } else { Vec::new() };
-            hits.extend(self.file_hits(range)?);
-            Ok(hits)
-        });
-        let hits = match hits {
-            // A file that a rule cannot read is not known to keep it.
-            Err(error) if error.has(Code::Unreadable) => {
-                return Ok(error
-                    .findings()
-                    .into_iter()
-                    .map(|own| Finding { code: Code::BreaksRule, ..own })
-                    .collect());
-            }
-            hits => hits?,
-        };
-
-        let finding = |Hit { verdict, finding, .. }| match (verdict, &finding.rule) {
-            (Verdict::Conflict, Some(_)) => {
-                Finding { code: Code::BreaksRule, hint: None, ..finding }
-            }
-            (Verdict::Conflict, None) => {
-                Finding { code: Code::BadPolicy, ..finding }.into_warning()
-            }
-            (Verdict::Reopen, Some(_)) => Finding { hint: None, ..finding },
-            (Verdict::Reopen, None) => Finding { hint: None, ..finding }.into_warning(),
-            _ => finding,
-        };
-        let mut findings: Vec<_> = hits.into_iter().map(finding).collect();
-
-        if !touches_policy {
-            let unread = self.book.problems.iter().cloned();
-            findings.extend(unread.map(|own| {
-                own.prefixed("the rules of a broken sidecar were not applied: ").into_warning()
-            }));
-        }
-        Ok(findings)
-    }
-
-    pub(super) fn all_hits(&self, range: &Range) -> Result<Vec<Hit>> {
         let mut hits = self.on_both_sides(range, |range| {
-            let mut hits = self.policy_hits(range)?;
+            let mut hits = if touches_policy { self.policy_hits(range)? } else { Vec::new() };
+            for hit in hits.iter_mut().filter(|hit| hit.finding.rule.is_none()) {
+                hit.about = About::Policy;
+            }
             hits.extend(self.file_hits(range)?);
+            hits.extend(self.emptied_rules(range)?);
 
             let transitions = Transitions::new(self.policy, range);
             for change in &range.changes {
@@ -93,9 +43,29 @@ impl RuleCheck<'_> {
                 "it mends a broken policy, which could not judge all of it: {}",
                 fault.message
             );
-            Hit::new(Verdict::Reopen, message).with(|finding| finding.at(fault.source.clone()))
+            Hit { about: About::Policy, ..Hit::new(Verdict::Reopen, message) }
+                .with(|finding| finding.at(fault.source.clone()))
         }));
+        if !touches_policy {
+            let unread = self.book.problems.iter().map(|problem| {
+                problem.clone().prefixed("the rules of a broken sidecar were not applied: ")
+            });
+            hits.extend(unread.map(|problem| Hit::remark(problem.into_warning())));
+        }
+        hits.extend(self.unread_folders(range)?.into_iter().map(Hit::remark));
         Ok(hits)
+    }
+
+    /// The same, as `land` and the git hook say it.
+    pub fn objections(&self, range: &Range) -> Result<Vec<Finding>> {
+        let hits = match self.evaluate(range) {
+            // A file that a rule cannot read is not known to keep it.
+            Err(error) if error.has(Code::Unreadable) => {
+                error.findings().into_iter().map(Hit::remark).collect()
+            }
+            hits => hits?,
+        };
+        Ok(hits.into_iter().map(Hit::into_objection).collect())
     }
 
     /// A merge answers only for what is new to both of its parents.
@@ -135,7 +105,7 @@ impl RuleCheck<'_> {
             if let Some(waiver) = id.and_then(|id| book.waiver_for(id, path.as_ref(), self.today)) {
                 hit.verdict = Verdict::Reopen;
                 hit.finding.code = Code::Reopen;
-                hit.finding.message += &format!(" (it comes with a waiver until {})", waiver.until);
+                hit.finding.message += &format!(" (it comes with a waiver{})", waiver.term());
                 hit.finding.hint =
                     Some("a maintainer decides; `--accept-reopen` accepts it".into());
             }

@@ -7,8 +7,8 @@ use crate::base::repo_path::RepoPath;
 use crate::finding::{Code, Finding, Result, Source};
 use crate::git::Change;
 use crate::policy::{Lesson, Policy, Stage, StateKind};
+use crate::rules::Range;
 use crate::tasks::{self, Feature, StateFile};
-use crate::triage::Range;
 
 pub struct Transitions<'a> {
     policy: &'a Policy,
@@ -44,7 +44,10 @@ impl<'a> Transitions<'a> {
         let Some(kind) = kind.filter(|_| change.new.is_some()) else { return Ok(Vec::new()) };
 
         let new = self.range.text(path, change.new)?;
-        let old = match change.old.or_else(|| self.range.renamed_from(change)?.old) {
+        // Task files from one template look alike, so only the very same content shows a rename.
+        let same =
+            self.range.changes.iter().find(|other| other.new.is_none() && other.old == change.new);
+        let old = match change.old.or_else(|| same?.old) {
             None => self.deleted.get(&without_status(&new)).cloned().unwrap_or_default(),
             entry => self.range.text(path, entry)?,
         };

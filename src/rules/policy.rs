@@ -3,8 +3,8 @@
 use super::{Range, weakening};
 use crate::finding::{Code, Finding, Result};
 use crate::policy::Policy;
-use crate::triage::RuleCheck;
-use crate::triage::claims::Hit;
+use crate::rules::Hit;
+use crate::rules::RuleCheck;
 
 impl RuleCheck<'_> {
     pub(super) fn policy_hits(&self, range: &Range) -> Result<Vec<Hit>> {

@@ -1,20 +1,19 @@
 //! Holding every tracked file against the rules about content.
 
 use std::fs;
+use std::io::Read;
 use std::path::PathBuf;
 
-use super::diff::unreadable;
+use super::content::{Content, HEAD_BYTES};
 use super::files::Breach;
 use super::lines;
-use crate::base::limits::CHANGED_FILE_BYTES;
 use crate::base::pattern::AnyOf;
 use crate::base::repo_path::RepoPath;
 use crate::base::{decode, disk, parallel, wording};
 use crate::finding::Result;
 use crate::git::{EntryKind, Repo, TreeEntry};
 use crate::policy::{Rule, RuleKind, RuleSet};
-use crate::triage::RuleCheck;
-use crate::triage::claims::Hit;
+use crate::rules::{Hit, RuleCheck};
 
 pub struct Tracked {
     repo: Repo,
@@ -42,15 +41,27 @@ impl Tracked {
     }
 
     /// A sparse checkout leaves files out, and the index then has their content.
-    fn read(&self, path: &RepoPath, entry: TreeEntry) -> Result<Vec<u8>> {
-        let read = || -> Result<Vec<u8>> {
-            let file = self.root.as_ref().map(|root| fs::File::open(path.on_disk(root)));
-            match file.map(disk::unless_absent).transpose()?.flatten() {
-                Some(file) => Ok(decode::read_bytes(file, CHANGED_FILE_BYTES)?),
-                None => self.repo.blob(entry.id, CHANGED_FILE_BYTES),
-            }
+    fn read(&self, path: &RepoPath, entry: TreeEntry) -> Result<Content> {
+        let file =
+            self.root.as_ref().map(|root| path.on_disk(root)).filter(|file| disk::exists(file));
+        let Some(file) = file else {
+            return Content::read(
+                path,
+                |limit| self.repo.blob(entry.id, limit),
+                || self.repo.blob_head(entry.id, HEAD_BYTES),
+            );
         };
-        read().map_err(|cause| unreadable(path, &cause))
+        let read = |source: &mut dyn Read, limit| Ok(decode::read_bytes(source, limit)?);
+        let head = HEAD_BYTES as u64;
+        Content::read(
+            path,
+            |limit| read(&mut fs::File::open(&file)?, limit),
+            || read(&mut fs::File::open(&file)?.take(head), head),
+        )
+    }
+
+    pub fn paths(&self) -> Vec<&RepoPath> {
+        self.files.iter().map(|(path, _)| path).collect()
     }
 }
 
@@ -64,7 +75,7 @@ struct TreeSearch<'a> {
 }
 
 impl RuleCheck<'_> {
-    pub(in crate::triage) fn tree_hits(&self, tracked: &Tracked) -> Result<Vec<Hit>> {
+    pub fn tree_hits(&self, tracked: &Tracked) -> Result<Vec<Hit>> {
         let about_content =
             |rule: &Rule| matches!(rule.kind, RuleKind::Lines { .. } | RuleKind::Contains { .. });
         let pattern = |rule: &'_ Rule| match &rule.kind {
@@ -118,12 +129,25 @@ impl TreeSearch<'_> {
             return Ok(Vec::new());
         }
 
-        let text = lines::text_of(&self.tracked.read(path, entry)?);
+        let content = self.tracked.read(path, entry)?;
+        if content.is_binary {
+            return Ok(Vec::new());
+        }
+        let all = self
+            .others
+            .iter()
+            .chain(&self.by_pattern)
+            .filter(|rule| !content.is_utf8 && watches(rule));
+        let mut hits: Vec<_> = all
+            .filter_map(|(rules, rule)| content.doubt(path, rules, rule))
+            .map(Hit::remark)
+            .collect();
+
+        let text = content.text;
         if self.any_pattern.may_match(&text) {
             rules.extend(self.by_pattern.iter().filter(watches));
         }
 
-        let mut hits = Vec::new();
         for (sidecar, rule) in rules {
             let breaches = in_text(rule, path, &text)?.into_iter();
             hits.extend(breaches.map(|breach| self.check.hit(sidecar, rule, breach)));

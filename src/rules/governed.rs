@@ -34,6 +34,9 @@ pub struct Governed<'r> {
     #[serde(serialize_with = "serialize::texts")]
     pub paths: Vec<RepoPath>,
     pub because: GoverningReason,
+    /// Whether a person is shown it: for `governs`, a broken rule, or a mention of that very file.
+    #[serde(rename = "listed")]
+    pub is_listed: bool,
 }
 
 fn id<S: serde::Serializer>(record: &&Record, serializer: S) -> Result<S::Ok, S::Error> {
@@ -68,11 +71,19 @@ pub fn by<'r>(
         let firm = reasons
             .into_iter()
             .filter(|own| own.0 != GoverningReason::Mentions || own.0 == because);
-        found.push(Governed { record, paths: firm.map(|own| own.1.clone()).collect(), because });
+        let paths: Vec<_> = firm.map(|(_, path)| path.clone()).collect();
+        let is_listed =
+            because == GoverningReason::Governs || paths.iter().any(|path| record.names_file(path));
+        found.push(Governed { record, paths, because, is_listed });
     }
 
     found.sort_by_key(|governed| governed.because);
     found
+}
+
+/// Whether the sidecar governs the path, or has a rule for it.
+pub fn bears_on(rules: &RuleSet, path: &RepoPath) -> bool {
+    rules.sidecar.governs.covers(path) || has_rule_for(rules, path)
 }
 
 fn has_rule_for(rules: &RuleSet, path: &RepoPath) -> bool {

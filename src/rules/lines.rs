@@ -1,8 +1,9 @@
 //! The lines of one text that a rule forbids.
 
 use super::commands;
+use crate::base::pattern::LinePattern;
 use crate::base::repo_path::RepoPath;
-use crate::base::{decode, wording};
+use crate::base::wording;
 use crate::finding::Result;
 use crate::policy::ForbiddenLines;
 use crate::policy::sidecar::Verdict;
@@ -16,22 +17,30 @@ pub struct Offence {
     pub verdict: Verdict,
 }
 
-pub fn offences(rule: &ForbiddenLines, path: &RepoPath, text: &str) -> Result<Vec<Offence>> {
-    let mut found = Vec::new();
-
-    if let Some(pattern) = &rule.adds {
-        let regex = pattern.compiled()?;
-        if !pattern.shows_in_whole_text() || regex.is_match(text) {
-            let matching = (1..).zip(text.lines()).filter(|(_, line)| regex.is_match(line));
-            found.extend(matching.map(|(line, text)| Offence {
-                line,
-                key: text.trim().to_owned(),
-                what: format!("the line `{}`", wording::shorten(text, 100)),
-                verdict: Verdict::Conflict,
-            }));
-        }
+fn matching(pattern: Option<&LinePattern>, text: &str) -> Result<Vec<Offence>> {
+    let Some(pattern) = pattern else { return Ok(Vec::new()) };
+    let regex = pattern.compiled()?;
+    if pattern.shows_in_whole_text() && !regex.is_match(text) {
+        return Ok(Vec::new());
     }
 
+    let offence = |(line, text): (usize, &str)| Offence {
+        line,
+        key: text.trim().to_owned(),
+        what: format!("the line `{}`", wording::shorten(text, 100)),
+        verdict: Verdict::Conflict,
+    };
+    Ok((1..).zip(text.lines()).filter(|(_, line)| regex.is_match(line)).map(offence).collect())
+}
+
+/// The lines that may not be removed.
+pub fn protected(rule: &ForbiddenLines, text: &str) -> Result<Vec<Offence>> {
+    unexcused(rule, text, matching(rule.removes.as_ref(), text)?)
+}
+
+/// The lines that may not be added.
+pub fn offences(rule: &ForbiddenLines, path: &RepoPath, text: &str) -> Result<Vec<Offence>> {
+    let mut found = matching(rule.adds.as_ref(), text)?;
     if let Some(forbidden) = rule.commands {
         let is_prose = path.has_extension(&["md", "markdown", "mdx", "mdc", "txt"]);
         let all = commands::in_text(text, is_prose).into_iter();
@@ -46,15 +55,14 @@ pub fn offences(rule: &ForbiddenLines, path: &RepoPath, text: &str) -> Result<Ve
         }
     }
 
+    unexcused(rule, text, found)
+}
+
+fn unexcused(rule: &ForbiddenLines, text: &str, mut found: Vec<Offence>) -> Result<Vec<Offence>> {
     if let Some(unless) = rule.unless.as_ref().filter(|_| !found.is_empty()) {
         let unless = unless.compiled()?;
         let lines: Vec<_> = text.lines().collect();
         found.retain(|own| !lines.get(own.line - 1).is_some_and(|line| unless.is_match(line)));
     }
     Ok(found)
-}
-
-/// What a rule reads of a file. Bytes that are no text must not hide the lines around them.
-pub fn text_of(bytes: &[u8]) -> String {
-    decode::text(bytes).unwrap_or_else(|_| String::from_utf8_lossy(bytes).replace('\0', ""))
 }

@@ -1,4 +1,4 @@
-//! `triage`: reading the proposals, having them judged, and what the verdicts mean for the exit code.
+//! Reading the proposals, having them judged, and what the verdicts mean for the exit code.
 
 use std::io;
 use std::path::{Path, PathBuf};
@@ -9,11 +9,14 @@ use serde::Serialize;
 use crate::base::limits::BATCH_BYTES;
 use crate::base::{decode, parallel};
 use crate::finding::{Answer, Code, Error, Finding, Result, Severity};
+use crate::policy::sidecar::Verdict;
+use crate::rules::{Hit, Range, Tracked};
 use crate::transaction::Progress;
 use crate::triage::judge::Judge;
-use crate::triage::{Described, Judged, Proposal, Range, Tracked, Triage, input};
+use crate::triage::{Described, Judged, Proposal, Triage, input};
 
-pub struct Request<'a> {
+/// How to judge, whatever is judged.
+pub struct Judging<'a> {
     /// The proposals, or a change's evidence.
     pub files: Vec<PathBuf>,
     /// Whether a `likely-conflict` fails too.
@@ -51,7 +54,7 @@ impl<T> Report<T> {
     }
 }
 
-impl Request<'_> {
+impl Judging<'_> {
     pub fn judge_proposals<T: Send>(
         &self,
         triage: &Triage<'_>,
@@ -86,10 +89,11 @@ impl Request<'_> {
         &self,
         triage: &Triage<'_>,
         range: &Range,
+        checked: Vec<Hit>,
         keep: Keep<'_, T>,
     ) -> Result<Report<T>> {
         let (change, problems) = self.read_change(triage, range)?;
-        let mut judged = triage.judge_range(&change)?;
+        let mut judged = triage.judge_range(&change, checked)?;
 
         if let Some(judge) = &self.judge {
             let prompt = triage.prompt_for_change(&change, &judged);
@@ -104,9 +108,10 @@ impl Request<'_> {
         &self,
         triage: &Triage<'_>,
         tracked: &Tracked,
+        checked: Vec<Hit>,
         keep: Keep<'_, T>,
     ) -> Result<Report<T>> {
-        let kept = self.settle(triage.judge_tree(tracked)?, true, keep);
+        let kept = self.settle(triage.judge_tree(tracked, checked)?, true, keep);
         Ok(Report::new(vec![kept], triage.unreadable.clone()))
     }
 
@@ -119,7 +124,8 @@ impl Request<'_> {
         let (prompts, problems) = match range {
             Some(range) => {
                 let (change, problems) = self.read_change(triage, range)?;
-                let prompt = triage.prompt_for_change(&change, &triage.judge_range(&change)?);
+                let prompt =
+                    triage.prompt_for_change(&change, &triage.judge_range(&change, Vec::new())?);
                 (vec![(range.name.clone(), prompt)], problems)
             }
             None => {
@@ -154,8 +160,13 @@ impl Request<'_> {
             }
         }
 
-        // A broken policy in a change is a verdict on it. Only a judge that failed leaves no answer.
-        let has_failed = judged.findings.iter().any(|finding| finding.code == Code::JudgeFailed);
+        // A broken policy in a change is a verdict on it. A judge that failed, or rules that cannot be read, leave no answer.
+        let has_failed = judged.findings.iter().any(|finding| {
+            finding.code == Code::JudgeFailed
+                || finding.code == Code::Unreadable
+                    && finding.is_error()
+                    && judged.verdict == Verdict::NoRule
+        });
         let answer = if has_failed {
             Answer::CouldNotTell
         } else {

@@ -1,0 +1,222 @@
+//! `triage`: what is to be judged, by which policy, and with which judge.
+
+mod checks;
+mod judging;
+pub mod replay;
+
+use std::path::PathBuf;
+
+use crate::base::repo_path::RepoPath;
+use crate::finding::{Code, Finding, Result};
+use crate::git::{self, Oid, Repo};
+use crate::policy::{Policy, Timeout};
+use crate::records::RecordKind;
+use crate::rules::{Range, Tracked};
+use crate::session::{self, AtHand, Environment, Session};
+use crate::transaction::Progress;
+use crate::triage::Triage;
+use crate::triage::judge::Judge;
+use crate::worktree::{Worktree, problems, state};
+use checks::Checks;
+use judging::Judging;
+
+pub use judging::{Keep, PrintedPrompt, Report, read_one};
+
+pub enum Subject {
+    /// By these folders of records, or with none by the policy at hand.
+    Proposals {
+        records: Vec<PathBuf>,
+    },
+    Range(String),
+    Staged,
+    /// All of the checkout that is not on its target yet.
+    Worktree,
+    Tree(Option<String>),
+    /// For the pre-commit framework, which may have named a range.
+    PreCommit(Option<String>),
+}
+
+pub struct Request<'a> {
+    pub subject: Subject,
+    /// The proposals, or a change's evidence.
+    pub files: Vec<PathBuf>,
+    pub strict: bool,
+    pub accept_reopen: bool,
+    pub runs_checks: bool,
+    pub judge: Option<String>,
+    pub judge_timeout: Timeout,
+    pub jobs: usize,
+    pub progress: &'a (dyn Progress + Sync),
+}
+
+/// A request, with what it is about found and its policy read.
+pub struct Case<'a> {
+    pub repo: Option<Repo>,
+    policy: Policy,
+    matter: Matter,
+    judging: Judging<'a>,
+    runs_checks: bool,
+    environment: &'a Environment,
+}
+
+enum Matter {
+    Proposals,
+    Change(Box<Range>),
+    /// With the commit, unless the files are the checkout's.
+    Tree(Tracked, Option<Oid>),
+}
+
+impl Subject {
+    pub fn is_in_hook(&self) -> bool {
+        matches!(self, Self::Staged | Self::PreCommit(_))
+    }
+
+    fn open(&self, environment: &Environment) -> Result<(Option<Repo>, Policy, Matter)> {
+        let change = |find: &dyn Fn(&Session) -> Result<Range>| {
+            let session = Session::open(environment)?;
+            let mut range = find(&session)?;
+            let policy = range.judging_policy(environment.today())?;
+            Ok((Some(session.repo), policy, Matter::Change(Box::new(range))))
+        };
+
+        match self {
+            Self::Proposals { records } if records.is_empty() => {
+                let AtHand { files, repo } = AtHand::find(environment)?;
+                Ok((repo, Policy::load(files)?, Matter::Proposals))
+            }
+            Self::Proposals { records } => Ok((
+                None,
+                session::folder_policy(environment, records, |_| RecordKind::OutOfScope)?,
+                Matter::Proposals,
+            )),
+            Self::Range(spec) | Self::PreCommit(Some(spec)) => {
+                change(&|session| Range::between(&session.repo, spec))
+            }
+            Self::Worktree => change(&unlanded),
+            Self::PreCommit(None) if is_all_files(environment)? => {
+                Self::Tree(None).open(environment)
+            }
+            Self::Staged | Self::PreCommit(None) => change(&Range::staged),
+            Self::Tree(revision) => {
+                let AtHand { files, repo } = AtHand::find(environment)?;
+                let repo = repo.ok_or_else(|| {
+                    Finding::error(Code::NotARepo, "--tree needs a git repository")
+                })?;
+                let commit =
+                    revision.as_deref().map(|revision| repo.resolve(revision)).transpose()?;
+                let tracked = Tracked::of(&repo, revision.as_deref())?;
+                Ok((Some(repo), Policy::load(files)?, Matter::Tree(tracked, commit)))
+            }
+        }
+    }
+}
+
+/// git names the index to its hooks. Without that, and with nothing staged, it is `pre-commit run --all-files`.
+fn is_all_files(environment: &Environment) -> Result<bool> {
+    Ok(environment.git.index_file.is_none()
+        && Range::staged(&Session::open(environment)?)?.own_paths().next().is_none())
+}
+
+/// On the target itself, that is what has not been pushed.
+fn unlanded(session: &Session) -> Result<Range> {
+    let repo = &session.repo;
+    let checkout = repo
+        .here
+        .checkout()
+        .ok_or_else(|| Finding::error(Code::Usage, "--worktree needs a checkout"))?;
+    let worktree = Worktree::of_checkout(repo, checkout.clone());
+    let target = worktree.assigned_target().map_or_else(|| session.require_default_branch(), Ok)?;
+    let target_tip = repo.require_tip(target)?;
+
+    if worktree.head.branch.as_ref() == Some(target) {
+        let pushed = repo
+            .upstream_tip(target)?
+            .map(|upstream| repo.merge_base(upstream, target_tip))
+            .transpose()?
+            .flatten();
+        let start = pushed.unwrap_or(target_tip);
+        return Range::of_checkout(repo, &checkout, start, start);
+    }
+    repo.rehearse()?;
+    let start = match checkout.merging().filter(|_| worktree.is_finishing_merge()) {
+        Some(merged) => merged,
+        None => state::judge(session, &worktree, Some(target))?
+            .work
+            .start
+            .ok_or_else(|| problems::unrelated(repo, target))?,
+    };
+    Range::of_checkout(repo, &checkout, start, target_tip)
+}
+
+impl<'a> Case<'a> {
+    pub fn open(environment: &'a Environment, request: Request<'a>) -> Result<Self> {
+        let (repo, policy, matter) = request.subject.open(environment)?;
+
+        // A commit should not wait for a model unless its hook asks for one.
+        let is_committing = environment.git.index_file.is_some()
+            || matches!(request.subject, Subject::PreCommit(_));
+        let configured = || match &repo {
+            _ if is_committing || matches!(matter, Matter::Tree(..)) => None,
+            Some(repo) => repo.config("msd.judge"),
+            None => git::users_setting(&environment.folder, "msd.judge"),
+        };
+        let command =
+            request.judge.or_else(configured).filter(|command| !command.trim().is_empty());
+
+        let judging = Judging {
+            files: request.files,
+            strict: request.strict,
+            accept_reopen: request.accept_reopen,
+            is_in_hook: request.subject.is_in_hook(),
+            judge: command.map(|command| Judge { command, timeout: request.judge_timeout }),
+            jobs: request.jobs,
+            progress: request.progress,
+        };
+        Ok(Self { repo, policy, matter, judging, runs_checks: request.runs_checks, environment })
+    }
+
+    /// Whether there are records, and so a reason to wait for a proposal.
+    pub fn has_records(&self) -> Result<bool> {
+        Ok(!self.policy.records()?.record_files()?.is_empty()
+            || !self.policy.rulebook()?.all.is_empty())
+    }
+
+    fn triage(&self) -> Result<Triage<'_>> {
+        let open =
+            if matches!(self.matter, Matter::Change(_)) { Triage::unverified } else { Triage::new };
+        open(&self.policy, self.repo.as_ref(), self.environment.today())
+    }
+
+    pub fn judge<T: Send>(&self, keep: Keep<'_, T>) -> Result<Report<T>> {
+        let triage = self.triage()?;
+        let checks = |paths: &[&RepoPath], commit| {
+            let due = triage.check.due_checks(paths);
+            match self.repo.as_ref().filter(|_| self.runs_checks) {
+                Some(_) => {
+                    Checks { session: &Session::open(self.environment)?, policy: &self.policy }
+                        .run(&due, commit)
+                }
+                None => Ok(checks::not_run(&due)),
+            }
+        };
+
+        match &self.matter {
+            Matter::Proposals => self.judging.judge_proposals(&triage, keep),
+            Matter::Change(range) => self.judging.judge_change(
+                &triage,
+                range,
+                checks(&Vec::from_iter(range.own_paths()), range.end)?,
+                keep,
+            ),
+            Matter::Tree(tracked, commit) => {
+                self.judging.judge_tree(&triage, tracked, checks(&tracked.paths(), *commit)?, keep)
+            }
+        }
+    }
+
+    /// What a judge would be asked.
+    pub fn prompts(&self) -> Result<Report<PrintedPrompt>> {
+        let range = if let Matter::Change(range) = &self.matter { Some(&**range) } else { None };
+        self.judging.prompts(&self.triage()?, range)
+    }
+}
