@@ -10,7 +10,7 @@ use std::time::SystemTime;
 use std::{fmt, fs};
 
 use super::event::Origin;
-use super::{Assignment, Author, Event, Note, NoteKind, json, json_lines, lock, notes};
+use super::{Assignment, Author, Event, Note, NoteKind, json, json_lines, notes};
 use crate::base::{disk, relocate};
 use crate::finding::{Context, Result};
 use crate::git::Repo;

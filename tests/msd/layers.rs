@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
+use std::sync::Mutex;
 
 use regex::Regex;
 
@@ -44,7 +45,13 @@ fn sources() -> BTreeMap<PathBuf, String> {
 
 /// The words in the first group of each match.
 fn words(pattern: &str, code: &str) -> Vec<String> {
-    let found = Regex::new(pattern).unwrap();
+    static COMPILED: Mutex<BTreeMap<String, Regex>> = Mutex::new(BTreeMap::new());
+    let found = COMPILED
+        .lock()
+        .unwrap()
+        .entry(pattern.into())
+        .or_insert_with(|| Regex::new(pattern).unwrap())
+        .clone();
     let groups: Vec<_> = found.captures_iter(code).map(|found| found[1].to_owned()).collect();
     let words =
         groups.iter().flat_map(|group| group.split(|c: char| !c.is_alphanumeric() && c != '_'));
@@ -80,18 +87,25 @@ fn used_by(path: &Path, code: &str, sources: &BTreeMap<PathBuf, String>) -> BTre
         words(&format!(r"\b(?:super|crate::{folder})::(\w+|\{{[^;]*\}})"), code)
     };
 
+    let children = words(r"\bmod (\w+);", index);
+    let defined =
+        words(r"(?m)^(?:pub\S* )?(?:struct|enum|trait|type|const|static|fn) (\w+)", index);
+    let exports: Vec<_> = index
+        .split(';')
+        .map(|statement| words(r"pub(?:\(\w+\))? use (\w+::[^;]*)", statement))
+        .collect();
+
     let mut used = BTreeSet::new();
-    for name in names {
-        let exporter = words(&format!(r"pub(?:\(\w+\))? use (\w+)::[^;]*\b{name}\b"), index);
-        let child = words(&format!(r"\bmod ({name});"), index);
-        let is_defined = !words(
-            &format!(r"(?m)^(?:pub\S* )?(?:struct|enum|trait|type|const|static|fn) ({name})\b"),
-            index,
-        )
-        .is_empty();
-        match exporter.iter().chain(&child).next() {
+    for name in BTreeSet::from_iter(names) {
+        let exporter = exports
+            .iter()
+            .filter_map(|export| export.split_first())
+            .find(|(_, exported)| exported.contains(&name));
+        match exporter.map(|(stem, _)| stem).or(children.iter().find(|child| **child == name)) {
             Some(stem) => used.insert(path.with_file_name(format!("{stem}.rs"))),
-            None => is_defined && path != index_file && used.insert(index_file.clone()),
+            None => {
+                defined.contains(&name) && path != index_file && used.insert(index_file.clone())
+            }
         };
     }
     // A macro names its own file by the full path.
