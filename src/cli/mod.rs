@@ -5,6 +5,7 @@ mod commands;
 mod exit;
 mod help;
 mod invocation;
+mod judge_flags;
 mod owner_flags;
 mod progress;
 mod prose;

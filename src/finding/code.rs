@@ -138,6 +138,7 @@ codes! {
     ImportStale "import-stale" No "The records of an import differ from those of its source, or have not been copied yet.",
     CheckNotRun "check-not-run" No "A rule's check is not defined, or was not asked for.",
     RecordChanged "record-changed" No "A change edits the text of an accepted record.",
+    DraftDropped "draft-dropped" No "A part of a judge's draft does not hold, or is for a person to write.",
     ExampleFailed "example-failed" No "An `[[example]]` gets another verdict than it expects.",
     BadProposal "bad-proposal" CouldNotTell "A proposal or its `msd` block cannot be read.",
     MissingHistory "missing-history" CouldNotTell "An end of the range, or its merge-base, is not in this clone.",

@@ -61,6 +61,11 @@ impl Files {
         Self::new(Store::Embedded(files))
     }
 
+    /// The folder that they are read from, if they are on disk.
+    pub fn root(&self) -> Option<&Path> {
+        if let Store::Disk(root) = &*self.store { Some(root) } else { None }
+    }
+
     /// The item at `path`, or else one whose path differs only in letter case.
     pub fn find(&self, path: &RepoPath) -> Result<Option<Item>> {
         self.descend(path, true)

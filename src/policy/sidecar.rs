@@ -226,7 +226,7 @@ pub struct Example {
     pub proposal: Option<String>,
     /// In its place, a file that a change writes.
     pub path: Option<String>,
-    /// A line that the change adds to that file.
+    /// A line that the change adds to that file, or for a rule with `removes`, takes from it.
     pub line: Option<String>,
     /// The verdict that it must get.
     pub verdict: Verdict,

@@ -1,8 +1,10 @@
-//! One file, such as `DECISIONS.md`, that has a heading for each record.
+//! One file, such as `DECISIONS.md`, that has a heading, or a dated item or row, for each record.
 
+use super::naming::iso_date;
 use super::{metadata, sections};
 use crate::base::markdown::{Block, BlockKind};
 use crate::base::repo_path::RepoPath;
+use crate::base::wording::one_line;
 
 /// The blocks of each record, its heading first; `None` if the file is one record.
 pub fn entries(path: &RepoPath, blocks: &[Block]) -> Option<Vec<Vec<Block>>> {
@@ -15,7 +17,8 @@ pub fn entries(path: &RepoPath, blocks: &[Block]) -> Option<Vec<Vec<Block>>> {
     let level = (1..=4).find(|&level| {
         let count = blocks.iter().filter(|block| starts_entry(block, level)).count();
         count > usize::from(level == 1)
-    })?;
+    });
+    let Some(level) = level else { return dated_entries(blocks) };
 
     let mut entries: Vec<Vec<Block>> = Vec::new();
     for block in blocks {
@@ -27,6 +30,41 @@ pub fn entries(path: &RepoPath, blocks: &[Block]) -> Option<Vec<Vec<Block>>> {
         }
     }
     Some(entries)
+}
+
+/// Each item or row that starts with a date is a record, whose title is what follows that.
+fn dated_entries(blocks: &[Block]) -> Option<Vec<Vec<Block>>> {
+    let mut entries: Vec<Vec<Block>> = Vec::new();
+    for block in blocks {
+        let text = block.text.trim_start_matches(['[', '(']);
+        let is_listed = matches!(block.kind, BlockKind::Item { depth: 1, .. } | BlockKind::Row);
+        let Some(date) = iso_date(text).filter(|date| is_listed && text.starts_with(date)) else {
+            entries.last_mut().into_iter().for_each(|entry| entry.push(block.clone()));
+            continue;
+        };
+
+        let rest = one_line(
+            text[date.len()..].trim_start_matches(|c: char| !c.is_alphanumeric() && c != '`'),
+        );
+        let (title, more) = rest.split_once(" | ").or(rest.split_once(". ")).unwrap_or((&rest, ""));
+        let line = |text: String| Block {
+            kind: BlockKind::Paragraph,
+            text,
+            bold: Vec::new(),
+            ..block.clone()
+        };
+        let mut entry = vec![
+            line(title.trim_end_matches(['.', '|', ' ']).to_owned()),
+            line(format!("Date: {date}")),
+        ];
+        entry.extend(
+            Some(more.trim_end_matches(['|', ' ']))
+                .filter(|more| !more.is_empty())
+                .map(|more| line(more.to_owned())),
+        );
+        entries.push(entry);
+    }
+    Some(entries).filter(|entries| entries.len() > 1)
 }
 
 fn starts_entry(block: &Block, level: usize) -> bool {

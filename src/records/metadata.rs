@@ -1,5 +1,6 @@
 //! What a record states about itself: in front matter, `Key: value` lines, a table or a section.
 
+use super::naming::iso_date;
 use super::statement::{NO_TICK, Statement, TICK, states_status};
 use super::{Vocabulary, sections};
 use crate::base::front_matter::FrontMatter;
@@ -9,6 +10,8 @@ use crate::base::markdown::{Block, BlockKind};
 pub enum Key {
     Status,
     Date,
+    /// A date that counts where the record gives no other.
+    Created,
     Title,
     Source,
     Decision,
@@ -22,6 +25,7 @@ pub enum Key {
 const LABELS: &[(Key, &[&str])] = &[
     (Key::Status, &["status", "statut", "état", "estado", "stato", "статус", "状态", "狀態", "状態", "ステータス", "상태"]),
     (Key::Date, &["date", "decided", "start date", "datum", "fecha", "日期", "日付"]),
+    (Key::Created, &["created", "created on", "created at", "creation date", "date created", "decided on", "decision date"]),
     (Key::Title, &["title", "name", "feature name"]),
     (Key::Source, &["source", "rejected in"]),
     (Key::Decision, &["decision"]),
@@ -93,7 +97,7 @@ pub fn take(blocks: &mut Vec<Block>, vocabulary: &Vocabulary) -> Vec<Stated> {
                 in_lines(block, &[])
             }
             _ if in_body => Vec::new(),
-            BlockKind::Row => in_row(block, rest.first()),
+            BlockKind::Row => in_row(block, rest),
             _ => in_lines(block, rest),
         };
 
@@ -244,14 +248,22 @@ fn on_one_line(key: Key, text: &str) -> impl Iterator<Item = (Key, &str)> {
 }
 
 /// `| Status | Accepted |`, or a header row of keys above a row of values.
-fn in_row(row: &Block, next: Option<&Block>) -> Vec<Stated> {
+fn in_row(row: &Block, rest: &[Block]) -> Vec<Stated> {
     fn cells(row: &Block) -> Vec<&str> {
         row.text.split_terminator(" | ").map(str::trim).collect()
     }
     let state =
         |key, value, row: &Block| Some(Stated::new(key_of(key)?, value, row.line, Some(row)));
 
-    match (&cells(row)[..], next.filter(|next| next.kind == BlockKind::Row)) {
+    // Under Date and Status, with no title, the rows are a history, of which the newest holds.
+    let keys: Vec<_> = cells(row).into_iter().filter_map(key_of).collect();
+    let is_history =
+        keys.contains(&Key::Date) && keys.contains(&Key::Status) && !keys.contains(&Key::Title);
+    let mut below = rest.iter().take_while(|next| next.kind == BlockKind::Row);
+    let values =
+        if is_history { below.max_by_key(|row| iso_date(&row.text)) } else { below.next() };
+
+    match (&cells(row)[..], values) {
         ([key, value], _) if !is_key(value) => Vec::from_iter(state(key, value, row)),
         (keys, Some(below)) => keys
             .iter()

@@ -17,6 +17,7 @@ mod status;
 
 use serde::Serialize;
 
+use crate::base::markdown::BlockKind;
 use crate::base::repo_path::RepoPath;
 use crate::base::wording;
 use crate::finding::Citation;
@@ -75,6 +76,7 @@ pub enum Part {
 #[derive(Clone, Debug)]
 pub struct Passage {
     pub part: Part,
+    pub kind: BlockKind,
     pub text: String,
     pub line: usize,
 }

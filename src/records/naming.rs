@@ -19,7 +19,8 @@ const NO_RECORDS: &[&str] = &[
 ];
 
 /// Words that say nothing about a record's subject.
-const FILLER: &[&str] = &["adr", "madr", "decision", "record", "xxx", "xxxx", "nnn", "nnnn"];
+const FILLER: &[&str] =
+    &["adr", "madr", "dr", "rfc", "decision", "record", "xxx", "xxxx", "nnn", "nnnn"];
 
 /// Whether it is in a markup that is read.
 pub fn is_document(path: &RepoPath) -> bool {
@@ -42,6 +43,15 @@ pub fn is_in_templates(path: &RepoPath) -> bool {
 }
 
 pub fn is_record_name(name: &str) -> bool {
+    // The label of a series, as in `DR_Template`, says nothing of a subject either.
+    let labelled = name.split_once(['-', '_', ' ', '.']).filter(|(label, _)| {
+        label.len() <= 5 && label.bytes().all(|byte| byte.is_ascii_uppercase())
+    });
+    if labelled.is_some_and(|(_, rest)| {
+        rest.trim_start_matches(['0', 'X', 'N', '-', '_', ' ']).eq_ignore_ascii_case("template")
+    }) {
+        return false;
+    }
     let name = name.to_lowercase();
     if NO_RECORDS.contains(&name.replace(['-', '_'], " ").trim_end_matches(".local")) {
         return false;

@@ -20,6 +20,7 @@ struct Parser<'a> {
     kind: RecordKind,
     vocabulary: &'a Vocabulary,
     has_english_label: bool,
+    is_log: bool,
 }
 
 pub fn records(
@@ -37,9 +38,10 @@ pub fn records(
     let blocks = markdown::blocks(&sections::restore_markup(&front.body(&text)));
     let blocks = sections::split_at_labels(blocks);
     let has_english_label = ["status", "Status", "STATUS"].iter().any(|label| text.contains(label));
-    let parser = Parser { path, kind, vocabulary, has_english_label };
+    let entries = log::entries(path, &blocks);
+    let parser = Parser { path, kind, vocabulary, has_english_label, is_log: entries.is_some() };
 
-    let Some(entries) = log::entries(path, &blocks) else {
+    let Some(entries) = entries else {
         return vec![parser.record(naming::id_of(path), &front, blocks)];
     };
     let entry = |mut blocks: Vec<Block>| {
@@ -75,6 +77,12 @@ impl Parser<'_> {
             .and_then(|item| statement::successor(&item.value.text(), &item.links))
             .or_else(|| {
                 all(Key::SupersededBy).find_map(|item| record_name(&item.value.text(), &item.links))
+            })
+            .or_else(|| {
+                status
+                    .as_ref()
+                    .filter(|status| status.retires())
+                    .and_then(|_| successor_in_banner(&blocks))
             });
 
         let mut passages = sections::passages(&blocks);
@@ -83,6 +91,13 @@ impl Parser<'_> {
         let is_own_markdown =
             id == self.path.stem() && self.path.has_extension(&["md", "markdown", "mdx"]);
 
+        // An entry of a log may have its date in its title.
+        let in_title = heading
+            .as_ref()
+            .filter(|_| self.is_log)
+            .and_then(|title| iso_date(&title.text))
+            .map(String::from);
+
         Record {
             has_usual_form: is_own_markdown && (said.is_none() || self.has_english_label),
             id,
@@ -90,7 +105,11 @@ impl Parser<'_> {
             kind: self.kind,
             title: heading
                 .or_else(|| all(Key::Title).next().map(|item| passage(Part::Summary, item))),
-            date: date(all(Key::Date).next(), said),
+            date: date(
+                all(Key::Date).chain(all(Key::Created)).find(|item| !is_placeholder(item)),
+                said,
+            )
+            .or(in_title),
             status,
             status_line: said.map(|item| item.line),
             superseded_by: successor,
@@ -116,7 +135,12 @@ impl Parser<'_> {
 }
 
 fn passage(part: Part, item: &Stated) -> Passage {
-    Passage { part, text: one_line(&item.value.text()), line: item.line }
+    Passage {
+        part,
+        kind: BlockKind::Paragraph,
+        text: one_line(&item.value.text()),
+        line: item.line,
+    }
 }
 
 /// The first heading, unless it only names a section, or the front matter has another title.
@@ -142,7 +166,30 @@ fn take_title(blocks: &mut Vec<Block>, front: &FrontMatter) -> Option<Passage> {
         return None;
     }
 
-    Some(Passage { part: Part::Summary, text, line: blocks.remove(index).line })
+    Some(Passage {
+        part: Part::Summary,
+        kind: BlockKind::Heading(1),
+        text,
+        line: blocks.remove(index).line,
+    })
+}
+
+/// As a template leaves it, such as `YYYY-MM-DD`.
+fn is_placeholder(date: &Stated) -> bool {
+    let text = date.value.text().to_lowercase();
+    text.contains("yyyy")
+        || text.starts_with(['{', '<']) && !text.contains(|c: char| c.is_ascii_digit())
+}
+
+/// A record that says it is superseded may say by what in a paragraph of its own, above its first section.
+fn successor_in_banner(blocks: &[Block]) -> Option<String> {
+    let mut opening = blocks
+        .iter()
+        .take_while(|block| !matches!(block.kind, BlockKind::Heading(_)))
+        .filter(|block| !block.is_code());
+    opening.find_map(|block| {
+        statement::successor(&one_line(&block.text), &block.links[..block.links.len().min(1)])
+    })
 }
 
 fn date(stated: Option<&Stated>, status: Option<&Stated>) -> Option<String> {

@@ -1,5 +1,9 @@
 //! Telling from a record's headings and lead-ins what each passage does.
 
+use std::sync::LazyLock;
+
+use regex::Regex;
+
 use super::{Part, Passage};
 use crate::base::markdown::{Block, BlockKind};
 use crate::base::wording::one_line;
@@ -19,6 +23,12 @@ pub fn part_of(heading: &str) -> Option<Part> {
     let starts = |phrases: &[&str]| phrases.iter().any(|phrase| heading.starts_with(phrase));
 
     Some(match () {
+        // It tells of a time when that was done.
+        () if has(&["re opened", "reopened", "revisited", "reconsidered"])
+            && !has(&["be ", "if", "when", "criteri", "condition"]) =>
+        {
+            Part::Other
+        }
         () if has(&["re open", "reopen", "revisit", "reconsider"]) => Part::Reopen,
         () if starts(&["why", "rationale", "reason"])
             || heading == "decision"
@@ -177,7 +187,12 @@ pub fn passages(blocks: &[Block]) -> Vec<Passage> {
             let text = one_line(&block.text[end..]);
             labelled = (text.is_empty() || text.ends_with(':')).then_some(part);
             lists_criteria = false;
-            passages.extend((!text.is_empty()).then_some(Passage { part, text, line: block.line }));
+            passages.extend((!text.is_empty()).then_some(Passage {
+                part,
+                kind: block.kind.clone(),
+                text,
+                line: block.line,
+            }));
             continue;
         }
 
@@ -229,7 +244,7 @@ pub fn passages(blocks: &[Block]) -> Vec<Passage> {
                 }
             }
         };
-        passages.push(Passage { part, text, line: block.line });
+        passages.push(Passage { part, kind: block.kind.clone(), text, line: block.line });
     }
 
     passages
@@ -248,10 +263,19 @@ fn section_has_list(blocks: &[Block], index: usize) -> bool {
 }
 
 fn says_revisit(text: &str) -> bool {
-    let start: String = text.chars().take(40).flat_map(char::to_lowercase).collect();
-    let leads =
-        ["revisit if", "revisit when", "revisit only", "reopen if", "re-open if", "reconsider if"];
-    leads.iter().any(|lead| start.starts_with(lead))
-        || start.contains("be revisited")
-        || start.contains("be reopened")
+    static LEAD: LazyLock<Regex> = LazyLock::new(|| {
+        let verb = "(?:revisit|re-?open|reconsider|re-?evaluate)";
+        let subject = r"(?:we(?:'d|'ll| would| will| may| might| could| can| should) (?:only )?|(?:worth|only) )?";
+        let object = r"(?:ing)?(?: this| it| that| the)?(?: decision| record| question)?";
+        Regex::new(&format!(r"^{subject}{verb}{object},? (?:if|when|once|only|should|after)\b"))
+            .expect("it is valid")
+    });
+
+    let start: String = text.chars().take(80).flat_map(char::to_lowercase).collect();
+    let is_passive = ["be revisited", "be reopened", "be reconsidered"]
+        .iter()
+        .any(|words| start.find(words).is_some_and(|at| at + words.len() <= 40));
+    is_passive
+        || ["revisit", "open", "reconsider", "evaluate"].iter().any(|verb| start.contains(verb))
+            && LEAD.is_match(&start)
 }

@@ -20,7 +20,7 @@ pub fn written(report: &Written, folder: &Path) -> Output {
     output
 }
 
-fn verb(effect: Effect, dry_run: bool) -> &'static str {
+pub(super) fn verb(effect: Effect, dry_run: bool) -> &'static str {
     let (past, conditional) = match effect {
         Effect::Unchanged => ("unchanged", "unchanged"),
         Effect::Created => ("created", "would create"),

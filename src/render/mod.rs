@@ -4,6 +4,7 @@
 
 pub mod agent;
 pub mod brief;
+pub mod drafts;
 pub mod explain;
 pub mod files;
 mod fingerprint;

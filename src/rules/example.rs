@@ -27,9 +27,11 @@ impl RuleCheck<'_> {
                     vec![Breach::of_file(path, String::new())]
                 }
                 (RuleKind::Lines { on, lines, .. }, Some(line))
-                    if on.contains(&self.action_on(path)) =>
+                    if on.contains(&self.action_on(path)) || lines.removes.is_some() =>
                 {
-                    let offences = lines::offences(lines, path, line)?.into_iter();
+                    let offences = lines::offences(lines, path, line)?
+                        .into_iter()
+                        .chain(lines::protected(lines, line)?);
                     offences.map(|offence| Breach::of_line(path, "adds", offence)).collect()
                 }
                 (RuleKind::Contains { pattern, .. }, Some(line))

@@ -2,6 +2,7 @@
 //! first, so that a dry run is the plan without the act.
 
 pub mod cite;
+pub mod draft;
 pub mod git_hooks;
 mod guess;
 pub mod import;
@@ -139,7 +140,7 @@ impl Edits {
 }
 
 /// Refuses a caller who lacks `capability`. Anyone may see what would be written.
-fn permit(session: &Session, capability: Capability, mode: Mode) -> Result<()> {
+pub fn permit(session: &Session, capability: Capability, mode: Mode) -> Result<()> {
     if mode.is_dry_run() { Ok(()) } else { session.caller()?.require(capability) }
 }
 

@@ -7,6 +7,7 @@ mod check;
 mod diff;
 mod dispatch;
 mod doctor;
+mod draft;
 mod explain;
 mod guard;
 mod hook;

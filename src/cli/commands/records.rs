@@ -60,6 +60,8 @@ enum Verb {
         #[arg(long)]
         dry_run: bool,
     },
+    /// Have your judge read each record, and add its aliases, titles and rules to the sidecar
+    Draft(super::draft::Args),
     /// Copy in the records of the repositories that msd.toml names under [[records.import]]
     Import {
         /// Change nothing, and exit 1 if a source's records have moved on
@@ -98,6 +100,9 @@ impl Args {
                 return Ok(render::records::code_owners(&code_owners::run(
                     &self.policy(environment)?,
                 )?));
+            }
+            Some(Verb::Draft(args)) => {
+                return args.run(invocation, &self.policy(environment)?, self.folders.is_empty());
             }
             Some(Verb::Import { check, dry_run }) => {
                 return self.write(invocation, |session| {

@@ -1,19 +1,18 @@
 //! `git msd triage`
 
-use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
 use crate::cli::invocation::{self, Invocation};
+use crate::cli::judge_flags::JudgeFlags;
 use crate::cli::progress::Bar;
 use crate::commands::triage::{Case, Request, Subject, replay};
 use crate::finding::{Code, Result};
-use crate::policy::Timeout;
 use crate::render::verdicts::{self, Renderer};
 use crate::render::{self, Output};
 
 /// Judge proposals, a change or every file by the project's records
 ///
-/// A proposal is Markdown, plain text, GitHub's or GitLab's issue JSON, or JSON Lines. The exit is 1
+/// A proposal is Markdown, plain text, GitHub's or GitLab's issue JSON, JSON Lines, or a row of CSV. The exit is 1
 /// for a conflict or a re-open. Similarity only ranks, and never fails a build.
 #[derive(clap::Args)]
 #[command(
@@ -57,21 +56,11 @@ pub struct Args {
     /// Also ask this model command, which is sent the proposal and the records [default: git's msd.judge]
     #[arg(long, value_name = "CMD", conflicts_with = "tree")]
     judge: Option<String>,
-    /// How many judges run at once
-    #[arg(long, short, value_name = "N", default_value = "4")]
-    jobs: NonZeroUsize,
-    /// How long the judge may take for one proposal
-    #[arg(long, alias = "timeout", value_name = "TIME", default_value = "2m", value_parser = timeout)]
-    judge_timeout: Timeout,
+    #[command(flatten)]
+    running: JudgeFlags,
     /// Print what a judge would be asked, for an agent to answer itself
     #[arg(long, conflicts_with_all = ["tree", "pre_commit"])]
     print_prompt: bool,
-}
-
-/// A bare number is seconds.
-fn timeout(text: &str) -> Result<Timeout, String> {
-    let unit = if text.parse::<f64>().is_ok() { "s" } else { "" };
-    format!("{text}{unit}").try_into()
 }
 
 impl Args {
@@ -93,8 +82,8 @@ impl Args {
                 || subject.is_in_hook() && invocation.accepts(Code::Reopen),
             runs_checks: self.run_checks,
             judge: self.judge.clone(),
-            judge_timeout: self.judge_timeout,
-            jobs: self.jobs.get(),
+            judge_timeout: self.running.judge_timeout,
+            jobs: self.running.jobs.get(),
             progress: &bar,
             subject,
         };

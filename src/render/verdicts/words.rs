@@ -5,7 +5,7 @@ use owo_colors::Style;
 use crate::finding::Code;
 use crate::policy::sidecar::Verdict;
 use crate::rules::governed::Governed;
-use crate::triage::{Judged, Match};
+use crate::triage::{Judged, Match, Relation};
 
 pub(super) fn style(verdict: Verdict) -> Style {
     match verdict {
@@ -43,6 +43,11 @@ pub(super) fn meaning(judged: &Judged<'_>) -> &'static str {
             "This breaks none of the rules that were applied, but not all were."
         }
         Verdict::NoRule if is_change => "This breaks no rule.",
+        Verdict::NoRule
+            if shown(judged).iter().any(|found| found.relation == Relation::Rejected) =>
+        {
+            "This is close to something that the project has turned down. No rule decides it, so read the record."
+        }
         Verdict::NoRule => "No rule applies. That is no approval.",
     }
 }
@@ -56,7 +61,18 @@ pub(super) fn shown<'j, 'b>(judged: &'j Judged<'b>) -> Vec<&'j Match<'b>> {
         })
     };
 
-    let close = judged.matches.iter().filter(|found| found.is_close);
+    // What is worth a look always says which record it is like.
+    let closest = judged
+        .matches
+        .iter()
+        .position(|found| found.relation != Relation::Related)
+        .filter(|_| judged.is_worth_a_look());
+    let close = judged
+        .matches
+        .iter()
+        .enumerate()
+        .filter(|(at, found)| found.is_close || Some(*at) == closest)
+        .map(|(_, found)| found);
     let cited: Vec<_> = close.clone().filter(is_cited).collect();
 
     // What a change is close to, its paths say better than its commit subjects.

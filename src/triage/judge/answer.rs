@@ -91,19 +91,24 @@ fn letters(text: &str) -> String {
     text.chars().filter(|c| c.is_alphanumeric()).flat_map(char::to_lowercase).collect()
 }
 
-/// The one object with a `verdict`, which may stand in prose or in a fence.
-fn find(printed: &str, prompt: &str) -> Result<Opinion, String> {
+/// The JSON objects in a text, which may stand in prose or in a fence, each as it was written.
+pub fn objects_in(printed: &str) -> Vec<(Value, &str)> {
     let mut objects = Vec::new();
     let mut rest = printed;
     while let Some(start) = rest.find('{') {
         let mut values = serde_json::Deserializer::from_str(&rest[start..]).into_iter::<Value>();
         let value = values.next().and_then(Result::ok);
         let end = start + value.as_ref().map_or(1, |_| values.byte_offset());
-        objects.extend(
-            value.filter(|own| own.get("verdict").is_some()).map(|own| (own, &rest[start..end])),
-        );
+        objects.extend(value.map(|object| (object, &rest[start..end])));
         rest = &rest[end..];
     }
+    objects
+}
+
+/// The one object with a `verdict`.
+fn find(printed: &str, prompt: &str) -> Result<Opinion, String> {
+    let mut objects = objects_in(printed);
+    objects.retain(|(object, _)| object.get("verdict").is_some());
 
     // A judge may repeat what the proposal told it to say, before it says what it thinks.
     let is_echo = |text: &str| prompt.contains(text);

@@ -22,7 +22,7 @@ pub struct Judge {
 
 impl Judge {
     /// What it printed. An error completes "the judge …".
-    pub(super) fn ask(&self, prompt: &str) -> Result<String, String> {
+    pub fn ask(&self, prompt: &str) -> Result<String, String> {
         self.run(prompt).unwrap_or_else(|cause| Err(format!("could not be run: {cause}")))
     }
 

@@ -12,8 +12,9 @@ use crate::policy::sidecar::Verdict;
 use crate::rules::{Decider, Hit};
 use answer::Basis;
 
+pub use answer::objects_in;
 pub use command::Judge;
-pub use prompt::Prompt;
+pub use prompt::{Prompt, fence, printable};
 
 impl<'p> Triage<'p> {
     /// Adds the judge's opinion to `judged`, or else the finding that it gave none.

@@ -1,4 +1,4 @@
-//! The forms that proposals come in: text, GitHub's and GitLab's JSON, and JSON Lines.
+//! The forms that proposals come in: text, GitHub's and GitLab's JSON, JSON Lines, and tables.
 
 use serde::Deserialize;
 use serde_json::Value;
@@ -35,6 +35,8 @@ struct Issue {
     merge_request: Option<Box<Issue>>,
     discussion: Option<Box<Issue>>,
     object_attributes: Option<Box<Issue>>,
+    /// Where an item of a GitHub project has its issue.
+    content: Option<Box<RawValue>>,
 }
 
 /// What GitHub's search answers with.
@@ -51,9 +53,29 @@ pub fn proposals(name: &str, text: &str) -> Vec<Result<Proposal>> {
         return vec![Err(bad(format!("{name} is empty"), Source::new(name, None)))];
     }
 
+    let has_extension = |ends: &[&str]| ends.iter().any(|end| name.to_lowercase().ends_with(end));
+    if !has_extension(&[".md", ".markdown"]) {
+        if let Some(json) = without_fence(text) {
+            return proposals(name, &json);
+        }
+        if let Some((line, what)) = unreadable_list(text) {
+            let finding =
+                Finding::error(Code::BadProposal, format!("{name} looks like a list, but {what}"))
+                    .at(Source::new(name, line));
+            return vec![Err(finding.hint("export it as CSV or plain JSON; a file whose name ends in .md is read as one proposal").into())];
+        }
+        let is_json = has_extension(&[".json", ".jsonl", ".ndjson"])
+            || text.trim_start().starts_with(['{', '[']);
+        if !is_json
+            && let Some(rows) =
+                super::table::proposals(name, text, has_extension(&[".csv", ".tsv"]))
+        {
+            return rows;
+        }
+    }
+
     let values: serde_json::Result<Vec<&RawValue>> =
         serde_json::Deserializer::from_str(text).into_iter().collect();
-    let has_extension = |ends: &[&str]| ends.iter().any(|end| name.to_lowercase().ends_with(end));
     let is_json = match &values {
         _ if has_extension(&[".json", ".jsonl", ".ndjson"]) => true,
         Ok(_) => text.trim_start().starts_with(['{', '[']) && text.trim() != "[ ]",
@@ -80,6 +102,54 @@ pub fn proposals(name: &str, text: &str) -> Vec<Result<Proposal>> {
             Source::new(name, error.line()),
         ))],
     }
+}
+
+fn is_fence(line: &str) -> bool {
+    line.starts_with("```") || line.starts_with("~~~")
+}
+
+/// Whether a text is issues in JSON, and nothing else.
+fn is_issues(text: &str) -> bool {
+    let values = serde_json::Deserializer::from_str(text)
+        .into_iter::<Value>()
+        .collect::<Result<Vec<_>, _>>();
+    let is_numbered = ["\"number\"", "\"iid\"", "\"id\""].iter().any(|key| text.contains(key));
+    text.trim_start().starts_with(['{', '['])
+        && text.contains("\"title\"")
+        && is_numbered
+        && values.is_ok()
+}
+
+/// JSON as it is copied from a chat, with each line where it was.
+fn without_fence(text: &str) -> Option<String> {
+    let mut lines = text.lines().filter(|line| !line.trim().is_empty());
+    lines.next().filter(|first| is_fence(first))?;
+    let inner: Vec<_> = text.lines().map(|line| if is_fence(line) { "" } else { line }).collect();
+    Some(inner.join("\n")).filter(|inner| is_issues(inner))
+}
+
+/// The line at which a list begins that cannot be read, and why.
+fn unreadable_list(text: &str) -> Option<(usize, &'static str)> {
+    const LONGEST_BANNER: usize = 3;
+    let lines: Vec<_> = (1..)
+        .zip(text.lines())
+        .filter(|(_, line)| !line.trim().is_empty() && !is_fence(line))
+        .collect();
+    let &(number, first) = lines.first()?;
+    if first.starts_with("<?xml") || first.starts_with("<rss") {
+        return Some((number, "is XML"));
+    }
+    if lines.len() > 3 && lines.iter().all(|(_, line)| line.trim_start().starts_with('|')) {
+        return Some((number, "is a table in Markdown"));
+    }
+
+    let start = lines
+        .iter()
+        .take(LONGEST_BANNER + 1)
+        .position(|(_, line)| line.starts_with(['{', '[']) && !line.starts_with("[["))?;
+    let rest: Vec<_> = lines[start..].iter().map(|(_, line)| *line).collect();
+    (start > 0 && is_issues(&rest.join("\n")))
+        .then_some((lines[start].0, "has other text above its JSON"))
 }
 
 /// Whether a text that does not parse was meant as JSON: cut off, mistyped, or below a tool's warning.
@@ -158,6 +228,18 @@ fn from_json(json: &str, source: Source) -> Result<Proposal> {
 impl Issue {
     /// The issue that an event is about. For a GitLab comment, `object_attributes` has no title.
     fn into_subject(mut self) -> Self {
+        let content = self.content.take();
+        if let Some(inner) =
+            content.as_ref().and_then(|content| serde_json::from_str::<Self>(content.get()).ok())
+        {
+            return Self {
+                id: inner.id.or(self.id),
+                title: inner.title.or(self.title),
+                labels: self.labels.or(inner.labels),
+                ..inner
+            };
+        }
+        self.body = self.body.or_else(|| serde_json::from_str(content?.get()).ok());
         if self.title.is_some() {
             return self;
         }

@@ -1,6 +1,7 @@
 //! One proposal: its own words, without the issue template's, and what it declares.
 
 pub mod input;
+mod table;
 
 use std::collections::BTreeMap;
 

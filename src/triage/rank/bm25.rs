@@ -115,6 +115,13 @@ impl Index {
             passages.push(self.passage(Part::Summary, alias, line, true));
         }
 
+        for title in rules.iter().flat_map(|rules| &rules.sidecar.asked_as) {
+            passages.push(WeightedPassage {
+                is_quotable: false,
+                ..self.passage(Part::Request, title, line, false)
+            });
+        }
+
         // The file name often says in other words what the title says.
         let mut name = self.passage(Part::Summary, &record.id, line, true);
         name.words.retain(|word| !passages[0].bag.has(word.0));
@@ -142,7 +149,15 @@ impl Index {
         let words: Vec<_> =
             words.filter_map(|range| Some((self.intern(&text[range.clone()])?, range))).collect();
         let bag = Bag::of(words.iter().map(|word| (word.0, 1.0)).collect());
-        WeightedPassage { part, is_title, text: text.to_owned(), line, words, bag }
+        WeightedPassage {
+            part,
+            is_title,
+            is_quotable: !is_title,
+            text: text.to_owned(),
+            line,
+            words,
+            bag,
+        }
     }
 
     fn intern(&mut self, word: &str) -> Option<Term> {

@@ -34,7 +34,10 @@ impl Ranking {
     pub fn new(records: &[(Record, Option<&RuleSet>)]) -> Self {
         let numbered = records.iter().enumerate().map(|(at, (record, rules))| (at, record, *rules));
         let (rejections, decisions): (Vec<_>, Vec<_>) = numbered.partition(|(_, record, rules)| {
-            record.rejects() || rules.is_some_and(|rules| !rules.sidecar.aliases.is_empty())
+            record.rejects()
+                || rules.is_some_and(|rules| {
+                    !rules.sidecar.aliases.is_empty() || !rules.sidecar.asked_as.is_empty()
+                })
         });
         Self { rejections: Index::new(&rejections), decisions: Index::new(&decisions) }
     }

@@ -59,6 +59,8 @@ impl Bag {
 pub struct WeightedPassage {
     pub part: Part,
     pub is_title: bool,
+    /// Whether it stands in the body of the record.
+    pub is_quotable: bool,
     pub text: String,
     pub line: usize,
     pub words: Vec<(Term, Range<usize>)>,
@@ -146,7 +148,7 @@ impl Passages<'_> {
     pub fn excerpt(&self, query: &Bag, relation: Relation) -> Excerpt {
         let is_open = relation == Relation::CarveOut;
         let in_body =
-            self.best(query, |own| !own.is_title && (own.part == Part::CarveOut) == is_open);
+            self.best(query, |own| own.is_quotable && (own.part == Part::CarveOut) == is_open);
         let best =
             in_body.filter(|best| best.0 > 0.0 || is_open).or_else(|| self.best(query, |_| true));
         let Some((_, WeightedPassage { text, line, words, .. })) = best else {

@@ -1,0 +1,123 @@
+//! Which of the drafted rules are kept: those that are new, and whose examples hold.
+
+use super::answer::Answer;
+use super::trial::{Subject, Trial};
+use crate::base::pattern::LinePattern;
+use crate::base::repo_path::RepoPath;
+use crate::finding::{Context, Result};
+use crate::policy::sidecar::{Example, Sidecar, Verdict};
+use crate::policy::{Policy, Rule};
+
+pub struct DraftedRule<'a> {
+    /// `forbid` or `require`.
+    pub key: &'static str,
+    pub table: toml::Value,
+    pub rule: Rule,
+    /// Of this rule alone.
+    pub trial: Trial<'a>,
+}
+
+pub fn is_breach(verdict: Verdict) -> bool {
+    verdict <= Verdict::LikelyConflict
+}
+
+impl<'a> DraftedRule<'a> {
+    fn new(subject: Subject<'a>, key: &'static str, table: &toml::Value) -> Result<Self> {
+        let alone = toml::Table::from_iter([(key.to_owned(), vec![table.clone()].into())]);
+        let trial = Trial::of(subject, &alone.to_string())?;
+        let rule = trial.sidecar()?.rules.first().context("the rule was not read")?.clone();
+        Ok(Self { key, table: table.clone(), rule, trial })
+    }
+
+    pub fn is_about(&self, example: &Example) -> bool {
+        match &example.path {
+            Some(path) => self.rule.watches(&RepoPath::normal(path).unwrap_or_default()),
+            None => self.rule.watched().is_none(),
+        }
+    }
+
+    fn fires_on(&self, example: &Example) -> bool {
+        self.is_about(example) && self.trial.verdict(example).is_ok_and(is_breach)
+    }
+
+    /// What is wrong with it by itself.
+    fn fault(&self, policy: &Policy) -> Option<&'static str> {
+        let is_unusable = |(key, pattern): &(&str, &LinePattern)| {
+            pattern.compiled().map_or(true, |regex| regex.is_match(""))
+                || *key != "contains" && pattern.needs_line_break()
+        };
+        if self.rule.patterns().iter().any(is_unusable) {
+            return Some("its pattern matches every line or none");
+        }
+        self.rule
+            .role()
+            .and_then(|role| policy.unknown_role(role))
+            .map(|_| "the policy has no such role")
+    }
+}
+
+/// `written` is the sidecar as it stands, whose own examples must go on holding.
+pub fn rules<'a>(
+    subject: Subject<'a>,
+    answer: &mut Answer,
+    written: &(Sidecar, Vec<Rule>),
+) -> Result<Vec<DraftedRule<'a>>> {
+    let mut drafted = Vec::new();
+    for key in ["forbid", "require"] {
+        for table in answer.list(key) {
+            drafted.push(DraftedRule::new(subject, key, table)?);
+        }
+    }
+    let examples: Vec<Example> = answer
+        .list("example")
+        .iter()
+        .cloned()
+        .map(toml::Value::try_into)
+        .collect::<Result<_, _>>()?;
+    let (breaches, mut fine): (Vec<_>, Vec<_>) =
+        examples.iter().partition(|example| is_breach(example.verdict));
+    fine.extend(written.0.example.iter().filter(|example| !is_breach(example.verdict)));
+
+    // An example names no rule. A breach that none finds is held against the rules that find no other.
+    let finds_any = |rule: &DraftedRule<'_>| breaches.iter().any(|example| rule.fires_on(example));
+    let missed: Vec<_> = breaches
+        .iter()
+        .filter(|example| drafted.iter().all(|rule| !rule.fires_on(example)))
+        .collect();
+    let is_blamed = |rule: &DraftedRule<'_>, example: &Example| {
+        let mut watchers = drafted.iter().filter(|other| other.is_about(example)).peekable();
+        let is_anyones = watchers.peek().is_none();
+        if finds_any(rule) {
+            rule.is_about(example) && watchers.all(finds_any)
+        } else {
+            is_anyones || rule.is_about(example)
+        }
+    };
+
+    let faults: Vec<_> = drafted
+        .iter()
+        .map(|rule| match rule.fault(subject.policy) {
+            None if fine.iter().any(|example| rule.fires_on(example)) => {
+                Some("it fires on an example that is fine")
+            }
+            None if missed.iter().any(|example| is_blamed(rule, example)) => {
+                Some("it misses an example that should break it")
+            }
+            fault => fault,
+        })
+        .collect();
+
+    let mut kept = Vec::new();
+    for (new, fault) in drafted.into_iter().zip(faults) {
+        let is_known =
+            written.1.iter().any(|old| old.id == new.rule.id || old.covers(&new.rule, &|_| false));
+        match fault {
+            _ if is_known => {}
+            Some(fault) => {
+                answer.dropped.push(format!("the rule `{}`, since {fault}", new.rule.id))
+            }
+            None => kept.push(new),
+        }
+    }
+    Ok(kept)
+}

@@ -1,0 +1,161 @@
+//! A backlog as a table: the CSV of Jira, Linear and GitLab, and the lines that `gh` and `glab` print.
+
+use super::Proposal;
+use crate::base::wording;
+use crate::finding::{Code, Finding, Result, Source};
+
+/// The names of each column, the best first.
+const TITLES: &[&str] = &["summary", "title", "name", "subject"];
+const BODIES: &[&str] = &["description", "body", "content", "notes"];
+const IDS: &[&str] = &["issue key", "key", "number", "iid", "issue id", "id", "identifier", "#"];
+const ADDRESSES: &[&str] = &["url", "web url", "link"];
+const LABELS: &[&str] = &["labels", "label", "issue type", "type"];
+
+const STATES: &[&str] = &["OPEN", "CLOSED", "MERGED", "DRAFT"];
+const DELIMITERS: [u8; 3] = [b'\t', b',', b';'];
+
+/// A row that is put after the last. The reader takes it into a field if a quote is left open.
+const END: &str = "\u{1}";
+
+struct Row {
+    line: usize,
+    cells: Vec<String>,
+}
+
+/// `None` for a text that is no table. `is_named_so` says that its file's name calls it one.
+pub fn proposals(name: &str, text: &str, is_named_so: bool) -> Option<Vec<Result<Proposal>>> {
+    if let Some(listed) = from_gh(name, text) {
+        return Some(listed);
+    }
+
+    // A spreadsheet may name the delimiter first, and `glab` says what it is showing.
+    let is_preamble = |line: &&str| {
+        line.trim().is_empty() || line.starts_with("sep=") || line.starts_with("Showing ")
+    };
+    let skipped: Vec<_> = text.split_inclusive('\n').take_while(is_preamble).collect();
+    let table = &text[skipped.concat().len()..];
+    let first = table.lines().next()?;
+    let delimiter = DELIMITERS
+        .into_iter()
+        .rev()
+        .max_by_key(|&sign| first.bytes().filter(|&byte| byte == sign).count())?;
+
+    let mut rows = rows(table, delimiter, skipped.len());
+    let is_closed = rows.pop_if(|last| last.cells == [END]).is_some();
+    let (header, rows) = rows.split_first()?;
+    let names: Vec<_> = header
+        .cells
+        .iter()
+        .map(|cell| cell.trim().to_lowercase().replace(['_', '-'], " "))
+        .collect();
+    let column = |known: &[&str]| {
+        known.iter().find_map(|wanted| names.iter().position(|name| name == wanted))
+    };
+
+    let is_even = rows.iter().all(|row| row.cells.len() == names.len());
+    let is_known =
+        |name: &&String| [TITLES, BODIES, IDS, ADDRESSES, LABELS].concat().contains(&name.as_str());
+    let is_bare = header.cells.iter().all(|cell| delimiter == b'\t' || !cell.starts_with(' '));
+    let is_table = is_bare && names.iter().filter(is_known).count() >= 2
+        || is_bare && is_even && names.len() >= 3 && rows.len() >= 2;
+    if !is_table && !is_named_so {
+        return None;
+    }
+
+    let refuse = |message: String, line| {
+        Err(Finding::error(Code::BadProposal, message).at(Source::new(name, line)).into())
+    };
+    let Some(title) = column(TITLES) else {
+        return Some(vec![refuse(
+            format!("{name} is a table, and has no column Title or Summary"),
+            header.line,
+        )]);
+    };
+    let read = |(index, row): (usize, &Row)| {
+        if !is_closed && index + 1 == rows.len() {
+            return refuse(
+                "a quote in this row is never closed, so the rest cannot be read".into(),
+                row.line,
+            );
+        }
+        if row.cells.len() != names.len() {
+            return refuse(
+                format!(
+                    "this row has {}, and the header has {}",
+                    wording::count(row.cells.len(), "field"),
+                    names.len()
+                ),
+                row.line,
+            );
+        }
+
+        let cell = |known| {
+            column(known).map(|at| row.cells[at].trim().to_owned()).filter(|cell| !cell.is_empty())
+        };
+        let source = Source::new(name, row.line);
+        let id = cell(IDS).map_or(source.to_string(), |id| id.trim_start_matches('#').to_owned());
+        let labels = names
+            .iter()
+            .zip(&row.cells)
+            .filter(|(name, _)| LABELS.contains(&name.as_str()))
+            .map(|(_, cell)| cell.clone());
+        let proposal = Proposal::new(
+            id,
+            Some(row.cells[title].clone()),
+            cell(BODIES).unwrap_or_default(),
+            source,
+        )?;
+        Ok(Proposal { url: cell(ADDRESSES), labels: labels.collect(), ..proposal })
+    };
+    Some(rows.iter().enumerate().map(read).collect())
+}
+
+/// Without those that are blank. `above` counts the lines before the table.
+fn rows(table: &str, delimiter: u8, above: usize) -> Vec<Row> {
+    let text = format!("{}\n{END}", table.trim_end_matches('\n'));
+    let mut reader = csv::ReaderBuilder::new()
+        .delimiter(delimiter)
+        .has_headers(false)
+        .flexible(true)
+        .from_reader(text.as_bytes());
+    let row = |record: csv::StringRecord| Row {
+        line: above + record.position().map_or(1, |position| position.line() as usize),
+        cells: record.iter().map(String::from).collect(),
+    };
+    reader
+        .records()
+        .flatten()
+        .map(row)
+        .filter(|row| row.cells.iter().any(|cell| !cell.trim().is_empty()))
+        .collect()
+}
+
+/// In a pipe, `gh issue list` and `gh pr list` print tabs, with no header and no quoting.
+fn from_gh(name: &str, text: &str) -> Option<Vec<Result<Proposal>>> {
+    let read = |(line, row): (usize, &str)| {
+        let (number, title, labels) = match row.split('\t').collect::<Vec<_>>()[..] {
+            [number, state, title, labels, ..] if STATES.contains(&state) => {
+                (number, title, labels)
+            }
+            [number, title, _, state, ..] if STATES.contains(&state) => (number, title, ""),
+            _ => return None,
+        };
+        let id = number.parse::<u64>().ok()?.to_string();
+        let proposal =
+            Proposal::new(id, Some(title.to_owned()), String::new(), Source::new(name, line));
+        Some(proposal.map(|proposal| Proposal { labels: vec![labels.to_owned()], ..proposal }))
+    };
+
+    let mut lines = (1..).zip(text.lines()).filter(|(_, row)| !row.trim().is_empty());
+    let first = read(lines.next()?)?;
+    let unread = |line| {
+        Err(Finding::error(Code::BadProposal, "this is no line of a list from `gh`")
+            .at(Source::new(name, line))
+            .into())
+    };
+    Some(
+        std::iter::once(first)
+            .chain(lines.map(|row| read(row).unwrap_or_else(|| unread(row.0))))
+            .collect(),
+    )
+}
