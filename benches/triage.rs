@@ -61,6 +61,9 @@ fn ranking(corpus: &Path) {
         &|label| label == "conflict",
         &|label, judged| place(label, judged).is_some(),
     );
+    report("conflicts called likely-conflict", &|label| label == "conflict", &|_, judged| {
+        judged["verdict"] == "likely-conflict"
+    });
     report("other proposals called likely-conflict", &|label| label != "conflict", &|_, judged| {
         judged["verdict"] == "likely-conflict"
     });

@@ -1,9 +1,10 @@
 //! `git msd` against plain git, in repositories that it builds:
-//! `cargo bench --bench speed -- [usual|large|tree|lifecycle [REPOSITORY]]`.
+//! `cargo bench --bench speed -- [usual|large|tree|scale|lifecycle [REPOSITORY]]`.
 
 mod lifecycle;
 mod measure;
 mod repository;
+mod scale;
 mod tree;
 
 use std::path::{Path, PathBuf};
@@ -34,6 +35,9 @@ fn main() {
 
     if is_wanted("lifecycle") {
         lifecycle::measure(measure::scratch_folder().path(), args.get(1).map(String::as_str));
+    }
+    if is_wanted("scale") {
+        scale::measure(measure::scratch_folder().path());
     }
     if is_wanted("tree") {
         tree::measure(measure::scratch_folder().path());
@@ -104,15 +108,15 @@ fn build(folder: &Path, size: &Size) -> (PathBuf, Vec<PathBuf>) {
     (primary, worktrees)
 }
 
-/// The guard on a shell line, for which it must exit with `code`.
-fn guard(worktree: &Path, line: &str, code: i32) -> Job<'static> {
+/// A hook on a shell line, for which it must exit with `code`.
+fn hook(worktree: &Path, name: &str, line: &str, code: i32) -> Job<'static> {
     let file = worktree.with_file_name("payload.json");
     let payload =
         serde_json::json!({"cwd": worktree, "tool_name": "Bash", "tool_input": {"command": line}});
     std::fs::write(&file, payload.to_string()).unwrap();
 
-    let mut guard = msd(worktree, "guard");
-    Job::new(move || run(guard.stdin(std::fs::File::open(&file).unwrap()), code))
+    let mut hook = msd(worktree, name);
+    Job::new(move || run(hook.stdin(std::fs::File::open(&file).unwrap()), code))
 }
 
 fn workers(primary: &Path, worktree: &Path) {
@@ -122,8 +126,10 @@ fn workers(primary: &Path, worktree: &Path) {
         ("`guard`, passing", "cargo test && git commit -am done", 0),
         ("`guard`, denying", "git reset --hard main", 2),
     ] {
-        compare(what, 300, &mut guard(worktree, line, code), &mut rev_parse);
+        compare(what, 300, &mut hook(worktree, "guard", line, code), &mut rev_parse);
     }
+    let mut after_tool = hook(worktree, "hook after-tool", "cargo test", 0);
+    compare("The hook after a tool call", 300, &mut after_tool, &mut rev_parse);
     let host = primary.with_file_name("host");
     let fall_behind =
         || Box::new(|| assert!(do_git(&host, &["reset --hard main~10", "status"]) > 0));
@@ -149,7 +155,7 @@ fn workers(primary: &Path, worktree: &Path) {
     compare(
         "`guard`, reading every sidecar",
         100,
-        &mut guard(worktree, "git commit -am done", 0),
+        &mut hook(worktree, "guard", "git commit -am done", 0),
         &mut rev_parse,
     );
 

@@ -1,8 +1,9 @@
 //! Paired timings: the two sides take turns at going first, and the median of their ratios is reported.
 
+use std::cell::Cell;
 use std::path::Path;
 use std::process::{Command, Stdio};
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use wait4::Wait4;
 
@@ -42,7 +43,22 @@ pub fn run(command: &mut Command, code: i32) -> u64 {
         .and_then(|child| child.wait4())
         .unwrap();
     assert_eq!(usage.status.code(), Some(code), "{command:?}");
+    let used = usage.rusage.utime + usage.rusage.stime;
+    USED.set(USED.get() + used);
     usage.rusage.maxrss
+}
+
+thread_local! {
+    /// The processor time of all that this thread has run, with their children.
+    static USED: Cell<Duration> = const { Cell::new(Duration::ZERO) };
+}
+
+/// That of the commands which `work` runs, in milliseconds.
+#[allow(dead_code, reason = "the benchmark of triage shares this file")]
+pub fn processor_time(work: impl FnOnce()) -> f64 {
+    let before = USED.get();
+    work();
+    (USED.get() - before).as_secs_f64() * 1000.0
 }
 
 pub struct Job<'a> {

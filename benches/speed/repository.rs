@@ -59,7 +59,7 @@ pub fn import(folder: &Path, commits: impl Iterator<Item = Vec<(String, String)>
 /// With one commit, of this many files of this many lines.
 pub fn with_sources(folder: &Path, files: usize, lines: usize) {
     let line = |file: usize, line: usize| {
-        format!("    let value_{line} = compute_{}(input, {});\n", file % 97, file * 31 + line)
+        format!("    let value_{line} = compute_{}(größe, {});\n", file % 97, file * 31 + line)
     };
     let file = |number| (source(number), (0..lines).map(|own| line(number, own)).collect());
     import(folder, [(0..files).map(file).collect()].into_iter());

@@ -9,6 +9,22 @@ use anyhow::{Context, Result};
 
 use super::faults;
 
+/// A path as a shell or a host writes it. On Windows, Git Bash has `/c/x` for `C:/x`.
+pub fn native_path(written: &str) -> PathBuf {
+    with_drive(written).filter(|_| cfg!(windows)).unwrap_or_else(|| written.into()).into()
+}
+
+fn with_drive(written: &str) -> Option<String> {
+    let rooted = written.strip_prefix("/cygdrive").unwrap_or(written).strip_prefix('/')?;
+    let (first, rest) = rooted.split_once('/').unwrap_or((rooted, ""));
+    match first.as_bytes() {
+        [drive] | [drive, b':'] if drive.is_ascii_alphabetic() => {
+            Some(format!("{}:/{rest}", char::from(drive.to_ascii_uppercase())))
+        }
+        _ => None,
+    }
+}
+
 /// The absolute path without links, whether or not its last parts exist yet.
 pub fn real_path(path: &Path) -> PathBuf {
     resolve(path, 0)
@@ -170,4 +186,14 @@ pub fn is_executable(path: &Path) -> bool {
         && std::os::unix::fs::PermissionsExt::mode(&meta.permissions()) & 0o111 != 0;
     #[cfg(not(unix))]
     return meta.is_file();
+}
+
+#[test]
+fn only_a_single_letter_at_the_root_is_a_drive() {
+    for written in ["/c/work/a", "/C:/work/a", "/cygdrive/c/work/a"] {
+        assert_eq!(with_drive(written).as_deref(), Some("C:/work/a"));
+    }
+    for written in ["c/work", "/cc/work", "//c/work", "/1/work", "/"] {
+        assert_eq!(with_drive(written), None);
+    }
 }

@@ -66,6 +66,10 @@ pub fn command(session: &Session, worktree: &Worktree, words: &[OsString]) -> Re
     let folder = folder(worktree)?;
     let target = worktree.assigned_target().map_or_else(|| session.require_default_branch(), Ok)?;
 
+    // Windows itself finds only `.exe`, and so not `npm.cmd`.
+    #[cfg(windows)]
+    let program =
+        which::which_in(program, std::env::var_os("PATH"), folder).unwrap_or(program.into());
     let mut command = Command::new(program);
     command.args(args).current_dir(folder).env("PWD", folder);
     Variables::new(&session.repo, &worktree.name, target)?.set_for(&mut command);

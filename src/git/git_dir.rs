@@ -28,6 +28,13 @@ pub fn has_submodules(git_dir: &Path) -> bool {
     git_dir.join("modules").exists()
 }
 
+/// Whether a folder may have this name there. `nul` and `a|b` may not.
+pub fn is_valid_on_windows(name: &str) -> bool {
+    use gix::validate::path::{component, component::Options};
+    let options = Options { protect_windows: true, protect_hfs: false, protect_ntfs: true };
+    component(name.into(), None, options).is_ok()
+}
+
 /// What a path inside a git directory holds, as far as the guard cares.
 pub enum Area {
     Config,
@@ -124,17 +131,23 @@ impl Repo {
     }
 }
 
+/// A path as git keeps it in a file, with `/` on every system.
+pub(super) fn as_line(path: &Path) -> Vec<u8> {
+    let bytes = gix::bstr::BStr::new(path.as_os_str().as_encoded_bytes());
+    [gix::path::to_unix_separators_on_windows(bytes).to_vec(), vec![b'\n']].concat()
+}
+
 impl Checkout {
     /// Writes the folder's `.git` file.
     pub fn write_link(&self) -> Result<()> {
-        let line = [b"gitdir: ", self.git_dir.as_os_str().as_encoded_bytes(), b"\n"].concat();
+        let line = [&b"gitdir: "[..], &as_line(&self.git_dir)].concat();
         Ok(disk::write_atomically(&self.root.join(".git"), &line)?)
     }
 
     /// Points the folder and the git directory at each other.
     pub fn tie(&self) -> Result<()> {
         self.write_link()?;
-        let line = [self.root.join(".git").as_os_str().as_encoded_bytes(), b"\n"].concat();
+        let line = as_line(&self.root.join(".git"));
         Ok(disk::write_atomically(&self.git_dir.join("gitdir"), &line)?)
     }
 

@@ -70,7 +70,7 @@ impl<'r> HookClone<'r> {
         let quoted = |path: PathBuf| run::quoted(path.as_os_str().as_encoded_bytes());
 
         fs::create_dir_all(git_dir.join("objects/info"))?;
-        fs::write(git_dir.join("objects/info/alternates"), quoted(common.join("objects")))?;
+        fs::write(git_dir.join("objects/info/alternates"), quoted(self.repo.objects_folder()))?;
         if common.join("shallow").exists() {
             fs::copy(common.join("shallow"), git_dir.join("shallow"))?;
         }

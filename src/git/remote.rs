@@ -74,11 +74,17 @@ impl Repo {
         }
     }
 
-    /// The commits at which it has been seen, newest first, as far as git's reflog goes.
-    pub fn ever_seen(&self, remote: &RemoteBranch) -> Result<Vec<Oid>> {
-        let log = remote
-            .tracking_ref()
-            .map_or(Ok(Vec::new()), |name| self.log(self.common_dir(), name.as_bytes()))?;
+    /// The commits at which it has been seen, newest first, as far as git's reflogs go. A remote
+    /// that is only an address has no tracking branch: it is fetched into `branch` itself.
+    pub fn ever_seen(&self, remote: &RemoteBranch, branch: Option<&Branch>) -> Result<Vec<Oid>> {
+        let mut log = Vec::new();
+        if let (None, Some(branch)) = (remote.tracking_ref(), branch) {
+            log = self.branch_log(branch)?;
+            log.retain(|entry| entry.message.starts_with("fetch "));
+        }
+        for name in remote.tracking_ref().into_iter().chain([remote.own_ref()?]) {
+            log.extend(self.log(self.common_dir(), name.as_bytes())?);
+        }
         Ok(log.iter().rev().flat_map(|entry| [Some(entry.new), entry.old]).flatten().collect())
     }
 
@@ -156,8 +162,10 @@ impl Repo {
         // Only a pattern may match nothing.
         let refspecs =
             branches.iter().map(|branch| Ok(format!("+refs/heads/{branch}*:{}*", place(branch)?)));
-        let git =
-            self.as_the_caller().run("fetch --quiet --prune --no-tags --no-write-fetch-head --");
+        let git = self
+            .as_the_caller()
+            .config(&["core.logAllRefUpdates=always"])
+            .run("fetch --quiet --prune --no-tags --no-write-fetch-head --");
         git.arg(source).args(refspecs.collect::<Result<Vec<_>>>()?).change()
     }
 

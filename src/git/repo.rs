@@ -132,12 +132,15 @@ impl Repo {
         self.shared.rehearsal.get().is_some()
     }
 
+    /// The object directory that new objects go to.
+    pub(super) fn objects_folder(&self) -> PathBuf {
+        let rehearsal = self.shared.rehearsal.get();
+        rehearsal.map_or_else(|| self.common_dir().join("objects"), |own| own.path().to_owned())
+    }
+
     /// An empty object directory that has the repository's objects behind it.
     pub(super) fn temporary_objects(&self) -> Result<TempDir> {
-        let behind = match self.shared.rehearsal.get() {
-            Some(rehearsal) => rehearsal.path().to_owned(),
-            None => self.common_dir().join("objects"),
-        };
+        let behind = self.objects_folder();
 
         let objects = tempfile::tempdir().context("cannot create a temporary folder")?;
         fs::create_dir(objects.path().join("info"))?;

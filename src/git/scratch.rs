@@ -69,7 +69,7 @@ impl Repo {
         let checkout =
             Checkout { root: disk::real_path(files.path()), git_dir: git_dir.path().to_owned() };
         let dot_git = checkout.root.join(".git");
-        fs::write(checkout.git_dir.join("gitdir"), dot_git.as_os_str().as_encoded_bytes())?;
+        fs::write(checkout.git_dir.join("gitdir"), super::git_dir::as_line(&dot_git))?;
 
         // Through a `.git` file, git would export GIT_DIR to hooks, and a `git init` in a hook's
         // tests would then damage the repository.

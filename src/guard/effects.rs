@@ -21,16 +21,15 @@ pub fn of(
     tool: &Tool,
 ) -> Result<Effects> {
     let writing = |writes| Ok(Effects { writes, ..Effects::default() });
+    let context = || ShellContext {
+        repo: session.map(|session| session.repo.clone()),
+        folder: Some(folder.to_owned()),
+        home: environment.home.clone(),
+        finishes_merge: session.is_some_and(finishes_merge),
+    };
     match tool {
-        Tool::Shell(line) => {
-            let context = ShellContext {
-                repo: session.map(|session| session.repo.clone()),
-                folder: Some(folder.to_owned()),
-                home: environment.home.clone(),
-                finishes_merge: session.is_some_and(finishes_merge),
-            };
-            shell::analyse(line, &context)
-        }
+        Tool::Shell(line) => shell::analyse(line, &context()),
+        Tool::PowerShell(line) => shell::analyse_powershell(line, &context()),
         Tool::Edit(paths) => writing(paths.iter().map(|path| folder.join(path)).collect()),
         Tool::EditFound(path) => {
             let mut writes = BTreeSet::from([folder.join(path)]);

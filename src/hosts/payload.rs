@@ -8,6 +8,7 @@ use serde_json::Value;
 
 use super::any_hosts;
 use crate::base::decode;
+use crate::base::disk::native_path;
 use crate::base::escape::shell;
 use crate::base::limits::PAYLOAD_BYTES;
 use crate::finding::{Code, Context, Error, Finding, Result, bail, ensure};
@@ -15,6 +16,7 @@ use crate::finding::{Code, Context, Error, Finding, Result, bail, ensure};
 #[derive(Clone)]
 pub enum Tool {
     Shell(String),
+    PowerShell(String),
     Edit(Vec<PathBuf>),
     /// An edit of this file or, if there is none, of whichever one the host finds that ends so.
     EditFound(PathBuf),
@@ -60,6 +62,11 @@ pub struct Payload {
 }
 
 impl Dialect {
+    /// Two hosts have a tool for each shell. The others use the system's own.
+    fn runs_in_powershell(self, tool: Option<&str>) -> bool {
+        let names_its_shell = matches!(self, Self::Claude | Self::Copilot) && tool == Some("bash");
+        tool == Some("powershell") || cfg!(windows) && !names_its_shell
+    }
     pub fn of(payload: &Value) -> Self {
         let has = |key: &str| payload.get(key).is_some();
         let event = string(payload, &["hook_event_name"]).unwrap_or_default();
@@ -86,12 +93,12 @@ impl Agent {
         Self {
             dialect: Dialect::of(payload),
             event: text(&["hook_event_name"]),
-            folder: string(payload, &["cwd"]).or(first_root).map(PathBuf::from),
+            folder: string(payload, &["cwd"]).or(first_root).map(native_path),
             id: text(&["agent_id", "agentId", "subagent_id"]),
             kind: text(&["agent_type", "agentType", "subagent_type"]),
             was_interrupted: string(payload, &["status"])
                 .is_some_and(|status| status != "completed"),
-            workspace: first_root.map(PathBuf::from),
+            workspace: first_root.map(native_path),
             session: text(&["session_id", "sessionId", "conversation_id"]),
             was_sent_back: payload["stop_hook_active"] == true
                 || payload["loop_count"].as_u64() > Some(0),
@@ -152,12 +159,15 @@ impl Payload {
         };
 
         let name = string(payload, &["tool_name", "toolName"]).map(str::to_lowercase);
-        Ok(Self {
-            agent: Agent::of(payload),
-            call_folder: string(input, &any_hosts(|host| host.folder_keys)).map(PathBuf::from),
-
-            tool: tool(name.as_deref(), input).map_err(unreadable)?,
-        })
+        let agent = Agent::of(payload);
+        let tool = match tool(name.as_deref(), input).map_err(unreadable)? {
+            Tool::Shell(line) if agent.dialect.runs_in_powershell(name.as_deref()) => {
+                Tool::PowerShell(line)
+            }
+            tool => tool,
+        };
+        let call_folder = string(input, &any_hosts(|host| host.folder_keys)).map(native_path);
+        Ok(Self { agent, call_folder, tool })
     }
 }
 
@@ -165,7 +175,7 @@ fn tool(name: Option<&str>, input: &Value) -> Result<Tool> {
     let text = string(input, &["command", "cmd", "input", "patch", "patchText"]).or(input.as_str());
     let path = string(input, &any_hosts(|host| host.path_keys));
     // Gemini drops a leading `@`, after the hook has run.
-    let as_gemini = path.map(|path| PathBuf::from(path.strip_prefix('@').unwrap_or(path)));
+    let as_gemini = path.map(|path| native_path(path.strip_prefix('@').unwrap_or(path)));
 
     match name {
         Some("enterworktree") => Ok(Tool::Worktree("EnterWorktree".into())),
@@ -176,7 +186,7 @@ fn tool(name: Option<&str>, input: &Value) -> Result<Tool> {
                 return Ok(Tool::Other);
             }
             let patched = crate::shell::patched_paths(text.unwrap_or_default());
-            let paths: Vec<_> = path.into_iter().chain(patched).map(PathBuf::from).collect();
+            let paths: Vec<_> = path.into_iter().chain(patched).map(native_path).collect();
             ensure!(!paths.is_empty(), "the tool {name} names no file");
             Ok(Tool::Edit(paths))
         }

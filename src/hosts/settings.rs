@@ -66,7 +66,17 @@ impl Hook {
         }
     }
 
+    /// For a host that has one line for both `sh` and PowerShell. To `sh` the backticks hold a
+    /// comment, and `#>` starts another; to PowerShell, all from `<#` to `#>` is one.
     fn line(self) -> String {
+        let (sh, powershell) = (self.sh_line(), self.powershell_line());
+        match self.exit_on_failure() {
+            Some(_) => format!("echo `# <#` >/dev/null; {sh}; exit #> >$null; {powershell}"),
+            None => sh,
+        }
+    }
+
+    fn sh_line(self) -> String {
         let command = self.command();
         self.exit_on_failure().map_or(command.into(), |code| {
             format!("command -v git-msd >/dev/null || exit 0; {command} || exit {code}")
@@ -96,7 +106,7 @@ impl Hook {
         let mut entry = match host.layout {
             Layout::Flat => json!({"command": line, "timeout": timeout}),
             Layout::PerShell => {
-                json!({"type": "command", "bash": line, "powershell": self.powershell_line(), "timeoutSec": timeout})
+                json!({"type": "command", "bash": self.sh_line(), "powershell": self.powershell_line(), "timeoutSec": timeout})
             }
             _ => json!({"hooks": [{"type": "command", "command": line, "timeout": timeout}]}),
         };
@@ -108,7 +118,7 @@ impl Hook {
 
     fn is(self, hook: &Value) -> bool {
         let mut lines = ["command", "bash"].into_iter().filter_map(|key| hook.get(key)?.as_str());
-        lines.any(|line| line == self.command() || line == self.line())
+        lines.any(|line| line == self.command() || line == self.sh_line() || line == self.line())
     }
 
     fn is_in(self, entry: &Value) -> bool {
@@ -184,7 +194,7 @@ impl<'n> Settings<'n> {
             .at(Source::new(self.name, line))
             .hint(format!(
                 "nothing was changed; mend the file, or add the hook `{}` by hand",
-                Hook::Guard.line()
+                Hook::Guard.sh_line()
             ))
     }
 

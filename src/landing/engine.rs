@@ -10,6 +10,7 @@ use std::collections::HashSet;
 
 use super::candidate::{Admission, Admitter, Candidate};
 use super::gate::TrialResult;
+use super::gate::checks;
 use super::gate::{Access, Gate, Trial};
 use super::{Request, remember};
 use crate::finding::{Code, Context, Finding, Result, Severity, ensure};
@@ -192,9 +193,11 @@ impl Engine<'_> {
                 .planned
                 .land(&last.candidate.worktree().name, last.candidate.landings(last.commit));
 
-            // What comes after a change to the commands is for the new ones to verify.
+            // What comes after a change to the commands or checks is for the new ones to verify.
             let next_policy = session.policy_at(&target, last.commit);
-            if !next_policy.is_ok_and(|next| next.commands == policy.commands) {
+            if !next_policy.is_ok_and(|next| {
+                next.commands == policy.commands && checks::are_alike(&policy, &next)
+            }) {
                 break;
             }
 

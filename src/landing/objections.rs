@@ -207,11 +207,11 @@ impl Case<'_> {
     }
 
     fn broken_rules(&self) -> Result<Vec<Finding>> {
-        let Judgement { work, policy, .. } = self.judged;
+        let Judgement { work, policy, target_tip, .. } = self.judged;
         let Some(start) = work.start else { return Ok(Vec::new()) };
         let check = RuleCheck::new(policy, self.session.environment.today())?;
-        let mut findings =
-            check.objections(&Range::of_commits(&self.session.repo, start, work.tip)?)?;
+        let range = Range::of_commits(&self.session.repo, start, work.tip)?;
+        let mut findings = check.objections(&range.towards(start, *target_tip)?)?;
 
         // A broken policy on the target would stop all work there.
         for finding in &mut findings {

@@ -36,7 +36,17 @@ pub fn attend_for(
         }
     }
 
-    let assignments: Vec<_> = worktrees.iter().filter_map(|own| own.assignment.as_ref()).collect();
+    let mut assignments: Vec<_> =
+        worktrees.iter().filter_map(|own| own.assignment.as_ref()).collect();
+
+    // A reviewer may have rewritten the branch that one of them is stacked on.
+    let mut parents = Vec::new();
+    for parent in assignments.iter().filter_map(|own| own.on.as_ref()).filter(|_| fetch) {
+        if !assignments.iter().copied().chain(&parents).any(|known| parent.is(known)) {
+            parents.extend(Assignment::named(repo, &parent.name).ok().flatten());
+        }
+    }
+    assignments.extend(&parents);
     attend(transaction, &targets, &assignments, fetch)
 }
 

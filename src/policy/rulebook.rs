@@ -97,6 +97,9 @@ pub struct PlacedWaiver<'b> {
 }
 
 impl PlacedWaiver<'_> {
+    pub fn is_in_force(&self) -> bool {
+        self.sidecar.is_none_or(RuleSet::is_in_force)
+    }
     pub fn source(&self) -> Source {
         self.document.source(&["waiver", &self.index.to_string()])
     }
@@ -156,6 +159,11 @@ impl Rulebook {
         })
     }
 
+    /// Without those of retired records. Some may have run out.
+    pub fn waivers_in_force(&self) -> impl Iterator<Item = &Waiver> {
+        self.waivers().filter(PlacedWaiver::is_in_force).map(|placed| placed.waiver)
+    }
+
     /// The sidecar of the record at `path`.
     pub fn of_record(&self, path: &RepoPath) -> Option<&RuleSet> {
         let by_record = self.by_record.get_or_init(|| {
@@ -176,13 +184,8 @@ impl Rulebook {
             waiver.paths.is_empty() || path.is_some_and(|path| waiver.paths.covers(path))
         };
 
-        let found = self.waivers().find(|PlacedWaiver { waiver, sidecar, .. }| {
-            waiver.rule == id
-                && today <= waiver.last_day()
-                && covers(waiver)
-                && sidecar.is_none_or(RuleSet::is_in_force)
-        });
-        found.map(|placed| placed.waiver)
+        self.waivers_in_force()
+            .find(|waiver| waiver.rule == id && today <= waiver.last_day() && covers(waiver))
     }
 }
 

@@ -34,9 +34,20 @@ pub fn entries(path: &RepoPath, blocks: &[Block]) -> Option<Vec<Vec<Block>>> {
 
 /// Each item or row that starts with a date is a record, whose title is what follows that.
 fn dated_entries(blocks: &[Block]) -> Option<Vec<Vec<Block>>> {
+    let cells = |text: &str| Vec::from_iter(text.split('|').map(|cell| cell.trim().to_owned()));
+    let header = blocks.iter().find(|block| block.kind == BlockKind::Row);
+    let status_column = header.and_then(|header| {
+        cells(&header.text).iter().position(|name| name.eq_ignore_ascii_case("status"))
+    });
+
     let mut entries: Vec<Vec<Block>> = Vec::new();
     for block in blocks {
-        let text = block.text.trim_start_matches(['[', '(']);
+        let mut row = cells(&block.text);
+        let status = status_column
+            .filter(|&at| block.kind == BlockKind::Row && at < row.len())
+            .map(|at| row.remove(at));
+        let whole = if status.is_some() { row.join(" | ") } else { block.text.clone() };
+        let text = whole.trim_start_matches(['[', '(']);
         let is_listed = matches!(block.kind, BlockKind::Item { depth: 1, .. } | BlockKind::Row);
         let Some(date) = iso_date(text).filter(|date| is_listed && text.starts_with(date)) else {
             entries.last_mut().into_iter().for_each(|entry| entry.push(block.clone()));
@@ -57,6 +68,7 @@ fn dated_entries(blocks: &[Block]) -> Option<Vec<Vec<Block>>> {
             line(title.trim_end_matches(['.', '|', ' ']).to_owned()),
             line(format!("Date: {date}")),
         ];
+        entry.extend(status.map(|status| line(format!("Status: {status}"))));
         entry.extend(
             Some(more.trim_end_matches(['|', ' ']))
                 .filter(|more| !more.is_empty())

@@ -181,10 +181,12 @@ impl Record {
             || Number::alone(name).zip(self.number()).is_some_and(|(given, own)| given.means(&own))
     }
 
-    /// Whether its text names the file, or a folder close above it.
+    /// Whether its text names the file, or a folder close above it. An imported record speaks of
+    /// the files of other repositories.
     pub fn mentions(&self, path: &RepoPath) -> bool {
         let path = path.text();
         self.mentions.iter().any(|mention| mentions::names(mention, &path))
+            && import_of(&self.path).is_none()
     }
 
     /// Whether its text names that very file.

@@ -29,7 +29,11 @@ pub fn part_of(heading: &str) -> Option<Part> {
         {
             Part::Other
         }
-        () if has(&["re open", "reopen", "revisit", "reconsider"]) => Part::Reopen,
+        () if has(&["re open", "reopen", "revisit", "reconsider"])
+            && !(starts(&["why"]) && has(&[" not "])) =>
+        {
+            Part::Reopen
+        }
         () if starts(&["why", "rationale", "reason"])
             || heading == "decision"
             || heading == "decision outcome" =>

@@ -56,7 +56,9 @@ impl RuleCheck<'_> {
             let breaches = match &rule.kind {
                 RuleKind::Freeze { on, .. } => frozen(range, &changes, on)?,
                 RuleKind::Lines { on, lines, .. } => {
-                    let mut breaches = added_lines(range, &changes, on, lines, &mut doubt)?;
+                    let is_excused = |path: &RepoPath| self.excuses(rules, rule, path);
+                    let mut breaches =
+                        added_lines(range, &changes, on, lines, is_excused, &mut doubt)?;
                     breaches.extend(removed_lines(range, &changes, on, lines)?);
                     breaches
                 }
@@ -211,12 +213,14 @@ fn removed_lines(
 }
 
 /// The texts are compared, and not git's diff, which attributes in the change itself could silence.
-/// A line that is only indented, or moved among the watched files, is not new.
+/// A line that is only indented, or moved among the watched files, is not new, unless it comes
+/// from a file for which the rule is excused.
 fn added_lines(
     range: &Range,
     changes: &[&Change],
     on: &[FileAction],
     rule: &ForbiddenLines,
+    is_excused: impl Fn(&RepoPath) -> bool,
     doubt: Doubt<'_>,
 ) -> Result<Vec<Breach>> {
     let mut breaches = Vec::new();
@@ -252,7 +256,9 @@ fn added_lines(
         gained.extend(
             new.into_iter().filter(|own| !old.take(&own.key) && is_meant).map(|own| (path, own)),
         );
-        removed.extend(old.0);
+        if !old.0.is_empty() && !is_excused(path) {
+            removed.extend(old.0);
+        }
     }
 
     gained.retain(|(_, offence)| !removed.take(&offence.key));

@@ -88,6 +88,12 @@ impl<'p> RuleCheck<'p> {
         }
     }
 
+    /// Whether the rule's record carves the path out, or a waiver excuses it.
+    fn excuses(&self, rules: &RuleSet, rule: &Rule, path: &RepoPath) -> bool {
+        carved_out(rules, &Claim::Change(path.clone())).is_some()
+            || self.book.waiver_for(&rule.id, Some(path), self.today).is_some()
+    }
+
     /// A broken rule, unless its record carves the path out or a waiver excuses it.
     fn breach(&self, rules: &RuleSet, rule: &Rule, path: Option<&RepoPath>, hit: Hit) -> Hit {
         let Finding { message, source, .. } = hit.finding.clone();

@@ -28,7 +28,7 @@ impl RuleCheck<'_> {
                 let Some(Rename { from, to }) = range.renames()?.iter().find(leaves) else {
                     continue;
                 };
-                if is_followed(range, rule, to) {
+                if is_followed(range, rule, to) || self.excuses(rules, rule, from) {
                     continue;
                 }
                 let message = format!(
@@ -36,9 +36,13 @@ impl RuleCheck<'_> {
                     rule.id,
                     rules.whom_to_ask()
                 );
+                let place = if rules.is_imported() {
+                    "the repository that it is imported from, and import it again".to_owned()
+                } else {
+                    rules.path.to_string()
+                };
                 let hint = format!(
-                    "add the new place to the rule's `paths` in {}; `--accept-reopen` accepts it as it is",
-                    rules.path
+                    "add the new place to the rule's `paths` in {place}; `--accept-reopen` accepts it as it is"
                 );
                 let finding = Finding {
                     rule: Some(rule.id.clone()),

@@ -1,6 +1,6 @@
 //! Judging a change by the policy that it starts from, so that it cannot loosen its own judge.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::fs::File;
 use std::sync::OnceLock;
 
@@ -13,7 +13,7 @@ use crate::base::repo_path::RepoPath;
 use crate::base::{decode, disk};
 use crate::finding::{Code, Error, Finding, Result};
 use crate::git::{
-    Change, Checkout, EntryKind, Files, Head, Oid, Rename, Repo, SpareIndex, TreeEntry,
+    Change, Checkout, EntryKind, Files, Head, Merged, Oid, Rename, Repo, SpareIndex, TreeEntry,
 };
 use crate::policy::Policy;
 use crate::session::Session;
@@ -40,6 +40,8 @@ pub struct Range {
     pub subjects: Vec<String>,
     /// The commit that it ends at, unless its files are those of the checkout.
     pub end: Option<Oid>,
+    /// The commit that it is to be merged into, if that has moved on since it began.
+    target: Option<Oid>,
     renames: OnceLock<Vec<Rename>>,
 }
 
@@ -64,6 +66,7 @@ impl Range {
             mended: None,
             subjects: Vec::new(),
             end: None,
+            target: None,
             renames: OnceLock::new(),
         }
     }
@@ -79,6 +82,39 @@ impl Range {
         })
     }
 
+    /// As it will be when merged into `target`: an edit follows a file that has been renamed there
+    /// since `start`, and the target's rules know the file by that name.
+    pub fn towards(mut self, start: Oid, target: Oid) -> Result<Self> {
+        if start == target {
+            return Ok(self);
+        }
+        self.target = Some(target);
+
+        let mut is_gone = false;
+        for change in self.changes.iter().filter(|change| change.old.is_some()) {
+            is_gone |= self.repo.entry_at(target, &change.path)?.is_none();
+        }
+        if is_gone {
+            let moves = self.repo.renames_among(&self.repo.changes(Some(start), target)?)?;
+            let mut places: HashMap<_, _> =
+                moves.into_iter().map(|moved| (moved.from, moved.to)).collect();
+            for change in self.changes.iter_mut().filter(|change| change.new.is_some()) {
+                change.path = places.remove(&change.path).unwrap_or(change.path.clone());
+            }
+        }
+        Ok(self)
+    }
+
+    /// The commit whose files the change leads to: its merge with the target, unless that conflicts.
+    pub fn outcome(&self) -> Result<Option<Oid>> {
+        if let (Some(target), Some(end)) = (self.target, self.end)
+            && let Merged::Tree(tree) = self.repo.merge_trees(None, target, end)?
+        {
+            return self.repo.write_private_commit(tree, &[target, end], "Merge").map(Some);
+        }
+        Ok(self.end)
+    }
+
     /// From `start` to the checkout's files as they are now, for the policy at `judge` to judge.
     pub fn of_checkout(repo: &Repo, checkout: &Checkout, start: Oid, judge: Oid) -> Result<Self> {
         repo.rehearse()?;
@@ -86,10 +122,8 @@ impl Range {
             SpareIndex::new(repo, checkout, repo.head(&checkout.git_dir)?.commit.unwrap_or(start))?;
         index.add(&checkout.root, &[])?;
         let changes = repo.tree_changes(Some(repo.commit(start)?.tree), index.tree()?)?.to_vec();
-        Ok(Self {
-            judge: Files::of_commit(repo, judge)?,
-            ..Self::on_top_of(repo, "worktree", start, changes)?
-        })
+        let range = Self::on_top_of(repo, "worktree", start, changes)?;
+        Self { judge: Files::of_commit(repo, judge)?, ..range }.towards(start, judge)
     }
 
     /// From `start` to just these files of the checkout, as they are now.
@@ -157,7 +191,8 @@ impl Range {
             .collect::<Result<_>>()?;
 
         let judge = Files::of_commit(repo, from)?;
-        Ok(Self { name: spec.to_owned(), judge, subjects, ..Self::of_commits(repo, fork, to)? })
+        Self { name: spec.to_owned(), judge, subjects, ..Self::of_commits(repo, fork, to)? }
+            .towards(fork, from)
     }
 
     /// What is staged, in the checkout's index or in the one that `git commit` names to its hook.

@@ -6,6 +6,7 @@ mod expand;
 mod forges;
 mod git_line;
 mod options;
+mod powershell;
 mod printed;
 mod programs;
 mod pushes;
@@ -35,15 +36,23 @@ pub use writers::{glob_matches, patched_paths};
 /// Hosts let a command run when its hook times out, so the answer has to come before that.
 const DEADLINE: Duration = Duration::from_secs(3);
 
+fn require_within_limit(line: &str) -> Result<()> {
+    if line.len() > COMMAND_BYTES {
+        let limit = size_in_words(COMMAND_BYTES as u64);
+        return Err(too_complex(&format!("is longer than {limit}")));
+    }
+    Ok(())
+}
+
+/// As [`analyse`], for a line of PowerShell.
+pub fn analyse_powershell(line: &str, context: &ShellContext) -> Result<Effects> {
+    require_within_limit(line)?;
+    analyse(&powershell::as_posix(line)?, context)
+}
+
 /// What a line would do. One past a limit is a `too-complex` refusal.
 pub fn analyse(line: &str, context: &ShellContext) -> Result<Effects> {
-    if line.len() > COMMAND_BYTES {
-        return Err(too_complex(&format!(
-            "is longer than {}",
-            size_in_words(COMMAND_BYTES as u64)
-        )));
-    }
-
+    require_within_limit(line)?;
     let stack = match stack::needed_for(line) {
         stack::StackNeed::Little => return walk::run(line, context),
         stack::StackNeed::Bytes(bytes) => bytes,

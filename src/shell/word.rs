@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use crate::base::wording;
+use crate::base::{disk, wording};
 
 /// Stands for an expansion.
 pub const HOLE: char = '\u{E000}';
@@ -82,10 +82,10 @@ impl Word {
 
     /// The path that the word names for a command that runs in `folder`, if that can be known.
     pub fn path_from(&self, folder: Option<&Path>) -> Option<PathBuf> {
-        let path = Path::new(&self.guess);
+        let path = disk::native_path(&self.guess);
         match folder {
             _ if self.guess.contains([HOLE, SPLICE]) => None,
-            _ if path.is_absolute() => Some(path.to_owned()),
+            _ if path.is_absolute() => Some(path),
             folder => Some(folder?.join(path)),
         }
     }

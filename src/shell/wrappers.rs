@@ -3,7 +3,7 @@
 use super::options::Options;
 use super::walk::{Stream, Walker};
 use super::word::{self, Word};
-use super::{git_line, writers};
+use super::{git_line, powershell, writers};
 use crate::finding::Result;
 
 /// Names, options, and how many operands of its own stand before the command.
@@ -73,12 +73,7 @@ impl Walker<'_> {
                 self.inline_script(&word::as_code(&Options::leading("n|interval=", args).operands))
             }
             "parallel" => self.parallel(args),
-            "pwsh" | "powershell" => {
-                let after = args
-                    .iter()
-                    .position(|arg| ["-c", "-command"].contains(&arg.text.to_lowercase().as_str()));
-                self.inline_script(&word::as_code(after.map_or(&[], |at| &args[at + 1..])))
-            }
+            "pwsh" | "powershell" | "cmd" => self.windows_shell(args),
             _ if is(NO_WRAPPERS) => Ok(()),
             // There is no end of wrappers, and a git command among an unknown program's words is meant to run.
             _ => {
@@ -90,6 +85,21 @@ impl Walker<'_> {
                     .map_or(Ok(()), |at| self.run_apart(&args[at..]))
             }
         }
+    }
+
+    fn windows_shell(&mut self, args: &[Word]) -> Result<()> {
+        let place_of = |names: &[&str]| {
+            args.iter().position(|arg| names.iter().any(|name| arg.text.eq_ignore_ascii_case(name)))
+        };
+        let code = match place_of(&["-c", "-command", "/c", "//c", "/k", "//k"]) {
+            Some(at) => word::as_code(&args[at + 1..]),
+            None if place_of(&["-e", "-ec", "-enc", "-encodedcommand"]).is_some() => {
+                "iex $encoded".into()
+            }
+            None if place_of(&["-f", "-file"]).is_some() => return Ok(()),
+            None => word::as_code(&Options::leading("", args).operands),
+        };
+        self.inline_script(&powershell::as_posix(&code)?)
     }
 
     fn plain_wrapper(

@@ -112,6 +112,12 @@ impl Published {
         self.has_pulled |= self.pushed != commit;
         self.pushed = commit;
         self.pulling = None;
+        self.last_seen = None;
+    }
+
+    /// Where the remote branch is, or was before it went, as far as has been fetched.
+    pub fn last_known(&self, repo: &Repo) -> Result<Option<Oid>> {
+        Ok(repo.last_seen(&self.to)?.or(self.last_seen.filter(|&seen| repo.has_object(seen))))
     }
 }
 
@@ -273,16 +279,15 @@ impl Assignment {
         to: &RemoteBranch,
         tip: Oid,
     ) -> Result<Option<Oid>> {
-        let seen = repo.last_seen(to)?;
         let mut shared = self
             .published
             .as_ref()
             .filter(|published| published.to == *to)
             .map(|published| published.pushed);
 
-        // A branch that was on the remote before it was dispatched has only git's reflog to go by.
-        let earlier = if shared.is_none() { repo.ever_seen(to)? } else { Vec::new() };
-        for commit in seen.into_iter().chain(earlier) {
+        // What was there before the dispatch, or was pulled by hand, is only in git's reflog.
+        let earlier = repo.ever_seen(to, self.branch.as_ref())?;
+        for commit in repo.last_seen(to)?.into_iter().chain(earlier) {
             if repo.holds(tip, commit)?
                 && shared.map_or(Ok(true), |shared| repo.holds(commit, shared))?
             {

@@ -24,6 +24,9 @@ impl Name {
             _ if name.contains(|c: char| c.is_control() || c == char::REPLACEMENT_CHARACTER) => {
                 "is not plain text"
             }
+            _ if cfg!(windows) && !crate::git::is_valid_on_windows(name) => {
+                "is none that Windows allows"
+            }
             _ if Self(name.to_owned()).branch().is_err() => "cannot be part of a branch name",
             _ => return Ok(Self(name.to_owned())),
         };

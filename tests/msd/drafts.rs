@@ -97,7 +97,7 @@ fn what_a_person_wrote_stays_as_it_is_in_any_form() {
         assert!(own.chars().filter(|c| !c.is_whitespace()).all(|kept| rest.any(|c| c == kept)), "{new}");
         assert_eq!((new.to_lowercase().matches("mode'").count() + new.matches("mode\"").count(), new.contains("night theme")), (1, true), "{new}");
         assert_eq!(new.matches('\n').count() == new.matches("\r\n").count(), own.contains('\r'), "{new}");
-        assert_eq!(new.contains("loader"), !own.contains("Ours."), "{new}");
+        assert_eq!(new.contains("loader"), !own.contains("forbid"), "{new}");
     }
 }
 
@@ -151,4 +151,19 @@ fn a_bad_answer_leaves_its_sidecar_and_the_others_are_drafted() {
         );
     }
     lab.msd("r", "records draft").refused(2, "usage");
+}
+
+#[test]
+fn a_draft_neither_softens_what_a_person_decided_nor_breaks_lint() {
+    let lab = lab();
+    let own = "aliases = ['night theme']\n[[forbid]]\nid = 'own'\npaths = ['lib']\n# except = ['lib/old']\n";
+    lab.write(SIDECAR, own);
+    let mut answer = answer();
+    answer["aliases"] = json!(["the", "-"]);
+    draft(&lab, &answer, "themes").ok();
+    lab.sh("r", "git msd lint");
+
+    let written = lab.read(SIDECAR);
+    assert!(!written.contains("carve_out") && !written.contains("reopen"), "{written}");
+    assert!(written.contains("paths = ['lib']\n# except"), "{written}");
 }

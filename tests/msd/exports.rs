@@ -61,6 +61,9 @@ fn what_looks_like_a_list_and_cannot_be_read_is_refused_at_its_line() {
         ("a.txt", "Title,Body\nOne,\"two\nlines\"\nTwo,too,many\n", 4),
         ("a.txt", "Nr,Titel,Text\n1,Eins,a\n2,Zwei,b\n", 1),
         ("a.csv", "Just a sentence.\n", 1),
+        ("a.csv", "Title,Description\n", 1),
+        ("a.csv", "Title,Description\nOne,x\n\n\n\nTwo,y,z\n", 6),
+        ("a.tsv", "Title\tURL\n\"Quoted start\tu\nThird\tu\n27\" screen\tu\n", 2),
         ("a.txt", "// exported today\n[{\"number\":8,\n\"title\":\"Add dark mode support\"}]\n", 2),
         ("a.txt", "| Id | Title |\n|---|---|\n| 1 | One |\n| 2 | Two |\n", 1),
         ("a.xml", "<?xml version=\"1.0\"?>\n<rss/>", 1),
@@ -154,4 +157,14 @@ fn a_judge_gets_the_reasons_whole_and_with_their_structure() {
     lab.write("r/.out-of-scope/sync.md", format!("# Sync\n\n## Why\n\n{long}That is all.\n\n### Cost\n\n- Servers\n  - Backups\n\n## A third point\n\nNobody asked."));
     let prompt = lab.feed("r", &["triage", "--print-prompt", "-"], "Sync").ok().stdout;
     assert!(prompt.contains("That is all.\n  ## Cost\n  - Servers\n    - Backups\n  ## A third point\n  Nobody asked.\n"), "{prompt}");
+}
+
+#[test]
+fn a_table_of_decisions_has_its_statuses_wherever_their_column_is() {
+    let lab = Lab::new().then(
+        "r",
+        "ci DECISIONS.md '| Date | Status | Decision |' '|---|---|---|' '| 2026-01-02 | Accepted | Use JSON |' '| 2026-01-03 | Rejected | Use SOAP |'",
+    );
+    let last = &lab.msd("r", "records").ok().json()["records"][1];
+    assert_eq!((&last["title"], &last["status"]), (&json!("Use SOAP"), &json!("rejected")));
 }

@@ -212,3 +212,68 @@ fn an_unreadable_payload_is_a_denial() {
         assert!(lab.feed("w", &["guard"], payload).exits(2).stderr.contains("bad-payload"));
     }
 }
+
+fn powershell(lab: &Lab, line: &str) -> Run {
+    guard(
+        lab,
+        &json!({"cwd": "$LAB/w", "tool_name": "PowerShell", "tool_input": {"command": line}}),
+    )
+}
+
+#[test]
+fn powershell_is_denied_what_bash_would_be() {
+    let lab = lab();
+    for line in [
+        r"Remove-Item -Recurse -Force ..\r\policy",
+        r"ri -r -Confirm:$false -LiteralPath 'build', '..\r\x'",
+        r"Get-ChildItem ..\r -Recurse | Where-Object { $_.Length } | Remove-Item",
+        r"Set-Location -Path ..\r; git commit -m x",
+        r"$main = '..\r'; Push-Location $Main; git add .",
+        r"'text' | Out-File -Encoding utf8 policy\roles.toml",
+        r"Set-Content -Value a -Path ..\r\x",
+        r"New-Item -ItemType File -Path ..\r -Name x",
+        r"'text' > ..\r\x",
+        r"Copy-Item -Destination ..\r\x a",
+        r"Move-Item ..\r\x here",
+        r"& 'C:\Program Files\Git\cmd\git.exe' reset --hard main",
+        "if($LASTEXITCODE -ne 0){git reset --hard main}",
+        "try { npm test } finally {\r\n  git push `\r\n --force\r\n}",
+        "$out=git reset --hard main 2>&1",
+        r#"Write-Host "it said $(git reset --hard main)""#,
+        "iex 'git reset --hard main'",
+        "Start-Process git -ArgumentList 'reset', '--hard main' -Wait",
+        r#"cmd /c "cd /d ..\r & git add .""#,
+        r"cmd /c rd /s /q ..\r\policy",
+        "powershell -EncodedCommand ZwBpAHQA",
+        &"(".repeat(5000),
+    ] {
+        assert_eq!(powershell(&lab, line).code, 2, "{line}");
+    }
+    for line in [r#"cmd //c "git reset --hard main""#, r"pwsh -NoProfile -c 'del ..\r\x'"] {
+        assert_eq!(bash(&lab, "w", line).code, 2, "{line}");
+    }
+}
+
+#[test]
+fn the_ordinary_lines_of_powershell_pass() {
+    let lab = lab();
+    for line in [
+        "& npm test",
+        r"& .\build.ps1 -Configuration Release 2>&1 | Tee-Object -FilePath build.log",
+        r". .\.venv\Scripts\Activate.ps1; pytest > $null",
+        "$env:CI = 'true'; npm run build *> out.txt && git status",
+        r"Get-ChildItem -Recurse -Filter *.tmp | Remove-Item -Force",
+        r"Remove-Item -Recurse build\out -ErrorAction SilentlyContinue",
+        r"Copy-Item ..\r\policy\roles.toml -Destination notes.txt",
+        r"Get-Content ..\r\x | Select-String 'git reset --hard' # git push --force",
+        "git commit -m @'\nDon't git reset --hard main\n'@",
+        "foreach ($f in Get-ChildItem src) { Write-Output \"$($f.Name): $($f.Length)\" }",
+        "$n = (git log --oneline HEAD@{1}).Count; if ($n -gt 0) { 'yes' } else { exit 1 }",
+        "[System.IO.File]::ReadAllText('a') -replace 'a', 'b' | Set-Content a",
+        "$all = @{ a = 1; b = @(2, 3) }; $all.a + 1; $all | ConvertTo-Json",
+        "Set-Content notes.txt 'it''s ../r/x'; git add -A <# all #>",
+    ] {
+        let run = powershell(&lab, line);
+        assert_eq!(run.code, 0, "{line}: {run:?}");
+    }
+}

@@ -370,3 +370,59 @@ fn a_minimal_policy_is_two_files_with_the_projects_own_commands() {
         );
     }
 }
+
+#[test]
+fn a_breach_does_not_get_in_by_a_move_on_either_side() {
+    let lab = lab(NO_SOAP);
+    lab.work("a", "echo soap >> src/a; git commit -qam work");
+    lab.sh("r", "git mv src lib; sed -i s/src/lib/ docs/adr/*.toml; git commit -qam move");
+    lab.msd("a", "triage --worktree").refused(1, "conflict");
+    lab.msd("r", "triage --range main..agent-a").refused(1, "conflict");
+    lab.msd("r", "land a").refused(1, "breaks-rule");
+
+    let lab = self::lab(&format!("{NO_SOAP}{}", waiver("paths = ['src/old']")));
+    lab.sh("r", "ci src/old soap");
+    assert_eq!(verdicts(&lab, "put src/old json; put src/new soap"), [1; 5]);
+}
+
+fn waiver(terms: &str) -> String {
+    format!("[[waiver]]\nrule = 'no-soap'\nreason = 'old'\nuntil = 2999-01-01\n{terms}\n")
+}
+
+#[test]
+fn a_waiver_that_comes_to_excuse_more_is_a_loosening() {
+    let lab = lab(&format!("{NO_SOAP}{}", waiver("paths = ['src', '!src/pay']")));
+    lab.sh("r", "sed -i \"s/, '!src.pay'//\" docs/adr/*.toml; git commit -qam wider");
+    lab.msd("r", "triage --range HEAD~..HEAD").finding("policy-weakened");
+
+    let lab = self::lab(NO_SOAP);
+    lab.write("r/docs/adr/0002-old.toml", waiver(""));
+    lab.sh(
+        "r",
+        "put docs/adr/0002-old.md '# Old' '' 'Status: deprecated'; git add .; git commit -qm old",
+    );
+    lab.sh("r", "cat docs/adr/0002-old.toml >> policy/msd.toml; git commit -qam revived");
+    lab.msd("r", "triage --range HEAD~..HEAD").finding("policy-weakened");
+
+    let lab = importing();
+    lab.write("r/docs/adr/0001-own.toml", NO_SOAP.replace("no-soap", "own"));
+    lab.write("r/policy/msd.toml", format!("{IMPORT}{}", waiver("").replace("'no-", "'org:no-")));
+    lab.sh("r", &format!("put docs/adr/0001-own.md {RECORD}; git add .; git commit -qm own"));
+    lab.sh("r", "git rm -q docs/adr/0001-own.toml; git commit -qm drop");
+    lab.msd("r", "triage --range HEAD~..HEAD").finding("policy-weakened");
+}
+
+#[test]
+fn a_check_that_arrives_holds_for_the_work_that_began_before_it() {
+    let lab = lab("").then("r", "ci policy/commands.toml '[checks]' 'layers = \"sh layers.sh\"'");
+    lab.work("bad", "ci src/b upward");
+    lab.work("good", "ci src/c");
+    lab.sh("r", "ci layers.sh '! grep -r upward src'; git msd trust");
+    lab.write("layers.toml", LAYERS);
+    lab.work("rule", "cp ../layers.toml docs/adr/0001-no-soap.toml; git commit -qam rule");
+
+    let run = lab.msd("r", "land rule bad --batch --accept denied-path");
+    assert_eq!(run.refused(1, "breaks-rule")["worktree"], "bad");
+    lab.msd("r", "triage --run-checks --range main..agent-good").ok();
+    lab.msd("r", "triage --run-checks --range main..agent-bad").refused(1, "conflict");
+}

@@ -187,3 +187,66 @@ fn the_printed_command_names_the_fork_and_pushes_nothing() {
         assert_eq!(lab.msd("r", "publish --ready").ok().json()["done"], json!([]));
     }
 }
+
+/// With `a` published to the team's repository: `work`, and then a `key` that should not be there.
+fn published() -> Lab {
+    let lab = lab();
+    lab.work("a", "ci work; ci key");
+    lab.then("r", "git msd publish a")
+}
+
+const DROP_LAST: &str =
+    "git fetch -q; git checkout -q origin/agent-a~; git push -qf origin HEAD:agent-a";
+
+#[test]
+fn what_was_taken_out_of_a_parent_does_not_come_back_with_its_child() {
+    let lab = published().then("r", "git msd dispatch b --path ../b --on a; cd ../b; ci child");
+    lab.sh("forge", DROP_LAST);
+    lab.follow(&lab.msd("r", "publish b --fetch").refused(1, "rejected"));
+    lab.msd("r", "publish b").ok();
+    assert_eq!(lab.sh("team", "git log --oneline agent-b -- key"), "");
+}
+
+#[test]
+fn what_was_taken_out_of_a_branch_does_not_come_back_once_that_is_deleted() {
+    let lab = published().then("forge", DROP_LAST).then("r", "git fetch -q");
+    lab.sh("forge", "git push -q origin :agent-a");
+    lab.sh("a", "ci more");
+    lab.follow(&lab.msd("r", "publish a --fetch").refused(1, "rejected"));
+    lab.msd("r", "publish a").ok();
+    assert_eq!(lab.sh("team", "git log --format=%s agent-a -- key more"), "write more");
+}
+
+#[test]
+fn a_commit_that_came_by_plain_git_is_not_pushed_back_after_its_author_dropped_it() {
+    let suggest =
+        "git fetch -q; git checkout -q origin/agent-a; ci slip; git push -q origin HEAD:agent-a";
+    let lab = published().then("forge", suggest).then("a", "git pull -q origin agent-a; ci more");
+    lab.sh("forge", DROP_LAST);
+    lab.msd("r", "publish a --fetch --accept role-exceeded").refused(1, "rejected");
+
+    // As `gh pr checkout` leaves a pull request from a fork.
+    let lab =
+        self::lab().then("forge", "git switch -qc fix; ci work; ci key; git push -q fork fix");
+    lab.sh(
+        "r",
+        "fork=$PWD/../fork; git fetch -q $fork fix:fix; git config branch.fix.merge refs/heads/fix
+         git config branch.fix.remote $fork; git config branch.fix.pushRemote $fork
+         git msd dispatch a --path ../a --branch fix; cd ../a; ci more",
+    );
+    lab.sh("forge", "git push -qf fork fix~:fix");
+    lab.msd("r", "publish a --fetch").refused(1, "rejected");
+}
+
+#[test]
+fn a_closed_request_has_not_landed_because_its_line_turns_up_elsewhere() {
+    let lab = lab().then("r", "ci m 'def a' go; git push -q");
+    lab.work("a", "ci m 'def a' go audit");
+    lab.sh("r", "git msd publish a");
+    lab.sh(
+        "forge",
+        "git pull -q; ci m 'def a' go 'def b' stop audit; git push -q origin main :agent-a",
+    );
+    lab.msd("r", "reap --fetch");
+    assert!(lab.has("a"));
+}

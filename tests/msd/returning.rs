@@ -205,6 +205,8 @@ fn a_running_agent_hears_of_a_review_once() {
     };
     let claude = json!({"hook_event_name": "PostToolUse", "session_id": "1"});
     let copilot = json!({"toolName": "bash", "sessionId": "2"});
+    // Only the first call writes, to note that an agent listens.
+    assert!(hook("after-tool", claude.clone()).is_empty());
     let before = lab.bytes();
     assert!(hook("after-tool", claude.clone()).is_empty() && lab.bytes() == before);
 

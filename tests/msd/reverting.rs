@@ -104,6 +104,8 @@ fn stacked_work_waits_for_a_reverted_parent() {
     for reap in ["", "--reap"] {
         let lab = Lab::worked().then("r", "git msd dispatch c --on a --path ../c; cd ../c; ci c");
         lab.sh("r", &format!("git msd land a {reap}; git msd revert a"));
+        assert_says(&lab.msd("r", "land c").refused(1, "unlanded")["hint"], "with its worker");
+        lab.sh("r", "git msd run a -- git msd report done");
         lab.follow(&lab.msd("r", "land c").refused(1, "unlanded"));
         assert_eq!(files(&lab), "c work");
     }

@@ -73,7 +73,7 @@ impl Args {
         let Some(command) =
             self.judge.clone().or_else(configured).filter(|command| !command.trim().is_empty())
         else {
-            let hint = "name a model command with `--judge CMD`, or answer `--print-prompt` yourself and pass `--judge 'cat ANSWER'`";
+            let hint = "name a model command with `--judge CMD`, or answer `ID --print-prompt` yourself and pass `ID --judge 'cat ANSWER'`";
             return Err(Finding::error(Code::Usage, "there is no judge to ask").hint(hint).into());
         };
 

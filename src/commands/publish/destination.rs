@@ -59,8 +59,21 @@ fn named(repo: &Repo, remote: &str, branch: &Branch) -> Result<RemoteBranch> {
 pub fn lease(repo: &Repo, worktree: &Worktree, tip: Oid, to: &RemoteBranch) -> Result<Option<Oid>> {
     match (&worktree.assignment, repo.last_seen(to)?) {
         (Some(assignment), Some(_)) => assignment.last_shared_with(repo, to, tip),
-        _ => Ok(None),
+        _ => require_rewrite_taken_in(repo, worktree, to).map(|()| None),
     }
+}
+
+/// What someone took out of the branch before it went must not come back with the new one.
+fn require_rewrite_taken_in(repo: &Repo, worktree: &Worktree, to: &RemoteBranch) -> Result<()> {
+    if let Some(published) = worktree.published().filter(|published| published.to == *to)
+        && let Some(seen) = published.last_known(repo)?
+        && !repo.holds(seen, published.pushed)?
+    {
+        let message = format!("someone rewrote {to} before it was deleted");
+        let hint = hint!("`{}` takes that change over", worktree.command("sync").with("--pull"));
+        return Err(Finding::error(Code::Rejected, message).hint(hint).into());
+    }
+    Ok(())
 }
 
 /// The refusal for a push that git has failed, with the way on that the remote's state calls for.

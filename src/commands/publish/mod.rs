@@ -164,7 +164,16 @@ fn published_parent(
 
     // In a dry run it just would have been.
     let mut is_out = transaction.has_done(&parent.name, Action::Published);
-    if let Some(published) = parent.published() {
+    if let Some(published) = parent.published().filter(|_| !is_out) {
+        // The push would take along what a reviewer has taken out of the parent.
+        if let Some(seen) = published.last_known(repo)?
+            && !repo.holds(seen, published.pushed)?
+        {
+            let message = format!("someone has rewritten {}, which it is stacked on", published.to);
+            let (pull, sync) = (parent.command("sync").with("--pull"), worktree.command("sync"));
+            let hint = hint!("`{}`, then `{}`", pull, sync);
+            return Err(Finding::error(Code::Rejected, message).hint(hint).into());
+        }
         is_out |=
             repo.has_object(published.pushed) && repo.contains(published.pushed, judged.base)?;
     }
@@ -205,9 +214,11 @@ fn require_only_its_work(
         return Ok(());
     }
 
+    let has_pulled = worktree.published().is_some_and(|published| published.has_pulled);
     let message = format!(
-        "its history has commits that {} has dropped, or has got as other commits",
-        judged.target
+        "its history has commits that {}{} has dropped, or has got as other commits",
+        judged.target,
+        if has_pulled { " or a reviewer" } else { "" }
     );
     Err(Finding::error(Code::Diverged, message).hint(worktree.sync_hint(&judged.target, "")).into())
 }

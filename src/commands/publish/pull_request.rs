@@ -50,8 +50,9 @@ impl PullRequest<'_> {
                 .arg(&self.head.branch)
                 .with("--target-branch")
                 .arg(base);
-            let command = option(command, "--repo", project.map(|project| project.web_address()));
-            let command = option(command, "--head", fork.map(|fork| fork.web_address()));
+            let project = project.map(|project| project.web_address());
+            let source = fork.map(|fork| fork.web_address()).or(project.clone());
+            let command = option(option(command, "--repo", project), "--head", source);
             return Ok(command
                 .with("--title")
                 .arg(title)

@@ -89,8 +89,9 @@ impl Incoming {
         assignment: &Assignment,
     ) -> Result<Self> {
         let repo = &session.repo;
+        let known = assignment.published.as_ref().map(|own| own.last_known(repo)).transpose()?;
         if let Some(from) = assignment.remote_branch(repo)
-            && let Some(commit) = repo.last_seen(&from)?
+            && let Some(commit) = known.flatten().or(repo.last_seen(&from)?)
         {
             let start = start_after_pull(session, worktree, assignment, commit)?;
             let shared = worktree

@@ -1,7 +1,7 @@
 //! `--run-checks`. The flag is the user's word that the judging policy's commands may run.
 
 use crate::finding::{Context, Error, Result};
-use crate::git::{Branch, Checkout, HookClone, Oid, Scope};
+use crate::git::{Branch, Checkout, HookClone, Oid, Repo, Scope};
 use crate::policy::{Phase, Policy};
 use crate::project_commands::{ProjectCommand, Variables};
 use crate::rules::{DueCheck, Hit};
@@ -9,6 +9,8 @@ use crate::session::Session;
 
 pub struct Checks<'a> {
     pub session: &'a Session,
+    /// It may hold commits that were made only for this run.
+    pub repo: &'a Repo,
     pub policy: &'a Policy,
 }
 
@@ -24,11 +26,8 @@ impl Checks<'_> {
     /// On the files of `commit`, or with none on those of the checkout. Another commit gets a
     /// throwaway clone, with copies of the checkout's ignored files for its tools.
     pub fn run(&self, due: &[DueCheck], commit: Option<Oid>) -> Result<Vec<Hit>> {
-        let repo = &self.session.repo;
+        let repo = self.repo;
         let mut hits = Vec::new();
-        if due.is_empty() {
-            return Ok(hits);
-        }
 
         let checkout = repo.here.checkout();
         let head = repo.head(&repo.here.git_dir)?;

@@ -189,13 +189,15 @@ impl<'a> Case<'a> {
 
     pub fn judge<T: Send>(&self, keep: Keep<'_, T>) -> Result<Report<T>> {
         let triage = self.triage()?;
-        let checks = |paths: &[&RepoPath], commit| {
+        let checks = |paths: &[&RepoPath], commit: &dyn Fn() -> Result<Option<Oid>>| {
             let due = triage.check.due_checks(paths);
-            match self.repo.as_ref().filter(|_| self.runs_checks) {
-                Some(_) => {
-                    Checks { session: &Session::open(self.environment)?, policy: &self.policy }
-                        .run(&due, commit)
+            match self.repo.as_ref().filter(|_| self.runs_checks && !due.is_empty()) {
+                Some(repo) => Checks {
+                    session: &Session::open(self.environment)?,
+                    repo,
+                    policy: &self.policy,
                 }
+                .run(&due, commit()?),
                 None => Ok(checks::not_run(&due)),
             }
         };
@@ -205,12 +207,15 @@ impl<'a> Case<'a> {
             Matter::Change(range) => self.judging.judge_change(
                 &triage,
                 range,
-                checks(&Vec::from_iter(range.own_paths()), range.end)?,
+                checks(&Vec::from_iter(range.own_paths()), &|| range.outcome())?,
                 keep,
             ),
-            Matter::Tree(tracked, commit) => {
-                self.judging.judge_tree(&triage, tracked, checks(&tracked.paths(), *commit)?, keep)
-            }
+            Matter::Tree(tracked, commit) => self.judging.judge_tree(
+                &triage,
+                tracked,
+                checks(&tracked.paths(), &|| Ok(*commit))?,
+                keep,
+            ),
         }
     }
 

@@ -17,6 +17,21 @@ pub fn has_any(policy: &Policy) -> Result<bool> {
     Ok(policy.rulebook()?.find(|rule| matches!(rule.kind, RuleKind::Check { .. })).next().is_some())
 }
 
+/// Whether the two policies surely call for the same checks, whatever the change.
+pub fn are_alike(one: &Policy, other: &Policy) -> bool {
+    let terms = |policy: &Policy| {
+        let book = policy.rulebook().ok()?;
+        let rules = book
+            .find(|rule| matches!(rule.kind, RuleKind::Check { .. }))
+            .map(|(rules, rule)| (rules.document.text.clone(), rules.binds(rule)));
+        let waivers = book
+            .waivers_in_force()
+            .map(|waiver| (waiver.rule.clone(), waiver.paths.clone(), waiver.last_day()));
+        Some((Vec::from_iter(rules), Vec::from_iter(waivers)))
+    };
+    terms(one) == terms(other)
+}
+
 /// Those that the way from the target to `commit` calls for, with the warnings about the rest.
 /// Refuses one that is not trusted, or not defined unless breaches are accepted.
 pub fn due(

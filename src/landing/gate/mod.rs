@@ -1,7 +1,7 @@
 //! The gate: the project's `verify`, on the very commit that the target is to move to.
 
 mod blame;
-mod checks;
+pub(super) mod checks;
 mod recipe;
 mod shared_settings;
 mod trial;

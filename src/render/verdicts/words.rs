@@ -19,6 +19,8 @@ pub(super) fn style(verdict: Verdict) -> Style {
 
 pub(super) fn meaning(judged: &Judged<'_>) -> &'static str {
     let is_change = judged.governed.is_some();
+    let has_no_answer = judged.findings.iter().any(|own| own.code == Code::JudgeFailed);
+    let is_close = shown(judged).iter().any(|found| found.relation == Relation::Rejected);
     match judged.verdict {
         Verdict::Conflict => "This breaks a rule that the project has decided on.",
         Verdict::Reopen => "This would re-open a decision, which is for a maintainer to accept.",
@@ -31,9 +33,10 @@ pub(super) fn meaning(judged: &Judged<'_>) -> &'static str {
         Verdict::CarveOut => {
             "A record leaves this open. It is not denied, and needs its own review."
         }
-        Verdict::NoRule if judged.findings.iter().any(|own| own.code == Code::JudgeFailed) => {
-            "No rule applies, but the judge gave no answer."
+        Verdict::NoRule if has_no_answer && is_close => {
+            "This is close to something that the project has turned down, and the judge gave no answer."
         }
+        Verdict::NoRule if has_no_answer => "No rule applies, but the judge gave no answer.",
         Verdict::NoRule
             if is_change
                 && judged.findings.iter().any(|finding| {
@@ -43,9 +46,7 @@ pub(super) fn meaning(judged: &Judged<'_>) -> &'static str {
             "This breaks none of the rules that were applied, but not all were."
         }
         Verdict::NoRule if is_change => "This breaks no rule.",
-        Verdict::NoRule
-            if shown(judged).iter().any(|found| found.relation == Relation::Rejected) =>
-        {
+        Verdict::NoRule if is_close => {
             "This is close to something that the project has turned down. No rule decides it, so read the record."
         }
         Verdict::NoRule => "No rule applies. That is no approval.",

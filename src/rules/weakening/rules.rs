@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 
+use super::settings::widened;
 use super::{Comparison, dropped};
 use crate::base::pattern::includes_all;
 use crate::base::repo_path::RepoPath;
@@ -24,13 +25,23 @@ impl Comparison<'_> {
             .iter()
             .filter(|rules| {
                 let holds = |new: &Rule| {
-                    new.covers(rule, &is_folder) && (rules.binds(new) || !old.binds(rule))
+                    new.covers(rule, &is_folder)
+                        && (rules.binds(new) || !old.binds(rule))
+                        && (new.id == rule.id || !self.is_waived_further(book, new, rule))
                 };
                 rules.rules.iter().any(holds) && rules.is_in_force()
             })
             .collect();
         heirs.sort_by_key(|heir| heir.path == old.path);
         heirs.pop()
+    }
+
+    /// Whether `book` excuses the rule `new` for anything for which `old` held.
+    fn is_waived_further(&self, book: &Rulebook, new: &Rule, old: &Rule) -> bool {
+        let Ok(old_book) = self.before.rulebook() else { return true };
+        book.waivers_in_force().filter(|waiver| waiver.rule == new.id).any(|waiver| {
+            !old_book.waivers_in_force().any(|was| was.rule == old.id && includes(was, waiver))
+        })
     }
 
     fn lost_rule(&mut self, book: &Rulebook, old: &RuleSet, rule: &Rule) {
@@ -150,7 +161,8 @@ impl Comparison<'_> {
         let old_book = self.before.rulebook()?;
         for placed in self.after.rulebook()?.waivers() {
             let waiver = placed.waiver;
-            if old_book.waivers().any(|old| includes(old.waiver, waiver)) {
+            let was_there = |old: &Waiver| old.rule == waiver.rule && includes(old, waiver);
+            if !placed.is_in_force() || old_book.waivers_in_force().any(was_there) {
                 continue;
             }
             let scope = if waiver.paths.is_empty() {
@@ -212,10 +224,9 @@ impl Comparison<'_> {
     }
 }
 
-/// Whether `old` already excused all that `new` does.
+/// Whether `old` already excused all the days and paths that `new` does.
 fn includes(old: &Waiver, new: &Waiver) -> bool {
-    old.rule == new.rule
-        && new.last_day() <= old.last_day()
+    new.last_day() <= old.last_day()
         && (old.paths.is_empty()
-            || !new.paths.is_empty() && dropped(&new.paths, &old.paths).is_empty())
+            || !new.paths.is_empty() && widened(&old.paths, &new.paths).is_empty())
 }

@@ -216,7 +216,7 @@ impl Comparison<'_> {
 }
 
 /// The globs that are new, and the exclusions that are gone.
-fn widened<'g>(before: &'g [PathGlob], after: &'g [PathGlob]) -> Vec<&'g PathGlob> {
+pub(super) fn widened<'g>(before: &'g [PathGlob], after: &'g [PathGlob]) -> Vec<&'g PathGlob> {
     let new = dropped(after, before).into_iter().filter(|glob| !glob.is_negated());
     new.chain(dropped(before, after).into_iter().filter(|glob| glob.is_negated())).collect()
 }

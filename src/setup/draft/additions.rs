@@ -11,6 +11,10 @@ const MARK: &str = "\n# Drafted by a model.\n";
 
 pub struct Additions {
     document: DocumentMut,
+    /// The comments at the end, which belong above the first table that is added.
+    last_comments: String,
+    /// How many tables earlier runs have added.
+    earlier_marks: usize,
     /// How many items have been added under each key.
     pub counts: BTreeMap<&'static str, usize>,
 }
@@ -29,11 +33,18 @@ impl Additions {
         if is_all_comments && !sidecar.trim().is_empty() {
             document.decor_mut().set_prefix(format!("{}\n", sidecar.trim_end()));
         }
-        Ok(Self { document, counts: BTreeMap::new() })
+        let last_comments = document.trailing().as_str().unwrap_or_default().to_owned();
+        document.set_trailing("");
+        let earlier_marks = sidecar.matches(MARK).count();
+        Ok(Self { document, last_comments, earlier_marks, counts: BTreeMap::new() })
     }
 
     pub fn text(&self) -> String {
-        self.document.to_string()
+        let text = self.document.to_string();
+        match text.match_indices(MARK).nth(self.earlier_marks).map(|found| found.0) {
+            Some(at) => [&text[..at], &self.last_comments, &text[at..]].concat(),
+            None => text + &self.last_comments,
+        }
     }
 
     /// Adds a text to a list, unless that has it.

@@ -12,7 +12,8 @@ use super::vetting::{self, DraftedRule};
 use crate::base::pattern::PathGlob;
 use crate::finding::Result;
 use crate::policy::sidecar::{Example, Sidecar, Verdict};
-use crate::policy::{self, Document, Policy};
+use crate::policy::{self, Document, Policy, Rule};
+use crate::records::Part;
 use crate::rules::Tracked;
 
 /// How many of a rule's hits are named.
@@ -60,6 +61,7 @@ impl<'a> Drafter<'a> {
         let drafted = vetting::rules(subject, &mut answer, &written)?;
         let mut additions = Additions::to(&document.text)?;
         self.add_words(subject, &mut answer, &written.0, &mut additions)?;
+        drop_groundless_terms(subject, &mut answer, &written);
         add_terms(&answer, &written.0, &mut additions)?;
 
         let mut rules = Vec::new();
@@ -99,9 +101,8 @@ impl<'a> Drafter<'a> {
         written: &Sidecar,
         additions: &mut Additions,
     ) -> Result<()> {
-        let welcome: Vec<_> = written
-            .example
-            .iter()
+        let others = subject.policy.rulebook()?.all.iter().flat_map(|rules| &rules.sidecar.example);
+        let welcome: Vec<_> = (written.example.iter().chain(others))
             .filter(|example| {
                 example.proposal.is_some() && example.verdict > Verdict::LikelyConflict
             })
@@ -127,6 +128,9 @@ impl<'a> Drafter<'a> {
                 match key {
                     "aliases" if flags_welcome(text) => dropped
                         .push(format!("the alias `{text}`, since an example that is fine has it")),
+                    "aliases" if !is_telling(subject, text) => {
+                        dropped.push(format!("the alias `{text}`, since it can match nothing"))
+                    }
                     "governs" if is_unmatched(text) => {
                         dropped.push(format!("`{text}` in `governs`, since it names no file"))
                     }
@@ -136,6 +140,33 @@ impl<'a> Drafter<'a> {
         }
         answer.dropped.extend(dropped);
         Ok(())
+    }
+}
+
+/// Whether a proposal that asks for the alias in so many words is flagged.
+fn is_telling(subject: Subject<'_>, alias: &str) -> bool {
+    let alone = toml::Table::from_iter([("aliases".to_owned(), vec![alias].into())]).to_string();
+    Trial::of(subject, &alone)
+        .and_then(|trial| trial.verdict_on_proposal(alias))
+        .is_ok_and(vetting::is_breach)
+}
+
+/// A carve-out overrides the sidecar's aliases, and a criterion softens its rules. Against those
+/// that are there already, they need a part of the record that gives them.
+fn drop_groundless_terms(
+    subject: Subject<'_>,
+    answer: &mut Answer,
+    written: &(Sidecar, Vec<Rule>),
+) {
+    let (sidecar, rules) = written;
+    for (key, part, would_loosen) in [
+        ("carve_out", Part::CarveOut, !sidecar.aliases.is_empty() && sidecar.carve_out.is_empty()),
+        ("reopen", Part::Reopen, !rules.is_empty() && sidecar.reopen.criteria.is_empty()),
+    ] {
+        let has_ground = subject.record.parts(part).next().is_some();
+        if would_loosen && !has_ground && answer.table.remove(key).is_some() {
+            answer.dropped.push(format!("`{key}`, since the record has no section for it"));
+        }
     }
 }
 
@@ -160,7 +191,7 @@ fn add_terms(answer: &Answer, written: &Sidecar, additions: &mut Additions) -> R
     additions.criteria(&criteria, reopen.and_then(|reopen| reopen.get("need")?.as_str()))
 }
 
-/// Those about the new rules' files, each with the verdict that the whole sidecar gives it.
+/// Those that come with new rules, each with the verdict that the whole sidecar gives it.
 fn add_examples(
     subject: Subject<'_>,
     answer: &Answer,
@@ -177,7 +208,7 @@ fn add_examples(
 
     for table in answer.list("example") {
         let example: Example = table.clone().try_into()?;
-        if example.path.is_none() || drafted.iter().all(|rule| !rule.is_about(&example)) {
+        if example.path.is_none() || drafted.is_empty() {
             continue;
         }
         let verdict = trial.verdict(&example)?;

@@ -52,7 +52,7 @@ impl<'a> Trial<'a> {
     }
 
     pub fn verdict(&self, example: &Example) -> Result<Verdict> {
-        let Subject { policy, record, today, .. } = self.subject;
+        let Subject { policy, today, .. } = self.subject;
         if let Some(path) = &example.path {
             let path = RepoPath::normal(path).unwrap_or_default();
             return RuleCheck::new(policy, today)?.verdict_on_example(
@@ -62,10 +62,15 @@ impl<'a> Trial<'a> {
             );
         }
 
+        self.verdict_on_proposal(example.proposal.as_deref().unwrap_or_default())
+    }
+
+    pub fn verdict_on_proposal(&self, text: &str) -> Result<Verdict> {
+        let Subject { record, today, .. } = self.subject;
         let proposal = Proposal::new(
             "the example".into(),
             None,
-            example.proposal.clone().unwrap_or_default(),
+            text.to_owned(),
             Source::new(&record.path, None),
         )?;
         Ok(Triage::with_records(&self.alone, vec![record.clone()], today)?.judge(&proposal).verdict)

@@ -80,9 +80,11 @@ pub fn rules<'a>(
 
     // An example names no rule. A breach that none finds is held against the rules that find no other.
     let finds_any = |rule: &DraftedRule<'_>| breaches.iter().any(|example| rule.fires_on(example));
+    let usable: Vec<_> =
+        drafted.iter().filter(|rule| rule.fault(subject.policy).is_none()).collect();
     let missed: Vec<_> = breaches
         .iter()
-        .filter(|example| drafted.iter().all(|rule| !rule.fires_on(example)))
+        .filter(|example| usable.iter().all(|rule| !rule.fires_on(example)))
         .collect();
     let is_blamed = |rule: &DraftedRule<'_>, example: &Example| {
         let mut watchers = drafted.iter().filter(|other| other.is_about(example)).peekable();

@@ -154,12 +154,24 @@ pub fn printable(prompt: &str) -> String {
     prompt.lines().map(|line| terminal(line.replace('\t', "    ")) + "\n").collect()
 }
 
+/// Words of the headings under which a decision weighs its options.
+const WEIGHINGS: &[&str] = &["drivers", "pros and cons", "alternatives", "considered options"];
+
 /// With the headings and the code among them. A rejection may argue under any heading, and so may a
 /// decision that has none of the usual ones.
 fn reasons(record: &Record) -> impl Iterator<Item = &Passage> {
     let mut is_among_reasons = false;
-    let takes_all = record.rejects() || record.parts(Part::Reason).next().is_none();
+    let argues_anywhere = record.rejects() || record.parts(Part::Reason).next().is_none();
+    // The level of the heading under which the options are weighed.
+    let mut weighing = None;
     let passages = record.passages.iter().enumerate().filter(move |(index, passage)| {
+        if let BlockKind::Heading(level) = passage.kind
+            && weighing.is_none_or(|open| level <= open)
+        {
+            let heading = passage.text.to_lowercase();
+            weighing = WEIGHINGS.iter().any(|words| heading.contains(words)).then_some(level);
+        }
+        let takes_all = argues_anywhere || weighing.is_some();
         let leads_to_reason = || {
             record.passages[*index..]
                 .iter()

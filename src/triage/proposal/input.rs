@@ -148,7 +148,8 @@ fn unreadable_list(text: &str) -> Option<(usize, &'static str)> {
         .take(LONGEST_BANNER + 1)
         .position(|(_, line)| line.starts_with(['{', '[']) && !line.starts_with("[["))?;
     let rest: Vec<_> = lines[start..].iter().map(|(_, line)| *line).collect();
-    (start > 0 && is_issues(&rest.join("\n")))
+    let is_quoted_object = rest[0].starts_with('{') && text.lines().any(is_fence);
+    (start > 0 && !is_quoted_object && is_issues(&rest.join("\n")))
         .then_some((lines[start].0, "has other text above its JSON"))
 }
 

@@ -20,6 +20,8 @@ const END: &str = "\u{1}";
 struct Row {
     line: usize,
     cells: Vec<String>,
+    /// Whether a quote that was meant as text has made one field of several lines.
+    has_stray_quote: bool,
 }
 
 /// `None` for a text that is no table. `is_named_so` says that its file's name calls it one.
@@ -30,7 +32,8 @@ pub fn proposals(name: &str, text: &str, is_named_so: bool) -> Option<Vec<Result
 
     // A spreadsheet may name the delimiter first, and `glab` says what it is showing.
     let is_preamble = |line: &&str| {
-        line.trim().is_empty() || line.starts_with("sep=") || line.starts_with("Showing ")
+        let shown = line.strip_prefix("Showing ").unwrap_or_default();
+        line.trim().is_empty() || line.starts_with("sep=") || shown.starts_with(char::is_numeric)
     };
     let skipped: Vec<_> = text.split_inclusive('\n').take_while(is_preamble).collect();
     let table = &text[skipped.concat().len()..];
@@ -71,12 +74,18 @@ pub fn proposals(name: &str, text: &str, is_named_so: bool) -> Option<Vec<Result
             header.line,
         )]);
     };
+    if rows.is_empty() {
+        return Some(vec![refuse(format!("{name} is a table with no rows"), header.line)]);
+    }
     let read = |(index, row): (usize, &Row)| {
         if !is_closed && index + 1 == rows.len() {
             return refuse(
                 "a quote in this row is never closed, so the rest cannot be read".into(),
                 row.line,
             );
+        }
+        if row.has_stray_quote {
+            return refuse("a stray quote joins this row to later ones".into(), row.line);
         }
         if row.cells.len() != names.len() {
             return refuse(
@@ -89,8 +98,13 @@ pub fn proposals(name: &str, text: &str, is_named_so: bool) -> Option<Vec<Result
             );
         }
 
+        // Jira repeats a column's name for each of its values.
         let cell = |known| {
-            column(known).map(|at| row.cells[at].trim().to_owned()).filter(|cell| !cell.is_empty())
+            let wanted = &names[column(known)?];
+            let cells = names.iter().zip(&row.cells).filter(|(name, _)| *name == wanted);
+            let filled: Vec<_> =
+                cells.map(|(_, cell)| cell.trim()).filter(|cell| !cell.is_empty()).collect();
+            (!filled.is_empty()).then(|| filled.join("\n"))
         };
         let source = Source::new(name, row.line);
         let id = cell(IDS).map_or(source.to_string(), |id| id.trim_start_matches('#').to_owned());
@@ -118,9 +132,17 @@ fn rows(table: &str, delimiter: u8, above: usize) -> Vec<Row> {
         .has_headers(false)
         .flexible(true)
         .from_reader(text.as_bytes());
-    let row = |record: csv::StringRecord| Row {
-        line: above + record.position().map_or(1, |position| position.line() as usize),
-        cells: record.iter().map(String::from).collect(),
+    let row = |record: csv::StringRecord| {
+        // Its position is before the blank lines above it.
+        let (line, byte) = record.position().map_or((1, 0), |at| (at.line(), at.byte()));
+        let rest = &text[byte as usize..];
+        let blank = rest.len() - rest.trim_start_matches('\n').len();
+        let is_quoted = |cell: &str| rest.contains(&format!("\"{}\"", cell.replace('"', "\"\"")));
+        Row {
+            line: above + line as usize + blank,
+            cells: record.iter().map(String::from).collect(),
+            has_stray_quote: record.iter().any(|cell| cell.contains('\n') && !is_quoted(cell)),
+        }
     };
     reader
         .records()

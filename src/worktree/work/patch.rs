@@ -124,15 +124,26 @@ fn extends(repo: &Repo, ours: &Change, theirs: &Change) -> bool {
             None => (text_of(repo, ours.new).filter(|_| theirs.old.is_none())?, Vec::new()),
         };
         let made = text_of(repo, theirs.new)?;
-        let mut lines = made.lines();
-        let has_all = wanted.lines().all(|line| lines.any(|other| other == line));
         let [olds, wanteds, mades] = [&old, &wanted, &made].map(|text| line_counts(text));
+        let has_all = keeps_in_place(&wanted, &made, |line| wanteds.get(line) > olds.get(line));
         let has_come_back = |(line, before): (&&[u8], &usize)| {
             wanteds.get(line) < Some(before).min(mades.get(line))
         };
         Some(has_all && wanted != old && !olds.iter().any(has_come_back))
     };
     ours.new == theirs.new || kind(ours.new) == kind(theirs.new) && compare() == Some(true)
+}
+
+/// Whether `made` has all lines of `wanted` in their order, and each new one beside a line that it
+/// was written beside. The same line somewhere else is someone else's.
+fn keeps_in_place(wanted: &[u8], made: &[u8], is_new: impl Fn(&[u8]) -> bool) -> bool {
+    let mut lines = made.lines();
+    let gaps: Option<Vec<_>> =
+        wanted.lines().map(|line| lines.position(|other| other == line)).collect();
+    gaps.is_some_and(|gaps| {
+        let has_neighbour = |index: usize| gaps[index] == 0 || gaps.get(index + 1) == Some(&0);
+        wanted.lines().enumerate().all(|(index, line)| !is_new(line) || has_neighbour(index))
+    })
 }
 
 /// Whether `commit` has each of the changes at its place, whatever else it has done to the files.

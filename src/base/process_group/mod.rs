@@ -1,17 +1,18 @@
 //! Running a command so that nothing that it starts outlives a timeout, or us.
 
+#[cfg_attr(unix, path = "unix.rs")]
+#[cfg_attr(windows, path = "windows.rs")]
+mod system;
+
 use std::fs::File;
-use std::io::{self, Read, Write};
+use std::io::{self, Read};
 use std::ops::ControlFlow;
-use std::process::{Child, Command, ExitStatus, Stdio};
+use std::process::{Command, ExitStatus, Stdio};
 use std::sync::mpsc::{self, Receiver};
 use std::time::{Duration, Instant};
 
-use super::processes;
+use system::Group;
 
-/// Leads the group, and stops it when its input ends without a line. The system ends that input
-/// however we die, so Ctrl-C and even `kill -9` need no handler.
-const WATCHDOG: &str = "trap '' TERM; read -r _ || { kill -TERM 0; sleep 1; kill -KILL 0; }";
 const POLL: Duration = Duration::from_millis(10);
 const LONGEST_PAUSE: Duration = Duration::from_millis(250);
 
@@ -51,15 +52,13 @@ pub fn run(
     leftovers: Leftovers,
     listen: &mut dyn FnMut(&[u8]) -> ControlFlow<()>,
 ) -> io::Result<Ending> {
-    let mut watchdog = Command::new("sh");
-    watchdog.args(["-c", WATCHDOG]).current_dir("/");
-    watchdog.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null());
-    let watchdog = spawn_in_group(watchdog, 0)?;
-
     let (reader, writer) = io::pipe()?;
     command.stdin(streams.input.map_or(Stdio::null(), Stdio::from)).stdout(writer.try_clone()?);
     command.stderr(streams.errors.unwrap_or(writer));
-    let mut child = spawn_in_group(command, watchdog.id())?;
+    let program = command.get_program().to_owned();
+    let mut child = Group::start(command).map_err(|cause| {
+        io::Error::new(cause.kind(), format!("`{}` does not start: {cause}", program.display()))
+    })?;
     streams.on_start.inspect(|tell| tell(child.id()));
     let output = read_in_background(reader);
 
@@ -85,9 +84,9 @@ pub fn run(
 
     let has_succeeded = matches!(&ending, Ending::Exited(status) if status.success());
     if has_succeeded && leftovers == Leftovers::Stay {
-        dismiss(watchdog)?;
+        child.leave()?;
     } else {
-        stop_group(watchdog, &mut child)?;
+        child.stop()?;
     }
 
     let deadline = Instant::now() + LAST_WORDS;
@@ -99,52 +98,6 @@ pub fn run(
         }
     }
     Ok(ending)
-}
-
-/// Has the watchdog end without stopping anything.
-fn dismiss(mut watchdog: Child) -> io::Result<()> {
-    if let Some(mut input) = watchdog.stdin.take() {
-        // The command may have killed its whole group.
-        let _ = input.write_all(b"\n");
-    }
-    watchdog.wait().map(drop)
-}
-
-/// Returns once the group's processes have ended, so that none of them writes a file afterwards.
-#[cfg(unix)]
-fn stop_group(watchdog: Child, child: &mut Child) -> io::Result<()> {
-    use rustix::process::{Pid, Signal, kill_process_group, test_kill_process_group};
-
-    let group = Pid::from_child(&watchdog);
-    dismiss(watchdog)?;
-    for signal in [Signal::TERM, Signal::KILL] {
-        // It fails only if there is nobody left to hear it.
-        let _ = kill_process_group(group, signal);
-        let start = Instant::now();
-        while start.elapsed() < processes::GRACE {
-            child.try_wait()?;
-            if test_kill_process_group(group).is_err() {
-                return child.kill().and_then(|()| child.wait()).map(drop);
-            }
-            std::thread::sleep(POLL);
-        }
-    }
-    child.kill().and_then(|()| child.wait()).map(drop)
-}
-
-#[cfg(not(unix))]
-fn stop_group(watchdog: Child, child: &mut Child) -> io::Result<()> {
-    dismiss(watchdog)?;
-    child.kill().and_then(|()| child.wait()).map(drop)
-}
-
-/// In the group that `leader` leads, or for 0 in a new one.
-fn spawn_in_group(mut command: Command, leader: u32) -> io::Result<Child> {
-    #[cfg(unix)]
-    std::os::unix::process::CommandExt::process_group(&mut command, leader.cast_signed());
-    #[cfg(not(unix))]
-    let _ = leader;
-    command.spawn()
 }
 
 fn read_in_background(mut reader: io::PipeReader) -> Receiver<Vec<u8>> {
