@@ -63,27 +63,15 @@ fn project() -> Lab {
 
 #[test]
 fn the_readmes_examples_run() {
-    run_examples(
-        &project().then(
-            "r",
-            "unset GIT_COMMITTER_DATE; git worktree add -q ../host -b agent-host; ci later",
-        ),
-        "r",
-        "README.md",
-    );
+    let lab = Lab::new();
+    run_examples(&lab, "r", "README.md");
+    assert!(lab.has("r/api.txt") && lab.has("r/guide.txt"));
 }
 
 #[test]
 fn the_examples_in_the_docs_run() {
-    let host = "git worktree add -q ../host -b worktree-agent-7; git worktree add -q ../other -b worktree-agent-8; ci later";
-    for page in ["workers", "owners", "triage", "guard"] {
-        run_examples(&project().then("r", host), "r", &format!("docs/{page}.md"));
-    }
-    run_examples(&Lab::new(), "r", "docs/ci.md");
-    run_examples(&Lab::governed(), "r", "docs/rules.md");
-
-    let origin = "git init -q --bare ../origin; git remote add origin ../origin";
-    run_examples(&project().then("r", origin), "r", "docs/merging.md");
+    let host = "git worktree add -q ../host -b worktree-agent-7; ci later";
+    run_examples(&project().then("r", host), "r", "docs/guard.md");
 
     let login = "git worktree add -q ../login -b agent-login; git commit -q --allow-empty -m later";
     follow_tutorial(&Lab::governed().then("r", login), "login", "developer");

@@ -166,7 +166,7 @@ fn day_of(release: &str) -> (Lab, Vec<Value>) {
 
 #[test]
 fn worktrees_that_a_release_left_in_any_state_read_the_same() {
-    for release in ["0.1.0", "0.2.0"] {
+    for release in ["0.1.0", "0.2.0", "0.3.0"] {
         let (lab, rows) = day_of(release);
         let now = lab.msd("r", "status").json()["worktrees"].clone();
         assert_eq!(now.as_array().unwrap().len(), rows.len());
@@ -189,7 +189,7 @@ fn worktrees_that_a_release_left_in_any_state_read_the_same() {
 
 #[test]
 fn the_work_that_a_release_left_goes_on_to_its_end() {
-    for release in ["0.1.0", "0.2.0"] {
+    for release in ["0.1.0", "0.2.0", "0.3.0"] {
         let (lab, _) = day_of(release);
         lab.sh("r", "git rm -q went-on; ci kept; git msd restore abandoned; rm ../abandoned/draft");
         lab.msd("r", "land went-on").refused(1, "reverted");
@@ -213,4 +213,14 @@ fn the_work_that_a_release_left_goes_on_to_its_end() {
         lab.msd("r", &format!("land {name}")).refused(1, code);
     }
     lab.sh("r", "git msd sync published --rebase; git msd publish published");
+}
+
+#[test]
+fn the_notes_log_and_imports_of_the_third_release_are_read() {
+    let (lab, _) = day_of("0.3.0");
+    assert!(lab.sh("reviewed", "git msd brief").contains("Name it better"));
+    assert!(lab.sh("r", "git msd log backed-out").contains("Too slow"));
+    assert!(lab.sh("r", "git msd records import --check; git msd records").contains("org:0001-json"));
+    lab.msd("r", "queue exhausted --attempts 1 --agent false").refused(1, "stuck");
+    lab.msd("r", "land approved").ok();
 }
