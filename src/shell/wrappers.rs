@@ -73,7 +73,9 @@ impl Walker<'_> {
                 self.inline_script(&word::as_code(&Options::leading("n|interval=", args).operands))
             }
             "parallel" => self.parallel(args),
-            "pwsh" | "powershell" | "cmd" => self.windows_shell(args),
+            "pwsh" | "powershell" | "cmd" => {
+                self.subshell(|walker| walker.windows_shell(program, args))
+            }
             _ if is(NO_WRAPPERS) => Ok(()),
             // There is no end of wrappers, and a git command among an unknown program's words is meant to run.
             _ => {
@@ -87,7 +89,7 @@ impl Walker<'_> {
         }
     }
 
-    fn windows_shell(&mut self, args: &[Word]) -> Result<()> {
+    fn windows_shell(&mut self, program: &str, args: &[Word]) -> Result<()> {
         let place_of = |names: &[&str]| {
             args.iter().position(|arg| names.iter().any(|name| arg.text.eq_ignore_ascii_case(name)))
         };
@@ -99,7 +101,14 @@ impl Walker<'_> {
             None if place_of(&["-f", "-file"]).is_some() => return Ok(()),
             None => word::as_code(&Options::leading("", args).operands),
         };
-        self.inline_script(&powershell::as_posix(&code)?)
+        if let Some(folder) =
+            place_of(&["-wd", "-workingdirectory"]).and_then(|at| args.get(at + 1))
+        {
+            self.scope.folder = self.path(folder);
+        }
+        let translate =
+            if program == "cmd" { powershell::cmd_as_posix } else { powershell::as_posix };
+        self.script(&translate(&code)?)
     }
 
     fn plain_wrapper(

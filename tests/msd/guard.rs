@@ -245,6 +245,19 @@ fn powershell_is_denied_what_bash_would_be() {
         r#"cmd /c "cd /d ..\r & git add .""#,
         r"cmd /c rd /s /q ..\r\policy",
         "powershell -EncodedCommand ZwBpAHQA",
+        r"Remove-Item (Join-Path ..\r src) -Recurse",
+        "Start-Process git -ArgumentList @('reset','--hard')",
+        r"Set-Content -Path x,policy\roles.toml -Value y",
+        r"Get-ChildItem src | Move-Item -Destination ..\r\src",
+        r"'policy\roles.toml' | Remove-Item",
+        "[string]$out = git reset --hard",
+        "foreach ($x in git reset --hard) {}",
+        r"Set-Location -Path:..\r; git commit -am x",
+        "cd..; cd r; git commit -am x",
+        r#"pwsh -wd ..\r -c "git commit -am x""#,
+        r#"cmd /c "if exist policy rmdir /s /q policy""#,
+        r#"cmd /c "echo x>policy\roles.toml""#,
+        r#"cmd /c "echo don't & git reset --hard""#,
         &"(".repeat(5000),
     ] {
         assert_eq!(powershell(&lab, line).code, 2, "{line}");
@@ -259,6 +272,12 @@ fn the_ordinary_lines_of_powershell_pass() {
     let lab = lab();
     for line in [
         "& npm test",
+        "Set-Location (git rev-parse --show-toplevel); git commit -m x",
+        "$root = git rev-parse --show-toplevel; cd $root; git commit -m x",
+        "Remove-Item build -Recurse -Exclude src,policy",
+        r"Remove-Item .\* -Recurse -Include *.pyc",
+        "$h = @{ git = 'x' }",
+        r#"cmd /c "cd /d ..\r && git log >nul 2>&1""#,
         r"& .\build.ps1 -Configuration Release 2>&1 | Tee-Object -FilePath build.log",
         r". .\.venv\Scripts\Activate.ps1; pytest > $null",
         "$env:CI = 'true'; npm run build *> out.txt && git status",

@@ -159,8 +159,9 @@ fn day_of(release: &str) -> (Lab, Vec<Value>) {
     let place = "for file in $(grep -rIl /tmp/day .); do swap $file \"s|/tmp/day|$PWD|\"; done";
     let lab =
         Lab::empty().then(".", &format!("tar -xzf '{sample}.tar.gz' --no-same-owner; {place}"));
+    let said = std::fs::read_to_string(format!("{sample}.json")).unwrap();
     let said: Value =
-        serde_json::from_slice(&std::fs::read(format!("{sample}.json")).unwrap()).unwrap();
+        serde_json::from_str(&said.replace("/tmp/day", lab.root.to_str().unwrap())).unwrap();
     (lab, said["worktrees"].as_array().unwrap().clone())
 }
 
@@ -220,7 +221,9 @@ fn the_notes_log_and_imports_of_the_third_release_are_read() {
     let (lab, _) = day_of("0.3.0");
     assert!(lab.sh("reviewed", "git msd brief").contains("Name it better"));
     assert!(lab.sh("r", "git msd log backed-out").contains("Too slow"));
-    assert!(lab.sh("r", "git msd records import --check; git msd records").contains("org:0001-json"));
+    assert!(
+        lab.sh("r", "git msd records import --check; git msd records").contains("org:0001-json")
+    );
     lab.msd("r", "queue exhausted --attempts 1 --agent false").refused(1, "stuck");
     lab.msd("r", "land approved").ok();
 }

@@ -8,6 +8,8 @@ use crate::finding::Result;
 enum Kind {
     /// Like this command of the POSIX shell, given the first path.
     OnFirst(&'static str),
+    /// Like this one, given no path.
+    Is(&'static str),
     Deletes,
     /// Like `mv` or `cp`.
     Transfers(&'static str),
@@ -19,7 +21,8 @@ enum Kind {
 const CMDLETS: &[(&str, Kind)] = &[
     ("set-location sl cd chdir", Kind::OnFirst("cd")),
     ("push-location pushd", Kind::OnFirst("pushd")),
-    ("pop-location popd", Kind::OnFirst("popd")),
+    ("pop-location popd", Kind::Is("popd")),
+    ("cd..", Kind::Is("cd ..")),
     ("set-content sc add-content ac clear-content clc out-file tee-object tee new-item ni export-csv", Kind::OnFirst("touch")),
     ("rename-item rni ren rename", Kind::OnFirst("rm")),
     ("remove-item ri rm del erase rd rmdir", Kind::Deletes),
@@ -32,26 +35,39 @@ const CMDLETS: &[(&str, Kind)] = &[
 /// Parameters by their full names, of which any beginning will do. All others are switches.
 const NAME_A_PATH: &str = "path literalpath filepath lp pspath command";
 const NAME_WHAT_FOLLOWS: &str = "destination argumentlist args";
-const TAKE_ANOTHER_VALUE: &str = "value encoding itemtype type filter include exclude erroraction ea \
+const NARROW: &str = "filter include exclude";
+const TAKE_ANOTHER_VALUE: &str = "value encoding itemtype type erroraction ea \
     newname inputobject width stackname variable workingdirectory windowstyle verb";
+
+/// Says no more than which checkout is meant.
+const SOME_FILES: &str = "./…";
 
 /// A command's arguments, with those that are named put where they would stand without a name.
 #[derive(Default)]
 struct Arguments<'t> {
-    paths: Vec<&'t Token>,
+    /// Each is a list.
+    operands: Vec<Vec<&'t Token>>,
     /// `-Name`, below the first path.
     name: Option<&'t Token>,
     folder: Option<&'t Token>,
+    /// Whether a filter picks among the files that it names.
+    is_narrowed: bool,
 }
 
 impl<'t> Arguments<'t> {
     fn of(words: &[&'t Token]) -> Self {
+        let is_comma = |word: &Token| matches!(word, Token::Comma);
+        let mut rest = words
+            .chunk_by(|one, other| is_comma(one) || is_comma(other))
+            .map(|list| Vec::from_iter(list.iter().copied().filter(|word| !is_comma(word))))
+            .filter(|list| !list.is_empty());
+
         let mut arguments = Self::default();
         let mut last = Vec::new();
-        let mut rest = words.iter().copied();
-        while let Some(word) = rest.next() {
-            let bare = word.bare().unwrap_or_default().to_lowercase();
-            let parameter = bare.strip_prefix('-').filter(|name| !name.is_empty());
+        while let Some(list) = rest.next() {
+            let bare = list[0].bare().unwrap_or_default().to_lowercase();
+            let parameter =
+                bare.trim_end_matches(':').strip_prefix('-').filter(|name| !name.is_empty());
             let is = |names: &str| {
                 parameter.is_some_and(|given| {
                     names.split_whitespace().any(|name| name.starts_with(given) && given != "f")
@@ -59,27 +75,37 @@ impl<'t> Arguments<'t> {
             };
 
             if is(NAME_A_PATH) {
-                arguments.paths.splice(..0, rest.next());
+                arguments.operands.splice(..0, rest.next());
             } else if is(NAME_WHAT_FOLLOWS) {
                 last.extend(rest.next());
             } else if is("name") {
-                arguments.name = rest.next();
+                arguments.name = rest.next().map(|list| list[0]);
             } else if is("workingdirectory") {
-                arguments.folder = rest.next();
+                arguments.folder = rest.next().map(|list| list[0]);
+            } else if is(NARROW) {
+                arguments.is_narrowed = rest.next().is_some();
             } else if is(TAKE_ANOTHER_VALUE) {
                 rest.next();
-            } else if parameter.is_none() && !is_switch(word, &bare) {
-                arguments.paths.push(word);
+            } else if parameter.is_none() && !is_switch(list[0], &bare) {
+                arguments.operands.push(list);
             }
         }
-        arguments.paths.extend(last);
+        arguments.operands.extend(last);
         arguments
     }
 
     fn first(&self) -> String {
-        let parts = self.paths.first().copied().into_iter().chain(self.name);
-        parts.map(Token::as_posix).collect::<Vec<_>>().join("/")
+        let first = self.operands.first().map(|list| joined(list));
+        Vec::from_iter(first.into_iter().chain(self.name.map(Token::as_posix))).join("/")
     }
+}
+
+/// The files that a pipe brings are those that its first command names, or are found there.
+fn source_of(piped: &[Token]) -> String {
+    let names_itself = piped.first().is_some_and(|first| first.bare().is_none());
+    let source = Arguments::of(&Vec::from_iter(piped.iter().skip(usize::from(!names_itself))));
+    let is_pattern = source.operands.first().is_none_or(|list| list[0].is("*") || list[0].is("."));
+    if is_pattern { SOME_FILES.into() } else { source.first() }
 }
 
 /// `/s` of `cmd`, or `-Confirm:$false`.
@@ -89,7 +115,8 @@ fn is_switch(word: &Token, bare: &str) -> bool {
 }
 
 fn joined(words: &[&Token]) -> String {
-    words.iter().map(|word| word.as_posix()).collect::<Vec<_>>().join(" ")
+    let words = words.iter().filter(|word| !matches!(word, Token::Comma));
+    Vec::from_iter(words.map(|word| word.as_posix())).join(" ")
 }
 
 /// `piped` is the command whose output it is given.
@@ -99,18 +126,18 @@ pub fn command(words: &[&Token], piped: &[Token], depth: usize) -> Result<String
     let Some(&(_, kind)) = known else { return Ok(joined(words)) };
 
     let arguments = Arguments::of(&words[1..]);
-    let paths = &arguments.paths[..];
+    let paths = &arguments.operands.concat()[..];
     Ok(match kind {
         Kind::OnFirst(program) => format!("{program} {}", arguments.first()),
-        // What is piped in was found in the folder that the first command names.
-        Kind::Deletes if paths.is_empty() => {
-            let found = Arguments::of(&Vec::from_iter(piped.iter().skip(1)));
-            format!(
-                "find {} -delete",
-                if found.paths.is_empty() { ".".into() } else { found.first() }
-            )
+        Kind::Is(line) => line.to_owned(),
+        Kind::Deletes if paths.is_empty() => format!("rm -r -- {}", source_of(piped)),
+        Kind::Deletes if arguments.is_narrowed => {
+            format!("rm -r -- {}", joined(paths).replace('*', "…"))
         }
         Kind::Deletes => format!("rm -r -- {}", joined(paths)),
+        Kind::Transfers(program) if !piped.is_empty() => {
+            format!("{program} -- {} {}", source_of(piped), joined(paths))
+        }
         Kind::Transfers(program) => format!("{program} -- {}", joined(paths)),
         Kind::Evaluates => {
             match paths.first().copied().or(piped.first().filter(|_| piped.len() == 1)) {

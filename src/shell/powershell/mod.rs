@@ -7,7 +7,7 @@ mod tokens;
 use super::effects::too_deep;
 use crate::base::limits::COMMAND_DEPTH;
 use crate::finding::Result;
-use tokens::{Statement, Token, UNKNOWN};
+use tokens::{Statement, Token, value_of};
 
 /// Words that open a statement whose blocks are all that runs.
 const KEYWORDS: &str = "if elseif else foreach for while do until switch try catch finally function \
@@ -16,6 +16,11 @@ const KEYWORDS: &str = "if elseif else foreach for while do until switch try cat
 /// A line for [`super::analyse`] that needs what `script` does.
 pub fn as_posix(script: &str) -> Result<String> {
     translate(script, 0)
+}
+
+/// The same for `cmd`, to which `'` is a letter, and `>` ends a word.
+pub fn cmd_as_posix(script: &str) -> Result<String> {
+    translate(&script.replace('\'', "`'").replace('>', " >").replace("> >", ">>"), 0)
 }
 
 fn translate(script: &str, depth: usize) -> Result<String> {
@@ -49,37 +54,38 @@ fn statement(tokens: &[Token], piped: &[Token], depth: usize) -> Result<String> 
     while let Some(token) = rest.next() {
         match token {
             Token::Redirection => {
-                let file = rest.next().map_or(UNKNOWN.into(), Token::as_posix);
-                redirections += &format!(" >{file}");
+                let file = rest.next().filter(|file| !file.is("nul"));
+                redirections.extend(file.map(|file| format!(" >{}", file.as_posix())));
             }
             word => words.push(word),
         }
     }
 
-    let command = match &words[..] {
-        [name, Token::Assignment, value @ ..] => assignment(name, value, depth)?,
-        [Token::Call, Token::Block(_), ..] => String::new(),
-        [Token::Call, command @ ..] => cmdlets::command(command, piped, depth)?,
-        [first, ..] if first.bare().is_some_and(is_command) => {
-            cmdlets::command(&words, piped, depth)?
-        }
-        _ => String::new(),
-    };
-    Ok(command + &redirections)
+    Ok(run_by(&words, piped, depth)? + &redirections)
 }
 
-fn assignment(name: &Token, value: &[&Token], depth: usize) -> Result<String> {
-    let (value, command) = match value {
-        [word] if word.bare().is_none() => (word.as_posix(), String::new()),
-        command => {
-            let tokens: Vec<_> = command.iter().map(|&token| token.clone()).collect();
-            (UNKNOWN.into(), statement(&tokens, &[], depth + 1)?)
+fn run_by(words: &[&Token], piped: &[Token], depth: usize) -> Result<String> {
+    if depth > COMMAND_DEPTH {
+        return Err(too_deep());
+    }
+    let after = |mark: &str| words.iter().position(|word| word.is(mark)).map(|at| &words[at + 1..]);
+    match words {
+        [name, sign, value @ ..] if sign.is("=") => {
+            let command = run_by(value, &[], depth + 1)?;
+            let export = name.variable().map(|name| format!("\nexport {name}={}", value_of(value)));
+            Ok(command + &export.unwrap_or_default())
         }
-    };
-    Ok(match name.variable() {
-        Some(name) => format!("{command}\nexport {name}={value}"),
-        None => command,
-    })
+        [Token::Call, Token::Block(_), ..] => Ok(String::new()),
+        [Token::Call, command @ ..] => cmdlets::command(command, piped, depth),
+        [first, ..] if first.bare().is_some_and(is_command) => {
+            cmdlets::command(words, piped, depth)
+        }
+        // An expression may end in a command, and so may `if exist FILE` of `cmd`.
+        _ => match after("=").or(after("in")).or(after("exist").and_then(|rest| rest.get(1..))) {
+            Some(command) => run_by(command, &[], depth + 1),
+            None => Ok(String::new()),
+        },
+    }
 }
 
 /// Anything else at the start of a statement is an expression.

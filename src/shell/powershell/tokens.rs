@@ -28,7 +28,8 @@ pub enum Token {
     Block(Vec<Statement>),
     /// `&` or `.` at the start of a command.
     Call,
-    Assignment,
+    /// Joins its neighbours to a list.
+    Comma,
     /// `>` and its like, before the name of a file.
     Redirection,
 }
@@ -53,6 +54,26 @@ impl Token {
     /// Its text, if it has no quotes either.
     pub fn bare(&self) -> Option<&str> {
         self.text().filter(|_| matches!(self, Self::Word { is_quoted: false, .. }))
+    }
+
+    pub fn is(&self, word: &str) -> bool {
+        self.bare().is_some_and(|own| own.eq_ignore_ascii_case(word))
+    }
+
+    /// The items of a list in brackets, with their commas, or else itself.
+    fn unbracketed(self) -> Vec<Self> {
+        match self.pieces() {
+            [Piece::Output(statements)]
+                if let [Statement { tokens, .. }] = &statements[..]
+                    && matches!(
+                        tokens[..],
+                        [Self::Word { is_quoted: true, .. }, Self::Comma, ..]
+                    ) =>
+            {
+                tokens.clone()
+            }
+            _ => vec![self],
+        }
     }
 
     pub fn variable(&self) -> Option<&str> {
@@ -85,7 +106,10 @@ impl Token {
             Piece::Text(text) => shell(text.replace('\\', "/")).to_string(),
             Piece::Variable(name) if name == "NULL" => "/dev/null".to_owned(),
             Piece::Variable(name) => format!("\"${{{name}}}\""),
-            Piece::Output(_) => UNKNOWN.to_owned(),
+            Piece::Output(statements) => match &statements[..] {
+                [only] => value_of(&Vec::from_iter(&only.tokens)),
+                _ => UNKNOWN.to_owned(),
+            },
         });
         Some(pieces.collect::<String>()).filter(|word| !word.is_empty()).unwrap_or("''".into())
     }
@@ -95,6 +119,23 @@ impl Token {
             Self::Word { pieces, .. } => pieces,
             _ => &[],
         }
+    }
+}
+
+/// What a statement gives, as one word, where that says which folder or file is meant.
+pub fn value_of(words: &[&Token]) -> String {
+    let posix = |words: &[&Token]| Vec::from_iter(words.iter().map(|word| word.as_posix()));
+    match words {
+        [only] if only.is("get-location") || only.is("pwd") => "\"$(pwd)\"".into(),
+        [only] if only.bare().is_none() => only.as_posix(),
+        [first, parts @ ..] if first.is("join-path") || first.is("resolve-path") => {
+            let is_part = |word: &&Token| !word.bare().is_some_and(|word| word.starts_with('-'));
+            posix(&Vec::from_iter(parts.iter().copied().filter(is_part))).join("/")
+        }
+        [git, verb, option] if git.is("git") && verb.is("rev-parse") && option.text().is_some() => {
+            format!("\"$({})\"", posix(words).join(" "))
+        }
+        _ => UNKNOWN.into(),
     }
 }
 
@@ -131,7 +172,7 @@ impl Reader<'_> {
         let mut all = Vec::new();
         let mut current = Statement::default();
         while let Some(&next) = self.rest.peek() {
-            let is_start = matches!(current.tokens[..], [] | [_, Token::Assignment]);
+            let is_start = current.tokens.last().is_none_or(|last| last.is("="));
             if self.rest.next_if(|&next| Some(next) == end).is_some() {
                 break;
             } else if self.takes("<#") {
@@ -152,10 +193,13 @@ impl Reader<'_> {
                         Statement { tokens: Vec::new(), is_piped },
                     ));
                 }
-            } else if self.rest.next_if(|&next| next.is_whitespace() || next == ',').is_none() {
-                let follows_variable =
-                    matches!(&current.tokens[..], [only] if only.variable().is_some());
-                current.tokens.extend(self.token(follows_variable, is_start)?);
+            } else if self.takes(",") {
+                current.tokens.push(Token::Comma);
+            } else if self.rest.next_if(|next| next.is_whitespace()).is_none() {
+                let is_expression =
+                    current.tokens.first().is_some_and(|first| first.bare().is_none());
+                let token = self.token(is_expression, is_start)?;
+                current.tokens.extend(token.into_iter().flat_map(Token::unbracketed));
             }
         }
 
@@ -165,9 +209,12 @@ impl Reader<'_> {
     }
 
     /// `None` for a redirection from one stream to another.
-    fn token(&mut self, follows_variable: bool, is_start: bool) -> Result<Option<Token>> {
-        if follows_variable && (self.takes("=") || self.takes("+=")) {
-            return Ok(Some(Token::Assignment));
+    fn token(&mut self, is_expression: bool, is_start: bool) -> Result<Option<Token>> {
+        if is_expression && (self.takes("=") || self.takes("+=")) {
+            return Ok(Some(Token::Word {
+                pieces: vec![Piece::Text("=".into())],
+                is_quoted: false,
+            }));
         }
         if self.takes("{") || self.takes("@{") {
             return Ok(Some(Token::Block(self.statements(Some('}'))?)));
@@ -186,6 +233,8 @@ impl Reader<'_> {
         while let Some(&next) = self.rest.peek() {
             let has_ended = match (next, &pieces[..]) {
                 ('=' | '+', [Piece::Variable(_)]) | ('(', [Piece::Text(_)]) => is_start,
+                // As in `-Path:src`.
+                (_, [Piece::Text(text)]) if is_named_value(text) && next != '$' => true,
                 _ => next.is_whitespace() || ";|&,)}{".contains(next),
             };
             if has_ended {
@@ -238,6 +287,11 @@ impl Reader<'_> {
         }
         Ok(())
     }
+}
+
+fn is_named_value(text: &str) -> bool {
+    let name = text.strip_prefix('-').and_then(|rest| rest.strip_suffix(':'));
+    name.is_some_and(|name| name.len() < 20 && name.chars().all(char::is_alphabetic))
 }
 
 /// Its name knows no letter case, and `env:` makes no difference to what the line does.
