@@ -3,6 +3,7 @@
 //! gix's own walks ignore grafts and count wrongly past a missing commit; here that is an error.
 
 use std::collections::{BTreeSet, BinaryHeap, HashMap, HashSet};
+use std::sync::{MutexGuard, PoisonError};
 
 use super::{Oid, Repo};
 use crate::finding::{Context, Result};
@@ -22,16 +23,57 @@ const STALE: u8 = 4;
 /// How many commits a count walks on, in case a clock was wrong.
 const SLOP: usize = 8;
 
+/// The ancestors that long walks have found. A target's tip is asked about once for each worktree.
+#[derive(Default)]
+pub(super) struct KnownAncestors(HashMap<Oid, HashSet<Oid>>);
+
+impl KnownAncestors {
+    const MOST_TIPS: usize = 8;
+    /// A walk of fewer commits is as quickly done again.
+    const FEWEST: usize = 16;
+
+    fn has(&self, tip: Oid, commit: Oid) -> bool {
+        self.0.get(&tip).is_some_and(|known| known.contains(&commit))
+    }
+
+    /// From a walk whose left side is `tip`.
+    fn learn(&mut self, tip: Oid, walk: &Walk<'_>) {
+        let found = || walk.flags.iter().filter(|own| own.1 & LEFT != 0).map(|own| *own.0);
+        if found().count() < Self::FEWEST {
+            return;
+        }
+        if self.0.len() == Self::MOST_TIPS && !self.0.contains_key(&tip) {
+            self.0.clear();
+        }
+        self.0.entry(tip).or_default().extend(found());
+    }
+}
+
 impl Repo {
+    fn known_ancestors(&self) -> MutexGuard<'_, KnownAncestors> {
+        self.shared.ancestors.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// The one that is already known to be an ancestor of the other.
+    fn known_older(&self, one: Oid, other: Oid) -> Option<Oid> {
+        let known = self.known_ancestors();
+        known.has(one, other).then_some(other).or(known.has(other, one).then_some(one))
+    }
+
     /// Whether `tip` is `commit` or descends from it.
     pub fn contains(&self, tip: Oid, commit: Oid) -> Result<bool> {
         if tip == commit {
             return Ok(true);
         }
+        if let Some(older) = self.known_older(tip, commit) {
+            return Ok(older == commit);
+        }
+
         let mut walk = Walk::new(self, tip, commit)?;
         while walk.live > 0 && walk.flags[&commit] & LEFT == 0 {
             walk.step()?;
         }
+        self.known_ancestors().learn(tip, &walk);
         Ok(walk.flags[&commit] & LEFT != 0)
     }
 
@@ -42,6 +84,10 @@ impl Repo {
 
     /// The best common ancestor; `None` if the history at hand has none.
     pub fn merge_base(&self, one: Oid, other: Oid) -> Result<Option<Oid>> {
+        if let Some(older) = self.known_older(one, other) {
+            return Ok(Some(older));
+        }
+
         let mut walk = Walk::new(self, one, other)?;
         while walk.live > 0 {
             walk.step()?;

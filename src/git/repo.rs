@@ -51,6 +51,7 @@ pub(super) struct Shared {
     gix: Mutex<gix::Repository>,
     pub reftable: bool,
     commits: Mutex<HashMap<Oid, Arc<Commit>>>,
+    pub ancestors: Mutex<super::graph::KnownAncestors>,
     grafts: OnceLock<Grafts>,
     pub diffs: Mutex<Diffs>,
     /// In a dry run, where new objects go.
@@ -98,6 +99,7 @@ impl Repo {
             reftable: storage.is_some_and(|storage| storage != "files"),
             gix: Mutex::new(gix),
             commits: Mutex::default(),
+            ancestors: Mutex::default(),
             grafts: OnceLock::new(),
             diffs: Mutex::default(),
             rehearsal: OnceLock::new(),

@@ -47,6 +47,14 @@ fn numbers(repo: &Repo) -> Result<Vec<u64>> {
     Ok(files.iter().filter_map(|file| file.file_stem()?.to_str()?.parse().ok()).collect())
 }
 
+/// A place a few hundred events before the end, if the log is longer than that.
+pub fn near_end(repo: &Repo) -> Result<Option<Cursor>> {
+    let (newest, bytes) = extent(repo);
+    let file = if bytes < FILE_BYTES / 2 { newest.saturating_sub(1) } else { newest };
+    let has_older = numbers(repo)?.first().is_some_and(|&oldest| oldest < file);
+    Ok(has_older.then(|| Cursor { file, ..Cursor::default() }))
+}
+
 /// It differs whenever an event has been added.
 pub fn extent(repo: &Repo) -> (u64, u64) {
     let newest = numbers(repo).unwrap_or_default().pop().unwrap_or_default();

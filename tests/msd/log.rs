@@ -140,3 +140,18 @@ fn a_landing_by_hand_is_logged_by_the_next_command_that_acts_on_it() {
         assert_says(&log["events"][1]["detail"], "outside git msd");
     }
 }
+
+#[test]
+fn a_glance_at_a_long_log_shows_its_end_and_says_so() {
+    let lab = Lab::new().then(
+        "r",
+        "git msd dispatch early; cd .git/msd/events; touch 00000002.jsonl 00000003.jsonl",
+    );
+    let glance = lab.sh("r", "git msd dispatch late >/dev/null 2>&1; git msd log 2>&1");
+    assert!(
+        glance.contains("late") && glance.contains("--since") && !glance.contains("early"),
+        "{glance}"
+    );
+    assert!(lab.sh("r", "git msd log --since 9999d").contains("early"));
+    assert_eq!(lab.msd("r", "log").json()["events"][0]["name"], "early");
+}

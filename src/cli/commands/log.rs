@@ -8,7 +8,7 @@ use crate::cli::invocation::Invocation;
 use crate::commands::log;
 use crate::finding::Result;
 use crate::render::{self, Format, Output};
-use crate::store::event_log::Cursor;
+use crate::store::event_log::{self, Cursor};
 
 /// Show what has happened, oldest first, also to worktrees that are gone
 ///
@@ -32,15 +32,24 @@ pub struct Args {
 
 impl Args {
     pub fn run(&self, invocation: &Invocation) -> Result<Output> {
+        let session = invocation.session()?;
+        let is_glance = invocation.format == Format::Human
+            && (&self.name, self.since, &self.after) == (&None, None, &None);
+        let near_end = if is_glance { event_log::near_end(&session.repo)? } else { None };
+
         let request = log::Request {
             name: self.name.clone(),
             since: self.since,
-            after: self.after.clone(),
+            after: self.after.clone().or(near_end.clone()),
             wait: Duration::from_secs(self.wait),
         };
-        let report = log::run(&invocation.session()?, &request)?;
-        let output =
+        let report = log::run(&session, &request)?;
+        let mut output =
             render::log::events(&report, &invocation.view(), &jiff::tz::TimeZone::system());
+        if near_end.is_some() {
+            output.commentary +=
+                "these are the newest events; NAME or `--since AGE` shows older ones\n";
+        }
         if report.events.is_empty() && invocation.format == Format::Human {
             return Ok(output.or_say("the log has no such event"));
         }
