@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use gix::bstr::ByteSlice;
+use bstr::ByteSlice;
 
 use crate::base::wording;
 

@@ -13,7 +13,7 @@ use crate::base::repo_path::RepoPath;
 use crate::finding::Result;
 use crate::git::{self, Change, EntryKind, Files, Oid, Repo, TreeEntry};
 
-use gix::bstr::ByteSlice;
+use bstr::ByteSlice;
 
 /// Commits with their changes, each of which can be matched once.
 pub struct Patches<'r> {
