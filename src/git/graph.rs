@@ -5,6 +5,7 @@
 use std::collections::{BTreeSet, BinaryHeap, HashMap, HashSet};
 use std::sync::{MutexGuard, PoisonError};
 
+use super::ancestors::KnownAncestors;
 use super::{Oid, Repo};
 use crate::finding::{Context, Result};
 
@@ -22,32 +23,6 @@ const BOTH: u8 = LEFT | RIGHT;
 const STALE: u8 = 4;
 /// How many commits a count walks on, in case a clock was wrong.
 const SLOP: usize = 8;
-
-/// The ancestors that long walks have found. A target's tip is asked about once for each worktree.
-#[derive(Default)]
-pub(super) struct KnownAncestors(HashMap<Oid, HashSet<Oid>>);
-
-impl KnownAncestors {
-    const MOST_TIPS: usize = 8;
-    /// A walk of fewer commits is as quickly done again.
-    const FEWEST: usize = 16;
-
-    fn has(&self, tip: Oid, commit: Oid) -> bool {
-        self.0.get(&tip).is_some_and(|known| known.contains(&commit))
-    }
-
-    /// From a walk whose left side is `tip`.
-    fn learn(&mut self, tip: Oid, walk: &Walk<'_>) {
-        let found = || walk.flags.iter().filter(|own| own.1 & LEFT != 0).map(|own| *own.0);
-        if found().count() < Self::FEWEST {
-            return;
-        }
-        if self.0.len() == Self::MOST_TIPS && !self.0.contains_key(&tip) {
-            self.0.clear();
-        }
-        self.0.entry(tip).or_default().extend(found());
-    }
-}
 
 impl Repo {
     fn known_ancestors(&self) -> MutexGuard<'_, KnownAncestors> {
@@ -73,7 +48,7 @@ impl Repo {
         while walk.live > 0 && walk.flags[&commit] & LEFT == 0 {
             walk.step()?;
         }
-        self.known_ancestors().learn(tip, &walk);
+        self.known_ancestors().learn(tip, walk.reached_from(LEFT));
         Ok(walk.flags[&commit] & LEFT != 0)
     }
 
@@ -206,6 +181,10 @@ impl<'r> Walk<'r> {
             paint |= STALE;
         }
         self.repo.commit(id)?.parents.iter().try_for_each(|&parent| self.paint(parent, paint))
+    }
+
+    fn reached_from(&self, side: u8) -> Vec<Oid> {
+        self.flags.iter().filter(|(_, flags)| *flags & side != 0).map(|(id, _)| *id).collect()
     }
 
     /// The commits that only this side has. Of those made in one second, a child comes first.

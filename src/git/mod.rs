@@ -3,6 +3,7 @@
 //! gix reads config, refs and objects. git reports uncommitted state, merges, and makes every change.
 
 mod address;
+mod ancestors;
 mod checked_out;
 mod checkout;
 mod conflicted;

@@ -51,7 +51,7 @@ pub(super) struct Shared {
     gix: Mutex<gix::Repository>,
     pub reftable: bool,
     commits: Mutex<HashMap<Oid, Arc<Commit>>>,
-    pub ancestors: Mutex<super::graph::KnownAncestors>,
+    pub ancestors: Mutex<super::ancestors::KnownAncestors>,
     grafts: OnceLock<Grafts>,
     pub diffs: Mutex<Diffs>,
     /// In a dry run, where new objects go.

@@ -129,8 +129,8 @@ impl<'r> Scratch<'r> {
             {
                 continue;
             }
-            let dot_git =
-                fs::read(git_dir.join("gitdir")).map(|path| PathBuf::from(os_string(&path)));
+            let dot_git = fs::read(git_dir.join("gitdir"))
+                .map(|line| PathBuf::from(os_string(line.trim_ascii_end())));
             if let Ok(dot_git) = dot_git
                 && fs::read_link(&dot_git).is_ok_and(|target| target == git_dir)
             {

@@ -1,7 +1,7 @@
 //! The commands of PowerShell and `cmd` that change folder, write, delete or start others.
 
 use super::tokens::{Token, UNKNOWN};
-use super::translate;
+
 use crate::finding::Result;
 
 #[derive(Clone, Copy)]
@@ -119,8 +119,12 @@ fn joined(words: &[&Token]) -> String {
     Vec::from_iter(words.map(|word| word.as_posix())).join(" ")
 }
 
-/// `piped` is the command whose output it is given.
-pub fn command(words: &[&Token], piped: &[Token], depth: usize) -> Result<String> {
+/// `piped` is the command whose output it is given. `translate` reads the code that it runs.
+pub fn command(
+    words: &[&Token],
+    piped: &[Token],
+    translate: impl Fn(&str) -> Result<String>,
+) -> Result<String> {
     let name = words.first().and_then(|first| first.text()).unwrap_or_default().to_lowercase();
     let known = CMDLETS.iter().find(|(names, _)| names.split(' ').any(|own| own == name));
     let Some(&(_, kind)) = known else { return Ok(joined(words)) };
@@ -141,7 +145,7 @@ pub fn command(words: &[&Token], piped: &[Token], depth: usize) -> Result<String
         Kind::Transfers(program) => format!("{program} -- {}", joined(paths)),
         Kind::Evaluates => {
             match paths.first().copied().or(piped.first().filter(|_| piped.len() == 1)) {
-                Some(code) if let Some(code) = code.text() => translate(code, depth + 1)?,
+                Some(code) if let Some(code) = code.text() => translate(code)?,
                 code => format!("eval {}", code.map_or(UNKNOWN.into(), Token::as_posix)),
             }
         }
@@ -150,7 +154,7 @@ pub fn command(words: &[&Token], piped: &[Token], depth: usize) -> Result<String
             let pieces = paths.iter().skip(1).map(|word| word.text().unwrap_or("$unknown"));
             let line = format!("& {} {}", arguments.first(), Vec::from_iter(pieces).join(" "));
             let folder = arguments.folder.map_or(".".into(), Token::as_posix);
-            format!("(cd {folder}\n{})", translate(&line, depth + 1)?)
+            format!("(cd {folder}\n{})", translate(&line)?)
         }
     })
 }

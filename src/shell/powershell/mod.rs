@@ -69,6 +69,7 @@ fn run_by(words: &[&Token], piped: &[Token], depth: usize) -> Result<String> {
         return Err(too_deep());
     }
     let after = |mark: &str| words.iter().position(|word| word.is(mark)).map(|at| &words[at + 1..]);
+    let nested = |code: &str| translate(code, depth + 1);
     match words {
         [name, sign, value @ ..] if sign.is("=") => {
             let command = run_by(value, &[], depth + 1)?;
@@ -76,9 +77,9 @@ fn run_by(words: &[&Token], piped: &[Token], depth: usize) -> Result<String> {
             Ok(command + &export.unwrap_or_default())
         }
         [Token::Call, Token::Block(_), ..] => Ok(String::new()),
-        [Token::Call, command @ ..] => cmdlets::command(command, piped, depth),
+        [Token::Call, command @ ..] => cmdlets::command(command, piped, nested),
         [first, ..] if first.bare().is_some_and(is_command) => {
-            cmdlets::command(words, piped, depth)
+            cmdlets::command(words, piped, nested)
         }
         // An expression may end in a command, and so may `if exist FILE` of `cmd`.
         _ => match after("=").or(after("in")).or(after("exist").and_then(|rest| rest.get(1..))) {
