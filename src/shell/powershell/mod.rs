@@ -13,7 +13,7 @@ use tokens::{Statement, Token, value_of};
 const KEYWORDS: &str = "if elseif else foreach for while do until switch try catch finally function \
     param foreach-object % where-object ? invoke-command icm measure-command";
 
-/// A line for [`super::analyse`] that needs what `script` does.
+/// A POSIX line that needs the same capabilities as `script`.
 pub fn as_posix(script: &str) -> Result<String> {
     translate(script, 0)
 }
