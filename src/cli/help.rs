@@ -22,7 +22,7 @@ Owners:
   land      Verify and merge work      git msd land --ready --reap
   revert    Back a landing out         git msd revert api-client
   publish   Verify and push work       git msd publish api-client
-  queue     Do all that, unattended    git msd queue --agent ./worker.sh
+  queue     Do all that, unattended    git msd queue --agent ~/worker.sh
   reap      Remove what has landed     git msd reap
   restore   Bring one back             git msd restore api-client
   status    See all work in flight     git msd status

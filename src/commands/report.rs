@@ -168,8 +168,13 @@ fn with_way_back(error: Error, judged: &Judgement) -> Error {
 /// Where the way out is a command that only the owner may run, the worker's is to say so.
 fn for_the_worker(error: Error) -> Error {
     let Error::Refused(mut findings) = error else { return error };
-    for finding in findings.iter_mut().filter(|finding| finding.code != Code::Empty) {
-        if let Some(hint) = finding.hint.as_mut().filter(|hint| hint.is_for_owner()) {
+    for finding in &mut findings {
+        if finding.code == Code::Empty {
+            finding.hint = Some(
+                "commit your work on this branch; if there is none to do, `git msd report stuck WHY`"
+                    .into(),
+            );
+        } else if let Some(hint) = finding.hint.as_mut().filter(|hint| hint.is_for_owner()) {
             *hint = hint!("say so with `git msd report stuck WHY`; for the owner: {}", hint);
         }
     }

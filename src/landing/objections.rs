@@ -342,7 +342,10 @@ impl Case<'_> {
             }
 
             let theirs = state::judge(session, &other, None)?;
-            let against = [self.denied_paths(&theirs)?, theirs.blocks].concat();
+            let sent_back = returns::sent_back(&session.repo, &other)?
+                .map(|cause| Finding { hint: None, ..cause.into_warning() });
+            let mut against = [self.denied_paths(&theirs)?, theirs.blocks].concat();
+            against.extend(sent_back);
             let lead = format!("it carries commits of {}, where ", other.name);
             findings.extend(against.into_iter().map(|finding| finding.prefixed(&lead)));
         }

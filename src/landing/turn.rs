@@ -52,7 +52,7 @@ fn way_forward(
     stack.reverse();
 
     // Naming such work would overrule what has sent it back.
-    for (below, _) in &stack[..stack.len() - 1] {
+    for (below, _) in stack[..stack.len() - 1].iter().filter(|(_, is_empty)| !is_empty) {
         let standing = below.standing(&session.repo)?;
         if standing.sent_back().is_some()
             || standing.report().is_some_and(|report| report.kind == ReportKind::Stuck)

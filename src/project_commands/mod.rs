@@ -187,6 +187,9 @@ impl ProjectCommand {
         )
         .with_context(|| format!("cannot run `{key}` in {}", folder.display()))?;
 
+        if !matches!(ending, Ending::Exited(status) if status.success()) {
+            transcript.keep();
+        }
         let end = transcript.finish();
         let how = match ending {
             Ending::Exited(status) if status.success() => return Ok(()),

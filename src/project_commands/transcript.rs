@@ -80,6 +80,18 @@ impl Transcript {
         }
     }
 
+    /// Gives the log a number of its own, so that the next run does not replace what a failure names.
+    pub fn keep(&mut self) {
+        let numbered = (1..).map(|number| self.path.with_extension(format!("{number}.log")));
+        let taken = numbered.clone().take(MOST_LOGS).enumerate().filter(|(_, path)| path.exists());
+        let next = taken.last().map_or(0, |(place, _)| place + 1);
+        if let Some(copy) = numbered.skip(next).find(|path| !path.exists())
+            && fs::copy(&self.path, &copy).is_ok()
+        {
+            self.path = copy;
+        }
+    }
+
     /// The last lines and the place of the log, as the end of a sentence about the command.
     pub fn finish(mut self) -> String {
         if !self.unfinished.is_empty() {
@@ -87,11 +99,12 @@ impl Transcript {
         }
 
         let mut lines = process::printed_lines(&self.end);
-        lines.retain(|line| !line.trim().is_empty());
+        // A ruler says nothing once the lines are joined.
+        lines.retain(|line| line.contains(char::is_alphanumeric));
         let last = lines[lines.len().saturating_sub(QUOTED_LINES)..].iter();
         let last: Vec<_> = last.map(|line| wording::shorten(line.trim(), 200)).collect();
         if last.is_empty() {
-            return format!(", and printed nothing; the log is {}", self.path.display());
+            return format!(", and printed no words; the log is {}", self.path.display());
         }
         format!(", ending: {}; the log is {}", last.join(" | "), self.path.display())
     }

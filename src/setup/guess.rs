@@ -39,7 +39,13 @@ const OTHERS: &[Tools] = &[
     &[(&["mix.exs"], Some("mix deps.get"), "mix test")],
 ];
 
-pub fn commands(files: &Files) -> String {
+/// A commands.toml.
+pub struct Guess {
+    pub text: String,
+    pub has_verify: bool,
+}
+
+pub fn commands(files: &Files) -> Guess {
     let text = |name: &str| {
         files.read_path(&RepoPath::new(name), SETTINGS_BYTES).ok().flatten().unwrap_or_default()
     };
@@ -64,9 +70,10 @@ pub fn commands(files: &Files) -> String {
         [] => format!("# {key} = {}\n", quoted(example)),
         lines => format!("{key} = {}\n", quoted(&lines.join(" && "))),
     };
-    format!(
+    let text = format!(
         "# Runs in each new worktree.\n{}\n# Must pass on the merged result before work lands.\n{}",
         entry("setup", &setup, "make deps"),
         entry("verify", &verify, "make test")
-    )
+    );
+    Guess { text, has_verify: !verify.is_empty() }
 }

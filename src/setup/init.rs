@@ -98,7 +98,13 @@ fn minimal(root: &Path, policy: &Policy, home: &RepoPath, team: &Collection) -> 
     let mut plan = Edits::default();
     let commands = home.join(File::Commands.file_name());
     if policy.document(File::Commands).is_none() {
-        plan.edits.push(Edit::write(commands.on_disk(root), super::guess::commands(&policy.files)));
+        let guess = super::guess::commands(&policy.files);
+        plan.edits.push(Edit::write(commands.on_disk(root), guess.text));
+        if !guess.has_verify {
+            let message = "no tests were found, so work would land untested";
+            let hint = format!("set `verify` in {commands}");
+            plan.findings.push(Finding::note(Code::Unverified, message).hint(hint));
+        }
         plan.advice.push(Advice::ReadCommands(commands));
     }
     if policy.home.is_none() {

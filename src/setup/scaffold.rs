@@ -4,7 +4,7 @@ use std::path::Path;
 
 use jiff::civil::Date;
 
-use super::series::{Series, folder_for, schema_line};
+use super::series::{Series, folder_for, schema_line_in};
 use super::{Edit, Edits, Written, cite};
 use crate::base::capability::Capability;
 use crate::base::front_matter::FrontMatter;
@@ -154,10 +154,10 @@ impl Draft<'_> {
             return Err(finding.hint("edit it, or choose another title").into());
         }
 
-        let schema = policy.home.as_ref().map(|home| schema_line(&self.path.parent(), &home.path));
+        let schema = schema_line_in(policy, root, &self.path.parent());
         let mut edits = vec![
             Edit::write(self.path.on_disk(root), self.head() + &self.body()),
-            Edit::write(sidecar.on_disk(root), schema.unwrap_or_default() + SIDECAR),
+            Edit::write(sidecar.on_disk(root), schema + SIDECAR),
         ];
 
         for old in &self.superseded {

@@ -1,5 +1,7 @@
 //! How the records of a folder are named, so that a new one fits in.
 
+use std::path::Path;
+
 use std::collections::HashMap;
 
 use jiff::civil::Date;
@@ -143,4 +145,10 @@ pub fn folder_for(
 /// The line that gives an editor the schema of a sidecar in `folder`.
 pub fn schema_line(folder: &RepoPath, home: &RepoPath) -> String {
     format!("#:schema {}\n", home.join("schema/sidecar.json").seen_from(folder))
+}
+
+/// The same for a policy that exists; empty if that has no schemas, as after `init --minimal`.
+pub fn schema_line_in(policy: &Policy, root: &Path, folder: &RepoPath) -> String {
+    let home = policy.home.as_ref().filter(|home| home.path.join("schema").on_disk(root).exists());
+    home.map(|home| schema_line(folder, &home.path)).unwrap_or_default()
 }

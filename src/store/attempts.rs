@@ -29,12 +29,17 @@ pub struct Attempts {
 
 impl Attempts {
     pub fn read(git_dir: &Path) -> Result<Self> {
+        Self::for_queue(git_dir, 0)
+    }
+
+    /// As a queue counts them that began at this time, in microseconds since 1970.
+    pub fn for_queue(git_dir: &Path, began: i64) -> Result<Self> {
         let mut attempts = Self::default();
-        notes::all(git_dir)?.into_iter().for_each(|note| attempts.hear(note));
+        notes::all(git_dir)?.into_iter().for_each(|note| attempts.hear(note, began));
         Ok(attempts)
     }
 
-    fn hear(&mut self, note: Note) {
+    fn hear(&mut self, note: Note, began: i64) {
         match note.kind {
             NoteKind::Logged { .. } => return,
             NoteKind::Started => {
@@ -47,8 +52,14 @@ impl Attempts {
             }
             NoteKind::Exited { how } => {
                 self.is_open = false;
-                self.spent += u32::from(how != AgentExit::Interrupted);
-                self.at_once = if how == AgentExit::AtOnce { self.at_once + 1 } else { 0 };
+                let counts = match how {
+                    AgentExit::Interrupted => false,
+                    AgentExit::NotFound => note.time >= began,
+                    _ => true,
+                };
+                let is_at_once = counts && matches!(how, AgentExit::AtOnce | AgentExit::NotFound);
+                self.spent += u32::from(counts);
+                self.at_once = if is_at_once { self.at_once + 1 } else { 0 };
                 self.ended = note.time;
                 self.trouble = note.text.filter(|_| how != AgentExit::Reported);
             }

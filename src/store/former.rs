@@ -34,16 +34,14 @@ impl Former {
         json::read(repo, &Self::file(repo, &parent.name, &parent.token))
     }
 
-    /// The last one of this name.
-    pub fn named(repo: &Repo, name: &Name) -> Result<Option<Self>> {
+    /// Those of this name, newest first.
+    pub fn named(repo: &Repo, name: &Name) -> Result<Vec<Self>> {
         let mut files = json::files_in(repo, FOLDER)?;
         files.retain(|file| {
             file.with_extension("").file_stem().is_some_and(|stem| stem == name.as_str())
         });
-        match files.iter().max_by_key(|file| disk::modified(file)) {
-            Some(newest) => json::read(repo, newest),
-            None => Ok(None),
-        }
+        files.sort_by_cached_key(|file| std::cmp::Reverse(disk::modified(file)));
+        files.iter().filter_map(|file| json::read(repo, file).transpose()).collect()
     }
 
     /// All that can be read.

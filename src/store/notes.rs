@@ -73,6 +73,8 @@ pub enum AgentExit {
     Unreported,
     /// With no report, and so soon that another start would go the same way.
     AtOnce,
+    /// At once, since the shell could not run the command. A later queue may have a better one.
+    NotFound,
     /// Its queue was stopped, which is no fault of its own.
     Interrupted,
 }

@@ -11,6 +11,7 @@ pub mod reflog;
 pub mod returns;
 pub mod rivals;
 
+pub mod scope;
 pub mod stack;
 pub mod state;
 pub mod to_replay;

@@ -93,7 +93,7 @@ pub fn absent_hooks(repo: &Repo, checkout: &Checkout) -> Option<Finding> {
 
 pub fn stuck(why: Option<&str>) -> Finding {
     let why = wording::shorten(why.unwrap_or_default(), 600);
-    Finding::warning(Code::Stuck, format!("its worker is stuck: {why}"))
+    Finding::warning(Code::Stuck, format!("it is stuck: {why}"))
 }
 
 pub fn dirty(checkout: &Checkout, dirt: &Dirt) -> Option<Finding> {

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::slice;
 
 use super::{Planned, State, Worktree, state, work};
-use crate::finding::Result;
+use crate::finding::{Next, Result};
 use crate::git::{Branch, Oid, Repo};
 use crate::session::Session;
 use crate::store::{Assignment, Former, Landing, Name, Parent};
@@ -62,6 +62,22 @@ pub fn stacked_on_towards(
         return Ok(StackedOn::Target);
     }
     Stack { session, planned, target, target_tip }.below(child)
+}
+
+/// The worktrees below this one whose work has yet to land, from the bottom up.
+pub fn all_below(session: &Session, top: &Worktree, planned: &Planned) -> Result<Vec<Worktree>> {
+    let mut below: Vec<Worktree> = Vec::new();
+    while let Some(parent) = stacked_on(session, below.last().unwrap_or(top), planned)?.parent() {
+        below.push(parent.clone());
+    }
+    below.reverse();
+    Ok(below)
+}
+
+/// The `sync` that brings the target up through the whole stack.
+pub fn sync_command(session: &Session, top: &Worktree, planned: &Planned) -> Result<Next> {
+    let below = all_below(session, top, planned)?;
+    Ok(below.iter().chain([top]).fold(Next::owner("sync"), |sync, each| sync.arg(&each.name)))
 }
 
 /// The work below a worktree, as it stands to that worktree's target.

@@ -38,7 +38,7 @@ fn a_failure_names_the_tasks_that_have_landed_since_the_base() {
         .work("b", "ci b")
         .sh("r", "git msd land a --reap --strategy squash -m squashed");
     let message = &lab.msd("r", "land b").refused(1, "verify-failed")["message"];
-    assert_says(message, "since its base a (Do a) landed");
+    assert_says(message, "has gained a (Do a) since its base");
 }
 
 #[test]
@@ -132,4 +132,16 @@ fn owners_who_wait_for_the_gate_are_served_in_turn() {
         done; touch ../go; wait",
     );
     assert_eq!(runs(&lab), "first 3 1 2 again");
+}
+
+#[test]
+fn the_log_that_a_failure_names_outlasts_later_runs() {
+    let lab = Lab::trusting("verify = '! cat cause'");
+    let logs = ["first", "second"].map(|cause| {
+        lab.sh("r", "test -e ../a || git msd dispatch a --path ../a");
+        lab.sh("a", &format!("ci cause {cause}"));
+        let message = lab.msd("r", "land a").finding("verify-failed");
+        message["message"].as_str().unwrap().rsplit(' ').next().unwrap().to_owned()
+    });
+    assert_eq!(lab.sh("r", &format!("cat {}", logs.join(" "))), "first\nsecond");
 }

@@ -43,6 +43,7 @@ mod scope;
 mod settling;
 mod shell;
 mod shelving;
+mod stacks;
 mod starting;
 mod status;
 mod stored;

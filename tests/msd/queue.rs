@@ -11,7 +11,7 @@ use crate::lab::{Lab, PRELUDE, assert_says, seeded};
 const VERIFY: &str = "verify = 'for t in *.test; do test ! -e $t || sh $t || exit; done'";
 
 /// Its agent notes each start, keeps its brief, and runs the task's own script.
-fn lab() -> Lab {
+pub fn lab() -> Lab {
     let lab = Lab::trusting(VERIFY);
     let agent =
         r#"echo $MSD_NAME >> ../starts; cat > ../$MSD_NAME.brief$MSD_ATTEMPT; . ../$MSD_NAME.sh"#;
@@ -19,12 +19,12 @@ fn lab() -> Lab {
     lab.then("r", "git config msd.agent 'sh ../agent.sh'")
 }
 
-fn task(lab: &Lab, name: &str, options: &str, script: &str) {
+pub fn task(lab: &Lab, name: &str, options: &str, script: &str) {
     lab.write(&format!("{name}.sh"), script);
     lab.sh("r", &format!("git msd dispatch {name} --path ../{name} --task 'Do {name}' {options}"));
 }
 
-fn starts(lab: &Lab, name: &str) -> usize {
+pub fn starts(lab: &Lab, name: &str) -> usize {
     lab.sh(".", "cat starts 2>/dev/null || true").lines().filter(|line| *line == name).count()
 }
 
@@ -362,4 +362,41 @@ fn no_hint_lands_a_parent_that_was_sent_back_and_its_child_follows_it_out() {
         assert_eq!(lab.msd("r", command).refused(1, "unlanded")["next"], json!([]));
     }
     assert_eq!(lab.msd("r", "queue").ok().json()["published"], json!(["a", "b"]));
+}
+
+#[test]
+fn a_refused_sync_is_told_and_costs_no_attempt() {
+    let lab = lab();
+    task(&lab, "a", "", "exit 1");
+    lab.sh("a", "ci a.test 'test ! -e x'; git msd report done");
+    lab.sh(
+        "r",
+        "ci x; hook commit-msg '! grep \"into agent-a\" $1 || { echo no merges >&2; exit 1; }'",
+    );
+    assert_says(&lab.msd("r", "queue").exits(1).finding("rejected")["message"], "no merges");
+    assert_eq!(starts(&lab, "a"), 0);
+}
+
+#[test]
+fn work_that_waited_for_a_failing_target_lands_in_the_run_that_mends_it() {
+    let lab = lab().then("r", "ci main.test false");
+    lab.work("a", "ci a; git msd report done").msd("r", "queue").exits(1);
+    lab.work("fix", "ci main.test true; git msd report done");
+    assert_eq!(lab.msd("r", "queue").ok().json()["landed"], json!(["fix", "a"]));
+}
+
+#[test]
+fn attempts_of_an_agent_that_was_not_found_do_not_count_in_the_next_run() {
+    let lab = lab();
+    task(&lab, "a", "", "ci a; done_");
+    lab.msd("r", "queue --agent ./typo --attempts 1").refused(1, "stuck");
+    assert_eq!(lab.msd("r", "queue --attempts 1").ok().json()["landed"], json!(["a"]));
+}
+
+#[test]
+fn a_queue_without_a_gate_says_so() {
+    let lab = Lab::new();
+    assert!(lab.msd("r", "init --minimal").ok().has("unverified"));
+    lab.work("a", "ci a; git msd report done");
+    assert!(lab.msd("r", "queue").ok().has("unverified"));
 }

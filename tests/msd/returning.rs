@@ -134,12 +134,12 @@ fn a_failure_reaches_the_worker_and_the_owner_with_its_cause() {
     lab.msd("r", "land --ready").exits(1);
 
     let brief = lab.sh("w", "git msd brief");
-    assert!(brief.contains("> the     cause") && brief.contains("a-verify.log"), "{brief}");
+    assert!(brief.contains("> the     cause") && brief.contains("a-verify.1.log"), "{brief}");
     lab.msd("w", "check").ok().finding("verify-failed");
     lab.msd("w", "report done").ok().finding("verify-failed");
 
     let advice = lab.msd("r", "status").finding("verify-failed");
-    assert_says(&advice["message"], "a-verify.log");
+    assert_says(&advice["message"], "a-verify.1.log");
     lab.follow(&advice);
     assert!(lab.has("w/later") && lab.sh("w", "git msd brief").contains("cause"));
 }

@@ -110,3 +110,31 @@ fn stacked_work_waits_for_a_reverted_parent() {
         assert_eq!(files(&lab), "c work");
     }
 }
+
+#[test]
+fn work_whose_conflict_was_settled_is_given_back_at_once() {
+    for strategy in ["merge", "squash"] {
+        let lab = Lab::trusting("verify = 'true'")
+            .then("r", "ci policy/worktrees.toml 'keep_both = [\"LOG\"]'; ci LOG Log");
+        lab.work("a", "ci LOG Log 'apples are red'").work("b", "ci LOG Log 'fix the parser'");
+        lab.sh(
+            "r",
+            &format!(
+                "git msd land a b --strategy {strategy}; (cd ../b; ci later); git msd revert b"
+            ),
+        );
+        assert_eq!(lab.read("r/LOG"), "Log\napples are red");
+
+        lab.sh("r", "git -C ../b msd report done; git msd land --ready; test -e later");
+        assert_eq!(lab.read("r/LOG"), "Log\napples are red\nfix the parser");
+    }
+}
+
+#[test]
+fn a_landing_can_be_reverted_after_its_name_was_used_again() {
+    let lab = Lab::new();
+    lab.work("a", "ci one").sh("r", "git msd land a --reap");
+    lab.work("a", "true");
+    lab.follow(&lab.msd("r", "revert a").refused(1, "not-found"));
+    assert!(!lab.has("r/one") && lab.has("a/one"));
+}

@@ -107,3 +107,29 @@ fn a_file_may_be_taken_from_another_commit_only_where_no_edit_is_lost() {
         assert!(lab.guard("w", line).exits(2).stderr.contains("discard"), "{line}");
     }
 }
+
+#[test]
+fn the_scope_follows_a_rename_on_the_target_only_for_work_that_has_kept_to_it() {
+    let lab = Lab::new().then("r", "ci f 1 2 3 4; ci h 5 6 7 8");
+    lab.sh("r", "for n in a b; do git msd dispatch $n --path ../$n --only f; done");
+    lab.sh("a", "ci f 1 2 3 4 mine");
+    lab.sh("b", "ci h 5 6 7 8 stray");
+    lab.sh("r", "git mv f g; git mv h k; git commit -qm Move; git msd sync a b; git msd land a");
+    assert!(lab.read("r/g").contains("mine"));
+    lab.msd("r", "land b").refused(1, "denied-path");
+}
+
+#[test]
+fn what_was_regenerated_is_within_the_scope_after_a_sync_or_a_revert() {
+    for road in ["sync b", "land b --reap; git msd revert b", "land b; git msd revert b"] {
+        let commands = "verify = 'true'\n[regenerate]\n'gen/*' = 'ls src >gen/list; ls src | wc -l >gen/count'";
+        let lab = Lab::trusting(commands).then("r", "ci gen/list; ci gen/count");
+        lab.sh("r", "git msd dispatch b --path ../b --only src --only gen/list");
+        lab.work("a", "ci src/a; ci gen/list a").sh("b", "ci src/b; ci gen/list b");
+        lab.sh(
+            "r",
+            &format!("git msd land a; git msd {road}; git -C ../b msd report done; git msd land b"),
+        );
+        assert_eq!(lab.sh("r", "cat gen/list gen/count"), "a\nb\nmain.rs\n3", "{road}");
+    }
+}

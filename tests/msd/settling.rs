@@ -101,3 +101,12 @@ fn work_that_only_changes_a_generated_file_is_never_generated_away() {
     lab.msd("r", "land pin").refused(1, "conflict");
     lab.msd("r", "sync pin").refused(1, "conflict");
 }
+
+#[test]
+fn publish_leaves_a_conflict_that_needs_no_author_to_sync() {
+    let lab = Lab::trusting("verify = 'true'").then("r", "ci policy/worktrees.toml 'keep_both = [\"LOG\"]'; ci LOG Log; git init -q --bare ../origin; git remote add origin ../origin");
+    lab.work("a", "ci LOG Log 'fix the parser'")
+        .sh("r", "ci LOG Log 'apples are red'; git push -qu origin main");
+    lab.follow(&lab.msd("r", "publish a").refused(1, "conflict"));
+    lab.msd("r", "publish a").ok();
+}

@@ -92,6 +92,18 @@ impl<const PATH: bool> GlobList<Glob<PATH>> for [Glob<PATH>] {
 }
 
 impl PathGlob {
+    /// The glob for this one path, whatever characters it has.
+    pub fn exactly(path: &RepoPath) -> Result<Self, String> {
+        let mut source = String::new();
+        for character in path.text().chars() {
+            if SPECIAL.contains(&character) || character == '!' {
+                source.push('\\');
+            }
+            source.push(character);
+        }
+        source.try_into()
+    }
+
     pub fn matches(&self, path: &RepoPath) -> bool {
         self.is_match(&path.text())
     }
@@ -210,6 +222,14 @@ mod tests {
         let globs: Vec<PathGlob> =
             globs.iter().map(|glob| glob.to_string().try_into().unwrap()).collect();
         globs.covers(&RepoPath::new(path))
+    }
+
+    #[test]
+    fn an_exact_glob_has_no_wildcard() {
+        let path = RepoPath::new("!app/[id]/{a,b}*.ts");
+        let glob = PathGlob::exactly(&path).unwrap();
+        assert!(glob.matches(&path) && !glob.is_negated());
+        assert!(!glob.matches(&RepoPath::new("!app/i/a.ts")));
     }
 
     #[test]

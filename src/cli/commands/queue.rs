@@ -24,7 +24,7 @@ const NAME_WIDTH: usize = 16;
 /// its brief. It never accepts or approves anything. Stop it at any time, and run it again to go on.
 /// It exits 0 if nothing is left, and else 1.
 #[derive(clap::Args)]
-#[command(after_help = "Example:\n  git msd queue --agent ./worker.sh --jobs 2")]
+#[command(after_help = "Example:\n  git msd queue --agent ~/worker.sh --jobs 2")]
 pub struct Args {
     /// Only these worktrees [default: every assignment]
     #[arg(value_name = "NAME")]

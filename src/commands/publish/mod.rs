@@ -1,6 +1,7 @@
 //! `publish`: the audit and the gate of `land`, and then a push of the branch for a pull request.
 
 use crate::base::capability::Capability;
+use crate::base::wording;
 use crate::finding::{Code, Context, Finding, Hint, Next, Result, hint, refuse_on_error};
 use crate::git::{Repo, Strategy};
 use crate::landing::gate::{Access, Gate, TrialResult, Verification};
@@ -127,16 +128,7 @@ fn plan<'g>(
 
     let access = gate.access(&judged.target)?;
     warnings.extend(access.warning());
-    let checkout = worktree.sound().cloned();
-    let merge = Merge::work_out(
-        repo,
-        worktree,
-        judged,
-        Extent::Stack,
-        Strategy::Merge,
-        checkout.as_ref(),
-        false,
-    )?;
+    let merge = merge_with_target(transaction, gate, worktree, judged, &planned)?;
     if let Access::Gated(trial) = &access
         && !request.selection.tries_again(&merge.worktree)
         && let Some(note) = trial.earlier_failure(&merge, &deliver)?
@@ -145,6 +137,46 @@ fn plan<'g>(
         return Ok(None);
     }
     Ok(Some(Publication { merge, access, push, is_forced, next, warnings, request }))
+}
+
+/// As a forge would make it, which settles no conflict.
+fn merge_with_target(
+    transaction: &Transaction<'_>,
+    gate: &Gate<'_>,
+    worktree: Worktree,
+    judged: Judgement,
+    planned: &Planned,
+) -> Result<Merge> {
+    let Transaction { session, repo, .. } = transaction;
+    let checkout = worktree.sound().cloned();
+    let is_verified = gate.is_on(&judged.target)?;
+    let sync = stack::sync_command(session, &worktree, planned)?;
+    let is_stacked = stack::stacked_on(session, &worktree, planned)?.parent().is_some();
+
+    let merge = Merge::work_out(
+        repo,
+        worktree,
+        judged,
+        Extent::Stack,
+        Strategy::Merge,
+        checkout.as_ref(),
+        is_verified,
+    );
+    let merge = match merge {
+        Err(error) if is_stacked => {
+            let hint = hint!("`{}` leaves that to the workers", sync.with("--hand-over"));
+            return Err(error.with_hint_for(Code::Conflict, hint));
+        }
+        merge => merge?,
+    };
+
+    let settled = merge.settled.paths();
+    if settled.is_empty() {
+        return Ok(merge);
+    }
+    let target = &merge.judged.target;
+    let message = format!("it conflicts with {target} in {}", wording::list(settled));
+    Err(Finding::error(Code::Conflict, message).hint(hint!("`{}` settles that", sync)).into())
 }
 
 /// The worktree whose pull request this one's is to be opened against; `None` for the target.

@@ -24,6 +24,18 @@ use crate::store::{Attempts, NoteKind, running};
 /// An agent that ends within this time and gives no report has failed at once.
 const AT_ONCE: Duration = Duration::from_secs(10);
 
+/// The shell's exit codes for a command that it cannot execute, and for one that it cannot find.
+const CANNOT_RUN: [i32; 2] = [126, 127];
+
+/// How a run ended.
+#[derive(Default)]
+struct End {
+    /// This and the next are parts of a sentence.
+    how: String,
+    last_words: String,
+    is_not_found: bool,
+}
+
 #[derive(Clone)]
 pub struct AgentCommand {
     pub line: String,
@@ -61,9 +73,10 @@ impl AgentCommand {
         let checkout = task.worktree.sound().context("it has no checkout")?;
         let began = Instant::now();
 
-        let (ending, last_words) = self
-            .run(&session, task, checkout)
-            .unwrap_or_else(|error| (format!("could not be started: {error}"), String::new()));
+        let end = self.run(&session, task, checkout).unwrap_or_else(|error| End {
+            how: format!("could not be started: {error}"),
+            ..End::default()
+        });
         stop_leftovers(repo, task)?;
         let is_guard_silent = running::end_wait_for_guard(&checkout.git_dir);
 
@@ -74,6 +87,7 @@ impl AgentCommand {
             && now.worktree.report(repo, || Ok(!edits.is_empty()))?.is_some();
         let how = match (has_reported, began.elapsed() < AT_ONCE.min(self.timeout)) {
             (true, _) => AgentExit::Reported,
+            (false, true) if end.is_not_found => AgentExit::NotFound,
             (false, true) => AgentExit::AtOnce,
             (false, false) => AgentExit::Unreported,
         };
@@ -89,7 +103,7 @@ impl AgentCommand {
             text += &format!(", left {} uncommitted", wording::list(&edits));
         }
         // The last words of one that has reported say nothing that its report does not.
-        let ending = if has_reported { ending } else { ending + &last_words };
+        let ending = if has_reported { end.how } else { end.how + &end.last_words };
         now.note(repo, NoteKind::Exited { how }, format!("{text}, and {ending}"))?;
 
         let has_acted =
@@ -101,8 +115,7 @@ impl AgentCommand {
         ))
     }
 
-    /// Returns how it ended and what it printed last, as two parts of a sentence.
-    fn run(&self, session: &Session, task: &Task, checkout: &Checkout) -> Result<(String, String)> {
+    fn run(&self, session: &Session, task: &Task, checkout: &Checkout) -> Result<End> {
         let repo = &session.repo;
         let number = task.facts.attempts.started + 1;
         let mut command = Command::new("sh");
@@ -144,7 +157,9 @@ impl AgentCommand {
                 format!("timed out after {:#}", SignedDuration::try_from(self.timeout)?)
             }
         };
-        Ok((how, transcript.finish()))
+        let is_not_found = matches!(ending, Ending::Exited(status)
+            if status.code().is_some_and(|code| CANNOT_RUN.contains(&code)));
+        Ok(End { how, last_words: transcript.finish(), is_not_found })
     }
 
     fn brief(&self, session: &Session, task: &Task, checkout: &Checkout) -> Result<String> {

@@ -46,7 +46,10 @@ pub enum Refusal {
     Conflict,
     /// Its worker can mend it.
     Mendable,
+    /// A sync had nothing to bring, or its worker's own files were in the way.
     SyncFailed,
+    /// Without the target's commits, a worker would be asked to mend what it cannot see.
+    SyncRefused,
     /// It waits for a person, or for other work.
     Other,
 }
@@ -99,7 +102,9 @@ pub fn next(facts: &Facts, limits: Limits, now: i64) -> Step {
     if facts.attempts.is_open {
         return Step::Recover;
     }
-    let may_sync = !facts.is_occupied && facts.refusal != Some(Refusal::SyncFailed);
+    let may_sync = !facts.is_occupied
+        && facts.below != Below::Unfinished
+        && facts.refusal != Some(Refusal::SyncFailed);
 
     match (facts.stage, facts.refusal) {
         (Stage::Unfit, _) => Step::Stay(Why::Unfit),
@@ -107,9 +112,12 @@ pub fn next(facts: &Facts, limits: Limits, now: i64) -> Step {
         (Stage::Landed, None) => Step::Reap,
         (Stage::Landed | Stage::Published, _) => Step::Stay(Why::Finished),
 
+        (_, Some(Refusal::SyncRefused)) => Step::Stay(Why::Refused),
+
         (Stage::Done, None) => Step::Deliver,
         (Stage::Done, Some(Refusal::Mendable)) => Step::SendBack,
         (Stage::Done, Some(Refusal::Conflict)) if may_sync => Step::Sync,
+        (Stage::Done, Some(_)) if may_sync && facts.below == Below::Lacking => Step::Sync,
         (Stage::Done, Some(_)) => Step::Stay(Why::Refused),
 
         (Stage::Failed { is_old: true, .. }, None) if !limits.has_agent => Step::Deliver,
@@ -171,6 +179,7 @@ mod tests {
             (Some(Refusal::Mendable), Step::SendBack),
             (Some(Refusal::Other), Step::Stay(Why::Refused)),
             (Some(Refusal::SyncFailed), Step::Stay(Why::Refused)),
+            (Some(Refusal::SyncRefused), Step::Stay(Why::Refused)),
         ] {
             assert_eq!(
                 step(true, |facts| (facts.stage, facts.refusal) = (Stage::Done, refusal)),

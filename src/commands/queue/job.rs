@@ -36,6 +36,8 @@ pub struct Job {
     /// Those that go to the gate even if they have failed there as they are.
     pub again: Vec<Name>,
     pub claims: Vec<Claim>,
+    /// Work that the tasks are stacked on, and that is synced before them.
+    pub below: Vec<(Task, Claim)>,
     pub pause: Arc<Pause>,
 }
 
@@ -67,9 +69,16 @@ impl Job {
             tasks: Vec::new(),
             again: Vec::new(),
             claims: Vec::new(),
+            below: Vec::new(),
             pause: Arc::default(),
         }
     }
+
+    /// In the order in which it takes them.
+    pub fn all_tasks(&self) -> impl Iterator<Item = &Task> {
+        self.below.iter().map(|(task, _)| task).chain(&self.tasks)
+    }
+
     /// Whatever goes wrong is among the outcome's findings.
     pub fn run(&self, environment: &Environment) -> Outcome {
         let options = RunOptions {
@@ -99,7 +108,7 @@ impl Job {
                     fetch: false,
                 },
             ),
-            JobKind::Sync => self.tasks.iter().try_for_each(|task| sync(transaction, task)),
+            JobKind::Sync => self.all_tasks().try_for_each(|task| sync(transaction, task)),
             JobKind::Deliver => self.deliver(transaction),
         }
     }

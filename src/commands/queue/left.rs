@@ -48,6 +48,8 @@ fn causes(
     let waiting =
         |message: &str, hint: Hint| vec![Finding::error(Code::Waiting, message).hint(hint)];
 
+    let give_task = format!("`{} --update --task TEXT`", worktree.command("adopt"));
+
     Ok(match why {
         Why::Finished | Why::Refused => refused,
         Why::Unfit if !worktree.problems.is_empty() => worktree.problems.clone(),
@@ -82,7 +84,11 @@ fn causes(
             ]
         }
         Why::NoAgent => {
-            let hint = format!("`{} --agent CMD` starts a worker there", worktree.command("queue"));
+            let mut hint =
+                format!("`{} --agent CMD` starts a worker there", worktree.command("queue"));
+            if !task.facts.has_task {
+                hint += &format!(", after {give_task}");
+            }
             let returned: Vec<_> = returns::of(&session.repo, worktree)?
                 .iter()
                 .map(|cause| cause.finding().hint(hint.clone()))
@@ -93,10 +99,7 @@ fn causes(
                 returned
             }
         }
-        Why::NoTask => waiting(
-            "it has no task to give an agent",
-            format!("`{} --update --task TEXT`", worktree.command("adopt")).into(),
-        ),
+        Why::NoTask => waiting("it has no task to give an agent", give_task.into()),
         Why::Below => Vec::from_iter(
             turn::out_of_turn(session, worktree, &task.assignment.target, &Planned::default())?
                 .map(|cause| {

@@ -5,6 +5,7 @@
 //! for as long as either lasts. All that must outlive the process is in the worktrees' notes.
 
 mod agent;
+mod below;
 mod decide;
 mod job;
 mod left;
@@ -12,10 +13,9 @@ mod pulse;
 mod refusals;
 mod request;
 mod runner;
+mod share;
 mod task;
 
-pub use agent::AgentCommand;
-pub use request::{Audience, Report, Request, Scene};
 use std::collections::HashSet;
 use std::path::Path;
 
@@ -29,6 +29,9 @@ use crate::session::Session;
 use crate::store::{Former, Name};
 use crate::worktree::Worktree;
 use runner::Runner;
+
+pub use agent::AgentCommand;
+pub use request::{Audience, Report, Request, Scene};
 
 pub fn run(session: &Session, request: &Request, audience: &dyn Audience) -> Result<Report> {
     session.caller()?.require_owner(&Next::owner("queue"), &session.repo.project_folder())?;
@@ -53,24 +56,34 @@ pub fn run(session: &Session, request: &Request, audience: &dyn Audience) -> Res
         among: (!request.names.is_empty()).then_some(names),
         again: Vec::new(),
     });
-    require_trust(session, &selection)?;
-    Runner::new(session, request, selection, audience)?.run()
+    let warnings = check_gates(session, &selection)?;
+    let mut runner = Runner::new(session, request, selection, audience)?;
+    runner.remark(warnings);
+    runner.run()
 }
 
 /// Such a name is from an earlier run of the same command line.
 fn has_been_reaped(repo: &Repo, typed: &Path) -> bool {
     Name::new(&typed.to_string_lossy())
-        .is_ok_and(|name| matches!(Former::named(repo, &name), Ok(Some(_))))
+        .is_ok_and(|name| Former::named(repo, &name).is_ok_and(|former| !former.is_empty()))
 }
 
-/// The owner should hear of this now, and not find in the morning that nothing could land.
-fn require_trust(session: &Session, selection: &Selection) -> Result<()> {
+/// The owner should hear now, and not in the morning, that nothing can land or that anything will.
+fn check_gates(session: &Session, selection: &Selection) -> Result<Vec<Finding>> {
     let worktrees = selection.found(session)?;
+    let mut warnings = Vec::new();
     for target in worktrees.iter().filter_map(Worktree::assigned_target).collect::<HashSet<_>>() {
-        // Any other trouble with a target holds up only its own tasks.
-        if let Ok(Some(verify)) = project_commands::find(session, target, Phase::Verify, None) {
-            verify.trusted()?;
+        match project_commands::find(session, target, Phase::Verify, None) {
+            Ok(Some(verify)) => drop(verify.trusted()?),
+            Ok(None) => {
+                let message = format!("{target} has no `verify`, so work goes there untested");
+                let hint =
+                    "set it in the policy's commands.toml, which `git msd init --minimal` writes";
+                warnings.push(Finding::warning(Code::Unverified, message).hint(hint));
+            }
+            // That holds up only this target's tasks.
+            Err(_) => {}
         }
     }
-    Ok(())
+    Ok(warnings)
 }

@@ -8,7 +8,7 @@ use super::decide::Refusal;
 use super::task::{Revision, Task};
 use crate::base::repo_path::RepoPath;
 use crate::finding::{Code, Finding};
-use crate::git::{Oid, Repo};
+use crate::git::Oid;
 use crate::policy::Policy;
 use crate::store::Name;
 
@@ -27,6 +27,15 @@ struct Refused {
 }
 
 impl Refusal {
+    pub fn of_sync(findings: &[Finding]) -> Self {
+        let needs_owner = |finding: &Finding| match finding.code {
+            Code::Dirty | Code::WouldOverwrite | Code::SetupFailed => false,
+            Code::Unlanded => true,
+            _ => finding.is_error(),
+        };
+        if findings.iter().any(needs_owner) { Self::SyncRefused } else { Self::SyncFailed }
+    }
+
     pub fn of_delivery(findings: &[Finding], policy: Option<&Policy>) -> Self {
         let has = |codes: &[Code]| {
             findings.iter().any(|finding| finding.is_error() && codes.contains(&finding.code))
@@ -55,12 +64,14 @@ impl Refusal {
 
 impl Refusals {
     /// `task` is as it was before the command, so the entry lapses if that has changed it.
-    pub fn add(&mut self, repo: &Repo, task: &Task, kind: Refusal, findings: Vec<Finding>) {
-        let target_tip = repo.tip(&task.assignment.target).ok().flatten();
-        self.0.insert(
-            task.name().clone(),
-            Refused { kind, findings, revision: task.revision(), target_tip, time: Instant::now() },
-        );
+    pub fn add(&mut self, task: &Task, kind: Refusal, mut findings: Vec<Finding>) {
+        // A sync that has done nothing leaves the cause for which it was tried.
+        if kind == Refusal::SyncFailed && findings.is_empty() {
+            findings = self.findings(task);
+        }
+        let (revision, target_tip) = (task.revision(), task.target_tip);
+        let refused = Refused { kind, findings, revision, target_tip, time: Instant::now() };
+        self.0.insert(task.name().clone(), refused);
     }
 
     /// For when work has been published, which other work may have been waiting for.
@@ -75,11 +86,11 @@ impl Refusals {
     }
 
     /// A target that has moved may take what it refused, but is no reason to delay work on its way back.
-    pub fn standing(&self, repo: &Repo, task: &Task, expires: bool) -> Option<Refusal> {
+    pub fn standing(&self, task: &Task, expires: bool) -> Option<Refusal> {
         let refused = self.of(task)?;
-        let has_moved = || repo.tip(&task.assignment.target).ok().flatten() != refused.target_tip;
         let has_lapsed = expires && refused.time.elapsed() > MEMORY
-            || refused.kind == Refusal::Other && has_moved();
+            || matches!(refused.kind, Refusal::Other | Refusal::SyncRefused)
+                && task.target_tip != refused.target_tip;
         (!has_lapsed).then_some(refused.kind)
     }
 

@@ -13,8 +13,9 @@ use super::job::{Job, JobKind, Pause};
 use super::pulse::Pulse;
 use super::refusals::Refusals;
 use super::request::{Audience, Report, Request, Scene};
+use super::share::Share;
 use super::task::{Observer, Task};
-use super::{agent, left};
+use super::{agent, below, left};
 use crate::finding::{Context, Finding, Result};
 use crate::git::Repo;
 use crate::landing::Selection;
@@ -32,7 +33,7 @@ const FULL_LOOK: Duration = Duration::from_secs(15);
 const BATCH: usize = 64;
 
 enum Ended {
-    Attempt(Name, Result<Vec<Finding>>),
+    Attempt(Box<Task>, Result<Vec<Finding>>),
     Job(Job, Outcome),
 }
 
@@ -46,8 +47,8 @@ pub struct Runner<'a> {
     /// The tasks whose agents are running, each with the number and the start of its attempt.
     agents: BTreeMap<Name, (u32, Instant)>,
     job: Option<RunningJob>,
-    /// The tasks on which the queue's own steps have failed. They are left alone.
-    broken: BTreeMap<Name, Vec<Finding>>,
+    /// The tokens of the assignments on which the queue's own steps have failed. They are left alone.
+    broken: BTreeMap<String, Vec<Finding>>,
     /// The findings that have been said, or will be at the end.
     report: Report,
     waiting: usize,
@@ -145,19 +146,18 @@ impl<'a> Runner<'a> {
             || self.job.as_ref().is_some_and(|job| job.names.contains(name))
     }
 
-    fn decide(&self, repo: &Repo, task: &mut Task) -> Step {
-        if let Some(findings) = self.broken.get(task.name()) {
+    fn decide(&self, task: &mut Task) -> Step {
+        if let Some(findings) = self.broken.get(&task.assignment.token) {
             task.worktree.problems = findings.clone();
             return Step::Stay(Why::Unfit);
         }
-        task.facts.refusal = self.refusals.standing(repo, task, self.request.watches);
+        task.facts.refusal = self.refusals.standing(task, self.request.watches);
         let limits =
             Limits { has_agent: self.request.agent.is_some(), attempts: self.request.attempts };
         decide::next(&task.facts, limits, Timestamp::now().as_microsecond())
     }
 
     fn pass(&mut self, observer: &Observer<'_>) -> Result<Pass> {
-        let repo = &observer.session.repo;
         let mut worktrees = self.selection.found(observer.session)?;
         self.pulse.git_dirs = worktrees
             .iter()
@@ -185,7 +185,7 @@ impl<'a> Runner<'a> {
         let mut pass = Pass::default();
         let mut for_jobs = Vec::new();
         for mut task in tasks {
-            match self.decide(repo, &mut task) {
+            match self.decide(&mut task) {
                 Step::Stay(why) => pass.staying.push((task, why)),
                 Step::Pause(time) => pass.again_within(time),
                 Step::Sync => for_jobs.push((JobKind::Sync, task)),
@@ -195,7 +195,7 @@ impl<'a> Runner<'a> {
                 step => match self.take(observer.session, &task, step) {
                     Ok(again_in) => again_in.into_iter().for_each(|time| pass.again_within(time)),
                     Err(error) => {
-                        self.broken.insert(task.name().clone(), error.findings());
+                        self.broken.insert(task.assignment.token.clone(), error.findings());
                         pass.again_within(Duration::ZERO);
                     }
                 },
@@ -226,7 +226,7 @@ impl<'a> Runner<'a> {
         let repo = &observer.session.repo;
         let Some(claim) = Claim::take(repo, task.name())? else { return Ok(None) };
         let Some(mut now) = observer.again(task) else { return Ok(None) };
-        Ok((self.decide(repo, &mut now) == step).then_some((now, claim)))
+        Ok((self.decide(&mut now) == step).then_some((now, claim)))
     }
 
     /// Takes a step that needs no transaction. Returns how soon the task wants another look.
@@ -274,7 +274,7 @@ impl<'a> Runner<'a> {
         std::thread::spawn(move || {
             let warnings = command.attempt(&environment, &task);
             drop(claim);
-            sender.send(Ended::Attempt(task.name().clone(), warnings)).ok()
+            sender.send(Ended::Attempt(Box::new(task), warnings)).ok()
         });
         Ok(())
     }
@@ -303,10 +303,13 @@ impl<'a> Runner<'a> {
             if job.tasks.is_empty() {
                 continue;
             }
+            if kind == JobKind::Sync {
+                job.below = claim_below(&observer, &job.tasks)?;
+            }
 
             self.job = Some(RunningJob {
                 kind,
-                names: job.tasks.iter().map(|task| task.name().clone()).collect(),
+                names: job.all_tasks().map(|task| task.name().clone()).collect(),
                 pause: job.pause.clone(),
             });
             self.waiting -= job.tasks.len();
@@ -329,7 +332,7 @@ impl<'a> Runner<'a> {
             if let Ok(first) = self.endings.recv_timeout(left.min(GLANCE)) {
                 self.audience.events(&self.pulse.news(&session.repo)?);
                 let all: Vec<_> = std::iter::once(first).chain(self.endings.try_iter()).collect();
-                return all.into_iter().try_for_each(|ended| self.take_in(&session.repo, ended));
+                return all.into_iter().try_for_each(|ended| self.take_in(ended));
             }
             if left <= GLANCE || self.pulse.has_changed(&session.repo) {
                 return Ok(());
@@ -337,82 +340,65 @@ impl<'a> Runner<'a> {
         }
     }
 
-    fn take_in(&mut self, repo: &Repo, ended: Ended) -> Result<()> {
+    fn take_in(&mut self, ended: Ended) -> Result<()> {
         match ended {
-            Ended::Attempt(name, warnings) => {
-                self.agents.remove(&name);
+            Ended::Attempt(task, warnings) => {
+                self.agents.remove(task.name());
                 match warnings {
                     Ok(warnings) => self.remark(warnings),
-                    Err(error) => drop(self.broken.insert(name, error.findings())),
+                    Err(error) => drop(self.broken.insert(task.assignment.token, error.findings())),
                 }
                 Ok(())
             }
             Ended::Job(job, outcome) => {
                 self.job = None;
-                self.take_in_job(repo, job, &outcome)
+                self.take_in_job(job, &outcome)
             }
         }
     }
 
-    fn take_in_job(&mut self, repo: &Repo, job: Job, outcome: &Outcome) -> Result<()> {
+    fn take_in_job(&mut self, job: Job, outcome: &Outcome) -> Result<()> {
         let mut remarks: Vec<_> = outcome
             .findings
             .iter()
             .filter(|finding| finding.worktree.is_none() && !finding.is_error())
             .cloned()
             .collect();
-        for (task, claim) in job.tasks.iter().zip(job.claims) {
-            let name = &task.worktree.name;
-            let has_done = |action| {
-                outcome.done.iter().any(|done| done.name == *name && done.kind.action() == action)
-            };
-            let is_about_it = |finding: &&Finding| {
-                finding.worktree.as_ref().map_or(finding.is_error(), |about| about == name)
-            };
-            let findings: Vec<_> = outcome.findings.iter().filter(is_about_it).cloned().collect();
+        let names_of = |action| {
+            let done = outcome.done.iter().filter(move |done| done.kind.action() == action);
+            done.map(|done| done.name.clone())
+        };
+        self.report.landed.extend(names_of(Action::Landed));
+        self.report.published.extend(names_of(Action::Published));
+        for (task, _) in &job.below {
+            remarks.extend(Share::of(task, outcome).remarks());
+        }
 
-            self.report.landed.extend(has_done(Action::Landed).then(|| name.clone()));
-            self.report.published.extend(has_done(Action::Published).then(|| name.clone()));
-            if [
-                Action::Landed,
-                Action::Published,
-                Action::Reaped,
-                Action::Synced,
-                Action::HandedOver,
-            ]
-            .into_iter()
-            .any(has_done)
-            {
-                remarks.extend(findings.iter().map(|finding| {
-                    if finding.is_error() {
-                        finding.clone().into_warning()
-                    } else {
-                        finding.clone()
-                    }
-                }));
+        for (task, claim) in job.tasks.iter().zip(job.claims) {
+            let share = Share::of(task, outcome);
+            if share.has_moved() {
+                remarks.extend(share.remarks());
             }
 
-            if has_done(Action::Reaped) {
+            if share.has(Action::Reaped) {
                 claim.discard()?;
                 continue;
             }
-            let is_unreached =
-                findings.is_empty() && outcome.done.iter().all(|done| done.name != *name);
-            if is_unreached && job.pause.was_taken.load(Relaxed) {
+            if share.is_empty() && job.pause.was_taken.load(Relaxed) {
                 continue;
             }
             let kind = match (job.kind, task.facts.stage) {
-                (JobKind::Sync, _) => Refusal::SyncFailed,
-                (JobKind::Deliver, Stage::Done) if !has_done(Action::Landed) => {
+                (JobKind::Sync, _) => Refusal::of_sync(&share.findings),
+                (JobKind::Deliver, Stage::Done) if !share.has(Action::Landed) => {
                     let policy =
                         self.fresh_session()?.policy_on(Some(&task.assignment.target)).ok();
-                    Refusal::of_delivery(&findings, policy.as_ref().map(|policy| &***policy))
+                    Refusal::of_delivery(&share.findings, policy.as_ref().map(|policy| &***policy))
                 }
                 _ => Refusal::Other,
             };
-            self.refusals.add(repo, task, kind, findings);
+            self.refusals.add(task, kind, share.findings);
         }
-        if outcome.done.iter().any(|done| done.kind.action() == Action::Published) {
+        if names_of(Action::Published).next().is_some() {
             self.refusals.forget_waiting();
         }
         self.remark(remarks);
@@ -420,7 +406,7 @@ impl<'a> Runner<'a> {
     }
 
     /// Says each finding once.
-    fn remark(&mut self, mut findings: Vec<Finding>) {
+    pub fn remark(&mut self, mut findings: Vec<Finding>) {
         findings.retain(|finding| !self.report.findings.contains(finding));
         let is_shown = self.audience.remarks(&findings);
         self.report.findings.extend(findings);
@@ -469,4 +455,27 @@ impl<'a> Runner<'a> {
             waiting: self.waiting,
         }
     }
+}
+
+/// Of the work below these tasks, that which has to be synced first and is free to be. Work that no
+/// worker has reported would have to wait for one afterwards.
+fn claim_below(observer: &Observer<'_>, tasks: &[Task]) -> Result<Vec<(Task, Claim)>> {
+    let session = observer.session;
+    let mut claimed = Vec::new();
+    for task in tasks {
+        let wants_target = matches!(task.facts.stage, Stage::Failed { .. })
+            || task.facts.refusal == Some(Refusal::Conflict);
+        // Whatever is wrong with the stack is for `sync` to say.
+        let stale = below::to_sync_first(session, &task.worktree, wants_target).unwrap_or_default();
+
+        for below in stale.into_iter().filter_map(|worktree| observer.task(worktree)) {
+            if below.done_at.is_some()
+                && !below.facts.is_occupied
+                && let Some(claim) = Claim::take(&session.repo, below.name())?
+            {
+                claimed.push((below, claim));
+            }
+        }
+    }
+    Ok(claimed)
 }

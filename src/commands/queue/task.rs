@@ -3,6 +3,7 @@
 use std::cell::OnceCell;
 use std::collections::HashSet;
 
+use super::below;
 use super::decide::{Below, Facts, Stage};
 use crate::base::processes::{self, Process};
 use crate::finding::{Context, Result, refuse_on_error};
@@ -10,11 +11,8 @@ use crate::git::{Oid, Repo};
 use crate::policy::Phase;
 use crate::project_commands;
 use crate::session::Session;
-use crate::store::{
-    Assignment, Attempts, Author, Former, Name, Note, NoteKind, ReportKind, Standing,
-};
-use crate::worktree::stack::{self, StackedOn};
-use crate::worktree::{Planned, State, Worktree, state};
+use crate::store::{Assignment, Attempts, Author, Name, Note, NoteKind, ReportKind, Standing};
+use crate::worktree::{State, Worktree, state};
 
 #[derive(Clone)]
 pub struct Task {
@@ -25,6 +23,7 @@ pub struct Task {
     pub done_at: Option<i64>,
     /// Whether its worker has reported a commit done again that has failed the gate.
     pub disputes_failure: bool,
+    pub target_tip: Option<Oid>,
 }
 
 /// All that a command's refusal of a task rests on, besides its target.
@@ -33,6 +32,7 @@ pub struct Revision {
     token: String,
     tip: Option<Oid>,
     last_word: Option<String>,
+    below: Below,
 }
 
 /// One look at the repository.
@@ -53,6 +53,7 @@ impl Task {
             token: self.assignment.token.clone(),
             tip: self.worktree.head.commit,
             last_word: self.facts.attempts.last_word.clone(),
+            below: self.facts.below,
         }
     }
 
@@ -84,7 +85,15 @@ impl<'s> Observer<'s> {
         let assignment = worktree.assignment.clone()?;
         let facts =
             Facts { stage: Stage::Unfit, has_task: assignment.task.is_some(), ..Facts::default() };
-        let mut task = Task { worktree, assignment, facts, done_at: None, disputes_failure: false };
+        let target_tip = self.session.repo.tip(&assignment.target).ok().flatten();
+        let mut task = Task {
+            worktree,
+            assignment,
+            facts,
+            done_at: None,
+            disputes_failure: false,
+            target_tip,
+        };
         if let Err(error) = self.fill_in(&mut task) {
             task.facts.stage = Stage::Unfit;
             task.worktree.problems.extend(error.findings());
@@ -102,7 +111,7 @@ impl<'s> Observer<'s> {
         let worktree = &task.worktree;
         let standing = worktree.standing(repo)?;
         if let Some(checkout) = &worktree.checkout {
-            task.facts.attempts = Attempts::read(&checkout.git_dir)?;
+            task.facts.attempts = Attempts::for_queue(&checkout.git_dir, self.began)?;
         }
 
         refuse_on_error(worktree.problems.clone())?;
@@ -117,10 +126,12 @@ impl<'s> Observer<'s> {
         task.done_at = standing.done_at();
         task.disputes_failure =
             standing.failure.is_some() && standing.unanswered_failure().is_none();
-        if matches!(task.facts.stage, Stage::Open | Stage::Failed { .. } | Stage::GivenUp)
-            && !worktree.is_finishing_merge()
-        {
-            task.facts.below = self.below(worktree, &task.assignment)?;
+        let is_under_way = matches!(
+            task.facts.stage,
+            Stage::Open | Stage::Failed { .. } | Stage::GivenUp | Stage::Done
+        );
+        if is_under_way && !worktree.is_finishing_merge() {
+            task.facts.below = below::of(self.session, worktree, &task.assignment)?;
         }
         task.facts.is_occupied = worktree.is_running(repo) || !self.occupants(worktree).is_empty();
         Ok(())
@@ -163,13 +174,7 @@ impl<'s> Observer<'s> {
         Ok(match (report, standing.unanswered_failure()) {
             (Some(ReportKind::Stuck), _) if standing.is_given_up() => Stage::GivenUp,
             (Some(ReportKind::Stuck), _) => Stage::Stuck,
-            _ if worktree.is_published()
-                && !standing.has_new_task
-                && standing.returns().is_empty()
-                && !worktree.is_finishing_merge() =>
-            {
-                Stage::Published
-            }
+            _ if below::is_out(worktree, standing) => Stage::Published,
             _ if worktree.sound().is_none() && !is_done => Stage::Unfit,
             (_, Some(failure)) if !worktree.is_finishing_merge() => Stage::Failed {
                 is_behind: !repo.contains(tip, repo.require_tip(&assignment.target)?)?,
@@ -177,42 +182,6 @@ impl<'s> Observer<'s> {
             },
             _ if is_done => Stage::Done,
             _ => Stage::Open,
-        })
-    }
-
-    fn below(&self, worktree: &Worktree, assignment: &Assignment) -> Result<Below> {
-        let repo = &self.session.repo;
-        let (Some(on), Some(tip)) = (&assignment.on, worktree.head.commit) else {
-            return Ok(Below::Nothing);
-        };
-
-        let wanted = match stack::stacked_on(self.session, worktree, &Planned::default())? {
-            StackedOn::Lost { .. } | StackedOn::Upstream(_) => return Ok(Below::Unfinished),
-            StackedOn::Parent { worktree: parent, .. } => {
-                let standing = parent.standing(repo)?;
-                let is_done = standing.done_at().is_some() || parent.is_published();
-                if !is_done
-                    || standing.unanswered_failure().is_some()
-                    || parent.is_finishing_merge()
-                {
-                    return Ok(Below::Unfinished);
-                }
-                parent.head.commit
-            }
-            StackedOn::Target => {
-                let present = Assignment::named(repo, &on.name)?.filter(|parent| on.is(parent));
-                let parent = present.or(Former::of(repo, on)?.map(|former| former.assignment));
-                match parent.and_then(|mut parent| parent.landings.pop()) {
-                    Some(landing) if repo.holds(tip, landing.tip)? => None,
-                    Some(landing) => Some(landing.result),
-                    None => repo.tip(&assignment.target)?,
-                }
-            }
-        };
-        Ok(if wanted.map_or(Ok(true), |commit| repo.holds(tip, commit))? {
-            Below::Nothing
-        } else {
-            Below::Lacking
         })
     }
 

@@ -12,7 +12,9 @@ use crate::lifecycle::{Setup, Terms};
 use crate::steps::{Creation, Done, DoneKind, Effects, HeadMove, Start};
 use crate::store::{Assignment, Author, Landing, Note, NoteKind};
 use crate::transaction::Transaction;
-use crate::worktree::{Planned, Provenance, Work, Worktree, landing_in_force, problems, reflog};
+use crate::worktree::{
+    Planned, Provenance, Work, Worktree, landing_in_force, problems, reflog, scope,
+};
 
 pub fn run(
     transaction: &Transaction<'_>,
@@ -22,6 +24,8 @@ pub fn run(
 ) -> Result<()> {
     let mut assignment = subject.assignment.clone();
     assignment.backed_out.push(subject.landing.result);
+    let Landing { from, to, .. } = subject.landing;
+    scope::widen(&mut assignment.only, &transaction.repo.changes(Some(from), to)?);
     if subject.is_reaped {
         return make_again(transaction, subject, assignment, reason, setup);
     }
@@ -39,7 +43,8 @@ fn note(tip: Oid, reason: Option<&str>) -> Note {
 }
 
 /// One commit takes the work out, and the next puts it back. So no file changes, and its worker's
-/// uncommitted edits are in nobody's way.
+/// uncommitted edits are in nobody's way. But a landing that settled a conflict cannot be taken out
+/// of files that it never had, so then the branch gets the landing first.
 fn in_place(
     transaction: &Transaction<'_>,
     subject: &Subject,
@@ -91,19 +96,22 @@ fn in_place(
     if has_revert {
         head = repo.write_commit(merge(landing.from, tip, landing.to)?, &[tip], &message)?;
     } else {
-        let without = repo.write_commit(
-            merge(landing.to, start, landing.from)?,
-            &[tip],
-            &message::for_revert(worktree, landing, reason),
-        )?;
+        let tree_of = |commit| Ok::<_, Error>(repo.commit(commit)?.tree);
+        let (parents, [before, landed, now]) = match merge(landing.to, start, landing.from) {
+            Err(error) if error.is_refusal() && !repo.holds(start, landing.result)? => (
+                vec![tip, landing.result],
+                [tree_of(landing.from)?, tree_of(landing.to)?, merge(start, tip, landing.to)?],
+            ),
+            before => (vec![tip], [before?, tree_of(start)?, tree_of(tip)?]),
+        };
+
+        let reverting = message::for_revert(worktree, landing, reason);
+        let without = repo.write_commit(before, &parents, &reverting)?;
         assignment.start = Some(without);
-        head = repo.write_commit(repo.commit(start)?.tree, &[without], &message)?;
-        if repo.commit(start)?.tree != repo.commit(tip)?.tree {
-            head = repo.write_commit(
-                repo.commit(tip)?.tree,
-                &[head],
-                &message::for_squash(repo, worktree, &work.commits)?,
-            )?;
+        head = repo.write_commit(landed, &[without], &message)?;
+        if landed != now {
+            let later = message::for_squash(repo, worktree, &work.commits)?;
+            head = repo.write_commit(now, &[head], &later)?;
         }
     }
 
@@ -164,6 +172,7 @@ fn make_again(
     let assignment = Assignment {
         // Work that is stacked on the old one knows the new one by this.
         token: format!("{}-{}", old.token, token::new()),
+        on: old.on.clone(),
         landings: old.landings.clone(),
         backed_out: old.backed_out.clone(),
         ..terms.over(&old).assignment(owner, old.name.clone(), Some(branch), path)?

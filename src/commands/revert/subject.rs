@@ -22,7 +22,10 @@ impl Subject {
         let repo = &session.repo;
         let (worktree, is_reaped) = match Worktree::find(session, name) {
             Ok(worktree) => (worktree, false),
-            Err(error) => (reaped(repo, name)?.ok_or(error)?, true),
+            Err(error) => {
+                let former = reaped(repo, name)?.ok_or(error)?;
+                (Worktree::of_assignment(repo, former)?, true)
+            }
         };
 
         refuse_on_error(worktree.problems.clone())?;
@@ -39,13 +42,22 @@ impl Subject {
             assignment.landings = state::judge(session, &worktree, None)?.work.landings;
         }
 
-        for landing in assignment.landings.iter().rev() {
-            if let Some(tip) = repo.tip(&landing.target)?
-                && landing.counts_in(repo, tip)?
-                && landing.has_change(repo)
-            {
-                return Ok(Self { landing: landing.clone(), worktree, assignment, is_reaped });
-            }
+        if let Some(landing) = last_landing(repo, &assignment)?.cloned() {
+            return Ok(Self { landing, worktree, assignment, is_reaped });
+        }
+        if let Some(earlier) = reaped(repo, Path::new(assignment.name.as_str()))?
+            && let Some(landing) = last_landing(repo, &earlier)?
+        {
+            let message = format!(
+                "it has not landed; {} is the landing of an earlier worktree of that name",
+                landing.result.short()
+            );
+            let hint = hint!(
+                "to back that out, free the name with `{}`, then `{}`",
+                worktree.command("reap"),
+                worktree.command("revert")
+            );
+            return Err(Finding::error(Code::NotFound, message).hint(hint).into());
         }
         let message =
             format!("{} has no landing of {} to back out", assignment.target, worktree.name);
@@ -65,8 +77,26 @@ impl Subject {
     }
 }
 
-fn reaped(repo: &Repo, name: &Path) -> Result<Option<Worktree>> {
+fn last_landing<'a>(repo: &Repo, assignment: &'a Assignment) -> Result<Option<&'a Landing>> {
+    for landing in assignment.landings.iter().rev() {
+        if let Some(tip) = repo.tip(&landing.target)?
+            && landing.counts_in(repo, tip)?
+            && landing.has_change(repo)
+        {
+            return Ok(Some(landing));
+        }
+    }
+    Ok(None)
+}
+
+/// The newest removed assignment of this name that has landed, or else the newest.
+fn reaped(repo: &Repo, name: &Path) -> Result<Option<Assignment>> {
     let Ok(name) = Name::new(&name.to_string_lossy().replace('/', "-")) else { return Ok(None) };
-    let former = Former::named(repo, &name)?;
-    former.map(|former| Worktree::of_assignment(repo, former.assignment)).transpose()
+    let all = Former::named(repo, &name)?;
+    for former in &all {
+        if last_landing(repo, &former.assignment)?.is_some() {
+            return Ok(Some(former.assignment.clone()));
+        }
+    }
+    Ok(all.into_iter().next().map(|former| former.assignment))
 }

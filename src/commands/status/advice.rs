@@ -129,7 +129,7 @@ fn returned(worktree: &Worktree, row: &Row, judged: &Judgement, cause: &Return) 
     let to_worker = if row.is_running {
         "its worker is running".to_owned()
     } else {
-        format!("start its worker with `{start}`, and its brief says why")
+        format!("start its worker with `{start}`, and have that read `git msd brief`")
     };
 
     match cause.kind {

@@ -37,6 +37,8 @@ pub struct NewBase {
     pub start: Oid,
     /// What the worktree was stacked on, if that has gone without landing.
     pub lost_parent: Option<Name>,
+    /// The note for a parent that lacks commits of the target, which only come in through it.
+    pub stale_parent: Option<Finding>,
 }
 
 impl Incoming {
@@ -70,8 +72,28 @@ impl Incoming {
         let tip = worktree.head.commit.context("its HEAD names no commit")?;
         let provenance =
             Provenance::read(repo, worktree, tip, &worktree.log(repo)?, target, planned)?;
+        let work = Work::derive(repo, &provenance, commit)?;
+
+        let mut stale_parent = None;
+        if let Some(parent) = stacked_on.parent()
+            && !repo.contains(commit, target_tip)?
+        {
+            let sync = stack::sync_command(session, worktree, planned)?;
+            let lead = format!("it is stacked on {}, which lacks commits of {target}", parent.name);
+            // Its work may change what those commits have made, and that part would be dropped.
+            if !work.is_plain()
+                && let Some(own) = repo.merge_base(tip, target_tip)?
+                && !repo.contains(commit, own)?
+            {
+                let message = format!("{lead} that it has already");
+                return Err(Finding::error(Code::Unlanded, message).hint(sync).into());
+            }
+            stale_parent = Some(Finding::note(Code::Unlanded, lead).hint(sync));
+        }
+
         let base = NewBase {
-            work: Work::derive(repo, &provenance, commit)?,
+            work,
+            stale_parent,
             parent: stacked_on.parent().and_then(|parent| parent.assignment.clone()),
             start,
             lost_parent: match stacked_on {

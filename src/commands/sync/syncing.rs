@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use super::route::{Route, Subject};
 use super::source::{Incoming, IncomingKind, NewBase};
+use crate::base::pattern::PathGlob;
 use crate::base::repo_path::RepoPath;
 use crate::base::wording;
 use crate::finding::{Code, Finding, Result, refuse_on_error};
@@ -13,7 +14,7 @@ use crate::landing::{rebase, remember};
 use crate::steps::{Done, DoneKind, Effects, HandOver, HeadMove, NewCommit, Synced, detail};
 use crate::store::{Assignment, Author, Note, NoteKind, Parent, Published};
 use crate::transaction::{Plan, Transaction};
-use crate::worktree::{obstacles, problems, reflog, rivals};
+use crate::worktree::{obstacles, problems, reflog, rivals, scope};
 
 /// An assignment remembers so many of the commits that its work no longer rests on.
 const MOST_SUPERSEDED: usize = 100;
@@ -29,16 +30,34 @@ pub struct Syncing<'w> {
 }
 
 impl Syncing<'_> {
-    /// What will change in the worktree's files.
-    fn changes(&self, repo: &Repo) -> Result<Arc<[Change]>> {
-        let tree = match &self.route {
-            Route::Nothing => return Ok(Arc::default()),
+    /// The worktree's files, once the source has come in.
+    fn tree(&self, repo: &Repo) -> Result<Oid> {
+        Ok(match &self.route {
+            Route::Nothing => repo.commit(self.subject.tip)?.tree,
             Route::FastForward => repo.commit(self.source.commit)?.tree,
             Route::Rebase(rebased) => repo.commit(rebased.tip)?.tree,
             Route::Merge { tree } | Route::Squash { tree, .. } => *tree,
             Route::HandOver(conflicts) => conflicts.marked,
-        };
-        repo.tree_changes(Some(repo.commit(self.subject.tip)?.tree), tree)
+        })
+    }
+
+    /// What will change in the worktree's files.
+    fn changes(&self, repo: &Repo) -> Result<Arc<[Change]>> {
+        repo.tree_changes(Some(repo.commit(self.subject.tip)?.tree), self.tree(repo)?)
+    }
+
+    /// Work that has kept to its scope is still within it afterwards.
+    fn scope(&self, repo: &Repo) -> Result<Vec<PathGlob>> {
+        let mut only = self.subject.assignment.only.clone();
+        if let Some(base) = self.source.base()
+            && !only.is_empty()
+            && !matches!(self.route, Route::Nothing)
+            && scope::holds_all(&only, &base.work.changes(repo)?)
+        {
+            let source = repo.commit(self.source.commit)?.tree;
+            scope::widen(&mut only, &repo.tree_changes(Some(source), self.tree(repo)?)?);
+        }
+        Ok(only)
     }
 
     /// Refuses if an uncommitted edit, or an untracked or ignored file, is in the way.
@@ -185,7 +204,8 @@ impl Syncing<'_> {
         } else {
             HeadMove::fast_forward(checkout, worktree.head.clone(), to)
         };
-        head_move.assignment = Some(self.assignment());
+        let only = self.scope(transaction.repo)?;
+        head_move.assignment = Some(Assignment { only, ..self.assignment() });
         head_move.keeps_mark = true;
 
         // What was said of its work does not hold for the commits that a pull adds to that.
@@ -231,8 +251,12 @@ impl Plan for Syncing<'_> {
             let message = format!("{parent} has gone without landing, so its work is taken out");
             warnings.push(Finding::warning(Code::Missing, message));
         }
-        if let Route::Rebase(rebased) = &self.route {
-            warnings.extend(rebased.dropped.clone());
+        match &self.route {
+            Route::Rebase(rebased) => warnings.extend(rebased.dropped.clone()),
+            Route::Nothing => {
+                warnings.extend(self.source.base().and_then(|base| base.stale_parent.clone()))
+            }
+            _ => {}
         }
         warnings
     }
@@ -281,6 +305,7 @@ impl Plan for Syncing<'_> {
                     message: self.message()?,
                 };
                 let mut merging = self.assignment_while_merging();
+                merging.only = self.scope(repo)?;
                 merging.conflicted.retain(|path| !conflicts.paths.contains(path));
                 merging.conflicted.extend(conflicts.paths.iter().cloned());
                 effects.save(merging);

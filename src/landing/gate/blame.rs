@@ -126,6 +126,6 @@ impl Trial<'_> {
         if tasks.is_empty() {
             return Ok(String::new());
         }
-        Ok(format!(", where since its base {} landed", wording::list(tasks)))
+        Ok(format!(", which has gained {} since its base", wording::list(tasks)))
     }
 }

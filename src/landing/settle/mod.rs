@@ -191,6 +191,10 @@ impl<'p> Settler<'p> {
 }
 
 impl Settled {
+    pub fn paths(&self) -> Vec<&RepoPath> {
+        self.kept_both.iter().chain(&self.generated).collect()
+    }
+
     /// A note for each use of a setting.
     pub fn notes(&self) -> Vec<Finding> {
         let kept = self.kept_both.iter().map(|path| (path, "both sides' lines are kept"));

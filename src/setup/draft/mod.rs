@@ -192,12 +192,9 @@ impl Library<'_> {
 
         // It is read only now, since a person may have written to it while the judge thought.
         let old = disk::unless_absent(fs::read(&file))?;
-        let written = match (&old, &self.policy.home) {
-            (Some(bytes), _) => decode::text(bytes)?,
-            (None, Some(home)) if home.path.join("schema").on_disk(root).exists() => {
-                super::series::schema_line(&path.parent(), &home.path)
-            }
-            (None, _) => String::new(),
+        let written = match &old {
+            Some(bytes) => decode::text(bytes)?,
+            None => super::series::schema_line_in(self.policy, root, &path.parent()),
         };
         let subject = Subject {
             policy: self.policy,
