@@ -25,7 +25,8 @@ fn guess(bytes: &[u8]) -> &'static Encoding {
     detector.guess(Some(b"uk"), Utf8Detection::Allow)
 }
 
-/// The file with `edit` made on its text, in the encoding and with the BOM that it had.
+/// The file with `edit` made on its text, in the encoding and with the BOM that it had. If that
+/// encoding lacks one of the new letters, it becomes UTF-8.
 pub fn edited(bytes: &[u8], edit: impl FnOnce(&str) -> String) -> Vec<u8> {
     let (encoding, bom) = Encoding::for_bom(bytes).unwrap_or_else(|| (guess(bytes), 0));
     let text = edit(&encoding.decode_without_bom_handling(&bytes[bom..]).0);
@@ -36,7 +37,8 @@ pub fn edited(bytes: &[u8], edit: impl FnOnce(&str) -> String) -> Vec<u8> {
     } else if encoding == encoding_rs::UTF_16BE {
         text.encode_utf16().flat_map(u16::to_be_bytes).collect()
     } else {
-        encoding.encode(&text).0.into_owned()
+        let (bytes, _, lacks_letter) = encoding.encode(&text);
+        if lacks_letter { text.as_bytes() } else { &bytes }.to_vec()
     };
     [&bytes[..bom], &body].concat()
 }

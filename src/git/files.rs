@@ -237,6 +237,30 @@ impl Files {
         Ok(folders)
     }
 
+    /// For each submodule that a glob for folders leads into, the folder in it up to the next wildcard.
+    pub fn behind_submodules(&self, glob: &PathGlob) -> Result<Vec<RepoPath>> {
+        let parts: Vec<_> = glob.as_str().split('/').collect();
+        let mut found = Vec::new();
+        let mut folders = Vec::from_iter(self.find(&glob.folder())?);
+
+        for count in glob.folder().parts().count() + 1..=parts.len() {
+            let Ok(leading) = PathGlob::try_from(parts[..count].join("/")) else { break };
+            let plain = parts[count..].iter().take_while(|part| !part.contains(['*', '?', '{']));
+            for folder in std::mem::take(&mut folders) {
+                for item in self.list(&folder)?.iter().filter(|item| leading.matches(&item.path)) {
+                    match item.kind {
+                        EntryKind::Folder => folders.push(item.clone()),
+                        EntryKind::Submodule => found.push(
+                            plain.clone().fold(item.path.clone(), |path, part| path.join(part)),
+                        ),
+                        _ => {}
+                    }
+                }
+            }
+        }
+        Ok(found)
+    }
+
     /// Whether the glob covers a file that `fits`. A folder that cannot be listed holds none.
     pub fn has_match(&self, glob: &PathGlob, fits: impl Fn(&RepoPath) -> bool) -> bool {
         let mut pending = Vec::from_iter(self.find(&glob.fixed_part()).ok().flatten());

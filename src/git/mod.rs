@@ -39,7 +39,6 @@ pub use checkout::{Checkout, Head, Link};
 pub use discover::{GitEnvironment, Location, is_repository};
 pub use entry::{Change, EntryKind, Rename, TreeEntry};
 pub use files::{Files, Item};
-pub use foreign::Fetched;
 pub use git_dir::is_valid_on_windows;
 pub use graph::Drift;
 pub use hook_clone::HookClone;

@@ -246,12 +246,16 @@ impl Candidate {
     }
 
     /// The commit to move to, with the say of the user's hooks.
-    pub fn make(&mut self, transaction: &Transaction<'_>, message: Option<&str>) -> Result<Oid> {
+    pub fn make(&mut self, transaction: &Transaction<'_>, request: &Request) -> Result<Oid> {
+        let message = request.message.as_deref();
         let planned = self.merge.tree;
         self.merge.regenerate(transaction)?;
         if self.merge.tree != planned {
             (self.method, self.destination) = self.merge.destination(transaction.repo, message)?;
         }
+        let breaches = self.merge.breaches(transaction.session, &self.warnings, &request.accept)?;
+        self.warnings.extend(breaches);
+
         match &self.destination {
             Destination::Existing(commit) => Ok(*commit),
             Destination::New(commit) => transaction.make_commit(commit, self.holder.as_ref()),

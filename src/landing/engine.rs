@@ -127,7 +127,7 @@ impl Engine<'_> {
             return Ok(Settled::default());
         }
 
-        let commit = first.make(transaction, self.request.message.as_deref())?;
+        let commit = first.make(transaction, self.request)?;
         let mut batch = vec![Built { place: 0, candidate: first, commit }];
         let Some(trial) = trial else { return self.land(&admitter, &batch, Gating::Open) };
 
@@ -137,7 +137,7 @@ impl Engine<'_> {
             && !self.is_suspect(first.worktree(), suspects)
             && trial.known_failure(first.merge.judged.target_tip)?.is_none()
         {
-            self.extend(&mut batch, &mut admitter, waiting, suspects)?;
+            self.extend(&trial, &mut batch, &mut admitter, waiting, suspects)?;
         }
         self.land_what_passes(&trial, &admitter, batch)
     }
@@ -173,6 +173,7 @@ impl Engine<'_> {
     /// fail, so its refusal counts only once it is the first of a round.
     fn extend(
         &self,
+        trial: &Trial<'_>,
         batch: &mut Vec<Built>,
         admitter: &mut Admitter<'_>,
         waiting: &[Worktree],
@@ -207,9 +208,8 @@ impl Engine<'_> {
                 };
                 let mut candidate =
                     Some(*candidate).filter(|it| it.merge.judged.target == target)?;
-                let commit =
-                    candidate.make(self.transaction, self.request.message.as_deref()).ok()?;
-                Some(Built { place, commit, candidate })
+                let commit = candidate.make(self.transaction, self.request).ok()?;
+                trial.can_run(commit).then_some(Built { place, commit, candidate })
             });
             let Some(next) = next else { break };
             batch.push(next);

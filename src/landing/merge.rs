@@ -1,11 +1,13 @@
 //! What a worktree's work comes to on its target, worked out without touching any checkout.
 
 use super::settle::{Settled, Settler, TargetSide};
-use super::{message, rebase};
+use super::{Override, message, rebase};
 use crate::base::wording;
-use crate::finding::{Code, Finding, Hint, Result, hint};
+use crate::finding::{Code, Finding, Hint, Result, hint, refuse_on_error};
 use crate::git::{Checkout, Merged, Oid, Repo, Strategy};
 use crate::project_commands;
+use crate::rules::{Hit, Range, RuleCheck};
+use crate::session::Session;
 use crate::steps::{Method, NewCommit};
 use crate::transaction::Transaction;
 use crate::worktree::{Judgement, Worktree, problems};
@@ -87,6 +89,33 @@ impl Merge {
             hint!("{} leaves that to its worker", self.worktree.sync_hint(target, "--hand-over"));
         self.tree = tree.map_err(|error| error.with_hint_for(Code::Conflict, hint))?;
         Ok(())
+    }
+
+    /// The rules that its tree breaks, though the work alone does not. `known` is what was said of that.
+    pub fn breaches(
+        &self,
+        session: &Session,
+        known: &[Finding],
+        accept: &[Override],
+    ) -> Result<Vec<Finding>> {
+        let Judgement { work, policy, target, .. } = &self.judged;
+        let check = RuleCheck::new(policy, session.environment.today())?;
+        if work.start == Some(work.onto) || !check.watches_files() {
+            return Ok(Vec::new());
+        }
+
+        let range = Range::of_merge(&session.repo, work.onto, self.tree)?;
+        let is_accepted = accept.iter().any(|accepted| accepted.code() == Code::BreaksRule);
+        let objection = |hit: Hit| {
+            let finding = Finding { code: Code::BreaksRule, hint: None, ..hit.finding };
+            let finding = finding.prefixed(format!("merged with {target}, "));
+            if is_accepted {
+                return finding.into_warning();
+            }
+            finding.hint(way_to_mend(&self.worktree, &self.judged))
+        };
+        let hits = check.merge_hits(&range, &Vec::from_iter(known))?;
+        refuse_on_error(hits.into_iter().map(objection))
     }
 
     /// How the tree gets to the target. `given` is the user's own message.

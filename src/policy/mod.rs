@@ -37,7 +37,7 @@ pub use import::{Import, MANIFEST, Manifest};
 pub use name::{Activity, RoleName, Stage};
 pub use places::UnreadFolder;
 pub use rule::{ForbiddenLines, Rule, RuleKind, Watched};
-pub use rulebook::{RuleSet, Rulebook, validate};
+pub use rulebook::{RuleSet, Rulebook, is_foreign, validate};
 pub use schema::File;
 pub use settings::{Deliver, Roles, Standing, StateKind, StateLayout, Worktrees};
 

@@ -11,6 +11,8 @@ use crate::records::{self, Folder, RecordKind};
 pub struct UnreadFolder {
     pub path: RepoPath,
     pub is_in_submodule: bool,
+    /// Whether only a glob leads there, so that it may well not exist.
+    pub is_guessed: bool,
 }
 
 /// `None` for a plain path.
@@ -75,7 +77,14 @@ impl Policy {
                 path.ancestors().any(|above| kind_at(above) == Some(EntryKind::Submodule));
             let is_absent = as_glob(&path.text()).is_none() && self.files.find(&path)?.is_none();
             if is_in_submodule || is_absent {
-                unread.push(UnreadFolder { path, is_in_submodule });
+                unread.push(UnreadFolder { path, is_in_submodule, is_guessed: false });
+            } else if let Some(Ok(glob)) = as_glob(&path.text()) {
+                let paths = self.files.behind_submodules(&glob)?.into_iter();
+                unread.extend(paths.map(|path| UnreadFolder {
+                    path,
+                    is_in_submodule: true,
+                    is_guessed: true,
+                }));
             }
         }
         Ok(unread)

@@ -261,7 +261,7 @@ pub fn validate(document: &Document) -> Result<(Sidecar, Vec<Rule>)> {
     Ok((sidecar, rules))
 }
 
-fn is_foreign(text: &str) -> bool {
+pub fn is_foreign(text: &str) -> bool {
     const KEYS: [&str; 6] = ["aliases", "forbid", "governs", "carve_out", "reopen", "waiver"];
     let is_ours = |key: &String| wording::nearest(key, KEYS).is_some();
     let has_rules = |table: &toml::Table| table.get("require").is_some_and(toml::Value::is_array);

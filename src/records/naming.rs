@@ -70,8 +70,9 @@ pub const IMPORTED: &str = "imported";
 /// The name of the import that a file belongs to.
 pub fn import_of(path: &RepoPath) -> Option<String> {
     let mut parts = path.parts();
-    let is_imported =
-        matches!(parts.next()?, b"policy" | b".msd") && parts.next()? == IMPORTED.as_bytes();
+    let home = parts.next()?.to_ascii_lowercase();
+    let is_imported = matches!(&home[..], b"policy" | b".msd")
+        && parts.next()?.eq_ignore_ascii_case(IMPORTED.as_bytes());
     parts.next().filter(|_| is_imported).map(|name| String::from_utf8_lossy(name).into_owned())
 }
 

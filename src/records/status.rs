@@ -79,6 +79,14 @@ impl TryFrom<BTreeMap<String, String>> for Vocabulary {
 }
 
 impl Vocabulary {
+    /// Its phrases that `other` reads in another way.
+    pub fn unknown_to(&self, other: &Self) -> Vec<String> {
+        let differs = |(phrase, status): &&(Vec<String>, Status)| {
+            other.leading(phrase).is_none_or(|(theirs, _)| theirs != *status)
+        };
+        self.0.iter().filter(differs).map(|(phrase, _)| phrase.join(" ")).collect()
+    }
+
     /// The status that `words` start with, and the words after it.
     pub fn leading<'w>(&self, words: &'w [String]) -> Option<(Status, &'w [String])> {
         let own =

@@ -68,7 +68,8 @@ impl RuleCheck<'_> {
         Ok(hits.into_iter().map(Hit::into_objection).collect())
     }
 
-    /// A merge answers only for what is new to both of its parents.
+    /// A merge answers only for what is new to both of its parents, and a worker's commit only for
+    /// what its work as a whole does too.
     fn on_both_sides(
         &self,
         range: &Range,

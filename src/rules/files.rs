@@ -8,7 +8,7 @@ use super::lines::{self, Offence};
 use crate::base::pattern::{GlobList, LinePattern, PathGlob};
 use crate::base::repo_path::RepoPath;
 use crate::base::wording;
-use crate::finding::{Result, Source};
+use crate::finding::{Code, Result, Source};
 use crate::git::{Change, EntryKind};
 use crate::policy::sidecar::{FileAction, Verdict};
 use crate::policy::{ForbiddenLines, Rule, RuleKind, RuleSet, Watched};
@@ -48,35 +48,61 @@ impl RuleCheck<'_> {
         let is_touched =
             |rule: &Rule| range.changes.iter().any(|change| rule.watches(&change.path));
         for (rules, rule) in self.book.find(is_touched) {
-            let changes: Vec<_> =
+            let mut changes: Vec<_> =
                 range.changes.iter().filter(|own| rule.watches(&own.path)).collect();
-            let mut doubt = |path: &RepoPath, content: &Content| {
-                doubts.extend(content.doubt(path, rules, rule).map(Hit::remark))
-            };
-            let breaches = match &rule.kind {
-                RuleKind::Freeze { on, .. } => frozen(range, &changes, on)?,
-                RuleKind::Lines { on, lines, .. } => {
-                    let is_excused = |path: &RepoPath| self.excuses(rules, rule, path);
-                    let mut breaches =
-                        added_lines(range, &changes, on, lines, is_excused, &mut doubt)?;
-                    breaches.extend(removed_lines(range, &changes, on, lines)?);
-                    breaches
-                }
-                RuleKind::Contains { watched, pattern } => {
-                    lacking(range, &changes, watched, pattern, &mut doubt)?
-                }
-                RuleKind::With { companions, .. } => {
-                    hits.extend(self.unaccompanied(range, &changes, rules, rule, companions)?);
-                    continue;
-                }
-                RuleKind::Grant { .. } | RuleKind::Delegate(_) | RuleKind::Check { .. } => continue,
-            };
-            hits.extend(breaches.into_iter().map(|breach| self.hit(rules, rule, breach)));
+            let mut found = self.hits_of_rule(range, &changes, rules, rule, &mut doubts);
+
+            // One file that cannot be read hides nothing in the others.
+            if found.as_ref().is_err_and(|error| error.has(Code::Unreadable)) {
+                changes.retain(|change| {
+                    let Err(cause) = read_for(range, rule, change) else { return true };
+                    hits.extend(self.unread_hits(rules, rule, &change.path, &cause));
+                    false
+                });
+                found = self.hits_of_rule(range, &changes, rules, rule, &mut doubts);
+            }
+            hits.extend(found?);
         }
 
         hits.extend(doubts);
         hits.sort_by(|a, b| a.finding.source.cmp(&b.finding.source));
         Ok(hits)
+    }
+
+    /// `changes` are those that the rule watches.
+    fn hits_of_rule(
+        &self,
+        range: &Range,
+        changes: &[&Change],
+        rules: &RuleSet,
+        rule: &Rule,
+        all_doubts: &mut Vec<Hit>,
+    ) -> Result<Vec<Hit>> {
+        let mut doubts = Vec::new();
+        let mut doubt = |path: &RepoPath, content: &Content| {
+            doubts.extend(content.doubt(path, rules, rule).map(Hit::remark))
+        };
+        let breaches = match &rule.kind {
+            RuleKind::Freeze { on, .. } => frozen(range, changes, on)?,
+            RuleKind::Lines { on, lines, .. } => {
+                let is_excused = |path: &RepoPath| self.excuses(rules, rule, path);
+                let mut breaches = added_lines(range, changes, on, lines, is_excused, &mut doubt)?;
+                breaches.extend(removed_lines(range, changes, on, lines)?);
+                breaches
+            }
+            RuleKind::Contains { watched, pattern } => {
+                lacking(range, changes, watched, pattern, &mut doubt)?
+            }
+            RuleKind::With { companions, .. } => {
+                return self
+                    .unaccompanied(range, changes, rules, rule, companions)
+                    .map(Vec::from_iter);
+            }
+            RuleKind::Grant { .. } | RuleKind::Delegate(_) | RuleKind::Check { .. } => Vec::new(),
+        };
+
+        all_doubts.extend(doubts);
+        Ok(breaches.into_iter().map(|breach| self.hit(rules, rule, breach)).collect())
     }
 
     pub(super) fn hit(&self, rules: &RuleSet, rule: &Rule, breach: Breach) -> Hit {
@@ -114,6 +140,14 @@ impl RuleCheck<'_> {
             .map(|change| self.hit(rules, rule, without_companion(&change.path, companions)));
         Ok(hits.min_by_key(|hit| hit.verdict))
     }
+}
+
+/// Reads those sides of a change that the rule needs.
+fn read_for(range: &Range, rule: &Rule, change: &Change) -> Result<Content> {
+    if matches!(&rule.kind, RuleKind::Lines { lines, .. } if lines.removes.is_some()) {
+        range.content(&change.path, change.old)?;
+    }
+    range.content(&change.path, change.new)
 }
 
 /// Deleting a companion, or changing its mode, does not supply one.

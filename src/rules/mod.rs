@@ -11,6 +11,7 @@ mod files;
 pub mod governed;
 mod hit;
 mod lines;
+mod merged;
 mod moves;
 mod policy;
 mod range;
@@ -28,7 +29,7 @@ pub use tree::Tracked;
 use jiff::civil::Date;
 
 use crate::base::repo_path::RepoPath;
-use crate::finding::{Finding, Hint, Result, Source};
+use crate::finding::{Error, Finding, Hint, Result, Source};
 use crate::policy::sidecar::{FileAction, Verdict};
 use crate::policy::{Policy, Rule, RuleKind, RuleSet, Rulebook};
 
@@ -92,6 +93,22 @@ impl<'p> RuleCheck<'p> {
     fn excuses(&self, rules: &RuleSet, rule: &Rule, path: &RepoPath) -> bool {
         carved_out(rules, &Claim::Change(path.clone())).is_some()
             || self.book.waiver_for(&rule.id, Some(path), self.today).is_some()
+    }
+
+    /// For a file that a rule cannot read, and so is not known to keep it.
+    fn unread_hits(
+        &self,
+        rules: &RuleSet,
+        rule: &Rule,
+        path: &RepoPath,
+        cause: &Error,
+    ) -> Vec<Hit> {
+        let findings = cause.findings().into_iter().filter(|_| !self.excuses(rules, rule, path));
+        let weighed = |finding: Finding| {
+            let finding = Finding { rule: Some(rule.id.clone()), ..finding };
+            if rules.binds(rule) { finding } else { finding.into_warning() }
+        };
+        findings.map(weighed).map(Hit::remark).collect()
     }
 
     /// A broken rule, unless its record carves the path out or a waiver excuses it.

@@ -13,10 +13,11 @@ use crate::base::repo_path::RepoPath;
 use crate::base::{decode, disk};
 use crate::finding::{Code, Error, Finding, Result};
 use crate::git::{
-    Change, Checkout, EntryKind, Files, Head, Merged, Oid, Rename, Repo, SpareIndex, TreeEntry,
+    Change, Checkout, EntryKind, Files, Head, Oid, Rename, Repo, SpareIndex, TreeEntry,
 };
 use crate::policy::Policy;
 use crate::session::Session;
+use crate::store::Assignment;
 
 /// The largest file whose lines are compared for a judge, in bytes.
 const LONGEST_DIFFED: usize = 512 << 10;
@@ -33,16 +34,31 @@ pub struct Range {
     pub(super) changes: Vec<Change>,
     /// For what is staged, the commits that its branch has made already.
     earlier: Option<EarlierCommits>,
-    /// For a staged merge, the same index against the commit that is being merged.
+    /// The same index against the commit that is being merged, or else against the start of a worker's work.
     pub(super) other_side: Option<Box<Range>>,
     /// What was wrong with the policy that judges, if the change mends that.
     pub(super) mended: Option<Finding>,
     pub subjects: Vec<String>,
-    /// The commit that it ends at, unless its files are those of the checkout.
-    pub end: Option<Oid>,
+    pub(super) end: End,
     /// The commit that it is to be merged into, if that has moved on since it began.
-    target: Option<Oid>,
+    pub(super) target: Option<Oid>,
     renames: OnceLock<Vec<Rename>>,
+}
+
+/// Where the files are that it ends with.
+#[derive(Clone, Copy)]
+pub(super) enum End {
+    Commit(Oid),
+    /// All of the checkout, which is `tree`.
+    Checkout {
+        start: Oid,
+        tree: Oid,
+    },
+    Index {
+        parent: Oid,
+    },
+    /// Some files of the checkout, or the first commit's.
+    Loose,
 }
 
 /// The commits that `head` has and `start` lacks.
@@ -65,7 +81,7 @@ impl Range {
             other_side: None,
             mended: None,
             subjects: Vec::new(),
-            end: None,
+            end: End::Loose,
             target: None,
             renames: OnceLock::new(),
         }
@@ -77,7 +93,7 @@ impl Range {
         let before = Files::staged(repo, from, Vec::new())?;
         let changes = repo.changes(from, to)?.to_vec();
         Ok(Self {
-            end: Some(to),
+            end: End::Commit(to),
             ..Self::new(repo, "work", before, Files::of_commit(repo, to)?, changes)
         })
     }
@@ -105,14 +121,10 @@ impl Range {
         Ok(self)
     }
 
-    /// The commit whose files the change leads to: its merge with the target, unless that conflicts.
-    pub fn outcome(&self) -> Result<Option<Oid>> {
-        if let (Some(target), Some(end)) = (self.target, self.end)
-            && let Merged::Tree(tree) = self.repo.merge_trees(None, target, end)?
-        {
-            return self.repo.write_private_commit(tree, &[target, end], "Merge").map(Some);
-        }
-        Ok(self.end)
+    /// What a merge that comes to `tree` changes on `target`.
+    pub fn of_merge(repo: &Repo, target: Oid, tree: Oid) -> Result<Self> {
+        let changes = repo.tree_changes(Some(repo.commit(target)?.tree), tree)?.to_vec();
+        Self::on_top_of(repo, "merge", target, changes)
     }
 
     /// From `start` to the checkout's files as they are now, for the policy at `judge` to judge.
@@ -121,9 +133,14 @@ impl Range {
         let index =
             SpareIndex::new(repo, checkout, repo.head(&checkout.git_dir)?.commit.unwrap_or(start))?;
         index.add(&checkout.root, &[])?;
-        let changes = repo.tree_changes(Some(repo.commit(start)?.tree), index.tree()?)?.to_vec();
-        let range = Self::on_top_of(repo, "worktree", start, changes)?;
-        Self { judge: Files::of_commit(repo, judge)?, ..range }.towards(start, judge)
+        let tree = index.tree()?;
+        let range = Self {
+            name: "worktree".into(),
+            judge: Files::of_commit(repo, judge)?,
+            end: End::Checkout { start, tree },
+            ..Self::of_merge(repo, start, tree)?
+        };
+        range.towards(start, judge)
     }
 
     /// From `start` to just these files of the checkout, as they are now.
@@ -211,10 +228,18 @@ impl Range {
 
         let head = repo.head(&checkout.git_dir)?;
         let mut range = against(head.commit)?;
-        if let Some(other) = checkout.merging() {
+        range.end = head.commit.map_or(End::Loose, |parent| End::Index { parent });
+        let assignment = session.unverified_caller().ok().and_then(|caller| caller.assignment);
+        range.earlier = earlier_commits(session, assignment.as_ref(), &head)?;
+
+        // A commit that takes back an earlier one's breach must not be a breach itself.
+        let start = match (&assignment, head.commit) {
+            (Some(assignment), Some(tip)) => start_of_work(repo, assignment, tip)?,
+            _ => None,
+        };
+        if let Some(other) = checkout.merging().or(start) {
             range.other_side = Some(Box::new(against(Some(other))?));
         }
-        range.earlier = earlier_commits(session, &head)?;
         Ok(range)
     }
 
@@ -368,11 +393,26 @@ fn no_range(repo: &Repo, spec: &str) -> Finding {
     Finding::error(Code::Usage, format!("`{spec}` is no range")).hint(hint)
 }
 
+/// As far as the assignment tells, and unless `tip` has left that or has no work yet.
+fn start_of_work(repo: &Repo, assignment: &Assignment, tip: Oid) -> Result<Option<Oid>> {
+    let mut start = assignment.start.unwrap_or(assignment.base);
+    if let Some(last) = assignment.landings.last()
+        && !repo.holds(start, last.tip)?
+        && repo.holds(tip, last.tip)?
+    {
+        start = last.tip;
+    }
+    Ok((start != tip && repo.holds(tip, start)?).then_some(start))
+}
+
 /// Those since the branch left its target. On the target itself, those that have not been pushed.
-fn earlier_commits(session: &Session, head: &Head) -> Result<Option<EarlierCommits>> {
+fn earlier_commits(
+    session: &Session,
+    assignment: Option<&Assignment>,
+    head: &Head,
+) -> Result<Option<EarlierCommits>> {
     let repo = &session.repo;
-    let assignment = session.unverified_caller().ok().and_then(|caller| caller.assignment);
-    let target = assignment.map(|own| own.target).or(session.default_branch()?.cloned());
+    let target = assignment.map(|own| own.target.clone()).or(session.default_branch()?.cloned());
     let (Some(commit), Some(target)) = (head.commit, target) else { return Ok(None) };
 
     let start = if head.branch.as_ref() == Some(&target) {

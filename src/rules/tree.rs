@@ -10,7 +10,7 @@ use super::lines;
 use crate::base::pattern::AnyOf;
 use crate::base::repo_path::RepoPath;
 use crate::base::{decode, disk, parallel, wording};
-use crate::finding::Result;
+use crate::finding::{Code, Result};
 use crate::git::{EntryKind, Repo, TreeEntry};
 use crate::policy::{Rule, RuleKind, RuleSet};
 use crate::rules::{Hit, RuleCheck};
@@ -129,7 +129,16 @@ impl TreeSearch<'_> {
             return Ok(Vec::new());
         }
 
-        let content = self.tracked.read(path, entry)?;
+        let content = match self.tracked.read(path, entry) {
+            Err(cause) if cause.has(Code::Unreadable) => {
+                let all = self.others.iter().chain(&self.by_pattern).filter(watches);
+                let unread = |&(rules, rule): &(&RuleSet, &Rule)| {
+                    self.check.unread_hits(rules, rule, path, &cause)
+                };
+                return Ok(all.flat_map(unread).collect());
+            }
+            content => content?,
+        };
         if content.is_binary {
             return Ok(Vec::new());
         }

@@ -16,11 +16,11 @@ impl RuleCheck<'_> {
         let on_disk = range.repo.primary().map(|primary| Files::on_disk(&primary.root));
 
         let mut findings = Vec::new();
-        for UnreadFolder { path, is_in_submodule, .. } in unread {
+        for UnreadFolder { path, is_in_submodule, is_guessed } in unread {
             let files =
                 on_disk.as_ref().and_then(|files| files.walk(&path).ok()).unwrap_or_default();
             let may_have_rules = files.iter().any(|item| item.path.has_extension(&["toml"]))
-                || is_in_submodule && files.is_empty();
+                || is_in_submodule && !is_guessed && files.is_empty();
             let stays =
                 after.as_ref().map_or(true, |after| after.iter().any(|other| other.path == path));
 

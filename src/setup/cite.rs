@@ -10,7 +10,7 @@ use crate::finding::{Code, Context, Finding, Result};
 use crate::git::Files;
 use crate::policy::Policy;
 use crate::records::amend::{Amender, LineEdit};
-use crate::records::{Collection, IssueRef, Record};
+use crate::records::{self, Collection, IssueRef, Record};
 use crate::session::Session;
 use crate::transaction::Mode;
 
@@ -59,6 +59,11 @@ pub(super) fn amended(
     purpose: &str,
     find_edit: impl FnOnce(&Amender<'_>) -> Option<LineEdit>,
 ) -> Result<Edit> {
+    if let Some(import) = records::import_of(&record.path) {
+        let message = format!("cannot {purpose}, since {} is a copy from {import}", record.id);
+        let hint = "change it at its source, and `git msd records import`; a [[waiver]] in msd.toml excuses a rule here";
+        return Err(Finding::error(Code::ImportEdited, message).hint(hint).into());
+    }
     let item = records.files.find(&record.path)?.context("the record is gone")?;
     let bytes = records.files.bytes(&item, DOCUMENT_BYTES)?;
     let text = decode::text(&bytes)?;

@@ -1,19 +1,19 @@
 //! `records import`: copying other repositories' records into the policy's folder. Every source is
 //! fetched and checked before anything is written.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 use std::path::Path;
 
 use super::{Advice, Edit, Edits, Effect, Written};
 use crate::base::capability::Capability;
-use crate::base::disk;
 use crate::base::front_matter::FrontMatter;
 use crate::base::limits::{
     DOCUMENT_BYTES, IMPORT_BYTES, IMPORT_FILES, SETTINGS_BYTES, size_in_words,
 };
 use crate::base::repo_path::RepoPath;
-use crate::finding::{Code, Error, Finding, Next, Result};
-use crate::git::{Fetched, Files, Repo};
+use crate::base::{disk, wording};
+use crate::finding::{Code, Error, Finding, Next, Result, refuse_on_error};
+use crate::git::{Files, Item, Repo};
 use crate::policy::{self, Document, File, Import, MANIFEST, Manifest, Policy};
 use crate::records::{self, Collection, Folder, RecordKind};
 use crate::session::Session;
@@ -38,7 +38,8 @@ pub fn run(session: &Session, only_checks: bool, mode: Mode) -> Result<Written> 
     for (index, import) in policy.imports().iter().enumerate() {
         let source = policy.source(File::Marker, &["records", "import", &index.to_string()]);
         let place = import.place(&home.path);
-        let mut edits = edits(&session.repo, root, &policy, import, &place).map_err(|error| {
+        let edits = edits(&session.repo, root, &policy, import, &place, &mut plan.findings);
+        let mut edits = edits.map_err(|error| {
             let findings = error
                 .or_refusal(|cause| Finding::error(Code::FetchFailed, cause))
                 .findings()
@@ -78,11 +79,14 @@ fn edits(
     policy: &Policy,
     import: &Import,
     place: &RepoPath,
+    warnings: &mut Vec<Finding>,
 ) -> Result<Vec<Edit>> {
     let fetched = repo.fetch_foreign(&import.from, import.rev.as_deref().unwrap_or("HEAD"))?;
-    let copies = copies(&fetched, import)?;
+    let collection = collection(&fetched.files, import)?;
+    warnings.extend(lacking_statuses(&collection, policy, import)?);
 
     let present = policy.files.walk(place)?;
+    let copies = spelled_as_present(copies(&collection, import)?, &present, place);
     let mut files =
         present.iter().map(|item| &item.path).chain([place]).map(|path| path.on_disk(root));
     if let Some(link) = files.find(|file| file.is_symlink() || disk::is_behind_link(file, root)) {
@@ -136,10 +140,47 @@ fn edits(
     Ok(edits)
 }
 
+/// Where letter case makes no difference to the file system, a copy that was renamed only in that
+/// would be written and then removed.
+fn spelled_as_present(copies: Copies, present: &[Item], place: &RepoPath) -> Copies {
+    let names = present.iter().map(|item| item.path.seen_from(place).to_string());
+    let mut left_over: BTreeMap<_, _> = names
+        .filter(|name| !copies.contains_key(name))
+        .map(|name| (name.to_lowercase(), name))
+        .collect();
+    let respell =
+        |(name, text): (String, _)| (left_over.remove(&name.to_lowercase()).unwrap_or(name), text);
+    copies.into_iter().map(respell).collect()
+}
+
+/// A status decides whether a record's rules bind, and the copies are read by this policy's words.
+fn lacking_statuses(
+    source: &Collection,
+    policy: &Policy,
+    import: &Import,
+) -> Result<Option<Finding>> {
+    let words = source.vocabulary.unknown_to(&policy.records()?.vocabulary);
+    let message = format!(
+        "{} has statuses of its own, which mean something else here: {}",
+        import.name,
+        wording::list(&words)
+    );
+    let hint = "copy them from its [records.statuses] to that of this msd.toml";
+    Ok((!words.is_empty()).then(|| Finding::warning(Code::OddRecord, message).hint(hint)))
+}
+
 /// The folder that is named, or else those that the source's own policy has.
 fn collection(files: &Files, import: &Import) -> Result<Collection> {
+    let source = Policy::read(files.clone());
     let Some(path) = import.folder.as_deref().and_then(RepoPath::normal) else {
-        let mut collection = Policy::read(files.clone())?.0.records()?;
+        let (source, mut faults) = source?;
+        faults.retain(|fault| {
+            let path = fault.source.as_ref().map(|source| source.path.to_lowercase());
+            path.is_some_and(|path| path.ends_with(&File::Marker.file_name()))
+        });
+        refuse_on_error(faults)?;
+
+        let mut collection = source.records()?;
         collection.folders.retain(|folder| records::import_of(&folder.path).is_none());
         return Ok(collection);
     };
@@ -148,16 +189,33 @@ fn collection(files: &Files, import: &Import) -> Result<Collection> {
     } else {
         RecordKind::Decision
     };
-    Ok(Collection {
-        files: files.clone(),
-        folders: vec![Folder { path, kind }],
-        vocabulary: Default::default(),
-    })
+    let theirs = source.and_then(|(source, _)| source.records());
+    let vocabulary = theirs.map(|records| records.vocabulary).unwrap_or_default();
+    Ok(Collection { files: files.clone(), folders: vec![Folder { path, kind }], vocabulary })
 }
 
-fn copies(Fetched { files, .. }: &Fetched, import: &Import) -> Result<Copies> {
-    let collection = collection(files, import)?;
-    let found = collection.record_files()?;
+/// The sidecars that bind in the source, though they stand beside none of these `records`.
+fn lone_sidecars(
+    collection: &Collection,
+    records: &[(Item, RecordKind)],
+) -> Result<Vec<(Item, RecordKind)>> {
+    let paired: HashSet<_> =
+        records.iter().map(|(item, _)| item.path.with_extension("toml").lowercase()).collect();
+    let mut lone = collection.all_files()?;
+    lone.retain(|(item, _)| {
+        let is_foreign = || {
+            collection.files.read(item, SETTINGS_BYTES).is_ok_and(|text| policy::is_foreign(&text))
+        };
+        item.path.has_extension(&["toml"])
+            && !paired.contains(&item.path.lowercase())
+            && !is_foreign()
+    });
+    Ok(lone)
+}
+
+fn copies(collection: &Collection, import: &Import) -> Result<Copies> {
+    let files = &collection.files;
+    let mut found = collection.record_files()?;
     if found.is_empty() {
         let message = format!(
             "there are no records in {}",
@@ -173,6 +231,7 @@ fn copies(Fetched { files, .. }: &Fetched, import: &Import) -> Result<Copies> {
             format!("its records are past the limit of {limit}"),
         ))
     };
+    found.extend(lone_sidecars(collection, &found)?);
     if found.len() > IMPORT_FILES {
         return Err(too_much(format!("{IMPORT_FILES} files")));
     }
@@ -195,7 +254,7 @@ fn copies(Fetched { files, .. }: &Fetched, import: &Import) -> Result<Copies> {
             continue;
         }
 
-        let name = name_of_copy(&collection, &item.path, kind)?;
+        let name = name_of_copy(collection, &item.path, kind)?;
         for (name, text) in [(name.clone(), Some(text)), (name.with_extension("toml"), sidecar)] {
             let Some(text) = text else { continue };
             bytes += text.len() as u64;

@@ -204,6 +204,7 @@ fn draft(record: &Record, home: &RepoPath) -> Option<(RepoPath, String)> {
     }
 
     let has_own_file = records::id_of(&record.path) == record.id;
-    (record.rejects() && record.is_in_force() && has_own_file)
+    let is_ours = records::import_of(&record.path).is_none();
+    (record.rejects() && record.is_in_force() && has_own_file && is_ours)
         .then(|| (record.path.with_extension("toml"), text))
 }

@@ -87,6 +87,7 @@ impl Triage<'_> {
     pub fn judge_range(&self, change: &Described<'_>, checked: Vec<Hit>) -> Result<Judged<'_>> {
         let Described { range, description, reading } = change;
         let mut hits = self.check.evaluate(range)?;
+        hits.extend(self.check.hits_once_merged(range, &hits)?);
         hits.extend(checked);
         let judged = self.judge_with(description, hits, *reading);
 

@@ -167,3 +167,30 @@ fn a_draft_neither_softens_what_a_person_decided_nor_breaks_lint() {
     assert!(!written.contains("carve_out") && !written.contains("reopen"), "{written}");
     assert!(written.contains("paths = ['lib']\n# except"), "{written}");
 }
+
+#[test]
+fn a_draft_goes_below_the_last_comment_and_keeps_letters_that_the_encoding_lacks() {
+    let lab = lab();
+    let own = "[[forbid]]\nid = 'one'\npaths = ['a']\n\n[[require]]\nid = 'two'\npaths = ['b']\nwith = ['c']\n# except = ['b/old']\n";
+    lab.write(SIDECAR, [b"# Caf\xe9\n", own.as_bytes()].concat());
+    let answer = json!({"asked_as": ["Light → dark"], "forbid": [rule("arrows", "→")]});
+    draft(&lab, &answer, "themes").ok();
+
+    let text = lab.read(SIDECAR);
+    assert!(text.contains(own) && text.contains("Café") && text.contains("adds = \"→\""), "{text}");
+    draft(&lab, &answer, "themes").ok();
+    assert_eq!(lab.read(SIDECAR), text);
+}
+
+#[test]
+fn a_draft_gives_a_persons_rule_no_criteria() {
+    let lab = lab().then("r", "printf '\\n## Re-open if\\n\\nAll of:\\n\\n- A proof\\n- A host\\n' >>out-of-scope/themes.md");
+    lab.write(SIDECAR, "[[forbid]]\nid = 'one'\npaths = ['a']\n");
+    draft(
+        &lab,
+        &json!({"reopen": {"criteria": [{"id": "asked", "text": "Someone asks"}]}}),
+        "themes",
+    )
+    .ok();
+    assert!(!lab.read(SIDECAR).contains("reopen"));
+}

@@ -22,6 +22,11 @@ fn each_row_of_an_export_is_a_proposal() {
             "\"ID\",\"Team\",\"Title\",\"Description\"\n\"E-7\",\"E\",\"Fix the footer\",\"\"\n\"E-8\",\"E\",\"Add dark mode support\",\"\"",
             "E-8",
         ),
+        ("ID, Title, Description\n7, Fix the footer, x\n8, Add dark mode support, y\n", "8"),
+        (
+            r#"{"title":"Backlog","items":[{"Key":"S-7","Summary":"Fix the footer"},{"Key":"S-8","Summary":"Add dark mode support","Description":"x"}]}"#,
+            "S-8",
+        ),
         ("sep=;\nTITLE;Description;Issue ID\nFix, now;;7\nAdd dark mode support;;8\n;;\n", "8"),
         ("7\tOPEN\t\"Footer\tbug\t2026-01-01\n8\tOPEN\tAdd dark mode support\t\t2026-01-01\n", "8"),
         (

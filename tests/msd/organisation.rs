@@ -1,34 +1,18 @@
-//! Decisions across an organisation: imports, series, owners, checks, and the one evaluator.
+//! Decisions across an organisation: series, owners, and the one evaluator.
 
 use serde_json::{Value, json};
 
+use crate::checks::LAYERS;
 use crate::lab::{Lab, assert_says};
 
-const RECORD: &str = "'# No SOAP' '' 'Status: accepted' '' '## Decision' '' 'We speak JSON.'";
-const NO_SOAP: &str = "[[forbid]]\nid = 'no-soap'\npaths = ['src']\nadds = 'soap'\n";
-const IMPORT: &str =
-    "[[records.import]]\nname = 'org'\nfrom = '../org'\nfolder = 'ADR'\napplies_to = 'billing'\n";
+pub const RECORD: &str = "'# No SOAP' '' 'Status: accepted' '' '## Decision' '' 'We speak JSON.'";
+pub const NO_SOAP: &str = "[[forbid]]\nid = 'no-soap'\npaths = ['src']\nadds = 'soap'\n";
 
 /// With one accepted record that has this sidecar.
-fn lab(sidecar: &str) -> Lab {
+pub fn lab(sidecar: &str) -> Lab {
     let lab = Lab::new();
     lab.write("r/docs/adr/0001-no-soap.toml", sidecar);
     lab.then("r", &format!("put policy/msd.toml 'version = 1'; put docs/adr/0001-no-soap.md {RECORD}; put src/a $(seq 40); git add .; git commit -qm policy"))
-}
-
-fn importing() -> Lab {
-    let lab = Lab::new();
-    lab.write("org/ADR/0001-no-soap.toml", format!("owners = ['@acme/platform']\n{NO_SOAP}"));
-    lab.write("r/policy/msd.toml", IMPORT);
-    lab.sh(
-        "org",
-        &format!(
-            "git init -q; put ADR/0001-no-soap.md {RECORD}; put ADR/0002-theirs.md --- 'applies_to:' '  - search' --- '# Theirs'
-             put ADR/0003-all.md --- 'applies_to: [\"*\"]' --- '# For all' '' 'Status: superseded by 0002'; put ADR/run.sh; put policy/commands.toml 'verify = \"false\"'
-             git add .; git commit -qm records"
-        ),
-    );
-    lab.then("r", "git msd records import; git add .; git commit -qm import")
 }
 
 /// The exit codes of all that judge the work which `script` does, in the order of a day.
@@ -103,101 +87,6 @@ fn rules_say_what_they_cannot_read_or_match() {
 }
 
 #[test]
-fn records_in_a_submodule_are_never_passed_over() {
-    let lab = importing().then("r", "git -c protocol.file.allow=always submodule add -q ../org org; git rm -rq policy/imported; ci policy/msd.toml '[records]' 'decisions = [\"org/ADR\"]'");
-    lab.work("a", "ci src/a soap");
-    assert_says(
-        &lab.msd("r", "triage --range main..agent-a").refused(2, "unreadable")["message"],
-        "org/ADR is in a submodule",
-    );
-    lab.msd("r", "land a").refused(1, "breaks-rule");
-    lab.sh("r", "ci policy/msd.toml 'version = 1'");
-    lab.msd("r", "triage --accept-reopen --range HEAD~..HEAD").ok();
-}
-
-#[test]
-fn an_import_brings_the_records_that_apply_and_their_rules_bind() {
-    let lab = importing();
-    assert_eq!(
-        lab.sh("r", "ls policy/imported/org"),
-        "0001-no-soap.md\n0001-no-soap.toml\n0003-all.md\nmsd-import.json"
-    );
-    assert!(lab.read("r/policy/imported/org/msd-import.json").contains(&lab.rev("org", "HEAD")));
-    lab.sh("r", "git msd lint --strict; git msd records import --check; git msd records show org:1; rm -rf ../org");
-
-    lab.work("a", "ci src/a soap");
-    let refusal = lab.msd("r", "land a").refused(1, "breaks-rule");
-    assert_eq!(
-        (&refusal["rule"], &refusal["record"]),
-        (&json!("org:no-soap"), &json!("org:0001-no-soap"))
-    );
-    assert_says(&refusal["message"], "@acme/platform");
-    lab.guard("a", "rm policy/imported/org/0003-all.md").exits(2);
-
-    lab.write(
-        "r/policy/msd.toml",
-        format!("{IMPORT}[[waiver]]\nrule = 'org:no-soap'\npaths = ['src/a']\nreason = 'Old'"),
-    );
-    lab.sh("r", "git commit -qam waiver");
-    lab.msd("r", "triage --range HEAD~..HEAD").refused(1, "policy-weakened");
-    lab.msd("r", "land a").ok().finding("waived");
-}
-
-#[test]
-fn a_source_that_moves_on_and_a_copy_that_is_edited_are_told_of() {
-    let lab = importing().then("org", "ci unrelated");
-    lab.sh("r", "git msd records import --check; git msd records import; git diff --exit-code");
-
-    lab.sh("org", "git rm -q ADR/0003-all.md; swap ADR/0001-no-soap.toml s,src,src/api,; git commit -qam narrower");
-    lab.follow(&lab.msd("r", "records import --check").refused(1, "import-stale"));
-    assert!(!lab.has("r/policy/imported/org/0003-all.md"));
-    lab.sh("r", "git commit -qam import");
-    assert_says(
-        &lab.msd("r", "triage --range HEAD~..HEAD").refused(1, "policy-weakened")["message"],
-        "`org:no-soap`",
-    );
-
-    lab.sh("r", "swap policy/imported/org/0001-no-soap.md 's/$/\r/'; git msd lint; echo >> policy/imported/org/0001-no-soap.toml");
-    lab.follow(&lab.msd("r", "lint").refused(1, "import-edited"));
-    lab.msd("r", "lint").ok();
-}
-
-#[test]
-fn a_bad_source_changes_nothing_and_runs_nothing() {
-    let lab = importing().then("org", "ci ADR/0004-new.md '# New'");
-    let hostile = "git init -q ../evil; cd ../evil; b=$(echo '# X' | git hash-object -w --stdin); t=$(printf '100644 blob %s\\tx.md\\n' $b | git mktree)
-        for name in .. ADR; do t=$(printf '040000 tree %s\\t%s\\n' $t $name | git mktree); done; git update-ref HEAD $(git commit-tree -m x $t)";
-    lab.sh("r", hostile);
-    for (keys, code, cause) in [
-        ("from = '../absent'", "fetch-failed", "does not appear to be a git repository"),
-        ("from = '../org'\nrev = 'none'", "fetch-failed", "none"),
-        ("from = '../org'\nfolder = 'none'", "no-records", "no records in none"),
-        ("from = '../evil'\nfolder = 'ADR'", "bad-name", "no safe name"),
-        ("from = 'ext::touch ran'", "bad-policy", "`from`"),
-        ("from = '--upload-pack=touch ran'", "bad-policy", "`from`"),
-        ("from = '../org'\nrev = '--upload-pack=touch ran'", "bad-policy", "`rev`"),
-        ("from = '../org'\nfolder = '../..'", "bad-policy", "`folder`"),
-    ] {
-        lab.write(
-            "r/policy/msd.toml",
-            format!("{IMPORT}[[records.import]]\nname = 'second'\n{keys}"),
-        );
-        let run = lab.msd("r", "records import");
-        assert_says(&run.finding(code)["message"], cause);
-        assert_eq!(
-            (run.code > 0, lab.sh("r", "git status --short")),
-            (true, " M policy/msd.toml".into()),
-            "{keys}"
-        );
-    }
-
-    lab.write("r/policy/msd.toml", IMPORT.replace("'org'", "'../../out'"));
-    lab.msd("r", "records import").refused(2, "bad-policy");
-    lab.sh("r", "git checkout -q .; rm -r policy/imported/org; mkdir elsewhere; ln -s ../../elsewhere policy/imported/org");
-    lab.msd("r", "records import").refused(1, "exists");
-}
-
-#[test]
 fn each_folder_of_a_glob_is_a_series_of_its_own() {
     let lab = Lab::new().then(
         "r",
@@ -226,69 +115,6 @@ fn owners_get_lines_for_codeowners_and_an_old_decision_is_due() {
         &lab.msd("r", "triage --range HEAD~..HEAD").refused(1, "policy-weakened")["message"],
         "drops the owners",
     );
-}
-
-const LAYERS: &str = "[[require]]\nid = 'layers'\npaths = ['src']\ncheck = 'layers'";
-
-fn checking(commands: &str) -> Lab {
-    let lab = lab(LAYERS);
-    lab.write("r/policy/commands.toml", commands);
-    lab.then("r", "git add .; git commit -qm commands")
-}
-
-#[test]
-fn a_check_runs_in_the_gate_for_the_work_that_touches_its_paths() {
-    let lab = checking("[checks]\nlayers = 'echo >> $HOME.runs; ! grep -r upward src'");
-    for (name, script) in [("docs", "ci guide"), ("bad", "ci src/b upward"), ("good", "ci src/c")] {
-        lab.work(name, &format!("{script}; git msd report done"));
-    }
-    lab.msd("r", "land docs").ok();
-    lab.follow(&lab.msd("r", "land good").refused(1, "untrusted-commands"));
-    assert_eq!(lab.count("home.runs"), 0);
-
-    let refusal = lab.msd("r", "land --ready --batch").refused(1, "breaks-rule");
-    assert_eq!(
-        (&refusal["worktree"], &refusal["record"], lab.has("r/src/c")),
-        (&json!("bad"), &json!("0001-no-soap"), true)
-    );
-    assert!(lab.sh("bad", "git msd brief").contains("src/b:upward"));
-
-    lab.msd("r", "land bad --accept breaks-rule").ok().finding("breaks-rule");
-    lab.work("later", "ci src/d");
-    assert_says(
-        &lab.msd("r", "land later").refused(1, "breaks-rule")["message"],
-        "fails by itself",
-    );
-}
-
-#[test]
-fn triage_runs_a_check_only_when_asked_and_by_the_bases_commands() {
-    let lab = checking("[checks]\nlayers = '! grep -r upward src'");
-    lab.sh("r", "git switch -qc pr; ci src/b upward; ci policy/commands.toml '[checks]' 'layers = \"true\"'");
-    lab.msd("r", "triage --accept-reopen --range main..pr").ok().finding("check-not-run");
-    for branch in ["pr", "main"] {
-        lab.sh("r", &format!("git switch -q {branch}"));
-        assert_eq!(
-            lab.msd("r", "triage --accept-reopen --run-checks --range main..pr")
-                .refused(1, "conflict")["rule"],
-            "layers"
-        );
-    }
-    lab.msd("r", "triage --tree --run-checks").ok().lacks("check-not-run");
-}
-
-#[test]
-fn a_check_that_is_undefined_or_times_out_is_no_pass() {
-    for (commands, code) in [
-        ("verify = 'true'", "check-not-run"),
-        ("timeout = '1s'\n[checks]\nlayers = 'test ! -e src/b || sleep 60'", "breaks-rule"),
-    ] {
-        let lab = checking(commands).then("r", "git msd trust");
-        lab.work("a", "ci src/b");
-        lab.msd("r", "land a").refused(1, code);
-        lab.msd("r", "triage --run-checks --range main..agent-a").exits(1);
-    }
-    checking("").msd("r", "lint").refused(1, "check-not-run");
 }
 
 #[test]
@@ -385,31 +211,8 @@ fn a_breach_does_not_get_in_by_a_move_on_either_side() {
     assert_eq!(verdicts(&lab, "put src/old json; put src/new soap"), [1; 5]);
 }
 
-fn waiver(terms: &str) -> String {
+pub fn waiver(terms: &str) -> String {
     format!("[[waiver]]\nrule = 'no-soap'\nreason = 'old'\nuntil = 2999-01-01\n{terms}\n")
-}
-
-#[test]
-fn a_waiver_that_comes_to_excuse_more_is_a_loosening() {
-    let lab = lab(&format!("{NO_SOAP}{}", waiver("paths = ['src', '!src/pay']")));
-    lab.sh("r", "sed -i \"s/, '!src.pay'//\" docs/adr/*.toml; git commit -qam wider");
-    lab.msd("r", "triage --range HEAD~..HEAD").finding("policy-weakened");
-
-    let lab = self::lab(NO_SOAP);
-    lab.write("r/docs/adr/0002-old.toml", waiver(""));
-    lab.sh(
-        "r",
-        "put docs/adr/0002-old.md '# Old' '' 'Status: deprecated'; git add .; git commit -qm old",
-    );
-    lab.sh("r", "cat docs/adr/0002-old.toml >> policy/msd.toml; git commit -qam revived");
-    lab.msd("r", "triage --range HEAD~..HEAD").finding("policy-weakened");
-
-    let lab = importing();
-    lab.write("r/docs/adr/0001-own.toml", NO_SOAP.replace("no-soap", "own"));
-    lab.write("r/policy/msd.toml", format!("{IMPORT}{}", waiver("").replace("'no-", "'org:no-")));
-    lab.sh("r", &format!("put docs/adr/0001-own.md {RECORD}; git add .; git commit -qm own"));
-    lab.sh("r", "git rm -q docs/adr/0001-own.toml; git commit -qm drop");
-    lab.msd("r", "triage --range HEAD~..HEAD").finding("policy-weakened");
 }
 
 #[test]
@@ -425,4 +228,53 @@ fn a_check_that_arrives_holds_for_the_work_that_began_before_it() {
     assert_eq!(run.refused(1, "breaks-rule")["worktree"], "bad");
     lab.msd("r", "triage --run-checks --range main..agent-good").ok();
     lab.msd("r", "triage --run-checks --range main..agent-bad").refused(1, "conflict");
+}
+
+#[test]
+fn what_breaks_a_rule_only_once_merged_is_refused_by_all() {
+    let contains = "[[require]]\nid = 'kept'\npaths = ['src/{a,main.rs}']\ncontains = '.'\n";
+    for (sidecar, on_main, work) in [
+        (NO_SOAP, "git mv src/a a", "git mv src/main.rs main.rs"),
+        (NO_SOAP, "echo soap >>notes", "git mv notes src/notes"),
+        (contains, "git rm -q src/a", "git rm -q src/main.rs"),
+    ] {
+        let lab = lab(sidecar).then(
+            "r",
+            "ci notes $(seq 30); git init -q --bare ../origin; git remote add origin ../origin",
+        );
+        lab.work("a", &format!("{work}; git commit -qm work"));
+        lab.sh("r", &format!("{on_main}; git commit -qam main; git push -qu origin main"));
+
+        lab.msd("a", "triage --worktree").exits(1);
+        lab.msd("r", "triage --range main..agent-a").exits(1);
+        lab.msd("r", "publish a").refused(1, "breaks-rule");
+        lab.msd("r", "land a").refused(1, "breaks-rule");
+        assert!(lab.msd("r", "land a --accept breaks-rule").ok().has("breaks-rule"), "{work}");
+    }
+}
+
+#[test]
+fn a_file_that_is_too_large_hides_no_other_breach_and_binds_only_as_its_rule_does() {
+    let frozen = "[[forbid]]\nid = 'frozen'\npaths = ['README.md']\n";
+    let lab = lab(&format!("{NO_SOAP}severity = 'warning'\n{frozen}"));
+    lab.work("a", "yes line | head -c 17000000 >src/big; git add .; git commit -qm big");
+    assert!(lab.msd("a", "triage --tree").ok().has("unreadable"));
+    assert!(lab.msd("r", "land a --dry-run").ok().has("unreadable"));
+
+    lab.sh("a", "ci README.md edited");
+    assert_eq!(lab.msd("r", "land a").refused(1, "breaks-rule")["rule"], "frozen");
+}
+
+#[test]
+fn the_hook_lets_a_worker_take_a_breach_back() {
+    let lab = lab("[[forbid]]\nid = 'frozen'\npaths = ['src']\non = ['modify', 'delete']\n");
+    lab.work("a", "ci src/a edited; ci src/new; git checkout -q main -- src/a; put src/new mended; git add .; git-msd hook pre-commit");
+    assert_eq!(lab.try_sh("a", "put src/a again; git add .; git-msd hook pre-commit").code, 1);
+}
+
+#[test]
+fn a_revert_that_breaks_a_rule_says_so() {
+    let lab = lab("[[forbid]]\nid = 'frozen'\npaths = ['src']\non = ['delete']\n");
+    lab.work("a", "ci src/new").sh("r", "git msd land a");
+    assert_eq!(lab.msd("r", "revert a").ok().finding("breaks-rule")["rule"], "frozen");
 }

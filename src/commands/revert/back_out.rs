@@ -8,6 +8,7 @@ use crate::git::{Merged, Oid, Repo, Scope};
 use crate::landing::gate::{Access, Gate, TrialResult};
 use crate::landing::message;
 use crate::policy::Deliver;
+use crate::rules::{Range, RuleCheck};
 use crate::steps::{BranchMove, Done, DoneKind, Effects, NewCommit, detail};
 use crate::store::{Event, EventKind};
 use crate::transaction::Transaction;
@@ -42,13 +43,19 @@ pub fn run<'g>(
         )?)?;
     }
 
+    // Going back is the owner's way out of trouble, which no rule should bar.
+    let policy = session.policy_on(Some(target))?;
+    let check = RuleCheck::new(&policy, session.environment.today())?;
+    let breaches = check.merge_hits(&Range::of_merge(repo, tip, tree)?, &[])?;
+    transaction.remark(breaches.into_iter().map(|hit| hit.into_objection().into_warning()));
+
     let access = gate.access(target)?;
     transaction.remark(access.warning());
     let done = |result| Done {
         commit: result,
         ..Done::to(worktree, DoneKind::Reverted { target: target.clone(), result })
     };
-    if session.policy_on(Some(target))?.worktrees.deliver == Deliver::Publish {
+    if policy.worktrees.deliver == Deliver::Publish {
         let message = format!("{target} changes only by a pull request here");
         let hint = hint!(
             "revert it on the forge and pull; `{}` then gives its worker the work back",

@@ -63,11 +63,9 @@ impl Checks<'_> {
                 hits.push(Hit::remark(check.undefined()));
                 continue;
             };
-            match ProjectCommand::new(repo, self.policy, Phase::Check, line)?.run(
-                self.session,
-                root,
-                &variables,
-            ) {
+            let command = ProjectCommand::new(repo, self.policy, Phase::Check, line)?;
+            hits.extend(command.hidden_failure().map(Hit::remark));
+            match command.run(self.session, root, &variables) {
                 Err(cause) if cause.is_refusal() => hits.push(check.failed(&cause)),
                 ending => ending?,
             }

@@ -42,6 +42,9 @@ pub fn due(
 ) -> Result<(Vec<Check>, Vec<Finding>)> {
     let repo = &session.repo;
     let policy = session.policy_on(Some(target))?;
+    if !has_any(&policy)? {
+        return Ok(Default::default());
+    }
     let changes = repo.changes(Some(repo.require_tip(target)?), commit)?;
     let paths: Vec<_> = changes.iter().map(|change| &change.path).collect();
 

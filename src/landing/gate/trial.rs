@@ -53,7 +53,8 @@ impl<'g> Trial<'g> {
 
     /// Verifies `commit`, which holds the work of these worktrees, or with none is the target's own.
     pub fn run(&self, worktrees: &[&Worktree], commit: Oid) -> Result<TrialResult> {
-        let (checks, warnings) = self.due_checks(commit)?;
+        let (checks, mut warnings) = self.due_checks(commit)?;
+        warnings.extend(checks.iter().filter_map(|check| check.command.hidden_failure()));
         if self.recipe.verify.is_none() && checks.is_empty() {
             return Ok(TrialResult::Passed(warnings));
         }
@@ -61,6 +62,11 @@ impl<'g> Trial<'g> {
             TrialResult::Passed(more) => TrialResult::Passed([warnings, more].concat()),
             failed => failed,
         })
+    }
+
+    /// Whether each check that `commit` calls for is defined and trusted.
+    pub fn can_run(&self, commit: Oid) -> bool {
+        self.due_checks(commit).is_ok()
     }
 
     pub(super) fn due_checks(&self, commit: Oid) -> Result<(Vec<Check>, Vec<Finding>)> {

@@ -68,7 +68,13 @@ impl Workspace<'_> {
         if let Some(verify) = &self.recipe.verify {
             self.run_to_its_end(verify, Phase::Verify, &variables)??;
         }
+        let mut changed = changed_files(&edits, &self.edits()?);
+
         for Check { due, command } in self.checks {
+            // A formatter may have mended what the check is there to find.
+            if self.edits()? != edits {
+                self.prepare(commit)?;
+            }
             let Err(cause) = self.run_to_its_end(command, Phase::Check, &variables)? else {
                 continue;
             };
@@ -79,7 +85,10 @@ impl Workspace<'_> {
             warnings.push(breach.into_warning());
         }
 
-        warnings.extend(changed_files(&edits, &self.edits()?));
+        if changed.is_none() && !self.checks.is_empty() {
+            changed = changed_files(&edits, &self.edits()?);
+        }
+        warnings.extend(changed);
         warnings.extend(settings.changes(repo)?);
         Ok(warnings)
     }

@@ -15,6 +15,8 @@ pub struct Additions {
     last_comments: String,
     /// How many tables earlier runs have added.
     earlier_marks: usize,
+    /// That of the last table that was added. Each goes below all that were there.
+    position: isize,
     /// How many items have been added under each key.
     pub counts: BTreeMap<&'static str, usize>,
 }
@@ -36,7 +38,8 @@ impl Additions {
         let last_comments = document.trailing().as_str().unwrap_or_default().to_owned();
         document.set_trailing("");
         let earlier_marks = sidecar.matches(MARK).count();
-        Ok(Self { document, last_comments, earlier_marks, counts: BTreeMap::new() })
+        let position = sidecar.lines().count().try_into()?;
+        Ok(Self { document, last_comments, earlier_marks, position, counts: BTreeMap::new() })
     }
 
     pub fn text(&self) -> String {
@@ -82,7 +85,12 @@ impl Additions {
 
     /// Adds a table to a list of them.
     pub fn table_to(&mut self, key: &'static str, table: &toml::Value) -> Result<()> {
-        push(self.document.entry(key).or_insert(ArrayOfTables::new().into()), table)?;
+        self.position += 1;
+        push(
+            self.document.entry(key).or_insert(ArrayOfTables::new().into()),
+            table,
+            self.position,
+        )?;
         *self.counts.entry(key).or_default() += 1;
         Ok(())
     }
@@ -91,6 +99,9 @@ impl Additions {
     pub fn criteria(&mut self, criteria: &[toml::Value], need: Option<&str>) -> Result<()> {
         let mut implicit = Table::new();
         implicit.set_implicit(true);
+        implicit.decor_mut().set_prefix(MARK);
+        self.position += 1;
+        implicit.set_position(Some(self.position));
         let reopen = self.document.entry("reopen").or_insert(implicit.into());
         let list = if reopen.is_inline_table() {
             Array::new().into()
@@ -103,13 +114,16 @@ impl Additions {
             reopen.entry("need").or_insert(need.into());
         }
         let list = reopen.entry("criteria").or_insert(list);
-        criteria.iter().try_for_each(|criterion| push(list, criterion))?;
+        for criterion in criteria {
+            self.position += 1;
+            push(list, criterion, self.position)?;
+        }
         self.counts.insert("reopen", criteria.len());
         Ok(())
     }
 }
 
-fn push(list: &mut Item, table: &toml::Value) -> Result<()> {
+fn push(list: &mut Item, table: &toml::Value, position: isize) -> Result<()> {
     let written: DocumentMut = table.as_table().context("it is no table")?.to_string().parse()?;
     let mut new = Table::from_iter(written.iter().map(|(key, item)| (key, item.clone())));
 
@@ -121,6 +135,7 @@ fn push(list: &mut Item, table: &toml::Value) -> Result<()> {
     match list {
         Item::ArrayOfTables(tables) => {
             new.decor_mut().set_prefix(MARK);
+            new.set_position(Some(position));
             tables.push(new);
         }
         other => other.as_array_mut().context("it is no list")?.push(new.into_inline_table()),

@@ -151,22 +151,27 @@ fn is_telling(subject: Subject<'_>, alias: &str) -> bool {
         .is_ok_and(vetting::is_breach)
 }
 
-/// A carve-out overrides the sidecar's aliases, and a criterion softens its rules. Against those
-/// that are there already, they need a part of the record that gives them.
+/// A criterion softens the rules that are there already, and that is for a person to do. A carve-out
+/// overrides only aliases, and needs a part of the record that gives it.
 fn drop_groundless_terms(
     subject: Subject<'_>,
     answer: &mut Answer,
     written: &(Sidecar, Vec<Rule>),
 ) {
     let (sidecar, rules) = written;
-    for (key, part, would_loosen) in [
-        ("carve_out", Part::CarveOut, !sidecar.aliases.is_empty() && sidecar.carve_out.is_empty()),
-        ("reopen", Part::Reopen, !rules.is_empty() && sidecar.reopen.criteria.is_empty()),
-    ] {
-        let has_ground = subject.record.parts(part).next().is_some();
-        if would_loosen && !has_ground && answer.table.remove(key).is_some() {
-            answer.dropped.push(format!("`{key}`, since the record has no section for it"));
-        }
+    let has_ground = subject.record.parts(Part::CarveOut).next().is_some();
+    if !sidecar.aliases.is_empty()
+        && sidecar.carve_out.is_empty()
+        && !has_ground
+        && answer.table.remove("carve_out").is_some()
+    {
+        answer.dropped.push("`carve_out`, since the record has no section for it".into());
+    }
+    if !rules.is_empty()
+        && sidecar.reopen.criteria.is_empty()
+        && answer.table.remove("reopen").is_some()
+    {
+        answer.dropped.push("`reopen`, since it would soften a rule that is there".into());
     }
 }
 

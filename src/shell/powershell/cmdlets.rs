@@ -10,6 +10,8 @@ enum Kind {
     OnFirst(&'static str),
     /// Like this one, given no path.
     Is(&'static str),
+    /// A file, or with `-ItemType Directory` a folder.
+    Creates,
     Deletes,
     /// Like `mv` or `cp`.
     Transfers(&'static str),
@@ -23,7 +25,9 @@ const CMDLETS: &[(&str, Kind)] = &[
     ("push-location pushd", Kind::OnFirst("pushd")),
     ("pop-location popd", Kind::Is("popd")),
     ("cd..", Kind::Is("cd ..")),
-    ("set-content sc add-content ac clear-content clc out-file tee-object tee new-item ni export-csv", Kind::OnFirst("touch")),
+    ("set-content sc add-content ac clear-content clc out-file tee-object tee export-csv", Kind::OnFirst("touch")),
+    ("new-item ni", Kind::Creates),
+    ("write-host write-output write-error write-warning write-verbose get-help get-command", Kind::Is("true")),
     ("rename-item rni ren rename", Kind::OnFirst("rm")),
     ("remove-item ri rm del erase rd rmdir", Kind::Deletes),
     ("move-item mi mv move", Kind::Transfers("mv")),
@@ -104,8 +108,12 @@ impl<'t> Arguments<'t> {
 fn source_of(piped: &[Token]) -> String {
     let names_itself = piped.first().is_some_and(|first| first.bare().is_none());
     let source = Arguments::of(&Vec::from_iter(piped.iter().skip(usize::from(!names_itself))));
-    let is_pattern = source.operands.first().is_none_or(|list| list[0].is("*") || list[0].is("."));
+    let is_pattern = source.operands.first().is_none_or(|list| list[0].is("*") || is_here(list[0]));
     if is_pattern { SOME_FILES.into() } else { source.first() }
+}
+
+fn is_here(word: &Token) -> bool {
+    [".", "./", "\"${PWD}\"", "\"$(pwd)\""].contains(&word.as_posix().as_str())
 }
 
 /// `/s` of `cmd`, or `-Confirm:$false`.
@@ -135,6 +143,13 @@ pub fn command(
         Kind::OnFirst(program) => format!("{program} {}", arguments.first()),
         Kind::Is(line) => line.to_owned(),
         Kind::Deletes if paths.is_empty() => format!("rm -r -- {}", source_of(piped)),
+        Kind::Creates if words.iter().any(|word| word.is("directory")) => {
+            format!("mkdir -p {}", arguments.first())
+        }
+        Kind::Creates => format!("touch {}", arguments.first()),
+        Kind::Deletes if arguments.is_narrowed && paths.iter().all(|path| is_here(path)) => {
+            format!("rm -r -- {SOME_FILES}")
+        }
         Kind::Deletes if arguments.is_narrowed => {
             format!("rm -r -- {}", joined(paths).replace('*', "…"))
         }
@@ -146,6 +161,9 @@ pub fn command(
         Kind::Evaluates => {
             match paths.first().copied().or(piped.first().filter(|_| piped.len() == 1)) {
                 Some(code) if let Some(code) = code.text() => translate(code)?,
+                None if !piped.is_empty() => {
+                    format!("eval \"$({})\"", joined(&Vec::from_iter(piped)))
+                }
                 code => format!("eval {}", code.map_or(UNKNOWN.into(), Token::as_posix)),
             }
         }

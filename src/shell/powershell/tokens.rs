@@ -126,6 +126,9 @@ impl Token {
 pub fn value_of(words: &[&Token]) -> String {
     let posix = |words: &[&Token]| Vec::from_iter(words.iter().map(|word| word.as_posix()));
     match words {
+        [value, call @ ..] if is_trimmed(value, call) => {
+            Token::Word { pieces: value.pieces()[..1].to_vec(), is_quoted: false }.as_posix()
+        }
         [only] if only.is("get-location") || only.is("pwd") => "\"$(pwd)\"".into(),
         [only] if only.bare().is_none() => only.as_posix(),
         [first, parts @ ..] if first.is("join-path") || first.is("resolve-path") => {
@@ -137,6 +140,12 @@ pub fn value_of(words: &[&Token]) -> String {
         }
         _ => UNKNOWN.into(),
     }
+}
+
+/// Whether it is `(…).Trim()` or `(…).Path`, which name the same folder as `(…)`.
+fn is_trimmed(word: &Token, rest: &[&Token]) -> bool {
+    let [Piece::Output(_), Piece::Text(member), ..] = word.pieces() else { return false };
+    rest.is_empty() && [".trim", ".path"].iter().any(|known| member.eq_ignore_ascii_case(known))
 }
 
 pub fn read(script: &str) -> Result<Vec<Statement>> {
@@ -294,9 +303,13 @@ fn is_named_value(text: &str) -> bool {
     name.is_some_and(|name| name.len() < 20 && name.chars().all(char::is_alphabetic))
 }
 
-/// Its name knows no letter case, and `env:` makes no difference to what the line does.
+/// Its name knows no letter case. Those of the environment get capitals, and the script's own small
+/// letters, so that `$skip` is not taken for `SKIP`.
 fn variable(name: &str) -> Piece {
-    let name = name.rsplit(':').next().unwrap_or_default().to_ascii_uppercase();
+    let name = name.to_ascii_uppercase();
+    let is_own = !name.starts_with("ENV:") && !["PWD", "HOME", "NULL"].contains(&name.as_str());
+    let name = name.rsplit(':').next().unwrap_or_default();
+    let name = if is_own { name.to_ascii_lowercase() } else { name.to_owned() };
     let is_plain = name.starts_with(|first: char| first.is_ascii_alphabetic())
         && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
     Piece::Variable(if is_plain { name } else { "UNKNOWN".into() })

@@ -27,6 +27,13 @@ struct Issue {
     description: Option<String>,
     #[serde(alias = "LABELS", alias = "Labels")]
     labels: Option<Value>,
+    /// These three are the columns of an export that has been turned into JSON.
+    #[serde(alias = "KEY", alias = "Key", alias = "Issue key")]
+    key: Option<Box<RawValue>>,
+    #[serde(alias = "SUMMARY", alias = "Summary")]
+    summary: Option<Value>,
+    #[serde(alias = "NAME", alias = "Name")]
+    name: Option<Value>,
     url: Option<String>,
     html_url: Option<String>,
     web_url: Option<String>,
@@ -44,7 +51,8 @@ struct Issue {
 struct Page<'t> {
     #[serde(borrow)]
     items: Vec<&'t RawValue>,
-    title: Option<&'t RawValue>,
+    #[serde(alias = "description")]
+    body: Option<&'t RawValue>,
 }
 
 /// The proposals in a file's text. One that is bad is an error of its own, beside the others.
@@ -187,8 +195,11 @@ fn from_values(name: &str, text: &str, values: &[&RawValue]) -> Vec<Result<Propo
 }
 
 fn items_of(value: &RawValue) -> Vec<&RawValue> {
-    let page =
-        || serde_json::from_str::<Page<'_>>(value.get()).ok().filter(|page| page.title.is_none());
+    // A proposal may have a list of its own under that key.
+    let is_list = |page: &Page<'_>| {
+        page.body.is_none() && page.items.iter().all(|item| item.get().starts_with('{'))
+    };
+    let page = || serde_json::from_str::<Page<'_>>(value.get()).ok().filter(is_list);
     serde_json::from_str(value.get())
         .ok()
         .or_else(|| Some(page()?.items))
@@ -207,7 +218,9 @@ fn from_json(json: &str, source: Source) -> Result<Proposal> {
         )
     })?;
 
-    let issue = event.into_subject();
+    let mut issue = event.into_subject();
+    let mut others = issue.summary.iter().chain(&issue.name).filter_map(Value::as_str);
+    issue.title = issue.title.or(others.next().map(String::from));
     let body = issue
         .body
         .filter(|body| !body.is_empty() || issue.description.is_none())
@@ -216,7 +229,7 @@ fn from_json(json: &str, source: Source) -> Result<Proposal> {
         return Err(bad("this object has no `title`, `body` or `description`".into(), source));
     }
 
-    let id = issue.number.or(issue.iid).or(issue.id);
+    let id = issue.number.or(issue.iid).or(issue.id).or(issue.key);
     let id = id.map(|id| serde_json::from_str(id.get()).unwrap_or_else(|_| id.get().to_owned()));
     let body = body.unwrap_or_default().replace("\r\n", "\n").replace('\r', "\n");
     let proposal =

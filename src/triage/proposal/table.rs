@@ -59,8 +59,13 @@ pub fn proposals(name: &str, text: &str, is_named_so: bool) -> Option<Vec<Result
     let is_known =
         |name: &&String| [TITLES, BODIES, IDS, ADDRESSES, LABELS].concat().contains(&name.as_str());
     let is_bare = header.cells.iter().all(|cell| delimiter == b'\t' || !cell.starts_with(' '));
-    let is_table = is_bare && names.iter().filter(is_known).count() >= 2
-        || is_bare && is_even && names.len() >= 3 && rows.len() >= 2;
+    let known = names.iter().filter(is_known).count();
+    let is_grid = is_even && names.len() >= 2 && rows.len() >= 2;
+    // Prose has spaces after its commas too, so such a header must leave less doubt.
+    let is_table = match is_bare {
+        true => known >= 2 || is_grid && (names.len() >= 3 || column(TITLES).is_some()),
+        false => known >= 2 && known == names.len() || known >= 3 && is_grid,
+    };
     if !is_table && !is_named_so {
         return None;
     }
