@@ -25,7 +25,7 @@ pub struct Flags {
     /// Say what would happen, and change nothing
     #[arg(long)]
     dry_run: bool,
-    /// How long to queue behind another owner's command [default: 600, and no limit for the gate]
+    /// How long to wait for another owner's command [default: 600, and no limit for the gate]
     #[arg(long, value_name = "SECONDS")]
     wait: Option<u64>,
 }

@@ -6,7 +6,7 @@ use super::due::{self, Due};
 use super::gate::Gate;
 use super::merge::{Destination, Extent, Merge};
 use super::{Override, Request, Selection, objections, remember, selection, turn};
-use crate::finding::{Code, Finding, Result, refuse_on_error};
+use crate::finding::{Code, Finding, Result, hint, refuse_on_error};
 use crate::git::{Branch, Checkout, Dirt, Oid, Repo, Scope};
 use crate::session::Session;
 use crate::steps::{Done, DoneKind, Effects, Method, detail};
@@ -120,6 +120,13 @@ impl<'a> Admitter<'a> {
         let land = judged.land_command(&worktree);
         let objections = objections::all(session, &worktree, &judged, &land, &self.request.accept)?;
         let warnings = refuse_on_error(objections.into_iter().chain(waiting))?;
+        // Only an owner who names it can overrule the review of work that it carries.
+        if !selection.is_named()
+            && let Some(returned) = warnings.iter().find(|warning| warning.code == Code::Returned)
+        {
+            let hint = hint!("`{}` lands it all the same", land).to_string();
+            return Ok(Admission::PassedOver(Some(returned.clone().hint(hint))));
+        }
         if judged.work.state != State::Unlanded {
             return Ok(Admission::Landed(Box::new((worktree, judged)), warnings));
         }

@@ -64,6 +64,7 @@ fn project() -> Lab {
 #[test]
 fn the_readmes_examples_run() {
     let lab = Lab::new();
+    lab.write("r/policy/commands.toml", "verify = 'grep -q done *.txt'");
     run_examples(&lab, "r", "README.md");
     assert!(lab.has("r/api.txt") && lab.has("r/guide.txt"));
 }

@@ -83,6 +83,8 @@ fn what_looks_like_a_list_and_cannot_be_read_is_refused_at_its_line() {
 
     for prose in [
         "Title, body, and more\nare wrong, slow, and ugly\nhere, there, everywhere",
+        "The import fails on this\n\n```json\n[{\"id\":1,\"title\":\"x\"}]\n```",
+        "<?xml version=\"1.0\"?> is dropped by the exporter",
         "Name the export\n\n```json\n{\"title\": \"x\"}\n```",
     ] {
         assert_eq!(

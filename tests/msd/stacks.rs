@@ -129,3 +129,13 @@ fn the_top_of_a_published_stack_follows_its_rebased_middle() {
     );
     assert_eq!(lab.msd("r", "queue").ok().json()["published"], json!(["c", "e"]));
 }
+
+#[test]
+fn work_that_was_sent_back_does_not_land_unattended_as_anothers_base() {
+    let lab = lab();
+    lab.work("p", "ci p");
+    task(&lab, "c", "--base agent-p --into main", "ci c; done_");
+    lab.sh("r", "git msd review p --changes Insecure");
+    assert_says(&lab.msd("r", "queue c").refused(1, "returned")["message"], "Insecure");
+    assert!(lab.msd("r", "land c").ok().has("returned"));
+}

@@ -144,7 +144,7 @@ fn unreadable_list(text: &str) -> Option<(usize, &'static str)> {
         .filter(|(_, line)| !line.trim().is_empty() && !is_fence(line))
         .collect();
     let &(number, first) = lines.first()?;
-    if first.starts_with("<?xml") || first.starts_with("<rss") {
+    if (first.starts_with("<?xml") || first.starts_with("<rss")) && text.trim_end().ends_with('>') {
         return Some((number, "is XML"));
     }
     if lines.len() > 3 && lines.iter().all(|(_, line)| line.trim_start().starts_with('|')) {
@@ -156,8 +156,10 @@ fn unreadable_list(text: &str) -> Option<(usize, &'static str)> {
         .take(LONGEST_BANNER + 1)
         .position(|(_, line)| line.starts_with(['{', '[']) && !line.starts_with("[["))?;
     let rest: Vec<_> = lines[start..].iter().map(|(_, line)| *line).collect();
-    let is_quoted_object = rest[0].starts_with('{') && text.lines().any(is_fence);
-    (start > 0 && !is_quoted_object && is_issues(&rest.join("\n")))
+    // A bug report may quote one.
+    let is_single = rest[0].starts_with('{') || text.matches("\"title\"").count() == 1;
+    let is_quoted = is_single && text.lines().any(is_fence);
+    (start > 0 && !is_quoted && is_issues(&rest.join("\n")))
         .then_some((lines[start].0, "has other text above its JSON"))
 }
 
