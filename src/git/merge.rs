@@ -54,7 +54,11 @@ impl Repo {
         if self.commit(base)?.tree == self.commit(ours)?.tree {
             return Ok(Merged::Tree(self.commit(theirs)?.tree));
         }
-        let (ours, theirs) = self.forked_at(base, ours, theirs)?;
+        let (ours, theirs) = if !self.is_near(base, ours)? && self.contains(theirs, base)? {
+            (self.write_private_commit(self.commit(ours)?.tree, &[base], "Ours")?, theirs)
+        } else {
+            self.forked_at(base, ours, theirs)?
+        };
         self.merge_trees(checkout, ours, theirs)
     }
 
@@ -67,6 +71,20 @@ impl Repo {
         let ours = self.write_private_commit(self.commit(ours)?.tree, &[base], "Ours")?;
         let theirs = self.write_private_commit(self.commit(theirs)?.tree, &[base], "Theirs")?;
         Ok((ours, theirs))
+    }
+
+    /// Whether git would find `base` from `tip` sooner than it would write another commit. In a long
+    /// batch, each merge would otherwise read all the merges before it.
+    fn is_near(&self, base: Oid, mut tip: Oid) -> Result<bool> {
+        const STEPS: usize = 40;
+        for _ in 0..STEPS {
+            let commit = self.commit(tip)?;
+            match commit.parents.first() {
+                Some(&first) if tip != base && !commit.parents.contains(&base) => tip = first,
+                _ => return Ok(true),
+            }
+        }
+        Ok(false)
     }
 
     /// Merges two commits as `git merge` would in `checkout`, whose attributes and merge drivers

@@ -322,3 +322,14 @@ fn a_rejecting_hook_edits_nobodys_checkout() {
     is_refused(&lab, "rejected");
     assert_eq!(lab.sh(".", "ls -A; cat w/work"), "r\nw\nwork");
 }
+
+#[test]
+fn work_from_far_behind_merges_as_git_would() {
+    let lab = Lab::new().then("r", "ci f $(seq 9)");
+    lab.work("a", "swap f s/9/nine/; git commit -qam Nine");
+    lab.sh("r", "git mv f g; swap g s/1/one/; git commit -qam Move; for n in $(seq 45); do git commit -qm $n --allow-empty; done");
+    let expected = lab.sh("r", "git merge-tree --write-tree main agent-a");
+    lab.msd("r", "land a").ok();
+    assert_eq!(lab.rev("r", "main^{tree}"), expected);
+    assert_eq!(lab.rev("r", "main^2"), lab.rev("a", "HEAD"));
+}
