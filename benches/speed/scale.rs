@@ -42,6 +42,16 @@ pub fn measure(folder: &Path) {
         let [mut large, mut small] = logs.each_ref().map(|primary| Job::of(msd(primary, command)));
         compare(&format!("`{command}`, 100,000 events against 100"), 30, &mut large, &mut small);
     }
+    let [mut large, mut small] = logs.each_ref().map(|primary| news(primary));
+    compare("`log --after`, 100,000 events against 100", 30, &mut large, &mut small);
+}
+
+/// As an orchestrator asks what is new.
+fn news(primary: &Path) -> Job<'static> {
+    let output = msd(primary, "log --format json").output().unwrap();
+    let log: serde_json::Value = serde_json::from_slice(&output.stdout).unwrap();
+    let cursor = log["cursor"].as_str().unwrap();
+    Job::of(msd(primary, &format!("log --format json --after {cursor}")))
 }
 
 fn new_project(folder: &Path) -> PathBuf {

@@ -14,6 +14,8 @@ use crate::git::TreeEntry;
 /// How much to ask for.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Scope {
+    /// Only edits.
+    Tracked,
     /// Edits, and untracked folders as one entry each.
     Quick,
     /// Each untracked file on its own.
@@ -64,6 +66,7 @@ impl Repo {
         paths: &[RepoPath],
     ) -> Result<Dirt> {
         let options: &[_] = match scope {
+            Scope::Tracked => &["--untracked-files=no"],
             Scope::Quick => &["--untracked-files=normal"],
             Scope::EachFile => &["--untracked-files=all"],
             Scope::Everything => &["--untracked-files=all", "--ignored=matching"],

@@ -14,6 +14,9 @@ use crate::store::{Landing, Mark};
 use crate::transaction::Transaction;
 use crate::worktree::{Judgement, Planned, State, Worktree, obstacles, problems, returns, state};
 
+/// git is asked about so many paths by name, and else about the whole checkout.
+const FEW_PATHS: usize = 50;
+
 /// What is to become of a selected worktree.
 pub enum Admission {
     /// With what to say of it, unless it is plainly not meant.
@@ -186,14 +189,6 @@ impl<'a> Admitter<'a> {
     /// Refuses if the target's checkout has something of its own where the merge would change it.
     fn require_room(&mut self, holder: &Checkout, merge: &Merge, method: Method) -> Result<()> {
         let repo = &self.session.repo;
-        let known = self.dirt.take().filter(|(checkout, _)| checkout == holder);
-        let (_, dirt) = self.dirt.insert(match known {
-            Some(known) => known,
-            None => (holder.clone(), repo.dirt(holder, Scope::Quick)?),
-        });
-        if matches!(method, Method::Merge | Method::Squash) {
-            refuse_on_error(problems::staged(holder, dirt))?;
-        }
 
         // Its files are those of the real tip, whatever the landings before this one will do.
         let Judgement { target, target_tip, .. } = &merge.judged;
@@ -203,7 +198,26 @@ impl<'a> Admitter<'a> {
         let mut changes = repo.tree_changes(Some(on_disk), merge.tree)?.to_vec();
         changes.retain(|change| change.new.is_none() || added.contains(&change.path));
 
+        // As for `git merge`, anything that is staged is in the way of a new commit.
+        let makes_commit = matches!(method, Method::Merge | Method::Squash);
+        let dirt = if makes_commit || changes.len() > FEW_PATHS {
+            self.edits_in(holder)?
+        } else {
+            let paths: Vec<_> = changes.iter().map(|change| change.path.clone()).collect();
+            &repo.dirt_below(holder, Scope::Tracked, &paths)?
+        };
+        if makes_commit {
+            refuse_on_error(problems::staged(holder, dirt))?;
+        }
         refuse_on_error(obstacles::to_move(repo, holder, Some(target), &changes, dirt)?).map(drop)
+    }
+
+    fn edits_in(&mut self, holder: &Checkout) -> Result<&Dirt> {
+        let known = match self.dirt.take().filter(|(checkout, _)| checkout == holder) {
+            Some(known) => known,
+            None => (holder.clone(), self.session.repo.dirt(holder, Scope::Tracked)?),
+        };
+        Ok(&self.dirt.insert(known).1)
     }
 
     /// Refuses with `moved` unless the candidate would still be taken, at the commit that was judged.
