@@ -82,8 +82,8 @@ fn check_role(session: &Session) -> Result<()> {
         .as_ref()
         .map(|index| session.environment.real_path(index));
 
-    let mut staged =
-        repo.staged(&checkout, repo.head(&checkout.git_dir)?.commit, index.as_deref())?;
+    let head = repo.head(&checkout.git_dir)?.commit;
+    let mut staged = repo.staged(&checkout, head, index.as_deref())?;
     // What a merge brings in is the other side's doing.
     if let Some(other) = checkout.merging() {
         let own = repo.staged(&checkout, Some(other), index.as_deref())?;
@@ -91,8 +91,8 @@ fn check_role(session: &Session) -> Result<()> {
     }
 
     // Putting a path back as the work found it is how such a change is mended.
-    if let Some(assignment) = &caller.assignment {
-        let start = assignment.start.unwrap_or(assignment.base);
+    if let (Some(assignment), Some(tip)) = (&caller.assignment, head) {
+        let start = assignment.known_start(repo, tip)?;
         let since_start = repo.staged(&checkout, Some(start), index.as_deref())?;
         staged.retain(|change| since_start.iter().any(|other| other.path == change.path));
     }

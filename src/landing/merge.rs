@@ -2,6 +2,7 @@
 
 use super::settle::{Settled, Settler, TargetSide};
 use super::{Override, message, rebase};
+use crate::base::repo_path::RepoPath;
 use crate::base::wording;
 use crate::finding::{Code, Finding, Hint, Result, hint, refuse_on_error};
 use crate::git::{Checkout, Merged, Oid, Repo, Strategy};
@@ -114,7 +115,16 @@ impl Merge {
             }
             finding.hint(way_to_mend(&self.worktree, &self.judged))
         };
-        let hits = check.merge_hits(&range, &Vec::from_iter(known))?;
+        let mut hits = check.merge_hits(&range, &Vec::from_iter(known))?;
+
+        // The tree of a stack has the work below it too, which answers for itself.
+        if self.is_plain && !work.is_plain() {
+            let own = work.changes(&session.repo)?;
+            hits.retain(|hit| {
+                let path = hit.finding.source.as_ref().map(|source| RepoPath::new(&source.path));
+                own.iter().any(|change| Some(&change.path) == path.as_ref())
+            });
+        }
         refuse_on_error(hits.into_iter().map(objection))
     }
 

@@ -34,6 +34,11 @@ impl Selection {
         matches!(self, Self::Ready(_))
     }
 
+    /// Whether it is not left out by name.
+    pub fn considers(&self, name: &Name) -> bool {
+        !matches!(self, Self::Ready(Ready { among: Some(names), .. }) if !names.contains(name))
+    }
+
     /// Whether work that has failed the gate as it is goes there once more.
     pub fn tries_again(&self, worktree: &Worktree) -> bool {
         match self {

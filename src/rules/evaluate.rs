@@ -7,8 +7,8 @@ use super::transitions::Transitions;
 use super::{About, Range, RuleCheck};
 use crate::base::repo_path::RepoPath;
 use crate::finding::{Code, Finding, Result};
-use crate::policy::Policy;
 use crate::policy::sidecar::Verdict;
+use crate::policy::{Policy, RuleKind};
 
 impl RuleCheck<'_> {
     /// All that the policy has against a change, but for what its checks would find.
@@ -75,8 +75,13 @@ impl RuleCheck<'_> {
         range: &Range,
         find: impl Fn(&Range) -> Result<Vec<Hit>>,
     ) -> Result<Vec<Hit>> {
-        let key = |hit: &Hit| {
-            (hit.finding.source.as_ref().map(|own| own.path.clone()), hit.finding.message.clone())
+        let key = |hit: &Hit| match self.kind_of(hit) {
+            // Its one hit names only the first of the files.
+            Some(RuleKind::With { .. }) => (None, hit.finding.rule.clone()),
+            _ => {
+                let path = hit.finding.source.as_ref().map(|own| own.path.clone());
+                (path, Some(hit.finding.message.clone()))
+            }
         };
 
         let mut hits = find(range)?;

@@ -3,8 +3,10 @@
 
 use super::range::End;
 use super::{Hit, Range, RuleCheck};
+use crate::base::repo_path::RepoPath;
 use crate::finding::{Code, Finding, Result};
 use crate::git::{Merged, Oid, Scope};
+use crate::policy::RuleKind;
 
 impl Range {
     /// The commit whose files the change leads to: its merge with the target, unless that conflicts.
@@ -60,9 +62,30 @@ impl RuleCheck<'_> {
         let mut hits = self.file_hits(merge)?;
         hits.extend(self.emptied_rules(merge)?);
         hits.retain(|hit| {
-            hit.finding.is_error() && known.iter().all(|known| key(known) != key(&hit.finding))
+            hit.finding.is_error()
+                && known.iter().all(|known| key(known) != key(&hit.finding))
+                && !self.is_targets_doing(merge, hit)
         });
         Ok(hits)
+    }
+
+    /// The target may have made the work's change to a companion already, or have taken out a line
+    /// that a file must contain.
+    fn is_targets_doing(&self, merge: &Range, hit: &Hit) -> bool {
+        let path = hit.finding.source.as_ref().map(|source| RepoPath::new(&source.path));
+        let change = merge.changes.iter().find(|change| Some(&change.path) == path.as_ref());
+        match (self.kind_of(hit), change) {
+            (Some(RuleKind::With { .. }), _) => true,
+            (Some(RuleKind::Contains { pattern, .. }), Some(change))
+                if change.old.is_some() && change.new.is_some() =>
+            {
+                let has = |text: String| pattern.compiled().map(|pattern| pattern.is_match(&text));
+                merge
+                    .text(&change.path, change.old)
+                    .is_ok_and(|text| matches!(has(text), Ok(false)))
+            }
+            _ => false,
+        }
     }
 
     /// Those that only the range's merge with its target has, beside the range's own `hits`.

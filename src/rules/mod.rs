@@ -81,6 +81,13 @@ impl<'p> RuleCheck<'p> {
         is_forbidden.then(|| claim.clone())
     }
 
+    /// That of the rule which the hit is about.
+    fn kind_of(&self, hit: &Hit) -> Option<&RuleKind> {
+        let id = hit.finding.rule.as_ref()?;
+        let mut rules = self.book.all.iter().flat_map(|rules| &rules.rules);
+        rules.find(|rule| rule.id == *id).map(|rule| &rule.kind)
+    }
+
     /// What writing the file would be.
     fn action_on(&self, path: &RepoPath) -> FileAction {
         match self.policy.files.exactly(path) {

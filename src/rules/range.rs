@@ -393,15 +393,9 @@ fn no_range(repo: &Repo, spec: &str) -> Finding {
     Finding::error(Code::Usage, format!("`{spec}` is no range")).hint(hint)
 }
 
-/// As far as the assignment tells, and unless `tip` has left that or has no work yet.
+/// Unless `tip` has left that, or has no work yet.
 fn start_of_work(repo: &Repo, assignment: &Assignment, tip: Oid) -> Result<Option<Oid>> {
-    let mut start = assignment.start.unwrap_or(assignment.base);
-    if let Some(last) = assignment.landings.last()
-        && !repo.holds(start, last.tip)?
-        && repo.holds(tip, last.tip)?
-    {
-        start = last.tip;
-    }
+    let start = assignment.known_start(repo, tip)?;
     Ok((start != tip && repo.holds(tip, start)?).then_some(start))
 }
 

@@ -194,14 +194,16 @@ fn collection(files: &Files, import: &Import) -> Result<Collection> {
     Ok(Collection { files: files.clone(), folders: vec![Folder { path, kind }], vocabulary })
 }
 
-/// The sidecars that bind in the source, though they stand beside none of these `records`.
+/// The sidecars that bind in the source, though they stand beside none of these `records`. One that
+/// takes its status from another document, such as a README, comes with that.
 fn lone_sidecars(
     collection: &Collection,
     records: &[(Item, RecordKind)],
 ) -> Result<Vec<(Item, RecordKind)>> {
     let paired: HashSet<_> =
         records.iter().map(|(item, _)| item.path.with_extension("toml").lowercase()).collect();
-    let mut lone = collection.all_files()?;
+    let all = collection.all_files()?;
+    let mut lone = all.clone();
     lone.retain(|(item, _)| {
         let is_foreign = || {
             collection.files.read(item, SETTINGS_BYTES).is_ok_and(|text| policy::is_foreign(&text))
@@ -210,6 +212,14 @@ fn lone_sidecars(
             && !paired.contains(&item.path.lowercase())
             && !is_foreign()
     });
+    for (sidecar, _) in &mut lone {
+        let is_beside = |item: &&Item| {
+            records::is_document(&item.path) && item.path.with_extension("toml") == sidecar.path
+        };
+        if let Some(document) = all.iter().map(|(item, _)| item).find(is_beside) {
+            *sidecar = document.clone();
+        }
+    }
     Ok(lone)
 }
 

@@ -156,6 +156,18 @@ struct TokenFile {
 }
 
 impl Assignment {
+    /// Where the work up to `tip` starts, as far as that can be told without its target.
+    pub fn known_start(&self, repo: &Repo, tip: Oid) -> Result<Oid> {
+        let mut start = self.start.unwrap_or(self.base);
+        let landed = self.landings.last().map(|last| last.tip);
+        for later in [landed, self.next_start.or(self.next_base)].into_iter().flatten() {
+            if repo.holds(tip, later)? && !repo.holds(start, later)? {
+                start = later;
+            }
+        }
+        Ok(start)
+    }
+
     pub fn file(repo: &Repo, name: &Name) -> PathBuf {
         json::path(repo, FOLDER).join(format!("{name}.json"))
     }

@@ -3,19 +3,26 @@
 
 use crate::base::pattern::{GlobList, PathGlob};
 use crate::base::repo_path::RepoPath;
+use crate::base::wording;
+use crate::finding::{Code, Finding};
 use crate::git::Change;
 
-fn has(only: &[PathGlob], path: &RepoPath) -> bool {
-    only.is_empty() || only.deciding(|glob| glob.covers(path)).is_some()
-}
+/// `before` and `after` are the work's changes around such a merge. Work that had left its scope gains
+/// nothing, and what a `!` excludes stays out. Returns the note about what was added.
+pub fn follow(only: &mut Vec<PathGlob>, before: &[Change], after: &[Change]) -> Option<Finding> {
+    let has = |path: &RepoPath| only.deciding(|glob| glob.covers(path)).is_some();
+    if only.is_empty() || !before.iter().all(|change| has(&change.path)) {
+        return None;
+    }
 
-pub fn holds_all(only: &[PathGlob], changes: &[Change]) -> bool {
-    changes.iter().all(|change| has(only, &change.path))
-}
+    let is_excluded = |path| only.iter().any(|glob| glob.is_negated() && glob.covers(path));
+    let paths = after.iter().map(|change| &change.path);
+    let new = paths.filter(|path| !has(path) && !is_excluded(path));
+    let globs: Vec<_> = new.flat_map(PathGlob::exactly).collect();
+    globs.first()?;
 
-/// A path that is too long for a glob stays outside.
-pub fn widen(only: &mut Vec<PathGlob>, changes: &[Change]) {
-    let outside = changes.iter().filter(|change| !has(only, &change.path));
-    let globs: Vec<_> = outside.flat_map(|change| PathGlob::exactly(&change.path)).collect();
+    let message =
+        format!("a merge has put its work in {}, which it may now change", wording::list(&globs));
     only.extend(globs);
+    Some(Finding::note(Code::DeniedPath, message))
 }

@@ -97,3 +97,12 @@ fn an_undefined_check_holds_up_only_the_work_that_calls_for_it() {
     lab.msd("r", "land --all --batch").exits(1);
     assert!(lab.has("r/docs/a") && lab.has("r/docs/c") && !lab.has("r/src/b"));
 }
+
+#[test]
+fn a_check_has_what_verify_built_though_that_changed_a_tracked_file() {
+    let lab = checking(
+        "verify = 'mkdir -p target; touch target/built; echo more >>src/a'\n[checks]\nlayers = 'test -e target/built'",
+    );
+    lab.sh("r", "git msd trust");
+    assert!(lab.work("a", "ci src/b").msd("r", "land a").ok().has("verify-changed-files"));
+}

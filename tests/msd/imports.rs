@@ -195,3 +195,15 @@ fn a_glob_that_leads_into_a_submodule_is_not_passed_in_silence() {
         "packages/org/ADR",
     );
 }
+
+#[test]
+fn a_sidecar_keeps_the_status_of_a_document_that_is_no_record() {
+    let lab = importing();
+    lab.write("org/ADR/template.toml", NO_SOAP.replace("soap", "rest"));
+    import_again(&lab, "put ADR/template.md '# Title' '' 'Status: proposed'").ok();
+    lab.sh("r", "git add .; ci src/a rest");
+    assert_eq!(
+        lab.msd("r", "triage --tree").ok().finding("likely-conflict")["rule"],
+        "org:no-rest"
+    );
+}

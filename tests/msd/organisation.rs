@@ -278,3 +278,30 @@ fn a_revert_that_breaks_a_rule_says_so() {
     lab.work("a", "ci src/new").sh("r", "git msd land a");
     assert_eq!(lab.msd("r", "revert a").ok().finding("breaks-rule")["rule"], "frozen");
 }
+
+#[test]
+fn the_hook_guards_what_a_handed_over_merge_has_brought_in() {
+    let lab = lab("[[forbid]]\nid = 'frozen'\npaths = ['db']\non = ['modify', 'delete']\n");
+    lab.work("a", "ci README.md mine");
+    lab.sh(
+        "r",
+        "ci README.md theirs; ci db/1; ci policy/worktrees.toml ''; git msd sync a --hand-over",
+    );
+    lab.sh("a", "put README.md both; git commit -qam Merge");
+    for edit in ["put db/1 edited", "rm policy/worktrees.toml"] {
+        let script = format!("git reset -q --hard; {edit}; git add -A; git-msd hook pre-commit");
+        assert_eq!(lab.try_sh("a", &script).code, 1, "{edit}");
+    }
+}
+
+#[test]
+fn work_is_not_refused_for_what_the_target_has_done_to_a_requirement() {
+    for (key, on_main, work) in [
+        ("contains = '^40$'", "ci src/a $(seq 39)", "ci src/a 0 $(seq 40)"),
+        ("with = ['VERSION']", "ci VERSION 2", "put VERSION 2; git add .; ci src/a"),
+    ] {
+        let lab = lab(&format!("[[require]]\nid = 'it'\npaths = ['src/a']\n{key}\n"));
+        lab.work("a", work).sh("r", &format!("git commit -qm Other --allow-empty; {on_main}"));
+        lab.msd("r", "land a").ok();
+    }
+}

@@ -133,3 +133,18 @@ fn what_was_regenerated_is_within_the_scope_after_a_sync_or_a_revert() {
         assert_eq!(lab.sh("r", "cat gen/list gen/count"), "a\nb\nmain.rs\n3", "{road}");
     }
 }
+
+#[test]
+fn neither_an_accepted_path_nor_an_excluded_one_joins_the_scope() {
+    let lab = Lab::dispatched("--only docs").then("w", "ci docs/a; ci secret");
+    lab.sh("r", "git msd land a --accept denied-path; git msd revert a");
+    lab.msd("r", "land a").refused(1, "denied-path");
+
+    let lab = Lab::new().then(
+        "r",
+        "ci src/a 1 2 3 4; git msd dispatch a --path ../w --only src --only '!src/locked'",
+    );
+    lab.sh("w", "ci src/a 1 2 3 4 mine");
+    lab.sh("r", "mkdir src/locked; git mv src/a src/locked; git commit -qm Lock; git msd sync a");
+    lab.msd("r", "land a").refused(1, "denied-path");
+}

@@ -139,3 +139,33 @@ fn work_that_was_sent_back_does_not_land_unattended_as_anothers_base() {
     assert_says(&lab.msd("r", "queue c").refused(1, "returned")["message"], "Insecure");
     assert!(lab.msd("r", "land c").ok().has("returned"));
 }
+
+#[test]
+fn a_parent_that_is_not_the_queues_to_sync_is_left_alone_and_holds_nobody_up() {
+    for (report, names) in [("true", ""), (REPORT, "c")] {
+        let lab = publishing();
+        lab.work("p", &format!("ci p; {report}"));
+        task(&lab, "c", "--on p", "ci c.test true; done_");
+        lab.sh("c", &format!("ci c.test false; {REPORT}"));
+        lab.sh("r", "git msd publish p; ci other; git push -q");
+
+        let parent = lab.rev("p", "HEAD");
+        assert_eq!(lab.msd("r", &format!("queue {names}")).ok().json()["published"], json!(["c"]));
+        assert_eq!(lab.rev("p", "HEAD"), parent);
+    }
+}
+
+#[test]
+fn a_child_is_published_only_if_its_merge_keeps_the_rules() {
+    let lab = publishing();
+    lab.write(
+        "r/decisions/0099-x.toml",
+        "[[require]]\nid = 'kept'\npaths = ['f']\ncontains = 'SPDX'",
+    );
+    lab.sh("r", "put decisions/0099-x.md '# X'; git add .; ci f SPDX 1 2 3 4 SPDX");
+    lab.work("p", "ci p");
+    task(&lab, "c", "--on p", "");
+    lab.sh("c", "ci f 1 2 3 4 SPDX");
+    lab.sh("r", "ci f SPDX 1 2 3 4; git push -q; git msd publish p");
+    lab.msd("r", "publish c").refused(1, "breaks-rule");
+}

@@ -129,10 +129,7 @@ fn plan<'g>(
     let access = gate.access(&judged.target)?;
     warnings.extend(access.warning());
     let merge = merge_with_target(transaction, gate, worktree, judged, &planned)?;
-    // The merge of a stack has the parent's work too, which has been judged already.
-    if parent.is_none() {
-        warnings.extend(merge.breaches(session, &warnings, &request.accept)?);
-    }
+    warnings.extend(merge.breaches(session, &warnings, &request.accept)?);
     if let Access::Gated(trial) = &access
         && !request.selection.tries_again(&merge.worktree)
         && let Some(note) = trial.earlier_failure(&merge, &deliver)?

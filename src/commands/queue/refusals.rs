@@ -30,7 +30,7 @@ impl Refusal {
     pub fn of_sync(findings: &[Finding]) -> Self {
         let needs_owner = |finding: &Finding| match finding.code {
             Code::Dirty | Code::WouldOverwrite | Code::SetupFailed => false,
-            Code::Unlanded => true,
+
             _ => finding.is_error(),
         };
         if findings.iter().any(needs_owner) { Self::SyncRefused } else { Self::SyncFailed }

@@ -304,7 +304,7 @@ impl<'a> Runner<'a> {
                 continue;
             }
             if kind == JobKind::Sync {
-                job.below = claim_below(&observer, &job.tasks)?;
+                job.below = claim_below(&observer, &job.tasks, &self.selection)?;
             }
 
             self.job = Some(RunningJob {
@@ -376,7 +376,7 @@ impl<'a> Runner<'a> {
 
         for (task, claim) in job.tasks.iter().zip(job.claims) {
             let share = Share::of(task, outcome);
-            if share.has_moved() {
+            if share.has_moved() || job.kind == JobKind::Sync && !share.is_refused() {
                 remarks.extend(share.remarks());
             }
 
@@ -457,9 +457,13 @@ impl<'a> Runner<'a> {
     }
 }
 
-/// Of the work below these tasks, that which has to be synced first and is free to be. Work that no
-/// worker has reported would have to wait for one afterwards.
-fn claim_below(observer: &Observer<'_>, tasks: &[Task]) -> Result<Vec<(Task, Claim)>> {
+/// Of the selected work below these tasks, that which has to be synced first and is free to be. Work
+/// that no worker has reported would have to wait for one afterwards.
+fn claim_below(
+    observer: &Observer<'_>,
+    tasks: &[Task],
+    selection: &Selection,
+) -> Result<Vec<(Task, Claim)>> {
     let session = observer.session;
     let mut claimed = Vec::new();
     for task in tasks {
@@ -470,6 +474,7 @@ fn claim_below(observer: &Observer<'_>, tasks: &[Task]) -> Result<Vec<(Task, Cla
 
         for below in stale.into_iter().filter_map(|worktree| observer.task(worktree)) {
             if below.done_at.is_some()
+                && selection.considers(below.name())
                 && !below.facts.is_occupied
                 && let Some(claim) = Claim::take(&session.repo, below.name())?
             {

@@ -36,6 +36,10 @@ impl Share {
         self.actions.is_empty() && self.findings.is_empty()
     }
 
+    pub fn is_refused(&self) -> bool {
+        self.findings.iter().any(Finding::is_error)
+    }
+
     pub fn has_moved(&self) -> bool {
         PROGRESS.into_iter().any(|action| self.has(action))
     }

@@ -24,12 +24,27 @@ pub fn run(
 ) -> Result<()> {
     let mut assignment = subject.assignment.clone();
     assignment.backed_out.push(subject.landing.result);
-    let Landing { from, to, .. } = subject.landing;
-    scope::widen(&mut assignment.only, &transaction.repo.changes(Some(from), to)?);
+    widen_scope(transaction, &subject.landing, &mut assignment)?;
     if subject.is_reaped {
         return make_again(transaction, subject, assignment, reason, setup);
     }
     in_place(transaction, subject, assignment, reason)
+}
+
+/// What the landing's merge has renamed or regenerated is now a part of the work.
+fn widen_scope(
+    transaction: &Transaction<'_>,
+    landing: &Landing,
+    assignment: &mut Assignment,
+) -> Result<()> {
+    let repo = transaction.repo;
+    if assignment.only.is_empty() || !repo.has_object(landing.tip) {
+        return Ok(());
+    }
+    let own = repo.changes(repo.merge_base(landing.from, landing.tip)?, landing.tip)?;
+    let landed = repo.changes(Some(landing.from), landing.to)?;
+    transaction.remark(scope::follow(&mut assignment.only, &own, &landed));
+    Ok(())
 }
 
 /// The messages of the commits that had landed.

@@ -47,15 +47,13 @@ impl Syncing<'_> {
     }
 
     /// Work that has kept to its scope is still within it afterwards.
-    fn scope(&self, repo: &Repo) -> Result<Vec<PathGlob>> {
+    fn scope(&self, transaction: &Transaction<'_>) -> Result<Vec<PathGlob>> {
+        let repo = transaction.repo;
         let mut only = self.subject.assignment.only.clone();
-        if let Some(base) = self.source.base()
-            && !only.is_empty()
-            && !matches!(self.route, Route::Nothing)
-            && scope::holds_all(&only, &base.work.changes(repo)?)
-        {
+        if let Some(base) = self.source.base().filter(|_| !only.is_empty()) {
             let source = repo.commit(self.source.commit)?.tree;
-            scope::widen(&mut only, &repo.tree_changes(Some(source), self.tree(repo)?)?);
+            let after = repo.tree_changes(Some(source), self.tree(repo)?)?;
+            transaction.remark(scope::follow(&mut only, &base.work.changes(repo)?, &after));
         }
         Ok(only)
     }
@@ -204,7 +202,7 @@ impl Syncing<'_> {
         } else {
             HeadMove::fast_forward(checkout, worktree.head.clone(), to)
         };
-        let only = self.scope(transaction.repo)?;
+        let only = self.scope(transaction)?;
         head_move.assignment = Some(Assignment { only, ..self.assignment() });
         head_move.keeps_mark = true;
 
@@ -305,7 +303,7 @@ impl Plan for Syncing<'_> {
                     message: self.message()?,
                 };
                 let mut merging = self.assignment_while_merging();
-                merging.only = self.scope(repo)?;
+                merging.only = self.scope(transaction)?;
                 merging.conflicted.retain(|path| !conflicts.paths.contains(path));
                 merging.conflicted.extend(conflicts.paths.iter().cloned());
                 effects.save(merging);

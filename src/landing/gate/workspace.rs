@@ -73,7 +73,11 @@ impl Workspace<'_> {
         for Check { due, command } in self.checks {
             // A formatter may have mended what the check is there to find.
             if self.edits()? != edits {
-                self.prepare(commit)?;
+                repo.overwrite(&self.checkout, commit)?;
+                // Only `setup` can make its own edits again.
+                if !edits.is_empty() {
+                    self.prepare(commit)?;
+                }
             }
             let Err(cause) = self.run_to_its_end(command, Phase::Check, &variables)? else {
                 continue;
