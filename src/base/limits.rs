@@ -1,6 +1,7 @@
 //! The size and nesting past which an input is refused. `docs/limits.md` lists them for users.
 
 const MIB: u64 = 1 << 20;
+const GIB: u64 = 1 << 30;
 
 /// One policy file, sidecar, `msd` block or host settings file.
 pub const SETTINGS_BYTES: u64 = MIB;
@@ -48,6 +49,7 @@ pub fn size_in_words(bytes: u64) -> String {
     match bytes {
         0..1024 => format!("{bytes} B"),
         1024..MIB => format!("{} KiB", bytes.div_ceil(1024)),
+        GIB.. => format!("{:.1} GiB", bytes as f64 / GIB as f64),
         _ if bytes.is_multiple_of(MIB) => format!("{} MiB", bytes / MIB),
         _ => format!("{:.1} MiB", bytes as f64 / MIB as f64),
     }

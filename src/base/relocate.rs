@@ -6,7 +6,7 @@ use std::{fs, io};
 
 use anyhow::{Context, Result};
 
-use super::{disk, faults};
+use super::{disk, faults, privacy};
 
 /// Deletes a file or a whole folder, if it is there.
 pub fn remove(path: &Path) -> Result<()> {
@@ -61,7 +61,7 @@ pub fn move_over(from: &Path, to: &Path) -> Result<()> {
 
     // The copy is as private as the original before anything goes into it.
     fs::create_dir_all(to).with_context(context)?;
-    fs::set_permissions(to, meta.permissions()).with_context(context)?;
+    privacy::give_permissions(&meta, to).with_context(context)?;
     open_up(to).and_then(|()| open_up(from)).with_context(context)?;
     for child in disk::children(from)? {
         move_over(&child, &to.join(child.file_name().unwrap_or_default()))?;
@@ -69,7 +69,7 @@ pub fn move_over(from: &Path, to: &Path) -> Result<()> {
 
     // Not every system can open a folder, and its time is not worth failing for.
     let _ = fs::File::open(to).and_then(|folder| folder.set_modified(meta.modified()?));
-    fs::set_permissions(to, meta.permissions()).with_context(context)?;
+    privacy::give_permissions(&meta, to).with_context(context)?;
     fs::remove_dir(from).with_context(context)
 }
 
@@ -85,7 +85,8 @@ pub fn copy_file(from: &Path, to: &Path) -> io::Result<()> {
 pub fn duplicate(from: &Path, to: &Path) -> io::Result<()> {
     let meta = fs::symlink_metadata(from)?;
     fs::create_dir_all(to.parent().unwrap_or(to))?;
-    if meta.is_file() && reflink_copy::reflink(from, to).is_ok() {
+    // A reflink is open to all until it has been given its permissions.
+    if meta.is_file() && privacy::is_public(&meta) && reflink_copy::reflink(from, to).is_ok() {
         // Not every system lets a reader set the time, which is not worth failing for.
         let _ = fs::File::open(to).and_then(|copy| copy.set_modified(meta.modified()?));
         return fs::set_permissions(to, meta.permissions());
@@ -109,9 +110,20 @@ fn copy(from: &Path, to: &Path, secure: fn(&fs::File) -> io::Result<()>) -> io::
         io::copy(&mut open_to_read(from, &meta)?, copy.as_file_mut())?;
         copy.as_file().set_modified(meta.modified()?)?;
         secure(copy.as_file())?;
-        copy.as_file().set_permissions(meta.permissions())?;
+        privacy::give_permissions(&meta, copy.path())?;
         copy.persist(to)?;
     }
+    Ok(())
+}
+
+/// Writes a new file that has the time and the permissions of `model`.
+pub fn write_like(model: &Path, path: &Path, content: &[u8]) -> io::Result<()> {
+    let meta = fs::metadata(model)?;
+    let mut file = tempfile::NamedTempFile::with_prefix_in(".msd-", path.with_file_name(""))?;
+    io::Write::write_all(&mut file, content)?;
+    file.as_file().set_modified(meta.modified()?)?;
+    privacy::give_permissions(&meta, file.path())?;
+    file.persist(path)?;
     Ok(())
 }
 

@@ -112,7 +112,7 @@ pub fn run_on_gate(transaction: &Transaction<'_>, tears_down: bool) -> Result<()
             let hint = hint!("`{}` removes it as it is", Next::owner("reap --gate --no-teardown"));
             if !transaction.is_dry_run() {
                 transaction
-                    .unlocked(|| command.run(session, &checkout.root, &variables))
+                    .unlocked(|| command.run_in_gate(session, &checkout, &variables))
                     .map_err(|error| error.with_hint_for(Code::TeardownFailed, hint))?;
             }
         }

@@ -3,12 +3,13 @@
 use std::ffi::OsString;
 use std::fs::File;
 use std::io::{self, BufRead, BufReader};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use tempfile::TempDir;
 
 use super::run::joined;
 use super::{Checkout, Oid, Repo};
+use crate::base::privacy;
 use crate::base::repo_path::RepoPath;
 use crate::finding::{Context, Result};
 
@@ -32,7 +33,7 @@ impl Repo {
         tree: Oid,
         paths: &[RepoPath],
     ) -> Result<CheckedOut> {
-        let folder = tempfile::tempdir().context("cannot create a temporary folder")?;
+        let folder = privacy::temporary_folder().context("cannot create a temporary folder")?;
         if paths.is_empty() {
             return Ok(CheckedOut(folder));
         }
@@ -56,8 +57,13 @@ impl Repo {
 }
 
 impl CheckedOut {
+    /// Where the fresh copy is, if git could write it.
+    pub fn file(&self, path: &RepoPath) -> PathBuf {
+        path.on_disk(&self.0.path().join("files"))
+    }
+
     pub fn compare(&self, path: &RepoPath, file: &Path) -> Likeness {
-        let copy = path.on_disk(&self.0.path().join("files"));
+        let copy = self.file(path);
         let is_plain = |file: &Path| file.symlink_metadata().is_ok_and(|meta| meta.is_file());
         if !is_plain(file) || !is_plain(&copy) {
             return Likeness::Different;

@@ -57,6 +57,13 @@ impl Checkout {
         Self { root: git_dir.to_owned(), git_dir: git_dir.to_owned() }
     }
 
+    /// The checkout that a git directory names as its own. One that does not say where it is gets a
+    /// root that does not exist.
+    pub fn registered_in(git_dir: PathBuf) -> Self {
+        let root = Self::without_files(&git_dir).registered_root();
+        Self { root: root.unwrap_or_else(|| git_dir.join("unregistered")), git_dir }
+    }
+
     pub fn link(&self) -> Link {
         if let Ok(None) = disk::unless_absent(fs::symlink_metadata(&self.root)) {
             return Link::FolderGone;

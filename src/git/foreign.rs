@@ -5,6 +5,7 @@ use tempfile::TempDir;
 use super::run::Git;
 use super::scratch::QUIET;
 use super::{Files, GitEnvironment, Location, Oid, Repo};
+use crate::base::privacy;
 use crate::finding::Result;
 
 pub struct Fetched {
@@ -16,7 +17,7 @@ pub struct Fetched {
 impl Repo {
     /// With this repository's settings for addresses and credentials. A path starts at its root.
     pub fn fetch_foreign(&self, address: &str, revision: &str) -> Result<Fetched> {
-        let folder = tempfile::tempdir()?;
+        let folder = privacy::temporary_folder()?;
         Git::new(folder.path()).run("init --quiet --bare --template=").stdout()?;
 
         let root = self.here.root.as_ref().unwrap_or(&self.here.git_dir);

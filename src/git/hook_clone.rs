@@ -9,7 +9,6 @@ use std::ffi::OsStr;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use gix::bstr::ByteSlice;
 use tempfile::TempDir;
 
 use super::run::{self, Git, fields};
@@ -17,11 +16,8 @@ use super::scratch::QUIET;
 use super::{Branch, Checkout, Oid, Repo, is_repository};
 use crate::base::limits::HOOK_COPY_BYTES;
 use crate::base::repo_path::RepoPath;
-use crate::base::{disk, parallel, relocate};
+use crate::base::{parallel, transplant};
 use crate::finding::{Context, Result};
-
-/// The parts of the git directory that it shares, by links.
-const SHARED: &[&str] = &["hooks", "info", "lfs"];
 
 pub struct HookClone<'r> {
     repo: &'r Repo,
@@ -52,8 +48,11 @@ impl<'r> HookClone<'r> {
             _folders: folders,
         };
 
-        clone.borrow_repository()?;
-        clone.copy_refs(branch, tip)?;
+        let git_dir = &clone.checkout.git_dir;
+        repo.lend_to(git_dir)?;
+        repo.link_into(git_dir, "hooks")?;
+        repo.copy_refs_to(git_dir, Some((branch, tip)))?;
+        fs::write(clone.checkout.head_file(), [b"ref: ", &branch.full()[..], b"\n"].concat())?;
         clone
             .git()
             .config(&["core.sparseCheckout=false"])
@@ -62,52 +61,6 @@ impl<'r> HookClone<'r> {
             .change()?;
 
         Ok(clone)
-    }
-
-    fn borrow_repository(&self) -> Result<()> {
-        let common = self.repo.common_dir();
-        let git_dir = &self.checkout.git_dir;
-        let quoted = |path: PathBuf| run::quoted(path.as_os_str().as_encoded_bytes());
-
-        fs::create_dir_all(git_dir.join("objects/info"))?;
-        fs::write(git_dir.join("objects/info/alternates"), quoted(self.repo.objects_folder()))?;
-        if common.join("shallow").exists() {
-            fs::copy(common.join("shallow"), git_dir.join("shallow"))?;
-        }
-
-        // git takes the format from the file itself, and all else from what it includes too.
-        let format = self.repo.config("extensions.objectFormat").unwrap_or("sha1".into());
-        let included = common
-            .join("config")
-            .display()
-            .to_string()
-            .replace('\\', "\\\\")
-            .replace('"', "\\\"")
-            .replace('\n', "\\n");
-        let settings = format!(
-            "[include]\npath = \"{included}\"\n[core]\nrepositoryFormatVersion = 1\nbare = false\n[extensions]\nobjectFormat = {format}\n[gc]\nauto = 0\n"
-        );
-        fs::write(git_dir.join("config"), settings)?;
-
-        for name in SHARED.iter().filter(|name| common.join(name).exists()) {
-            relocate::link_folder(&common.join(name), &git_dir.join(name))?;
-        }
-        Ok(())
-    }
-
-    fn copy_refs(&self, branch: &Branch, tip: Oid) -> Result<()> {
-        let git_dir = &self.checkout.git_dir;
-        let mut refs = self.repo.list_refs(b"refs/")?;
-        refs.retain(|(name, _)| *name != branch.full() && !name.starts_with(b"refs/msd/"));
-        refs.push((branch.full(), tip));
-
-        let mut packed = Vec::new();
-        for (name, id) in refs {
-            packed.extend([format!("{id} ").as_bytes(), &name, b"\n"].concat());
-        }
-        fs::create_dir(git_dir.join("refs"))?;
-        fs::write(git_dir.join("packed-refs"), packed)?;
-        Ok(fs::write(self.checkout.head_file(), [b"ref: ", &branch.full()[..], b"\n"].concat())?)
     }
 
     /// Copies those of `model`'s ignored files and folders that it has none of yet.
@@ -140,40 +93,24 @@ impl<'r> HookClone<'r> {
         }
 
         // Where the new tree has a file of its own, or one cannot be read, the hook does without.
-        parallel::map_in_batches(&wanted, |file| self.copy_from(model, file).is_ok());
+        parallel::map_in_batches(&wanted, |file| {
+            let path = RepoPath::inside(&model.root, file)?;
+            transplant::copy(&path, &model.root, &self.checkout.root).ok()
+        });
         Ok(())
-    }
-
-    fn copy_from(&self, model: &Checkout, file: &Path) -> Result<()> {
-        let root = &self.checkout.root;
-        let copy = root.join(file.strip_prefix(&model.root)?);
-        if disk::exists(&copy) || disk::is_behind_link(&copy, root) {
-            return Ok(());
-        }
-
-        // A link that names the model by its full path would lead back to the owner's files.
-        let target = fs::read_link(file).unwrap_or_default();
-        if let Ok(inside) = target.strip_prefix(&model.root) {
-            fs::create_dir_all(copy.with_file_name(""))?;
-            return Ok(relocate::link(&root.join(inside), &copy)?);
-        }
-        if is_virtualenv_script(file) {
-            let [old, new] = [&model.root, root].map(|root| root.as_os_str().as_encoded_bytes());
-            fs::create_dir_all(copy.with_file_name(""))?;
-            fs::write(&copy, fs::read(file)?.replace(old, new))?;
-            return Ok(fs::set_permissions(&copy, fs::metadata(file)?.permissions())?);
-        }
-        Ok(relocate::duplicate(file, &copy)?)
     }
 
     pub fn root(&self) -> &Path {
         &self.checkout.root
     }
 
-    /// Its files as they are now, as a tree in the real repository.
-    pub fn files_as_tree(&self) -> Result<Oid> {
+    /// The staged tree, with the files that `is_wanted` picks as they are now. Only those enter the
+    /// real repository, since a copied secret may no longer be ignored here.
+    pub fn tree_with_files(&self, is_wanted: impl Fn(&RepoPath) -> bool) -> Result<Oid> {
         let git = || self.git().env("GIT_OBJECT_DIRECTORY", self.repo.common_dir().join("objects"));
-        git().run("add --all").stdout()?;
+        let changed = git().run("ls-files -z --modified --others --exclude-standard").stdout()?;
+        let wanted: Vec<_> = fields(&changed).map(RepoPath::new).filter(is_wanted).collect();
+        git().run("update-index --add --remove -z --stdin").input(run::joined(&wanted)).stdout()?;
         Oid::parse(git().run("write-tree").stdout()?)
     }
 
@@ -202,18 +139,6 @@ impl<'r> HookClone<'r> {
             .map(RepoPath::new)
             .collect())
     }
-}
-
-/// A virtualenv's scripts and editable installs name their checkout by its full path.
-fn is_virtualenv_script(file: &Path) -> bool {
-    let name = file.file_name().unwrap_or_default().to_string_lossy();
-    let is_in_bin = file.parent().is_some_and(|folder| {
-        folder.ends_with("bin") && folder.with_file_name("pyvenv.cfg").exists()
-    });
-    let is_text = || fs::read(file).is_ok_and(|bytes| !bytes.contains(&0));
-    (is_in_bin || name.ends_with(".pth") || name.starts_with("__editable__"))
-        && !file.is_symlink()
-        && is_text()
 }
 
 /// The files at or below `path`, with their size. The count stops once it is past the limit.

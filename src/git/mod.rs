@@ -4,6 +4,7 @@
 
 mod address;
 mod ancestors;
+mod borrowed;
 mod checked_out;
 mod checkout;
 mod conflicted;
@@ -19,6 +20,7 @@ mod hook_clone;
 mod hooks;
 mod ids;
 mod merge;
+mod message;
 mod pristine;
 mod push;
 mod refs;
@@ -34,6 +36,7 @@ mod worktrees;
 mod write;
 
 pub use address::Project;
+pub use borrowed::include_section;
 pub use checked_out::Likeness;
 pub use checkout::{Checkout, Head, Link};
 pub use discover::{GitEnvironment, Location, is_repository};
@@ -45,12 +48,13 @@ pub use hook_clone::HookClone;
 pub use hooks::HeldBack;
 pub use ids::{Branch, Oid};
 pub use merge::{Conflicts, IndexStage, Merged, merge_texts};
+pub use message::{CommitMessage, Person};
 pub use refs::LogEntry;
 pub use remote::RemoteBranch;
 pub use repo::Repo;
 pub use run::{OWNER_MARK, clear_aim};
 pub use scratch::{Replayed, Scratch};
-pub use settings::{set_in_file, users_setting};
+pub use settings::{set_in_file, set_values_in_file, settings_in_file, users_setting};
 pub use snapshot::SpareIndex;
 pub use status::{Dirt, Scope};
 pub use worktrees::{Operation, OperationKind};

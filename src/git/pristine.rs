@@ -1,7 +1,8 @@
 //! Making a checkout of our own what a fresh clone would be, whatever a command has done in it.
 
-use std::collections::{BTreeMap, BTreeSet};
-use std::path::PathBuf;
+use std::collections::BTreeMap;
+use std::fs;
+use std::path::{Path, PathBuf};
 
 use super::run::{Git, fields};
 use super::scratch::QUIET;
@@ -13,8 +14,14 @@ use crate::finding::Result;
 /// The index as git msd last left it. Commands get a copy, so no bit that they set there lasts.
 const OWN_INDEX: &str = "msd-index";
 
-/// All else in the git directory is a command's doing: a lock, a merge, sparse patterns, settings.
-const LASTING: &[&str] = &["HEAD", "gitdir", "commondir", "locked", "reftable", "modules"];
+/// All else in the git directory is made again, or is a command's doing: a lock, a merge, a tag.
+const LASTING: &[&str] = &["gitdir", "modules"];
+
+/// What stands in for the user's global config while a command runs in the checkout.
+const GLOBAL_SETTINGS: &str = "config.global";
+
+/// Has the config files as `setup` left them.
+const SAVED_SETTINGS: &str = "msd-settings";
 
 /// Nothing may keep git from noticing that a file has changed.
 const EXACT: &[&str] = &[
@@ -29,12 +36,34 @@ fn own_index(checkout: &Checkout) -> PathBuf {
     checkout.git_dir.join(OWN_INDEX)
 }
 
+impl Checkout {
+    pub fn global_settings_file(&self) -> PathBuf {
+        self.git_dir.join(GLOBAL_SETTINGS)
+    }
+
+    /// Has each later [`Repo::overwrite`] leave git's settings as they are now.
+    pub fn save_settings(&self) -> Result<()> {
+        copy_settings(&self.git_dir, &self.git_dir.join(SAVED_SETTINGS))
+    }
+
+    pub fn forget_saved_settings(&self) -> Result<()> {
+        Ok(relocate::remove(&self.git_dir.join(SAVED_SETTINGS))?)
+    }
+}
+
+fn copy_settings(from: &Path, to: &Path) -> Result<()> {
+    for name in ["config", GLOBAL_SETTINGS] {
+        disk::unless_absent(relocate::copy_file(&from.join(name), &to.join(name)))?;
+    }
+    Ok(())
+}
+
 impl Repo {
     fn exact_git(&self, checkout: &Checkout) -> Git {
         self.git_in(checkout).env("GIT_INDEX_FILE", own_index(checkout)).config(QUIET).config(EXACT)
     }
 
-    /// Makes HEAD, the index and the tracked files those of `commit`. No hook runs. Files that are
+    /// Makes the checkout a clone of the repository at `commit`. No hook runs. Files that are
     /// right already keep their times, so that builds stay warm.
     pub fn overwrite(&self, checkout: &Checkout, commit: Oid) -> Result<()> {
         for item in disk::children(&checkout.git_dir)? {
@@ -44,6 +73,10 @@ impl Repo {
                 relocate::remove(&item)?;
             }
         }
+        self.lend_to(&checkout.git_dir)?;
+        self.copy_refs_to(&checkout.git_dir, None)?;
+        copy_settings(&checkout.git_dir.join(SAVED_SETTINGS), &checkout.git_dir)?;
+        fs::write(checkout.head_file(), format!("{commit}\n"))?;
         self.link_keys(checkout)?;
 
         let git = || self.exact_git(checkout);
@@ -51,7 +84,6 @@ impl Repo {
             .run("read-tree --reset -u --no-recurse-submodules")
             .arg(commit.to_string())
             .stdout()?;
-        git().run("update-ref --no-deref HEAD").arg(commit.to_string()).stdout()?;
         relocate::duplicate(&own_index(checkout), &checkout.index_file())?;
         self.overwrite_submodules(checkout, commit)
     }
@@ -120,11 +152,5 @@ impl Repo {
     pub fn can_clone_submodule(&self, address: &str) -> bool {
         let git = self.git().env("GIT_TERMINAL_PROMPT", "0").env("GIT_PROTOCOL_FROM_USER", "0");
         git.run("ls-remote --").args([address, "HEAD"]).stdout().is_ok()
-    }
-
-    /// The repository's own settings as they are now, each as its key and value on two lines.
-    pub fn local_settings(&self) -> Result<BTreeSet<String>> {
-        let output = self.git().run("config --local --list -z").stdout()?;
-        Ok(fields(&output).map(|setting| String::from_utf8_lossy(setting).into_owned()).collect())
     }
 }

@@ -9,9 +9,9 @@ use tempfile::TempDir;
 
 use super::run::{self, Git};
 use super::{Change, Checkout, GitEnvironment, Location, Oid};
-use crate::base::decode;
 use crate::base::escape::shell;
 use crate::base::limits::OBJECT_BYTES;
+use crate::base::{decode, privacy};
 use crate::finding::{Code, Context, Error, Finding, Next, Result, ensure, hint};
 
 const KNOWN_EXTENSIONS: &[&str] = &[
@@ -144,7 +144,7 @@ impl Repo {
     pub(super) fn temporary_objects(&self) -> Result<TempDir> {
         let behind = self.objects_folder();
 
-        let objects = tempfile::tempdir().context("cannot create a temporary folder")?;
+        let objects = privacy::temporary_folder().context("cannot create a temporary folder")?;
         fs::create_dir(objects.path().join("info"))?;
         fs::write(
             objects.path().join("info/alternates"),
@@ -253,16 +253,6 @@ impl Repo {
             parents: commit.parent_ids().map(|id| Oid(id.detach())).collect(),
             time: commit.committer()?.seconds(),
         })
-    }
-
-    /// The first line of a commit's message.
-    pub fn subject(&self, id: Oid) -> Result<String> {
-        Ok(self.gix().find_commit(id.0)?.message()?.summary().to_string())
-    }
-
-    /// A commit's whole message.
-    pub fn message(&self, id: Oid) -> Result<String> {
-        Ok(self.gix().find_commit(id.0)?.message_raw()?.to_string())
     }
 
     fn read_grafts(&self) -> Grafts {

@@ -10,7 +10,7 @@ use tempfile::TempDir;
 use super::run::{Git, fields};
 use super::{Checkout, Oid, Repo};
 use crate::base::repo_path::{RepoPath, os_string};
-use crate::base::{disk, relocate};
+use crate::base::{disk, privacy, relocate};
 use crate::finding::{Context, Result};
 
 /// In the common git directory. Each name in it starts with the id of the process that made it.
@@ -50,7 +50,7 @@ impl Repo {
         };
         fs::create_dir_all(&home)?;
         self.share(&home);
-        Ok(tempfile::Builder::new().prefix(&format!("{}-", std::process::id())).tempdir_in(home)?)
+        Ok(privacy::temporary(&format!("{}-", std::process::id())).tempdir_in(home)?)
     }
 
     /// Two empty folders that point at each other as a checkout and its git directory. The files go
@@ -59,9 +59,8 @@ impl Repo {
         &self,
         parent: Option<&Path>,
     ) -> Result<(Checkout, [TempDir; 2])> {
-        let mut builder = tempfile::Builder::new();
         // TypeScript passes over any path that has `.git` in it.
-        builder.prefix(".msd-hook-");
+        let builder = privacy::temporary(".msd-hook-");
         let beside = parent.and_then(|parent| builder.tempdir_in(parent).ok());
         let files = beside.map_or_else(|| builder.tempdir(), Ok)?;
         let git_dir = self.private_folder()?;

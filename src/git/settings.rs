@@ -1,10 +1,17 @@
 //! The settings by which git itself would act: hooks, merge drivers, sharing and patience for locks.
 
+use std::collections::BTreeMap;
+use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
+use bstr::ByteSlice;
+
+use super::run::fields;
 use super::{Branch, Checkout, Repo};
-use crate::base::{disk, relocate};
+use crate::base::repo_path::os_string;
+use crate::base::{disk, privacy, relocate};
+use crate::finding::Context;
 use crate::finding::Result;
 use crate::git::run::Git;
 
@@ -87,11 +94,33 @@ impl Repo {
         }
 
         for path in path.ancestors().take_while(|path| *path != self.common_dir()) {
-            // A folder can be entered by whoever may read it, and hands its group on.
-            let bits = if path.is_dir() { bits | (bits & 0o044) >> 2 | 0o2000 } else { bits };
-            // What another member made is theirs to change, and is shared already.
-            let _ = disk::change_mode(path, |mode| mode | bits);
+            open_to(bits, path);
         }
+    }
+
+    /// Closes one of our files or folders to all but this user, and the group that shares the
+    /// repository. It is for whatever may hold a secret, such as the output of a command.
+    pub fn keep_private(&self, path: &Path) {
+        self.share(path);
+        let open = if self.shared_bits() & 0o020 == 0 { 0o700 } else { 0o2770 };
+        // What another member made is theirs to change, and is private already.
+        let _ = disk::change_mode(path, |mode| mode & open);
+    }
+
+    /// Makes the folder for a checkout, closed to everyone who cannot read the repository.
+    pub fn make_checkout_folder(&self, root: &Path) -> Result<()> {
+        let new: Vec<_> = root.ancestors().take_while(|folder| !folder.exists()).collect();
+        privacy::make_folder_like(self.common_dir(), root)
+            .with_context(|| format!("cannot create {}", root.display()))?;
+
+        // As git would, if it had made them.
+        let group = self.shared_bits() & 0o060;
+        for folder in new {
+            if group != 0 && disk::mode(&folder.metadata()?) & 0o010 != 0 {
+                open_to(group, folder);
+            }
+        }
+        Ok(())
     }
 
     /// Waits a little for other gits to let go of a checkout and a branch. Returns the locks that stay.
@@ -119,6 +148,13 @@ impl Repo {
     }
 }
 
+fn open_to(bits: u32, path: &Path) {
+    // A folder can be entered by whoever may read it, and hands its group on.
+    let bits = if path.is_dir() { bits | (bits & 0o044) >> 2 | 0o2000 } else { bits };
+    // What another member made is theirs to change, and is shared already.
+    let _ = disk::change_mode(path, |mode| mode | bits);
+}
+
 /// A setting as git sees it from `folder`, which need not be in a repository.
 pub fn users_setting(folder: &Path, key: &str) -> Option<String> {
     let value = Git::new(folder).run("config --null --get").arg(key).answer().ok()??;
@@ -126,12 +162,35 @@ pub fn users_setting(folder: &Path, key: &str) -> Option<String> {
 }
 
 /// Sets or unsets a key in one config file, which works however damaged the repository is.
-pub fn set_in_file(file: &Path, key: &str, value: Option<&std::ffi::OsStr>) -> Result<()> {
-    let nowhere = tempfile::tempdir()?;
-    let git =
-        Git::new(nowhere.path()).env("GIT_DIR", nowhere.path()).run("config --file").arg(file);
-    match value {
-        Some(value) => git.args(["--replace-all", key]).arg(value).change(),
-        None => git.args(["--unset-all", key]).change(),
+pub fn set_in_file(file: &Path, key: &str, value: Option<&OsStr>) -> Result<()> {
+    with_config_file(file, |git| match value {
+        Some(value) => git.args(["--replace-all", "--", key]).arg(value).change(),
+        None => git.args(["--unset-all", "--", key]).change(),
+    })
+}
+
+/// Gives a key exactly these values.
+pub fn set_values_in_file(file: &Path, key: &str, values: &[OsString]) -> Result<()> {
+    set_in_file(file, key, values.first().map(OsString::as_os_str))?;
+    for value in values.iter().skip(1) {
+        with_config_file(file, |git| git.args(["--add", "--", key]).arg(value).change())?;
     }
+    Ok(())
+}
+
+/// The values of each key in one config file.
+pub fn settings_in_file(file: &Path) -> Result<BTreeMap<String, Vec<OsString>>> {
+    let output = with_config_file(file, |git| git.run("--list -z").stdout())?;
+    let mut settings = BTreeMap::<_, Vec<_>>::new();
+    for setting in fields(&output) {
+        // A key that stands alone is a flag that is set.
+        let (key, value) = setting.split_once_str("\n").unwrap_or((setting, b"true"));
+        settings.entry(key.to_str_lossy().into_owned()).or_default().push(os_string(value));
+    }
+    Ok(settings)
+}
+
+fn with_config_file<T>(file: &Path, job: impl FnOnce(Git) -> Result<T>) -> Result<T> {
+    let nowhere = privacy::temporary_folder()?;
+    job(Git::new(nowhere.path()).env("GIT_DIR", nowhere.path()).run("config --file").arg(file))
 }

@@ -7,7 +7,7 @@ use tempfile::TempDir;
 
 use super::run::Git;
 use super::{Change, Checkout, Oid, Repo};
-use crate::base::relocate;
+use crate::base::{privacy, relocate};
 use crate::finding::Result;
 
 /// It starts as HEAD's tree, with what the real index knows of the files.
@@ -20,7 +20,7 @@ pub struct SpareIndex<'r> {
 
 impl<'r> SpareIndex<'r> {
     pub fn new(repo: &'r Repo, checkout: &'r Checkout, head: Oid) -> Result<Self> {
-        let folder = tempfile::tempdir()?;
+        let folder = privacy::temporary_folder()?;
         let spare = Self { repo, checkout, file: folder.path().join("index"), _folder: folder };
         if checkout.index_file().exists() {
             relocate::copy_file(&checkout.index_file(), &spare.file)?;

@@ -6,8 +6,9 @@ use std::path::Path;
 use super::entry::parse_raw_diff;
 use super::run::{self, Git, fields, joined};
 use super::{Change, Checkout, Oid, Repo};
-use crate::base::disk;
+use crate::base::limits::SETTINGS_BYTES;
 use crate::base::repo_path::RepoPath;
+use crate::base::{decode, disk};
 use crate::finding::{Context, Result, bail};
 use crate::git::TreeEntry;
 
@@ -221,8 +222,33 @@ impl Repo {
             .is_ok_and(|output| String::from_utf8_lossy(&output.stderr).contains("index"))
     }
 
+    /// The untracked files, ignored or not, that `pathspecs` name as seen from `folder`. With no
+    /// pathspec, it is all of them.
+    pub fn untracked_named(
+        &self,
+        checkout: &Checkout,
+        folder: &Path,
+        pathspecs: &[String],
+    ) -> Result<Vec<RepoPath>> {
+        let git = self.git_in(checkout).arg("-C").arg(folder);
+        let git = git.run("ls-files -z --others --full-name --").args(pathspecs);
+        let output = git.args(pathspecs.is_empty().then_some(":/")).stdout()?;
+        Ok(fields(&output).map(RepoPath::new).collect())
+    }
+
+    /// The untracked files that the checkout's `.worktreeinclude` names.
+    pub fn included_files(&self, checkout: &Checkout) -> Result<Vec<RepoPath>> {
+        let list = checkout.root.join(".worktreeinclude");
+        if !disk::exists(&list) {
+            return Ok(Vec::new());
+        }
+        let patterns = decode::read_file(&list, SETTINGS_BYTES)
+            .with_context(|| format!("cannot read {}", list.display()))?;
+        self.untracked_matching(checkout, &patterns)
+    }
+
     /// The untracked files that `patterns`, in gitignore syntax, name.
-    pub fn untracked_matching(&self, checkout: &Checkout, patterns: &str) -> Result<Vec<RepoPath>> {
+    fn untracked_matching(&self, checkout: &Checkout, patterns: &str) -> Result<Vec<RepoPath>> {
         let file = tempfile::NamedTempFile::new()?;
         std::fs::write(&file, patterns)?;
         let git = self.git_in(checkout).run("ls-files -z --others --ignored --exclude-from");

@@ -111,7 +111,11 @@ impl Repo {
     /// The linked worktrees that git has registered.
     pub fn linked(&self) -> Result<Vec<Checkout>> {
         let git_dirs = disk::children(&self.common_dir().join("worktrees"))?;
-        Ok(git_dirs.into_iter().filter(|git_dir| git_dir.is_dir()).map(registered).collect())
+        Ok(git_dirs
+            .into_iter()
+            .filter(|git_dir| git_dir.is_dir())
+            .map(Checkout::registered_in)
+            .collect())
     }
 
     /// The linked worktree that git has registered at `root`.
@@ -221,7 +225,7 @@ impl Repo {
             let head = fs::read(git_dir.join("HEAD")).unwrap_or_default();
             head.strip_prefix(b"ref: ").and_then(Branch::from_full).is_none_or(|on| on == *branch)
         });
-        self.first_holder(possible.map(registered), branch)
+        self.first_holder(possible.map(Checkout::registered_in), branch)
     }
 
     fn first_holder(
@@ -242,11 +246,4 @@ impl Repo {
         }
         Ok(None)
     }
-}
-
-/// A linked worktree, by its git directory. One that does not say where it is gets a root that does
-/// not exist.
-fn registered(git_dir: PathBuf) -> Checkout {
-    let root = Checkout::without_files(&git_dir).registered_root();
-    Checkout { root: root.unwrap_or_else(|| git_dir.join("unregistered")), git_dir }
 }

@@ -8,7 +8,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::run::{Git, joined};
-use super::{Branch, Change, Checkout, EntryKind, Head, HeldBack, Oid, Repo, Scope};
+use super::{Branch, Change, Checkout, CommitMessage, EntryKind, Head, HeldBack, Oid, Repo, Scope};
 use crate::base::relocate;
 use crate::base::repo_path::RepoPath;
 use crate::finding::{Context, Result};
@@ -128,13 +128,17 @@ impl Repo {
     }
 
     /// A commit that no ref holds yet, signed if the user's commits are.
-    pub fn write_commit(&self, tree: Oid, parents: &[Oid], message: &str) -> Result<Oid> {
+    pub fn write_commit(&self, tree: Oid, parents: &[Oid], message: &CommitMessage) -> Result<Oid> {
         let signs = self.config_flag("commit.gpgSign") == Some(true) && !self.is_rehearsal();
         let sign = signs.then_some("-S");
         let parents = parents.iter().flat_map(|parent| ["-p".to_owned(), parent.to_string()]);
-        let git = self.git().run("commit-tree").args(sign).args(parents);
-        let message = format!("{}\n", message.trim());
-        Oid::parse(git.arg(tree.to_string()).input(message.into()).stdout()?)
+        // Each commit names its own encoding, and only this one can hold the words of any others.
+        let mut git = self.git().config(&["i18n.commitEncoding=UTF-8"]);
+        if let Some(author) = message.author.as_ref().filter(|author| !author.name.is_empty()) {
+            git = git.env("GIT_AUTHOR_NAME", &author.name).env("GIT_AUTHOR_EMAIL", &author.email);
+        }
+        let git = git.run("commit-tree").args(sign).args(parents).arg(tree.to_string());
+        Oid::parse(git.input(format!("{}\n", message.text.trim()).into()).stdout()?)
     }
 
     /// A commit that is for no branch, and so needs neither the user's name nor their signature.
@@ -207,6 +211,7 @@ impl Repo {
         branch: &Branch,
         held_back: Option<&HeldBack>,
     ) -> Result<()> {
+        self.make_checkout_folder(path)?;
         // 0 has git write the files on every core.
         let workers = self.config("checkout.workers").is_none().then_some("checkout.workers=0");
         let git = self.as_the_caller().without(held_back).config(workers.as_slice());
@@ -253,6 +258,7 @@ impl Repo {
 
     /// Adds a detached worktree that has no files yet.
     pub fn add_bare_worktree(&self, path: &Path, commit: Oid) -> Result<()> {
+        self.make_checkout_folder(path)?;
         let git = self.git().run("worktree add --quiet --no-checkout --detach --");
         git.arg(path).arg(commit.to_string()).change()
     }

@@ -8,6 +8,7 @@ use crate::finding::{Finding, Result};
 use crate::git::{Files, Repo};
 use crate::session::{Caller, Session};
 use crate::shell::{Demand, Effects};
+use crate::worktree::private_files;
 
 /// What a tool call needs, and why the caller may not make it.
 pub struct Assessment {
@@ -23,6 +24,15 @@ pub fn effects(session: &Session, caller: &Caller, effects: &Effects) -> Result<
     }
     for branch in &effects.pushes {
         assessment.refuse(session.push_refusal(caller, branch)?);
+    }
+
+    if let Some(checkout) = session.repo.here.checkout() {
+        for add in &effects.forced_adds {
+            // git itself will refuse a folder or a pathspec that it cannot list.
+            let paths = session.repo.untracked_named(&checkout, &add.folder, &add.pathspecs);
+            assessment
+                .refuse(private_files::refusal_to_stage(&session.repo, paths.unwrap_or_default())?);
+        }
     }
 
     for write in &effects.writes {

@@ -100,6 +100,9 @@ pub fn split(repo: &Repo, effects: &Effects, worktree: &Location) -> (Effects, E
     (there.steps, elsewhere.steps) =
         effects.steps.iter().cloned().partition(|step| step.folder.as_ref().is_some_and(is_there));
 
+    (there.forced_adds, elsewhere.forced_adds) =
+        effects.forced_adds.iter().cloned().partition(|add| is_there(&add.folder));
+
     for part in [&mut there, &mut elsewhere] {
         part.undoings = effects.undoings.clone();
         if part.needs().has(Capability::Push) || part.needs().has(Capability::ForcePush) {

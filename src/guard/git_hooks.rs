@@ -6,6 +6,7 @@ use crate::finding::{Code, Finding, Result, Severity, bail, refuse_on_error};
 use crate::git::{Branch, Oid};
 use crate::rules::{Range, RuleCheck};
 use crate::session::{Caller, Session};
+use crate::worktree::private_files;
 
 /// The caller, unless nothing is kept from it. In the primary checkout, a broken policy has to be
 /// committed over, and nothing says that its owner is a worker.
@@ -97,6 +98,9 @@ fn check_role(session: &Session) -> Result<()> {
         staged.retain(|change| since_start.iter().any(|other| other.path == change.path));
     }
 
+    if let Some(head) = head {
+        refusals.extend(private_files::refusals(repo, &staged, head)?);
+    }
     for change in &staged {
         let file = shell(change.path.on_disk(&checkout.root).display());
         let hint = format!("`git msd shelve {file}` puts that edit aside; report what it needs");

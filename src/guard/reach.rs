@@ -10,7 +10,7 @@ use crate::git::git_dir::Area;
 use crate::git::{Location, Repo};
 use crate::policy::Policy;
 use crate::shell;
-use crate::store::json;
+use crate::store::{gate, json};
 
 /// One path that would be changed.
 pub struct Reach {
@@ -30,7 +30,7 @@ pub fn holder(repo: &Repo, path: &Path) -> Option<Location> {
     };
     let above = |found: &Location| nearest(found.root.as_ref().unwrap_or(&found.git_dir).parent()?);
     std::iter::successors(nearest(path), above)
-        .find(|found| found.common_dir == repo.here.common_dir)
+        .find(|found| found.common_dir == repo.common_dir() || found.git_dir == gate::git_dir(repo))
 }
 
 impl Reach {

@@ -5,9 +5,9 @@ use std::collections::HashSet;
 use super::due::{self, Due};
 use super::gate::Gate;
 use super::merge::{Destination, Extent, Merge};
-use super::{Override, Request, Selection, objections, remember, selection, turn};
+use super::{Override, Request, Selection, objections, remember, secrets, selection, turn};
 use crate::finding::{Code, Finding, Result, hint, refuse_on_error};
-use crate::git::{Branch, Checkout, Dirt, Oid, Repo, Scope};
+use crate::git::{Branch, Checkout, Dirt, Oid, Repo, Scope, Strategy};
 use crate::session::Session;
 use crate::steps::{Done, DoneKind, Effects, Method, detail};
 use crate::store::{Landing, Mark};
@@ -154,7 +154,11 @@ impl<'a> Admitter<'a> {
         mut warnings: Vec<Finding>,
     ) -> Result<Candidate> {
         let repo = &self.session.repo;
-        let strategy = self.request.strategy.unwrap_or(judged.policy.worktrees.strategy());
+        let mut strategy = self.request.strategy.unwrap_or(judged.policy.worktrees.strategy());
+        if let Some(note) = secrets::taken_out(self.session, &judged, &judged.work.commits)? {
+            strategy = Strategy::Squash;
+            warnings.push(note);
+        }
         let holder = obstacles::usable_holder(repo, &judged.target, &judged.policy)?;
         refuse_on_error(objections::publish_only(&worktree, &judged.policy))?;
         let is_verified = self.gate.is_on(&judged.target)?;

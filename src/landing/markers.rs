@@ -1,6 +1,10 @@
 //! Conflict markers that git msd left in a worktree, and that have been committed.
 
-use crate::base::limits::OBJECT_BYTES;
+use std::fs::File;
+use std::io::Read;
+use std::path::Path;
+
+use crate::base::limits::{CHANGED_FILE_BYTES, OBJECT_BYTES};
 use crate::base::repo_path::RepoPath;
 use crate::finding::{Result, Source};
 use crate::git::{EntryKind, Oid, Repo, TreeEntry};
@@ -23,6 +27,10 @@ pub fn committed(repo: &Repo, worktree: &Worktree, work: &Work) -> Result<Vec<So
         return Ok(Vec::new());
     }
 
+    // A filter such as Git LFS stores a pointer, and the markers are only in what that stands for.
+    let checkout = worktree.sound().cloned().or_else(|| repo.primary());
+    let checked_out = repo.check_out_afresh(checkout.as_ref(), work.tip, &paths)?;
+
     let mut found = Vec::new();
     for change in work.changes(repo)?.iter() {
         let has_had_conflict = paths.contains(&change.path);
@@ -32,17 +40,31 @@ pub fn committed(repo: &Repo, worktree: &Worktree, work: &Work) -> Result<Vec<So
         };
 
         let old = text_of(repo, change.old);
-        let mut known: Vec<_> = old.lines().filter(|line| is_left(line)).collect();
-        let new = text_of(repo, change.new);
-        for (number, line) in (1..).zip(new.lines()).filter(|(_, line)| is_left(line)) {
-            let Some(at) = known.iter().position(|known| *known == line) else {
-                found.push(Source::new(&change.path, number));
-                break;
-            };
-            known.swap_remove(at);
-        }
+        let texts = [text_of(repo, change.new), text_on_disk(&checked_out.file(&change.path))];
+        let line = texts.iter().find_map(|new| first_new_line(&old, new, is_left));
+        found.extend(line.map(|line| Source::new(&change.path, line)));
     }
     Ok(found)
+}
+
+/// The number of the first line that `fits`, and that `old` does not have as often.
+fn first_new_line(old: &str, new: &str, fits: impl Fn(&str) -> bool) -> Option<usize> {
+    let mut known: Vec<_> = old.lines().filter(|line| fits(line)).collect();
+    for (number, line) in (1..).zip(new.lines()).filter(|(_, line)| fits(line)) {
+        let Some(at) = known.iter().position(|known| *known == line) else { return Some(number) };
+        known.swap_remove(at);
+    }
+    None
+}
+
+/// The start of a file is enough, since a conflict between two pointers is a few lines long.
+fn text_on_disk(file: &Path) -> String {
+    let mut bytes = Vec::new();
+    if !file.is_symlink() {
+        let _ =
+            File::open(file).and_then(|file| file.take(CHANGED_FILE_BYTES).read_to_end(&mut bytes));
+    }
+    String::from_utf8_lossy(&bytes).into_owned()
 }
 
 /// git writes no markers into what is no text file, or too large to be read as one.

@@ -153,12 +153,10 @@ impl Merge {
             }
             _ => vec![work.onto],
         };
-        let message = match given {
-            Some(given) => given.to_owned(),
-            None if method == Method::Merge => {
-                message::for_merge(&self.worktree, &self.judged.target)
-            }
-            None => message::for_squash(repo, &self.worktree, &work.commits)?,
+        let message = match (method, given) {
+            (Method::Merge, Some(given)) => given.to_owned().into(),
+            (Method::Merge, None) => message::for_merge(&self.worktree, &self.judged.target),
+            _ => message::for_squash(repo, &self.worktree, &work.commits, given)?,
         };
 
         let branch = self.judged.target.clone();

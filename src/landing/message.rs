@@ -1,44 +1,56 @@
 //! The message of the commit that a landing makes.
 
+use std::collections::HashSet;
+
 use super::rebase;
 use crate::base::{escape, wording};
 use crate::finding::Result;
-use crate::git::{Branch, Oid, Repo};
-use crate::store::Landing;
+use crate::git::{Branch, CommitMessage, Oid, Person, Repo};
+use crate::store::{Assignment, Landing};
 use crate::worktree::Worktree;
 
-/// Past this many commits, a squash only counts the older ones.
-const MOST_QUOTED: usize = 100;
-
-pub fn for_merge(worktree: &Worktree, target: &Branch) -> String {
+pub fn for_merge(worktree: &Worktree, target: &Branch) -> CommitMessage {
     let name = worktree.head.branch.as_ref().map_or(worktree.name.clone(), Branch::to_string);
-    paragraphs([format!("Merge branch '{name}' into {target}"), task_of(worktree)])
+    paragraphs([format!("Merge branch '{name}' into {target}"), task_of(worktree)]).into()
 }
 
-/// From the messages of the commits that have yet to land.
-pub fn for_squash(repo: &Repo, worktree: &Worktree, commits: &[Oid]) -> Result<String> {
-    // The merges that brought the target in say nothing of the work.
-    let mut messages = Vec::new();
-    for &commit in &rebase::parents_first(repo, commits)? {
+/// From the commits that have yet to land. The author of the first is its author, and each other
+/// author is named in a trailer. `given` is the user's own text, which replaces their messages.
+pub fn for_squash(
+    repo: &Repo,
+    worktree: &Worktree,
+    commits: &[Oid],
+    given: Option<&str>,
+) -> Result<CommitMessage> {
+    let mut texts = Vec::new();
+    let mut authors = Vec::new();
+    for commit in rebase::parents_first(repo, commits)? {
+        // The merges that brought the target in say nothing of the work.
         if repo.commit(commit)?.parents.len() < 2 {
-            messages.push(repo.message(commit)?);
+            let CommitMessage { text, author } = repo.message(commit)?;
+            texts.push(text);
+            authors.extend(author.filter(|author| !authors.contains(author)));
         }
     }
-    messages.retain(|message| !message.trim().is_empty());
-    if messages.is_empty() {
-        messages.push(format!("Squash {}", worktree.name));
+    texts.retain(|text| !text.trim().is_empty());
+    if texts.is_empty() {
+        texts.push(format!("Squash {}", worktree.name));
     }
 
+    let mut task = task_of(worktree);
     // A commit that an earlier squash made has the task already.
-    let task = task_of(worktree);
-    let is_told = messages.iter().any(|message| message.contains(&task));
-    Ok(squash(&messages, if is_told { "" } else { &task }))
+    if given.is_some() || texts.iter().any(|text| text.contains(&task)) {
+        task.clear();
+    }
+    let texts = given.map_or(texts, |given| vec![given.to_owned()]);
+    let text = squash(&texts, &task, authors.get(1..).unwrap_or_default());
+    Ok(CommitMessage { text, author: authors.into_iter().next() })
 }
 
-pub fn for_revert(worktree: &Worktree, landing: &Landing, reason: Option<&str>) -> String {
+pub fn for_revert(worktree: &Worktree, landing: &Landing, reason: Option<&str>) -> CommitMessage {
     let range = format!("This reverts {}..{}.", landing.from.short(), landing.to.short());
     let reason = reason.map(|reason| quoted("Reason", reason)).unwrap_or_default();
-    paragraphs([format!("Revert \"{}\"", worktree.name), range, reason, task_of(worktree)])
+    paragraphs([format!("Revert \"{}\"", worktree.name), range, reason, task_of(worktree)]).into()
 }
 
 fn paragraphs(texts: impl IntoIterator<Item = String>) -> String {
@@ -46,8 +58,8 @@ fn paragraphs(texts: impl IntoIterator<Item = String>) -> String {
 }
 
 fn task_of(worktree: &Worktree) -> String {
-    let task = worktree.assignment.as_ref().and_then(|assignment| assignment.task.as_deref());
-    task.map(|task| quoted("Task", task)).unwrap_or_default()
+    let title = worktree.assignment.as_ref().and_then(Assignment::title);
+    title.map(|title| quoted("Task", title)).unwrap_or_default()
 }
 
 /// Someone else's text, so that no line of it is a trailer, a comment or the start of a patch.
@@ -75,25 +87,18 @@ fn quoted(label: &str, text: &str) -> String {
 }
 
 /// The first message, then each later one as a list item, then the task, then the trailers of them all.
-fn squash(messages: &[String], task: &str) -> String {
+fn squash(messages: &[String], task: &str, co_authors: &[Person]) -> String {
     let mut texts = Vec::new();
-    let mut trailers: Vec<&str> = Vec::new();
-    for (index, message) in messages.iter().enumerate() {
-        let (text, own) = split_trailers(message.trim());
-        for trailer in own {
-            if !trailers.contains(&trailer) {
-                trailers.push(trailer);
-            }
-        }
-
-        match index {
-            0 => texts.push(text.to_owned()),
-            1..MOST_QUOTED => texts.push(format!("* {text}")),
-            MOST_QUOTED => texts.push(format!("* and {} more", messages.len() - index)),
-            _ => {}
-        }
+    let mut trailers = Vec::new();
+    for message in messages {
+        let (text, its_trailers) = split_trailers(message.trim());
+        texts.push(if texts.is_empty() { text.to_owned() } else { format!("* {text}") });
+        trailers.extend(its_trailers.into_iter().map(String::from));
     }
+    trailers.extend(co_authors.iter().map(|person| format!("Co-authored-by: {person}")));
 
+    let mut seen = HashSet::new();
+    trailers.retain(|trailer| seen.insert(trailer.to_lowercase()));
     paragraphs(texts.into_iter().chain([task.to_owned(), trailers.join("\n")]))
 }
 
@@ -119,7 +124,7 @@ mod tests {
     #[test]
     fn one_message_stays_as_it_is() {
         let message = "fix: the thing\n\nWhy it was needed.\n\nCloses: #12";
-        assert_eq!(squash(&[format!("{message}\n")], ""), message);
+        assert_eq!(squash(&[format!("{message}\n")], "", &[]), message);
     }
 
     #[test]
@@ -130,7 +135,7 @@ mod tests {
             "fix: c\n\nWhy c.\n\nAcked-by: X",
         ];
         assert_eq!(
-            squash(&messages.map(String::from), ""),
+            squash(&messages.map(String::from), "", &[]),
             "feat: a\n\nWhy a.\n\n* fix: b\n\n* fix: c\n\nWhy c.\n\nRefs: 1\nAcked-by: X"
         );
     }

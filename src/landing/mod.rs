@@ -12,6 +12,7 @@ pub mod objections;
 pub mod rebase;
 pub mod remember;
 mod request;
+pub mod secrets;
 pub mod selection;
 pub mod settle;
 pub mod turn;

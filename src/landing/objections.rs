@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use super::{Override, markers};
+use super::{Override, markers, secrets};
 use crate::base::capability::Capability;
 use crate::base::repo_path::RepoPath;
 use crate::base::wording;
@@ -152,6 +152,11 @@ impl Case<'_> {
         let Self { session, worktree, judged, deliver } = self;
         let mut findings = Vec::from_iter(judged.revert(&session.repo, worktree, deliver));
         findings.extend(self.denied_paths(judged)?);
+        findings.extend(secrets::committed(
+            &session.repo,
+            judged,
+            &self.accept(Code::PrivateFile),
+        )?);
         findings.extend(self.broken_rules()?);
         findings.extend(self.conflict_markers()?);
         let new_records =

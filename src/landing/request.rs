@@ -27,6 +27,7 @@ pub enum Override {
     MassDeletion,
     UnpushedSubmodule,
     ConflictMarkers,
+    PrivateFile,
     Unreviewed,
     Unverified,
 }
@@ -41,6 +42,7 @@ impl Override {
             Self::MassDeletion => Code::MassDeletion,
             Self::UnpushedSubmodule => Code::UnpushedSubmodule,
             Self::ConflictMarkers => Code::ConflictMarkers,
+            Self::PrivateFile => Code::PrivateFile,
             Self::Unreviewed => Code::Unreviewed,
             Self::Unverified => Code::Unverified,
         }

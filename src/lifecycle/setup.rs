@@ -6,7 +6,9 @@ use crate::finding::{Code, Finding, Next, Result, hint};
 use crate::git::{Branch, Oid};
 use crate::policy::Phase;
 use crate::project_commands::foreign::Surroundings;
-use crate::project_commands::{self, Configured, ProjectCommand, SetupInputs, Variables};
+use crate::project_commands::{
+    self, Configured, ProjectCommand, SetupInputs, Variables, isolation,
+};
 use crate::session::Session;
 use crate::store::{Assignment, running};
 use crate::transaction::Transaction;
@@ -32,14 +34,14 @@ impl Setup {
 
         if let Some(command) = &self.0 {
             let variables = Variables::new(repo, assignment.name.as_str(), &assignment.target)?;
-            let again = by_hand(assignment, &command.line);
+            let again = by_hand(session, assignment, &command.line);
             // Until it is over, no queue may start an agent there.
             let checkout = repo.linked_at(&assignment.path)?;
             let mark = checkout
                 .map(|checkout| running::announce(repo, &checkout.git_dir, std::process::id()))
                 .transpose()?;
-            let ending =
-                transaction.unlocked(|| command.run(session, &assignment.path, &variables));
+            let ending = transaction
+                .unlocked(|| command.run_in_worktree(session, &assignment.path, &variables));
             mark.iter().try_for_each(|mark| relocate::remove(mark))?;
             ending.map_err(|error| {
                 let hint = hint!("the worktree is kept; `{}` tries again", again);
@@ -67,9 +69,22 @@ impl Setup {
     }
 }
 
-fn by_hand(assignment: &Assignment, line: &str) -> Next {
-    let shell = if line.trim().contains('\n') { "-- sh -ec" } else { "-- sh -c" };
-    assignment.command("run").with(shell).arg(line)
+/// The command that runs `setup` as git msd would, without the user's virtualenv.
+fn by_hand(session: &Session, assignment: &Assignment, line: &str) -> Next {
+    let mut command = assignment.command("run").with("--");
+    let mut overrides = isolation::without_virtualenv(&session.environment);
+    if !overrides.is_empty() {
+        command = command.with("env");
+    }
+    // `env` takes its options first.
+    overrides.sort_by_key(|(_, value)| value.is_some());
+    for (name, value) in overrides {
+        command = match value {
+            Some(value) => command.arg(format!("{name}={}", value.display())),
+            None => command.with("-u").arg(name),
+        };
+    }
+    command.with(if line.trim().contains('\n') { "sh -ec" } else { "sh -c" }).arg(line)
 }
 
 /// Runs `setup` in a worktree whose files have gone from one of `commits` to the other, if the gate
@@ -94,7 +109,7 @@ pub fn set_up_again(
         return Ok(());
     }
 
-    let again = by_hand(assignment, configured.line());
+    let again = by_hand(session, assignment, configured.line());
     let stale = |why: &str| {
         Finding::warning(
             Code::Behind,

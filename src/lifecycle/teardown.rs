@@ -34,7 +34,7 @@ pub fn clear(
             let hint =
                 hint!("the worktree is kept; `{}` removes it as it is", reap.with("--no-teardown"));
             transaction
-                .unlocked(|| command.run(session, &checkout.root, &variables))
+                .unlocked(|| command.run_in_worktree(session, &checkout.root, &variables))
                 .map_err(|error| error.with_hint_for(Code::TeardownFailed, hint))?;
             worktree = worktree.found_again(repo)?;
         }

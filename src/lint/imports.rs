@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use crate::base::limits::DOCUMENT_BYTES;
 use crate::base::repo_path::RepoPath;
-use crate::finding::{Code, Finding, Next, Result, hint};
+use crate::finding::{Code, Finding, Next, Result, Who, hint};
 use crate::policy::{File, Import, MANIFEST, Manifest, Policy};
 use crate::records;
 
@@ -60,9 +60,14 @@ fn faults(policy: &Policy, import: &Import, place: &RepoPath) -> Result<Vec<Find
     Ok(edited
         .into_iter()
         .map(|(path, what)| {
-            Finding::error(Code::ImportEdited, format!("{path} {what}"))
-                .in_file(path)
-                .hint(hint.clone())
+            let mut hint = hint.clone();
+            if matches!(policy.files.exactly(&path), Ok(Some(_))) {
+                let away = Next::new(Who::Owner, "mv -i")
+                    .arg(&path)
+                    .arg(format!("{}.edited", path.name()));
+                hint = hint!("`{}` keeps your text; then {}", away, hint);
+            }
+            Finding::error(Code::ImportEdited, format!("{path} {what}")).in_file(path).hint(hint)
         })
         .collect())
 }

@@ -6,6 +6,7 @@ mod citations;
 mod cited;
 mod commands;
 mod consistency;
+mod disposable;
 mod document;
 mod import;
 mod name;
@@ -32,6 +33,7 @@ pub use authority::{Authority, Narrowing, Reason, Started};
 
 pub use citations::{Lesson, unnumbered};
 pub use commands::{Commands, Phase, Retries, Timeout};
+pub use disposable::Disposable;
 pub use document::{Document, VERSION, suggestion};
 pub use import::{Import, MANIFEST, Manifest};
 pub use name::{Activity, RoleName, Stage};

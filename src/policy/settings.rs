@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::builtin::Defaults;
-use super::{Activity, RoleName, Stage};
+use super::{Activity, Disposable, RoleName, Stage};
 use crate::base::capability::Capabilities;
 use crate::base::pattern::{GlobList, NameGlob, PathGlob};
 use crate::base::repo_path::RepoPath;
@@ -124,9 +124,10 @@ pub struct Worktrees {
     #[serde(default)]
     #[schemars(with = "Vec<String>")]
     pub keep_both: Vec<PathGlob>,
-    /// Ignored paths that `reap` may delete.
-    #[schemars(with = "Option<Vec<String>>")]
-    disposable: Option<Vec<PathGlob>>,
+    /// Ignored paths that `reap` may delete, besides the folders that tools have marked as theirs.
+    #[serde(default)]
+    #[schemars(with = "Option<Vec<String>>", !default)]
+    pub disposable: Disposable,
     /// The kinds of work, by name. One that is not listed may be delegated.
     #[serde(default)]
     pub(super) activities: BTreeMap<Activity, ActivityRules>,
@@ -185,10 +186,6 @@ impl Worktrees {
 
     pub fn needs_review(&self) -> bool {
         self.review == Some(true)
-    }
-
-    pub fn disposable(&self) -> &[PathGlob] {
-        WORKTREES.or(self, |file| &file.disposable)
     }
 
     fn activity<'a, V>(

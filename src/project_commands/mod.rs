@@ -2,6 +2,7 @@
 
 pub mod foreign;
 mod inputs;
+pub mod isolation;
 mod mentions;
 mod transcript;
 mod variables;
@@ -10,15 +11,17 @@ use std::ops::ControlFlow;
 use std::path::Path;
 use std::process::Command;
 
+use crate::base::escape::shell;
 use crate::base::pattern::PathGlob;
 use crate::base::process_group::{self, ChildStreams, Ending, Leftovers};
-use crate::base::{process, wording};
+use crate::base::{privacy, process, wording};
 use crate::finding::{Code, Context, Finding, Next, Result, hint};
-use crate::git::{Branch, Repo};
+use crate::git::{Branch, Checkout, Repo};
 use crate::policy::{Commands, File, Phase, Policy, Retries, Timeout};
 use crate::session::Session;
 use crate::shell::script;
 use crate::store::Trust;
+use crate::store::settings_snapshot::{SettingsSnapshot, UndoneSetting};
 
 pub use inputs::{SetupInputs, is_lock_file, is_manifest};
 pub use transcript::{Transcript, last_lines};
@@ -160,9 +163,54 @@ impl ProjectCommand {
 
     /// Runs it in `folder`. If it does not succeed, that is a refusal with no hint.
     pub fn run(&self, session: &Session, folder: &Path, variables: &Variables) -> Result<()> {
+        let scratch = privacy::temporary_folder()?;
+        self.run_with(session, folder, &scratch.path().join("config"), variables)
+    }
+
+    /// As [`Self::run`], in the gate, where `verify` sees the global settings that `setup` has made.
+    pub fn run_in_gate(
+        &self,
+        session: &Session,
+        gate: &Checkout,
+        variables: &Variables,
+    ) -> Result<()> {
+        self.run_with(session, &gate.root, &gate.global_settings_file(), variables)
+    }
+
+    /// As [`Self::run`], in a worktree, which shares the repository's settings. Those that the
+    /// command has changed are put back.
+    pub fn run_in_worktree(
+        &self,
+        session: &Session,
+        root: &Path,
+        variables: &Variables,
+    ) -> Result<()> {
+        let snapshot = SettingsSnapshot::take(&session.repo)?;
+        let ending = self.run(session, root, variables);
+
+        for UndoneSetting { key, value } in snapshot.restore()? {
+            let change = value.map_or("unset".into(), |value| format!("set to {}", shell(value)));
+            let phase = self.phase.key();
+            let note = format!(
+                "git's {key} was {change} while `{phase}` ran. That would hold for every checkout, so it is put back."
+            );
+            process::relay(note.as_bytes());
+        }
+        ending
+    }
+
+    fn run_with(
+        &self,
+        session: &Session,
+        folder: &Path,
+        global_settings: &Path,
+        variables: &Variables,
+    ) -> Result<()> {
         let key = self.phase.key();
         let mut command = Command::new("sh");
         variables.set_for(&mut command);
+        isolation::apply(isolation::without_virtualenv(&session.environment), &mut command);
+        isolation::shield_global_settings(&session.environment, global_settings, &mut command)?;
         command
             .args(["-c", &script::failing_early(&self.line)])
             .current_dir(folder)

@@ -38,9 +38,11 @@ impl Transcript {
         }
 
         let path = log_file(repo, name, what);
-        let log = fs::create_dir_all(&folder).and_then(|()| File::create(&path));
-        let log = log.with_context(|| format!("cannot write {}", path.display()))?;
-        repo.share(&path);
+        let context = || format!("cannot write {}", path.display());
+        fs::create_dir_all(&folder).with_context(context)?;
+        repo.keep_private(&folder);
+        let log = File::create(&path).with_context(context)?;
+        repo.keep_private(&path);
         Ok(Self { path, log, unfinished: Vec::new(), relayed: 0, end: Vec::new() })
     }
 

@@ -58,10 +58,14 @@ pub fn outcome(outcome: &Outcome) -> Output {
     output.has_spoken = outcome.shown.done > 0;
     match outcome.trash_bytes {
         Some(0) => output.text += "the trash holds nothing\n",
-        Some(bytes) => output.text += &format!("the trash holds {}\n", size_in_words(bytes)),
+        Some(bytes) => output.text += &format!("the trash holds {}\n", size_and_way_out(bytes)),
         None => {}
     }
     output
+}
+
+fn size_and_way_out(bytes: u64) -> String {
+    format!("{}; `{}` empties it", size_in_words(bytes), crate::store::trash::empty_command())
 }
 
 /// Each command whole, with all that could hide a part of it made visible.
@@ -128,6 +132,6 @@ pub fn trash(listing: &restore::Listing, view: &View) -> Output {
     let table = Table::new(["NAME", "ID", "WHY", "AGE", "FILES", "SIZE"], rows);
     let items = wording::count(listing.trash.len(), "item");
     let text =
-        format!("{}{items}, {}\n", table.text(view.width), size_in_words(listing.trash_bytes));
+        format!("{}{items}, {}\n", table.text(view.width), size_and_way_out(listing.trash_bytes));
     Output { text, markdown: table.markdown(), ..output }
 }

@@ -70,7 +70,7 @@ impl RuleCheck<'_> {
 
     /// A merge answers only for what is new to both of its parents, and a worker's commit only for
     /// what its work as a whole does too.
-    fn on_both_sides(
+    pub(super) fn on_both_sides(
         &self,
         range: &Range,
         find: impl Fn(&Range) -> Result<Vec<Hit>>,

@@ -1,6 +1,7 @@
 //! The one evaluator of the records' rules. `land`, the hooks and `triage` all ask
 //! [`RuleCheck::evaluate`] about a change, and differ only in how they word its hits.
 
+mod added_lines;
 mod checks;
 mod claim;
 mod commands;

@@ -13,7 +13,7 @@ use crate::base::repo_path::RepoPath;
 use crate::base::{decode, disk};
 use crate::finding::{Code, Error, Finding, Result};
 use crate::git::{
-    Change, Checkout, EntryKind, Files, Head, Oid, Rename, Repo, SpareIndex, TreeEntry,
+    Change, Checkout, EntryKind, Files, Head, Oid, Rename, Repo, Scope, SpareIndex, TreeEntry,
 };
 use crate::policy::Policy;
 use crate::session::Session;
@@ -42,6 +42,7 @@ pub struct Range {
     pub(super) end: End,
     /// The commit that it is to be merged into, if that has moved on since it began.
     pub(super) target: Option<Oid>,
+    untracked: HashSet<RepoPath>,
     renames: OnceLock<Vec<Rename>>,
 }
 
@@ -83,6 +84,7 @@ impl Range {
             subjects: Vec::new(),
             end: End::Loose,
             target: None,
+            untracked: HashSet::new(),
             renames: OnceLock::new(),
         }
     }
@@ -96,6 +98,15 @@ impl Range {
             end: End::Commit(to),
             ..Self::new(repo, "work", before, Files::of_commit(repo, to)?, changes)
         })
+    }
+
+    /// What one commit has changed by itself, of work that began at `start`. For a merge, that is
+    /// what is new to both of its parents.
+    pub fn of_own_changes(repo: &Repo, commit: Oid, start: Oid) -> Result<Self> {
+        let parents = &repo.commit(commit)?.parents;
+        let other = Self::of_commits(repo, *parents.get(1).unwrap_or(&start), commit)?;
+        let range = Self::of_commits(repo, parents.first().copied(), commit)?;
+        Ok(Self { other_side: Some(Box::new(other)), ..range })
     }
 
     /// As it will be when merged into `target`: an edit follows a file that has been renamed there
@@ -138,6 +149,7 @@ impl Range {
             name: "worktree".into(),
             judge: Files::of_commit(repo, judge)?,
             end: End::Checkout { start, tree },
+            untracked: repo.dirt(checkout, Scope::EachFile)?.untracked.into_iter().collect(),
             ..Self::of_merge(repo, start, tree)?
         };
         range.towards(start, judge)
@@ -258,13 +270,19 @@ impl Range {
         paths.filter(move |path| theirs.as_ref().is_none_or(|theirs| theirs.contains(path)))
     }
 
-    /// A unified diff that stops at about `most` bytes, with the files that `is_urgent` picks first.
-    pub fn patch(&self, most: usize, is_urgent: impl Fn(&RepoPath) -> bool) -> String {
-        let own: HashSet<_> = self.own_paths().collect();
-        let mut changes: Vec<_> =
-            self.changes.iter().filter(|change| own.contains(&change.path)).collect();
-        changes.sort_by_cached_key(|change| !is_urgent(&change.path));
+    /// The changes to its [`Self::own_paths`].
+    pub fn own_changes(&self) -> Vec<&Change> {
+        let paths: HashSet<_> = self.own_paths().collect();
+        self.changes.iter().filter(|change| paths.contains(&change.path)).collect()
+    }
 
+    /// Whether the path is a file of the checkout that nobody has given to git.
+    pub fn is_untracked(&self, path: &RepoPath) -> bool {
+        self.untracked.contains(path)
+    }
+
+    /// A unified diff of the `changes`, in their order, that stops at about `most` bytes.
+    pub fn patch(&self, changes: Vec<&Change>, most: usize) -> String {
         let mut patch = String::new();
         for Change { path, old, new } in changes {
             if patch.len() > most {

@@ -11,7 +11,7 @@ use crate::base::limits::{
     DOCUMENT_BYTES, IMPORT_BYTES, IMPORT_FILES, SETTINGS_BYTES, size_in_words,
 };
 use crate::base::repo_path::RepoPath;
-use crate::base::{disk, wording};
+use crate::base::{decode, disk, wording};
 use crate::finding::{Code, Error, Finding, Next, Result, refuse_on_error};
 use crate::git::{Files, Item, Repo};
 use crate::policy::{self, Document, File, Import, MANIFEST, Manifest, Policy};
@@ -73,6 +73,36 @@ pub fn run(session: &Session, only_checks: bool, mode: Mode) -> Result<Written> 
     plan.carry_out(mode)
 }
 
+/// Refuses to replace a file unless it is as the last import wrote it, or as HEAD has it.
+fn require_replaceable(
+    repo: &Repo,
+    root: &Path,
+    place: &RepoPath,
+    last: Option<&Manifest>,
+    edits: &[Edit],
+) -> Result<()> {
+    let committed = Files::staged(repo, repo.head(&repo.here.git_dir)?.commit, Vec::new())?;
+    let mut unsaved = Vec::new();
+    for edit in edits.iter().filter(|edit| edit.path.exists()) {
+        let path = RepoPath::inside(root, &edit.path).unwrap_or_default();
+        let text = decode::read_file(&edit.path, DOCUMENT_BYTES).ok();
+        let imported = last.and_then(|last| last.files.get(&path.seen_from(place)));
+        let is_saved = text.is_some_and(|text| {
+            imported == Manifest::digest(&text).ok().as_ref()
+                || committed.read_path(&path, DOCUMENT_BYTES).is_ok_and(|old| old == Some(text))
+        });
+        if !is_saved {
+            unsaved.push(path);
+        }
+    }
+
+    let Some(first) = unsaved.first() else { return Ok(()) };
+    let message =
+        format!("the import would replace uncommitted text in {}", wording::list(&unsaved));
+    let hint = "move those files away, or commit them, and run the command again";
+    Err(Finding::error(Code::WouldOverwrite, message).in_file(first).hint(hint).into())
+}
+
 fn edits(
     repo: &Repo,
     root: &Path,
@@ -116,6 +146,12 @@ fn edits(
             .map(|item| Edit::remove(item.path.on_disk(root))),
     );
 
+    let old = match Manifest::read(&policy.files, place) {
+        Err(error) if error.has(Code::NewerFormat) => return Err(error),
+        read => read.ok().flatten(),
+    };
+    require_replaceable(repo, root, place, old.as_ref(), &edits)?;
+
     // A commit that changes no record is no news.
     let files = copies
         .iter()
@@ -126,10 +162,6 @@ fn edits(
         source: import.clone(),
         commit: fetched.commit,
         files,
-    };
-    let old = match Manifest::read(&policy.files, place) {
-        Err(error) if error.has(Code::NewerFormat) => return Err(error),
-        read => read.ok().flatten(),
     };
     if old.is_none_or(|old| old.files != manifest.files || old.source != manifest.source) {
         edits.push(Edit::write(

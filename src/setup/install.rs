@@ -84,7 +84,12 @@ impl Installer<'_> {
             }
             Target::Skill => {
                 let place = |file| Ok((self.place(file, |home| home.join(file))?, SKILL.into()));
-                SKILL_FILES.into_iter().map(place).collect::<Result<_>>()?
+                let files: Vec<(PathBuf, _)> =
+                    SKILL_FILES.into_iter().map(place).collect::<Result<_>>()?;
+                for (path, _) in &files {
+                    self.plan.edits.extend(self.backup(path, SKILL)?);
+                }
+                files
             }
             Target::Host(host) => return self.add_host(host),
             Target::GitHooks => {
@@ -103,6 +108,27 @@ impl Installer<'_> {
             self.plan.edits.push(edit);
         }
         Ok(())
+    }
+
+    /// A copy of a file that is about to be replaced, unless it is `ours` or is committed as it is.
+    /// People add their own notes to a skill.
+    fn backup(&self, path: &Path, ours: &str) -> Result<Option<Edit>> {
+        let Some(content) = disk::unless_absent(std::fs::read(path))? else { return Ok(None) };
+        let is_committed = || {
+            let repo = Session::open(self.environment).ok()?.repo;
+            let inside = RepoPath::inside(repo.here.root.as_ref()?, &disk::real_path(path))?;
+            let head = repo.head(&repo.here.git_dir).ok()?.commit?;
+            Some(
+                repo.entry_at(head, &inside).ok()??.id
+                    == repo.hash_file(&disk::real_path(path)).ok()?,
+            )
+        };
+        if content == ours.as_bytes() || is_committed() == Some(true) {
+            return Ok(None);
+        }
+
+        let mut copies = (1..).map(|number| path.with_added_extension(format!("{number}.orig")));
+        Ok(copies.find(|copy| !disk::exists(copy)).map(|copy| Edit::write(copy, content)))
     }
 
     fn add_host(&mut self, host: &'static Host) -> Result<()> {

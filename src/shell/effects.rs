@@ -30,6 +30,13 @@ pub struct Demand {
     pub commits: bool,
 }
 
+#[derive(Clone, Debug)]
+pub struct ForcedAdd {
+    pub folder: PathBuf,
+    /// With none, it may take any file of the checkout.
+    pub pathspecs: Vec<String>,
+}
+
 #[derive(Clone, Debug, Default)]
 pub struct Effects {
     pub steps: Vec<Demand>,
@@ -37,6 +44,8 @@ pub struct Effects {
     pub writes: BTreeSet<PathBuf>,
     /// Those of them that it would delete, or take from a commit.
     pub undoings: BTreeSet<PathBuf>,
+    /// The calls that would stage files although git ignores them.
+    pub forced_adds: Vec<ForcedAdd>,
     /// The remote branches that it would push to.
     pub pushes: Vec<Branch>,
 }

@@ -131,6 +131,15 @@ impl Walker<'_> {
             }
         }
 
+        let is_forced_add = match name.text.as_str() {
+            "add" | "stage" => call.options.has("force"),
+            "update-index" => call.options.has("add"),
+            _ => false,
+        };
+        if is_forced_add && !needs.is_empty() {
+            self.force_add(&call.options.operands);
+        }
+
         call.options.values("output").for_each(|path| self.write(self.path(path)));
         self.inner_commands(&name.text, args, &call.options)
     }

@@ -37,7 +37,7 @@ const TABLE: &[(&str, Requirement, &str)] = &[
       update-server-info write-tree", Nothing, ""),
 
     // The index, and new commits.
-    ("add stage",          Always(Commit), "n|dry-run pathspec-from-file= chmod="),
+    ("add stage",          Always(Commit), "n|dry-run f|force pathspec-from-file= chmod="),
     ("rm mv",              Always(Commit), "n|dry-run pathspec-from-file="),
     ("commit",             Depends(by::commit), "amend all n|no-verify verify dry-run m|message= F|file= \
                             C|reuse-message= c|reedit-message= t|template= author= date= fixup= squash= \
@@ -45,7 +45,7 @@ const TABLE: &[(&str, Requirement, &str)] = &[
     ("cherry-pick revert", Always(Commit), ""),
     ("am",                 Always(Commit), "n|no-verify verify show-current-patch|dry-run? S|gpg-sign?"),
     ("apply",              Depends(by::apply), "check stat numstat summary apply exclude= include= directory="),
-    ("update-index",       Depends(by::update_index), "refresh really-refresh"),
+    ("update-index",       Depends(by::update_index), "refresh really-refresh add"),
     ("mergetool merge-index merge-one-file quiltimport", Always(Commit), ""),
     ("notes",              Unless("|list|show|get-ref", Commit), "ref= m|message= F|file="),
     ("rerere",             Unless("status|diff|remaining", Commit), ""),

@@ -118,6 +118,15 @@ impl Walker<'_> {
         self.effects.writes.extend(path);
     }
 
+    pub fn force_add(&mut self, operands: &[Word]) {
+        let Some(folder) = self.scope.folder.clone() else { return };
+        let mut pathspecs: Vec<_> = operands.iter().map(|word| word.text.clone()).collect();
+        if operands.iter().any(Word::is_variable) {
+            pathspecs.clear();
+        }
+        self.effects.forced_adds.push(effects::ForcedAdd { folder, pathspecs });
+    }
+
     pub fn undo(&mut self, path: Option<PathBuf>) {
         self.effects.undoings.extend(path);
     }

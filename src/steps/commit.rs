@@ -5,7 +5,7 @@ use std::fs;
 use crate::base::limits::DOCUMENT_BYTES;
 use crate::base::{decode, wording};
 use crate::finding::{Code, Error, Finding, Result};
-use crate::git::{Branch, Checkout, HookClone, Oid, Repo};
+use crate::git::{Branch, Checkout, CommitMessage, HookClone, Oid, Repo};
 
 /// A commit that has been decided, and that no ref will hold until it is published.
 #[derive(Clone)]
@@ -15,7 +15,7 @@ pub struct NewCommit {
     pub tree: Oid,
     /// The branch's tip, and for a merge the commit that is merged.
     pub parents: Vec<Oid>,
-    pub message: String,
+    pub message: CommitMessage,
     /// A checkout whose installed packages suit the tree better than those of the branch's own.
     pub installed_in: Option<Checkout>,
 }
@@ -43,7 +43,7 @@ impl NewCommit {
         for source in self.installed_in.iter().chain(&model) {
             clone.copy_ignored(source)?;
         }
-        let message = self.pass_hooks(&clone)?;
+        let message = CommitMessage { text: self.pass_hooks(&clone)?, ..self.message.clone() };
         repo.write_commit(self.tree, &self.parents, &message)
     }
 
@@ -80,7 +80,7 @@ impl NewCommit {
         }
 
         let file = scratch.message_file();
-        fs::write(&file, format!("{}\n", self.message.trim()))?;
+        fs::write(&file, format!("{}\n", self.message.text.trim()))?;
         let source = if self.merged().is_some() { "merge" } else { "message" };
         let reword = "nothing was changed; `--message TEXT` gives the commit another message";
         scratch

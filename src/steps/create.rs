@@ -165,7 +165,7 @@ impl Creation {
         );
 
         let copied = match &self.source {
-            Some(source) => included::copy(repo, source, &checkout)?,
+            Some(source) => included::hand_out(repo, source, &checkout)?,
             None => 0,
         };
         if let Some(note) = &self.note {

@@ -1,24 +1,35 @@
-//! The gate's own worktree. All in it can be made again, so it needs no journal: each use mends
+//! The gate's own checkout. It is a clone, and no worktree, so that what a test configures, commits or
+//! tags there stays there. All in it can be made again, so it needs no journal: each use mends
 //! whatever a kill has left. Only the holder of the gate's lock may call these.
-
-use std::path::Path;
 
 use crate::base::{disk, relocate};
 use crate::finding::{Context, Result};
-use crate::git::{Checkout, Link, Oid, Repo};
+use crate::git::{Checkout, Link, Repo};
 use crate::policy::Policy;
 use crate::session::Session;
-use crate::store::{Assignment, GateMark, gate};
+use crate::store::{GateMark, gate};
 
 pub fn find(repo: &Repo) -> Result<Option<Checkout>> {
+    if let Some(gate) = gate::checkout(repo) {
+        return Ok(Some(gate));
+    }
     Ok(repo.linked()?.into_iter().find(GateMark::is_in))
 }
 
-/// The gate's worktree, which is made if there is none.
-pub fn open(session: &Session, policy: &Policy, commit: Oid) -> Result<Checkout> {
+/// The gate's checkout, which is made if there is none.
+pub fn open(session: &Session, policy: &Policy) -> Result<Checkout> {
     let repo = &session.repo;
+    let git_dir = gate::git_dir(repo);
     match find(repo)? {
-        Some(gate) if gate.link() == Link::Sound => return Ok(gate),
+        Some(mut gate) if gate.link() == Link::Sound => {
+            if gate.git_dir != git_dir {
+                relocate::move_over(&gate.git_dir, &git_dir)?;
+                gate.git_dir = git_dir;
+                gate.tie()?;
+            }
+            repo.make_checkout_folder(&gate.root)?;
+            return Ok(gate);
+        }
         Some(gate) => remove(&gate)?,
         None => {}
     }
@@ -27,29 +38,18 @@ pub fn open(session: &Session, policy: &Policy, commit: Oid) -> Result<Checkout>
     let usual = format!("{}-{}", gate::NAME, repo.project_id()?.replace('_', "-"));
     let numbered = (2..100).map(|number| format!("{usual}-{number}"));
     for name in std::iter::once(usual.clone()).chain(numbered) {
-        if let Some(gate) = claim(repo, &session.usual_path(policy, &name), commit)? {
-            GateMark::default().leave_in(repo, &gate)?;
+        let gate = Checkout { root: session.usual_path(policy, &name), git_dir: git_dir.clone() };
+        // One that was killed as it was tied has nothing but its link.
+        let is_half_made =
+            gate.pointed_at().as_ref() == Some(&git_dir) && disk::children(&gate.root)?.len() == 1;
+        if is_half_made || repo.is_free(&gate.root)? {
+            repo.make_checkout_folder(&gate.root)?;
+            gate.tie()?;
+            repo.share(&git_dir);
             return Ok(gate);
         }
     }
-    None.context("every place for the gate's worktree is taken")
-}
-
-/// A worktree with no files at `path`, unless something else is there.
-fn claim(repo: &Repo, path: &Path, commit: Oid) -> Result<Option<Checkout>> {
-    if repo.is_free(path)? {
-        repo.drop_unregistered(path)?;
-        repo.add_bare_worktree(path, commit)?;
-    }
-
-    // One that was killed before it got its mark looks the same as a new one.
-    let is_untouched = |made: &Checkout| {
-        made.link() == Link::Sound
-            && !made.index_file().exists()
-            && Assignment::name_in(repo, &made.git_dir).is_none()
-            && disk::children(path).is_ok_and(|children| children.len() == 1)
-    };
-    Ok(repo.linked_at(path)?.filter(is_untouched))
+    None.context("every place for the gate's checkout is taken")
 }
 
 /// Deletes all its files, caches too.

@@ -1,7 +1,5 @@
 //! Leaving a conflicted merge in a worktree, for its worker to finish.
 
-use std::collections::HashSet;
-
 use serde::{Deserialize, Serialize};
 
 use super::undo_files;
@@ -78,19 +76,12 @@ impl HandOver {
     fn undo(&self, session: &Session, name: &str) -> Result<()> {
         let repo = &session.repo;
         let checkout = &self.checkout;
-        let (Some(now), None) = (repo.head(&checkout.git_dir)?.commit, repo.operation(checkout)?)
-        else {
+        if repo.head(&checkout.git_dir)?.commit.is_none() || repo.operation(checkout)?.is_some() {
             return Ok(());
-        };
-
-        let committed = repo.changes(Some(self.tip), now)?;
-        let committed: HashSet<_> = committed.iter().map(|change| &change.path).collect();
-        let marked = self.conflicts.marked;
-        let mut changes = repo.tree_changes(Some(repo.commit(self.tip)?.tree), marked)?.to_vec();
-        changes.retain(|change| !committed.contains(&change.path));
+        }
 
         repo.forget_merge_message(checkout)?;
         repo.put_back(checkout, &repo.dirt(checkout, Scope::Quick)?.conflicted, &[])?;
-        undo_files::put_back(session, name, checkout, Some(now), marked, &changes)
+        undo_files::undo_move(session, name, checkout, Some(self.tip), self.conflicts.marked)
     }
 }

@@ -1,6 +1,9 @@
-//! Which files of a removed worktree go to the trash. A file stays unless it is proven to be
-//! byte for byte HEAD's, or what git would write for that; or unless it is ignored and either disposable or an
-//! unchanged copy.
+//! Which files of a removed worktree go to the trash. A file is deleted only with one of these proofs:
+//!
+//! - It is byte for byte what git would write for HEAD.
+//! - It is ignored, and lies in a folder that only a tool writes in.
+//! - It is ignored, and the project calls it `disposable`.
+//! - It is ignored, and is an unchanged copy of a file that the primary checkout still has.
 
 use std::collections::{HashMap, HashSet};
 use std::fs;
@@ -8,12 +11,13 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use super::{included, keep_commits};
+use super::keep_commits;
 use crate::base::pattern::{GlobList, PathGlob};
 use crate::base::repo_path::RepoPath;
-use crate::base::{disk, parallel, relocate};
+use crate::base::{disk, parallel, relocate, tool_folders};
 use crate::finding::Result;
 use crate::git::{self, Checkout, Dirt, EntryKind, Likeness, Oid, Repo};
+use crate::policy::Disposable;
 use crate::session::Session;
 
 #[derive(Clone, Default, Serialize, Deserialize)]
@@ -22,7 +26,7 @@ pub struct FileFilter {
     /// What git calls changed, which covers a change of mode.
     edited: Vec<RepoPath>,
     ignored: Vec<RepoPath>,
-    disposable: Vec<String>,
+    disposable: Disposable,
     #[serde(default)]
     originals: Option<Originals>,
 }
@@ -42,17 +46,18 @@ struct Lookup<'r> {
     source_folders: HashSet<RepoPath>,
     ignored: HashSet<RepoPath>,
     disposable: Vec<PathGlob>,
+    tool_folders: HashSet<RepoPath>,
     /// For each path that may be a copy, its original.
     originals: HashMap<RepoPath, PathBuf>,
 }
 
 impl FileFilter {
-    pub fn new(head: Option<Oid>, dirt: Option<&Dirt>, disposable: &[PathGlob]) -> Self {
+    pub fn new(head: Option<Oid>, dirt: Option<&Dirt>, disposable: Disposable) -> Self {
         Self {
             head,
             edited: dirt.iter().flat_map(|dirt| dirt.paths()).cloned().collect(),
             ignored: dirt.map(|dirt| dirt.ignored.clone()).unwrap_or_default(),
-            disposable: disposable.iter().map(PathGlob::to_string).collect(),
+            disposable,
             originals: None,
         }
     }
@@ -60,7 +65,7 @@ impl FileFilter {
     /// Also lets go of the copies that still equal their originals.
     pub fn sparing_copies(self, repo: &Repo) -> Self {
         let originals = repo.primary().filter(|_| !self.ignored.is_empty()).and_then(|checkout| {
-            Some(Originals { paths: included::named(repo, &checkout).ok()?, checkout })
+            Some(Originals { paths: repo.included_files(&checkout).ok()?, checkout })
         });
         Self { originals, ..self }
     }
@@ -123,7 +128,7 @@ impl FileFilter {
             }
         }
 
-        let lookup = self.lookup(repo);
+        let lookup = self.lookup(repo, root, &folders);
         let is_gone = |(path, file, is_link_file): &(RepoPath, PathBuf, bool)| {
             (*is_link_file || lookup.lets_go(path, file)) && dispose(file)
         };
@@ -168,7 +173,8 @@ impl FileFilter {
         kept
     }
 
-    fn lookup<'r>(&self, repo: &'r Repo) -> Lookup<'r> {
+    /// `folders` are all those below `root`, parents first.
+    fn lookup<'r>(&self, repo: &'r Repo, root: &Path, folders: &[PathBuf]) -> Lookup<'r> {
         // Of a tree that cannot be read, nothing is known to be safe to delete.
         let files = self.head.and_then(|head| repo.changes(None, head).ok()).unwrap_or_default();
         let mut tracked = HashMap::new();
@@ -183,6 +189,7 @@ impl FileFilter {
         let parents: HashSet<_> =
             sources.filter(|_| !self.ignored.is_empty()).map(RepoPath::parent).collect();
         let source_folders = parents.iter().flat_map(RepoPath::ancestors).collect();
+        let tool_folders = self.tool_folders(root, folders, &source_folders);
         for path in &self.edited {
             tracked.remove(path);
         }
@@ -193,17 +200,39 @@ impl FileFilter {
 
         Lookup {
             originals: originals.collect(),
-
             repo,
             tracked,
             source_folders,
+            tool_folders,
             ignored: self.ignored.iter().cloned().collect(),
-            disposable: self
-                .disposable
-                .iter()
-                .filter_map(|glob| glob.clone().try_into().ok())
-                .collect(),
+            disposable: self.disposable.globs(),
         }
+    }
+
+    /// The outermost ones. A folder that holds source files is none, whatever mark it has.
+    fn tool_folders(
+        &self,
+        root: &Path,
+        folders: &[PathBuf],
+        source_folders: &HashSet<RepoPath>,
+    ) -> HashSet<RepoPath> {
+        let mut found = HashSet::new();
+        if self.ignored.is_empty() || self.disposable.keeps_everything() {
+            return found;
+        }
+
+        let mut last: Option<&PathBuf> = None;
+        for folder in folders.iter().filter(|folder| *folder != root) {
+            if last.is_some_and(|last| folder.starts_with(last)) {
+                continue;
+            }
+            let path = RepoPath::inside(root, folder).unwrap_or_default();
+            if !source_folders.contains(&path) && tool_folders::is_tool_folder(folder) {
+                found.insert(path);
+                last = Some(folder);
+            }
+        }
+        found
     }
 }
 
@@ -214,9 +243,15 @@ impl Lookup<'_> {
         }
 
         let is_ignored = path.ancestors().any(|above| self.ignored.contains(&above));
-        is_ignored
-            && (self.disposable.deciding(|glob| self.disposes(glob, path)).is_some()
-                || self.is_unchanged_copy(path, file))
+        is_ignored && (self.is_disposable(path) || self.is_unchanged_copy(path, file))
+    }
+
+    fn is_disposable(&self, path: &RepoPath) -> bool {
+        if self.disposable.deciding(|glob| self.disposes(glob, path)).is_some() {
+            return true;
+        }
+        let is_spared = self.disposable.iter().any(|glob| glob.is_negated() && glob.covers(path));
+        !is_spared && path.ancestors().any(|above| self.tool_folders.contains(&above))
     }
 
     fn is_unchanged_copy(&self, path: &RepoPath, file: &Path) -> bool {

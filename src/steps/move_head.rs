@@ -252,20 +252,17 @@ impl HeadMove {
         Assignment { mark, ..assignment.clone() }.save(repo)
     }
 
-    /// Puts back the files that git had written. Returns false, and touches nothing, if someone
-    /// has moved HEAD or begun something of their own.
+    /// Puts back the files that git had written, also if someone has committed meanwhile: their next
+    /// commit would take those along. Returns whether the checkout is still where the plan saw it.
     fn undo(&self, session: &Session, name: &str) -> Result<bool> {
         let repo = &session.repo;
-        if repo.head(&self.checkout.git_dir)? != self.from
-            || repo.operation(&self.checkout)?.is_some()
-        {
+        if repo.operation(&self.checkout)?.is_some() {
             return Ok(false);
         }
 
-        let changes = repo.changes(self.from.commit, self.to)?;
         let tree = repo.commit(self.to)?.tree;
-        undo_files::put_back(session, name, &self.checkout, self.from.commit, tree, &changes)?;
-        Ok(true)
+        undo_files::undo_move(session, name, &self.checkout, self.from.commit, tree)?;
+        Ok(repo.head(&self.checkout.git_dir)? == self.from)
     }
 
     fn recover_merge(&self, session: &Session, name: &str) -> Result<()> {

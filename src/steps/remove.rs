@@ -1,7 +1,6 @@
 //! Taking a worktree away. The whole folder is renamed into the trash in one step, and only there
 //! is what git can write again deleted; so a file that appears at the last moment is kept too.
 
-use std::time::SystemTime;
 use std::{fs, io};
 
 use serde::{Deserialize, Serialize};
@@ -10,7 +9,8 @@ use super::keep_files::FileFilter;
 use super::{Done, DoneKind, Kept, keep_commits};
 use crate::base::{disk, relocate};
 use crate::finding::{Context, Result, ensure};
-use crate::git::{Branch, Checkout, Dirt, Head, Link, Repo, git_dir};
+use crate::git::{Branch, Checkout, Dirt, Head, Link, Oid, Repo, git_dir};
+use crate::policy::Disposable;
 use crate::session::Session;
 use crate::store::{Assignment, Cause, Former, Name, TrashEntry, event_log};
 use crate::worktree::{Worktree, problems};
@@ -25,9 +25,9 @@ pub struct Removal {
     filter: FileFilter,
     /// An assignment that cannot be read, and goes with its worktree.
     damaged: Option<Name>,
-    /// When the index had last been written as the plan was made.
+    /// A digest of the index as the plan saw it.
     #[serde(skip)]
-    index_time: Option<SystemTime>,
+    index: Option<Oid>,
 }
 
 impl Removal {
@@ -61,10 +61,10 @@ impl Removal {
         let policy = session.policy_on(worktree.assigned_target())?;
         let is_ours = checkout.as_ref().is_some_and(|checkout| !checkout.is_foreign());
         Ok(Self {
-            index_time: checkout
+            index: checkout
                 .as_ref()
-                .and_then(|checkout| disk::modified(&checkout.index_file())),
-            filter: FileFilter::new(entry.head.commit, dirt, policy.worktrees.disposable())
+                .and_then(|checkout| repo.hash_file(&checkout.index_file()).ok()),
+            filter: FileFilter::new(entry.head.commit, dirt, policy.worktrees.disposable.clone())
                 .sparing_copies(repo),
             has_folder: is_ours && worktree.link != Link::FolderGone,
             damaged: Name::new(&worktree.name)
@@ -99,11 +99,11 @@ impl Removal {
             branch.is_none() || branch == assignment.branch
         });
         Ok(Self {
-            index_time: None,
+            index: None,
             entry,
             has_folder: disk::is_folder(path) && (checkout.is_some() || disk::is_vacant(path)),
             checkout,
-            filter: FileFilter::new(Some(*base), None, &[]),
+            filter: FileFilter::new(Some(*base), None, Disposable::default()),
             damaged: None,
         })
     }
@@ -140,7 +140,7 @@ impl Removal {
             self.checkout.as_ref().filter(|_| self.entry.cause != Cause::Interrupted)
         {
             has_moved |= repo.head(&checkout.git_dir).is_ok_and(|head| head != self.entry.head);
-            has_moved |= disk::modified(&checkout.index_file()) != self.index_time;
+            has_moved |= repo.hash_file(&checkout.index_file()).ok() != self.index;
         }
 
         if has_moved { Err(problems::moved("the worktree").into()) } else { Ok(()) }
@@ -245,6 +245,9 @@ impl Removal {
         };
         if kept.is_empty() && entry.cause != Cause::Abandoned {
             entry.delete(repo)?;
+        } else {
+            // Without the note, its size is only slower to tell.
+            let _ = entry.measure(repo);
         }
         Ok(kept)
     }

@@ -12,6 +12,7 @@ use crate::base::repo_path::stored_path;
 use crate::base::{disk, relocate};
 use crate::finding::{Context, Result, ensure};
 use crate::git::{Branch, Checkout, Head, Link, Repo};
+use crate::policy::Disposable;
 use crate::session::Session;
 use crate::store::{Assignment, Mark, Name, TrashEntry, ports};
 use crate::worktree::{problems, reflog};
@@ -119,7 +120,8 @@ impl Restoration {
             Some(checkout) => {
                 // It is in plain sight, so someone may have worked in it.
                 let head = repo.head(&checkout.git_dir)?.commit;
-                let edited = FileFilter::new(head, None, &[]).precious(repo, &checkout.root);
+                let edited = FileFilter::new(head, None, Disposable::default())
+                    .precious(repo, &checkout.root);
                 keep_files::rescue(session, &self.entry.name, checkout, &edited)?;
                 if !self.is_populated {
                     checkout.copy_settings_from(&self.entry.git_dir(repo))?;
@@ -151,7 +153,7 @@ impl Restoration {
             repo.refresh_index(&placed)?;
             if let Some(primary) = repo.primary() {
                 // The trash keeps no unchanged copy. One that cannot be made is still at its source.
-                let _ = included::copy(repo, &primary, &placed);
+                let _ = included::hand_out(repo, &primary, &placed);
             }
             relocate::remove(&self.workshop().with_file_name(""))?;
         }
@@ -181,6 +183,8 @@ impl Restoration {
             Head { branch: self.branch_for_head(repo, checkout)?, commit: self.entry.head.commit };
         repo.set_head(checkout, &head)?;
         self.put_back_files(repo, checkout)?;
+        // The saved folder has brought its own permissions along.
+        repo.make_checkout_folder(&checkout.root)?;
 
         repo.take_back_state(checkout, &self.entry.git_dir(repo))?;
 

@@ -1,6 +1,6 @@
 //! Putting back the files of a move that stopped before HEAD moved.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use super::keep_files;
 use crate::base::repo_path::RepoPath;
@@ -8,6 +8,29 @@ use crate::base::{disk, relocate};
 use crate::finding::Result;
 use crate::git::{Change, Checkout, EntryKind, Likeness, Oid, Repo};
 use crate::session::Session;
+
+/// Undoes a move of the files from the commit `from` to `tree`. A path that has been committed since
+/// is no longer the move's.
+pub fn undo_move(
+    session: &Session,
+    name: &str,
+    checkout: &Checkout,
+    from: Option<Oid>,
+    tree: Oid,
+) -> Result<()> {
+    let repo = &session.repo;
+    let head = repo.head(&checkout.git_dir)?.commit;
+    let old_tree = from.map(|from| repo.commit(from)).transpose()?.map(|commit| commit.tree);
+    let mut changes = repo.tree_changes(old_tree, tree)?.to_vec();
+
+    if head != from {
+        let Some(head) = head else { return Ok(()) };
+        let committed = repo.changes(from, head)?;
+        let committed: HashSet<_> = committed.iter().map(|change| &change.path).collect();
+        changes.retain(|change| !committed.contains(&change.path));
+    }
+    put_back(session, name, checkout, head, tree, &changes)
+}
 
 /// Undoes those of `changes`, on the way to `tree`, that are git's doing. A file that holds anything
 /// else is someone's edit, and stays. No link is followed.

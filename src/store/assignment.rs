@@ -168,6 +168,12 @@ impl Assignment {
         Ok(start)
     }
 
+    /// The first line of its task. Only that goes into a commit or a pull request, since the rest is
+    /// written for one worker, and may hold a password.
+    pub fn title(&self) -> Option<&str> {
+        self.task.as_deref()?.trim().lines().next()
+    }
+
     pub fn file(repo: &Repo, name: &Name) -> PathBuf {
         json::path(repo, FOLDER).join(format!("{name}.json"))
     }

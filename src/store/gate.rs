@@ -1,6 +1,7 @@
 //! The mark of the gate's own worktree, and what has been set up in it.
 
 use std::collections::BTreeSet;
+use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
@@ -13,6 +14,16 @@ use crate::git::{Checkout, Oid, Repo};
 pub const NAME: &str = "msd-gate";
 
 const FILE: &str = "msd-gate.json";
+
+pub fn git_dir(repo: &Repo) -> PathBuf {
+    json::path(repo, "gate")
+}
+
+/// The gate's checkout, once there is one. Its folder may be gone.
+pub fn checkout(repo: &Repo) -> Option<Checkout> {
+    let git_dir = git_dir(repo);
+    git_dir.exists().then(|| Checkout::registered_in(git_dir))
+}
 
 #[derive(Default, Serialize, Deserialize)]
 pub struct GateMark {

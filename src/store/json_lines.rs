@@ -48,9 +48,9 @@ pub fn append<T: Serialize>(repo: &Repo, path: &Path, entries: &[T]) -> Result<(
     let mut file = File::options().create(true).append(true).open(path).with_context(context)?;
     decode::within(file.metadata()?.len() + text.len() as u64, STORED_BYTES)
         .with_context(context)?;
-    file.write_all(text.as_bytes()).with_context(context)?;
-    repo.share(path);
-    Ok(())
+    // An entry may quote what a command has printed.
+    repo.keep_private(path);
+    file.write_all(text.as_bytes()).with_context(context)
 }
 
 /// The entries from `offset` on. An absent file has none.

@@ -9,14 +9,16 @@ use serde::{Deserialize, Serialize};
 
 use super::landing::Landing;
 use super::{Assignment, Receipt, Shelf, json};
+use crate::base::limits::size_in_words;
 use crate::base::repo_path::RepoPath;
 use crate::base::repo_path::stored_path;
 use crate::base::{disk, relocate};
-use crate::finding::{Finding, Result, ensure};
+use crate::finding::{Code, Finding, Next, Result, ensure, hint};
 use crate::git::{Branch, Head, Oid, Repo};
 
 const FOLDER: &str = "trash";
 const MANIFEST: &str = "entry.json";
+const SIZE: &str = "bytes";
 /// Ends the id of an entry that nobody asked for, so that such can be found without reading any.
 const RESCUED: &str = "-rescued";
 
@@ -127,11 +129,8 @@ impl TrashEntry {
     /// Writes the manifest and the refs.
     pub fn write(&self, repo: &Repo) -> Result<()> {
         // It will hold ignored files, which are often secrets.
-        let trash = json::path(repo, FOLDER);
-        fs::create_dir_all(&trash)?;
-        let group = if repo.shared_bits() & 0o020 == 0 { 0 } else { 0o2070 };
         json::write(repo, &self.folder(repo).join(MANIFEST), self)?;
-        disk::change_mode(&trash, |_| 0o700 | group)?;
+        repo.keep_private(&json::path(repo, FOLDER));
 
         let objects: BTreeSet<_> = self.objects.iter().copied().chain(self.tips()).collect();
         let prefix = self.ref_prefix();
@@ -140,6 +139,12 @@ impl TrashEntry {
 
         ensure!(self.refs(repo)?.len() >= refs.len(), "the trash's refs cannot be read back");
         Ok(())
+    }
+
+    /// Notes the size of an entry that is complete, so that no later command has to walk through it.
+    pub fn measure(&self, repo: &Repo) -> Result<()> {
+        let folder = self.folder(repo);
+        Ok(fs::write(folder.join(SIZE), disk::size_below(&folder)?.to_string())?)
     }
 
     /// Deletes the entry for good, its manifest last, so that a second try finds what is left.
@@ -200,5 +205,31 @@ pub fn rescued(repo: &Repo) -> BTreeSet<String> {
 }
 
 pub fn size(repo: &Repo) -> Result<u64> {
-    Ok(disk::size_below(&json::path(repo, FOLDER))?)
+    let mut total = 0;
+    for folder in disk::children(&json::path(repo, FOLDER))? {
+        let noted = fs::read_to_string(folder.join(SIZE)).ok().and_then(|text| text.parse().ok());
+        total += noted.map_or_else(|| disk::size_below(&folder), Ok)?;
+    }
+    Ok(total)
+}
+
+/// The command that deletes all of it for good.
+pub fn empty_command() -> Next {
+    Next::owner("restore --expire 0")
+}
+
+/// The note for a trash that has grown so large that its owner will want to know.
+pub fn note_if_large(repo: &Repo) -> Option<Finding> {
+    const LARGE: u64 = 1 << 30;
+
+    let bytes = size(repo).ok().filter(|bytes| *bytes >= LARGE)?;
+    let older = Next::owner("restore --expire 14d");
+    let hint = hint!(
+        "`git msd restore` lists it; `{}` empties it, and `{older}` deletes only what is older than two weeks",
+        empty_command()
+    );
+    Some(
+        Finding::note(Code::LargeTrash, format!("the trash holds {}", size_in_words(bytes)))
+            .hint(hint),
+    )
 }

@@ -5,10 +5,12 @@ use std::fs;
 use crate::base::repo_path::RepoPath;
 use crate::finding::Result;
 use crate::git::{Checkout, Oid, Repo, Scope};
+use crate::store::gate;
 
 /// A checkout's uncommitted files, without the worktrees that lie inside it.
 pub fn list(repo: &Repo, checkout: &Checkout) -> Result<Vec<RepoPath>> {
-    let others = repo.linked()?.into_iter().filter(|other| other != checkout);
+    let others =
+        repo.linked()?.into_iter().chain(gate::checkout(repo)).filter(|other| other != checkout);
     let nested: Vec<_> =
         others.filter_map(|other| RepoPath::inside(&checkout.root, &other.root)).collect();
 

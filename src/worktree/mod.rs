@@ -5,6 +5,7 @@ mod find;
 mod moved;
 pub mod obstacles;
 mod planned;
+pub mod private_files;
 pub mod problems;
 pub mod record_numbers;
 pub mod reflog;

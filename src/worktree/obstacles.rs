@@ -37,24 +37,29 @@ pub fn to_move(
         );
     }
 
-    let collisions = collisions(root, changes)?;
-    if let Some(first) = collisions.first() {
-        let message = format!(
-            "untracked or ignored files in {} would be overwritten: {}",
-            root.display(),
-            wording::list(&collisions)
-        );
-        let home = std::env::home_dir().unwrap_or_else(std::env::temp_dir);
-        let away = Next::new(Who::Owner, "mv -i")
-            .arg(first.on_disk(root).display())
-            .arg(home.join("").display());
-        let hint = hint!("move them out of the checkout first, as with `{}`", away);
-        findings.push(Finding::error(Code::WouldOverwrite, message).in_file(first).hint(hint));
-    }
+    findings.extend(in_the_way(root, changes)?);
 
     let locks = repo.wait_for_locks(Some(checkout), branch);
     findings.extend(locks.iter().map(|lock| problems::lock_file(lock)));
     Ok(findings)
+}
+
+/// The refusal for the untracked and ignored files that stand where the changes put something.
+pub fn in_the_way(root: &Path, changes: &[Change]) -> Result<Option<Finding>> {
+    let collisions = collisions(root, changes)?;
+    let Some(first) = collisions.first() else { return Ok(None) };
+    let message = format!(
+        "untracked or ignored files in {} would be overwritten: {}",
+        root.display(),
+        wording::list(&collisions)
+    );
+
+    let home = std::env::home_dir().unwrap_or_else(std::env::temp_dir);
+    let away = Next::new(Who::Owner, "mv -i")
+        .arg(first.on_disk(root).display())
+        .arg(home.join("").display());
+    let hint = hint!("move them out of the checkout first, as with `{}`", away);
+    Ok(Some(Finding::error(Code::WouldOverwrite, message).in_file(first).hint(hint)))
 }
 
 /// The checkout of a branch, if it has one; a refusal if git cannot work there.

@@ -52,14 +52,16 @@ fn restore(lab: &Lab) {
 
 #[test]
 fn build_output_is_deleted_and_leaves_no_trash() {
-    for lab in are_removed(merged("put target/debug/app")) {
+    for lab in are_removed(merged(
+        "put target/debug/app; put target/CACHEDIR.TAG 'Signature: 8a477f597d28d172789f06886806bc55'",
+    )) {
         assert_eq!(lab.sh("r", "git msd restore; git for-each-ref refs/msd"), "the trash is empty");
     }
 }
 
 #[test]
 fn an_ignored_env_file_is_kept_privately_and_never_enters_the_object_store() {
-    for lab in are_removed(merged("put .env secret; put target/app")) {
+    for lab in are_removed(merged("put .env secret; put target/pyvenv.cfg")) {
         assert_ne!(
             lab.try_sh("r", "git cat-file -e $(echo secret | git hash-object --stdin)").code,
             0

@@ -182,7 +182,7 @@ fn a_setup_that_is_killed_or_fails_half_way_is_made_good_by_the_next_landing() {
 fn a_damaged_mark_only_costs_a_setup() {
     let lab = Lab::trusting(&format!("setup = '{COUNTED}'\nverify = 'true'"));
     lab.work("a", "ci a").work("b", "ci b");
-    lab.sh("r", "git msd land a; for f in .git/worktrees/*/msd-gate.json .git/worktrees/*/msd-index; do echo junk > $f; done; git msd land b");
+    lab.sh("r", "git msd land a; for f in .git/msd/gate/msd-gate.json .git/msd/gate/msd-index; do echo junk > $f; done; git msd land b");
     assert_eq!(lab.count("setups"), 2);
 }
 
@@ -233,7 +233,6 @@ fn a_pass_that_may_mean_nothing_is_warned_of() {
         ("false | tee log", "hidden-failure", "`tee`"),
         ("echo formatted > work", "verify-changed-files", "work"),
         ("rm work; git commit -qam hidden", "verify-changed-files", "work"),
-        ("git config core.autocrlf true", "verify-changed-files", "core.autocrlf"),
     ] {
         assert_says(
             &Lab::worked().msd("r", &format!("land a --verify '{verify}'")).ok().finding(code)["message"],
@@ -245,8 +244,8 @@ fn a_pass_that_may_mean_nothing_is_warned_of() {
 #[test]
 fn what_leads_into_another_checkout_is_warned_of() {
     for owners_way in [
-        "ci .worktreeinclude ignored/; put ignored/site-packages/shop.pth \"$PWD/src\"",
-        "ci .worktreeinclude ignored/; mkdir ignored; ln -s \"$PWD/src\" ignored/code",
+        "ci .worktreeinclude ignored/; put ignored/CMakeCache.txt \"$PWD/src\"",
+        "ci .worktreeinclude ignored/; mkdir ignored; ln -s ../../r/src ignored/code; ci policy/msd.toml 'version = 1'; ci policy/worktrees.toml 'path = \"../{name}\"'",
         "mkdir ignored; git config msd.setup 'mkdir ignored; ln -s $MSD_PRIMARY/ignored ignored/packages'",
     ] {
         let lab = Lab::new().then("r", owners_way);

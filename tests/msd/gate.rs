@@ -172,7 +172,7 @@ fn the_gate_mends_itself_and_takes_nobodys_folder() {
     let usual = lab.gate();
     lab.sh("r", &format!("git msd reap --gate; put {usual}/mine"));
 
-    lab.sh("r", "git msd land a; for g in .git/worktrees/msd-gate*; do touch $g/index.lock $g/msd-index.lock; done; git msd land b");
+    lab.sh("r", "git msd land a; for g in .git/msd/gate; do touch $g/index.lock $g/msd-index.lock; done; git msd land b");
     lab.sh("r", &format!("rm -rf {usual}-2; git msd land c"));
     assert!(lab.has(&format!("{usual}/mine")));
     assert_main_only_pointed_at_what_passed(&lab);

@@ -79,6 +79,7 @@ fn a_source_that_moves_on_and_a_copy_that_is_edited_are_told_of() {
     );
 
     lab.sh("r", "swap policy/imported/org/0001-no-soap.md 's/$/\r/'; git msd lint; echo >> policy/imported/org/0001-no-soap.toml");
+    lab.msd("r", "records import").refused(1, "would-overwrite");
     lab.follow(&lab.msd("r", "lint").refused(1, "import-edited"));
     lab.msd("r", "lint").ok();
 }

@@ -126,7 +126,7 @@ impl Lab {
     /// The gate's folder.
     #[track_caller]
     pub fn gate(&self) -> String {
-        self.sh("r", "dirname \"$(cat \"$(dirname .git/worktrees/*/msd-gate.json)/gitdir\")\"")
+        self.sh("r", "dirname \"$(cat .git/msd/gate/gitdir)\"")
     }
 
     pub fn then(self, folder: &str, script: &str) -> Self {
@@ -172,10 +172,10 @@ impl Lab {
         Run::of(self.command(folder, "sh").args(["-c", &format!("{PRELUDE}{script}")]), b"")
     }
 
-    /// What a script prints; it must succeed.
+    /// What a script prints. It must succeed, and if it does not, the trace shows where it stopped.
     #[track_caller]
     pub fn sh(&self, folder: &str, script: &str) -> String {
-        let run = self.try_sh(folder, script);
+        let run = self.try_sh(folder, &format!("set -x\n{script}"));
         assert_eq!(run.code, 0, "{script}\n{}{}", run.stdout, run.stderr);
         run.stdout.trim_end().to_owned()
     }

@@ -88,8 +88,8 @@ fn good_work_lands_and_the_rest_comes_back_with_its_cause() {
     let report = lab.msd("r", "queue --jobs 8").ok().json();
     assert_eq!((report["landed"].as_array().unwrap().len(), &report["left"]), (8, &json!([])));
     assert_eq!(
-        lab.sh("r", "cat name u child; git worktree list | wc -l"),
-        "new\nother\nmore\nchild\n2"
+        lab.sh("r", "cat name u child; git worktree list | grep -c ."),
+        "new\nother\nmore\nchild\n1"
     );
     for (name, count) in [
         ("plain", 1),

@@ -153,13 +153,19 @@ fn a_newer_version_is_refused_and_left_alone() {
     assert!(lab.has("w/work") && lab.has("r/.git/msd/trash/20260101-000000-001/files/notes"));
 }
 
+fn sample(name: &str) -> String {
+    format!("{}/tests/data/days/{name}", env!("CARGO_MANIFEST_DIR"))
+}
+
+fn unpacked(name: &str) -> Lab {
+    let place = "for file in $(grep -rIl /tmp/day .); do sed \"s|/tmp/day|$PWD|\" $file >.moved; cat .moved >$file; done";
+    Lab::empty().then(".", &format!("tar -xzf '{}.tar.gz' --no-same-owner; {place}", sample(name)))
+}
+
 /// A whole project as a release left it, with what that release's `status` said of it.
 fn day_of(release: &str) -> (Lab, Vec<Value>) {
-    let sample = format!("{}/tests/data/days/{release}", env!("CARGO_MANIFEST_DIR"));
-    let place = "for file in $(grep -rIl /tmp/day .); do swap $file \"s|/tmp/day|$PWD|\"; done";
-    let lab =
-        Lab::empty().then(".", &format!("tar -xzf '{sample}.tar.gz' --no-same-owner; {place}"));
-    let said = std::fs::read_to_string(format!("{sample}.json")).unwrap();
+    let lab = unpacked(release);
+    let said = std::fs::read_to_string(format!("{}.json", sample(release))).unwrap();
     let said: Value =
         serde_json::from_str(&said.replace("/tmp/day", lab.root.to_str().unwrap())).unwrap();
     (lab, said["worktrees"].as_array().unwrap().clone())
@@ -226,4 +232,54 @@ fn the_notes_log_and_imports_of_the_third_release_are_read() {
     );
     lab.msd("r", "queue exhausted --attempts 1 --agent false").refused(1, "stuck");
     lab.msd("r", "land approved").ok();
+}
+
+#[test]
+fn each_step_at_which_the_third_release_was_killed_is_settled() {
+    let lab = unpacked("0.3.0-stopped");
+    for (project, afterwards) in [
+        ("create", "git -C ../b msd brief | grep 'Do b'"),
+        ("land", "test -f a; git msd log a | grep landed"),
+        ("land-elsewhere", "git cat-file -e main:a; git msd log a | grep landed"),
+        ("sync", "test -f ../a/counter; git msd land --ready; test -f a"),
+        ("hand-over", "test -z \"$(git -C ../a status --short)\"; git msd sync a --hand-over"),
+        ("remove", "git msd restore a; test -f ../a/draft; git msd log a | grep 'all of it'"),
+        ("restore", "rm ../a/draft; git msd land --ready; test -f a"),
+        ("expire", "git msd restore | grep empty"),
+        ("push", "git msd status | grep published"),
+    ] {
+        let folder = format!("{project}/r");
+        lab.msd(&folder, "status").finding("interrupted");
+        lab.sh(&folder, "git msd trust --revoke");
+        assert!(!lab.msd(&folder, "status").has("interrupted"), "{project}");
+        lab.sh(&folder, afterwards);
+    }
+}
+
+#[test]
+fn the_hooks_shelves_and_notes_that_the_third_release_left_still_work() {
+    let lab = unpacked("0.3.0-stopped");
+    let refused = lab.try_sh("installed/a", "ci policy/roles.toml").exits(1);
+    assert!(refused.stderr.contains("denied-path"), "{refused:?}");
+
+    lab.sh("installed/a", "git rm -qf policy/roles.toml; git msd shelve --back");
+    assert_eq!(lab.read_bytes("installed/a/aside.txt"), b"aside\r\n");
+    assert!(lab.sh("installed/a", "git msd brief").contains("Name it better"));
+    assert!(lab.sh("installed/r", "git msd status 2>&1").contains("needs a key"));
+    assert!(
+        lab.sh("installed/r", "git msd restore gone >/dev/null; git -C ../gone msd brief")
+            .contains("Start again")
+    );
+    lab.msd("installed/r", "doctor").finding("interrupted");
+
+    for host in ["git-hooks", "claude", "codex", "copilot", "cursor", "gemini", "opencode"] {
+        lab.sh("installed/r", &format!("git msd install {host} --undo"));
+    }
+    assert_eq!(
+        lab.sh(
+            "installed/r",
+            "grep -rl 'git.msd' .git/hooks .c* .g[ei][mt][ih]* .opencode || true"
+        ),
+        ""
+    );
 }

@@ -16,6 +16,7 @@ use pull_request::PullRequest;
 
 mod destination;
 mod pull_request;
+mod squash;
 
 pub struct Request {
     pub selection: Selection,
@@ -120,6 +121,13 @@ fn plan<'g>(
 
     let commit = judged.work.tip;
     let lease = destination::lease(repo, &worktree, commit, &to)?;
+    if let Some(squash) = squash::Squash::needed(session, &judged, lease)? {
+        transaction.remark([squash.note.clone()]);
+        if !transaction.is_dry_run() {
+            squash.apply(transaction, &worktree)?;
+            return plan(transaction, gate, selected, request);
+        }
+    }
     let is_forced = !lease.map_or(Ok(true), |lease| repo.holds(commit, lease))?;
     let push = Push { to, commit, lease, checkout: worktree.sound().cloned() };
     if is_forced {

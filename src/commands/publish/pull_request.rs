@@ -3,6 +3,7 @@
 use crate::base::wording;
 use crate::finding::{Next, Result, Who};
 use crate::git::{RemoteBranch, Repo};
+use crate::store::Assignment;
 use crate::worktree::{Judgement, Worktree};
 
 /// A title or a description is cut to so many characters.
@@ -84,18 +85,12 @@ impl PullRequest<'_> {
         })
     }
 
-    /// From the task, or else from the last commit.
+    /// From the task's first line, or else from the last commit.
     fn words(&self, repo: &Repo) -> Result<(String, String)> {
-        let text = match self
-            .worktree
-            .assignment
-            .as_ref()
-            .and_then(|assignment| assignment.task.clone())
-        {
-            Some(task) => task,
+        let text = match self.worktree.assignment.as_ref().and_then(Assignment::title) {
+            Some(title) => title.to_owned(),
             None => repo.subject(self.judged.work.tip)?,
         };
-        let title = wording::shorten(text.trim().lines().next().unwrap_or_default(), TITLE);
-        Ok((title, wording::shorten(&text, DESCRIPTION)))
+        Ok((wording::shorten(&text, TITLE), wording::shorten(&text, DESCRIPTION)))
     }
 }

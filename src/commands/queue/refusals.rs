@@ -52,7 +52,13 @@ impl Refusal {
             finding.code == Code::BreaksRule && finding.is_error() && is_about_policy(finding)
         }) {
             Self::Other
-        } else if has(&[Code::BreaksRule, Code::DeniedPath, Code::ConflictMarkers, Code::Dirty]) {
+        } else if has(&[
+            Code::BreaksRule,
+            Code::DeniedPath,
+            Code::ConflictMarkers,
+            Code::PrivateFile,
+            Code::Dirty,
+        ]) {
             Self::Mendable
         } else if has(&[Code::Conflict, Code::Diverged]) {
             Self::Conflict

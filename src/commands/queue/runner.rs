@@ -22,7 +22,7 @@ use crate::landing::Selection;
 use crate::session::{Environment, Session};
 use crate::steps::Action;
 use crate::store::lock::Queue;
-use crate::store::{Claim, Name, NoteKind};
+use crate::store::{Claim, Name, NoteKind, trash};
 use crate::transaction::Outcome;
 
 /// How often it looks for a sign of change, and how often it observes everything even without one.
@@ -438,6 +438,7 @@ impl<'a> Runner<'a> {
             self.report.left.push(damaged.name);
         }
         self.report.left.sort();
+        findings.extend(trash::note_if_large(&observer.session.repo));
         findings.retain(|finding| !self.report.findings.contains(finding));
         Ok(findings)
     }

@@ -6,7 +6,7 @@
 use super::subject::Subject;
 use crate::base::{token, wording};
 use crate::finding::{Code, Context, Error, Finding, Result, hint, refuse_on_error};
-use crate::git::{Merged, Oid, Repo, Scope};
+use crate::git::{CommitMessage, Merged, Oid, Repo, Scope};
 use crate::landing::message;
 use crate::lifecycle::{Setup, Terms};
 use crate::steps::{Creation, Done, DoneKind, Effects, HeadMove, Start};
@@ -48,9 +48,9 @@ fn widen_scope(
 }
 
 /// The messages of the commits that had landed.
-fn first_message(repo: &Repo, subject: &Subject) -> Result<String> {
+fn first_message(repo: &Repo, subject: &Subject) -> Result<CommitMessage> {
     let Landing { from, to, .. } = subject.landing;
-    message::for_squash(repo, &subject.worktree, &repo.commits_without(to, &[from])?)
+    message::for_squash(repo, &subject.worktree, &repo.commits_without(to, &[from])?, None)
 }
 
 fn note(tip: Oid, reason: Option<&str>) -> Note {
@@ -125,7 +125,7 @@ fn in_place(
         assignment.start = Some(without);
         head = repo.write_commit(landed, &[without], &message)?;
         if landed != now {
-            let later = message::for_squash(repo, worktree, &work.commits)?;
+            let later = message::for_squash(repo, worktree, &work.commits, None)?;
             head = repo.write_commit(now, &[head], &later)?;
         }
     }

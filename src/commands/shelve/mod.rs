@@ -63,6 +63,9 @@ pub fn put_aside(session: &Session, pathspecs: &[OsString]) -> Result<Report> {
         return Ok(Report::new(&shelving, &finished, Vec::new()));
     }
 
+    let undoing: Vec<_> = changes.iter().map(reversed).collect();
+    refuse_on_error(obstacles::in_the_way(&checkout.root, &undoing)?)?;
+
     let tree = files.tree()?;
     shelving.store(tree, &changes)?;
     files.move_files(tree, shelving.head_tree).context(

@@ -16,6 +16,7 @@ use crate::finding::{Code, Error, Finding, Next, Result};
 use crate::git::{Files, Scope};
 use crate::policy::Policy;
 use crate::session::Session;
+use crate::store::trash;
 use crate::transaction;
 use crate::worktree::stack::{self, StackedOn};
 use crate::worktree::{Judgement, Planned, State, Worktree, problems, returns, state};
@@ -44,6 +45,7 @@ pub fn run(session: &Session) -> Result<Report> {
     let mut observed: Vec<_> = observed.collect();
 
     let mut findings = transaction::interrupted(repo);
+    findings.extend(trash::note_if_large(repo));
     findings
         .extend(outlook::fill_in(session, &mut observed).err().iter().flat_map(Error::findings));
     findings.extend(advice::among(repo, &observed));

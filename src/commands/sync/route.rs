@@ -4,7 +4,7 @@ use super::request::Request;
 use super::source::{Incoming, IncomingKind};
 use crate::base::wording;
 use crate::finding::{Code, Context, Finding, Hint, Result, hint, refuse_on_error};
-use crate::git::{Branch, Checkout, Conflicts, Merged, Oid, Repo};
+use crate::git::{Branch, Checkout, CommitMessage, Conflicts, Merged, Oid, Repo};
 use crate::landing::message;
 use crate::landing::rebase::{self, Rebased};
 use crate::landing::settle::{Settled, Settler, TargetSide};
@@ -30,7 +30,7 @@ pub enum Route {
     /// Its work becomes one commit on the source, since no copy of its commits gives this tree.
     Squash {
         tree: Oid,
-        message: String,
+        message: CommitMessage,
         /// A newer base that it has been given, and that the source lacks.
         base: Option<Oid>,
     },
@@ -127,7 +127,7 @@ impl<'w> Subject<'w> {
                 Some(copy) => Route::Rebase(copy),
                 None => Route::Squash {
                     tree,
-                    message: message::for_squash(repo, self.worktree, &work.commits)?,
+                    message: message::for_squash(repo, self.worktree, &work.commits, None)?,
                     base: None,
                 },
             },
@@ -169,7 +169,7 @@ impl<'w> Subject<'w> {
         Ok((
             Route::Squash {
                 tree,
-                message: message::for_squash(repo, self.worktree, &newer)?,
+                message: message::for_squash(repo, self.worktree, &newer, None)?,
                 base,
             },
             settled,

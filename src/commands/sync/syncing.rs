@@ -123,7 +123,7 @@ impl Syncing<'_> {
                     tree: *tree,
                     parents: vec![tip, source],
                     installed_in: None,
-                    message: self.message()?,
+                    message: self.message()?.into(),
                 };
                 transaction.make_commit(&commit, Some(checkout))
             }

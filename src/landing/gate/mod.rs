@@ -3,7 +3,7 @@
 mod blame;
 pub(super) mod checks;
 mod recipe;
-mod shared_settings;
+mod submodules;
 mod trial;
 mod untracked;
 mod workspace;

@@ -1,6 +1,7 @@
 //! All that decides a run of the gate, besides the commit.
 
 use super::untracked;
+use crate::base::disk;
 use crate::base::pattern::PathGlob;
 use crate::base::repo_path::RepoPath;
 use crate::finding::Result;
@@ -8,7 +9,6 @@ use crate::git::{Branch, Oid, Repo};
 use crate::policy::{Commands, Phase};
 use crate::project_commands::{self, Configured, ProjectCommand, SetupInputs};
 use crate::session::Session;
-use crate::steps::included;
 
 pub struct Recipe {
     pub target: Branch,
@@ -78,11 +78,11 @@ impl Recipe {
         let is_cache = |path: RepoPath| untracked::is_cache(&primary.root, &path, self.caches());
 
         let mut text = String::new();
-        for path in included::named(repo, &primary)? {
+        for path in repo.included_files(&primary)? {
             if !path.ancestors().any(is_cache) {
                 text += &format!(
                     "{:x} ",
-                    untracked::fingerprint(&path, &included::original(&primary, &path))
+                    untracked::fingerprint(&path, &disk::real_path(&path.on_disk(&primary.root)))
                 );
             }
         }

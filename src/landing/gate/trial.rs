@@ -135,7 +135,7 @@ impl<'g> Trial<'g> {
             session,
             recipe: &self.recipe,
             checks,
-            checkout: gate_checkout::open(session, &owner.caller.policy, commit)?,
+            checkout: gate_checkout::open(session, &owner.caller.policy)?,
             variables,
         };
 

@@ -10,7 +10,7 @@ use std::time::Duration;
 
 use super::checks::Check;
 use super::recipe::Recipe;
-use super::shared_settings::SharedSettings;
+use super::submodules;
 use super::untracked::{self, Inventory, Untracked};
 use crate::base::repo_path::RepoPath;
 use crate::base::{disk, process, processes, wording};
@@ -40,13 +40,9 @@ impl Workspace<'_> {
     /// of `setup` or `verify` is a refusal.
     pub fn verify(&self, name: &str, commit: Oid) -> Result<Vec<Finding>> {
         let repo = &self.session.repo;
-        let settings = SharedSettings::now(repo)?;
-        let mut warnings =
-            settings.try_new_addresses(repo, repo.require_tip(&self.recipe.target)?, commit)?;
-
-        let ending = self.run(name, commit);
-        settings.lead_away_from(repo, &self.checkout)?;
-        warnings.extend(ending?);
+        let target_tip = repo.require_tip(&self.recipe.target)?;
+        let mut warnings = submodules::try_new_addresses(repo, target_tip, commit)?;
+        warnings.extend(self.run(name, commit)?);
         Ok(warnings)
     }
 
@@ -63,7 +59,6 @@ impl Workspace<'_> {
         warnings.extend(surroundings.among_files(&inventory.leads));
 
         let edits = self.edits()?;
-        let settings = SharedSettings::now(repo)?;
         let variables = self.variables.clone().on_behalf_of(name);
         if let Some(verify) = &self.recipe.verify {
             self.run_to_its_end(verify, Phase::Verify, &variables)??;
@@ -93,7 +88,6 @@ impl Workspace<'_> {
             changed = changed_files(&edits, &self.edits()?);
         }
         warnings.extend(changed);
-        warnings.extend(settings.changes(repo)?);
         Ok(warnings)
     }
 
@@ -104,7 +98,7 @@ impl Workspace<'_> {
         phase: Phase,
         variables: &Variables,
     ) -> Result<Result<()>> {
-        let ending = command.run(self.session, &self.checkout.root, variables);
+        let ending = command.run_in_gate(self.session, &self.checkout, variables);
         self.stop(phase)?;
         match ending {
             Err(failure) if !failure.is_refusal() => Err(failure),
@@ -228,10 +222,11 @@ impl Workspace<'_> {
         if mark.is_set_up() {
             // Its output has been shown. If it has left something in the way, `setup` will say so.
             if let Some(teardown) = &self.recipe.teardown {
-                let _ = teardown.run(self.session, &self.checkout.root, &self.variables);
+                let _ = teardown.run_in_gate(self.session, &self.checkout, &self.variables);
             }
             self.stop(Phase::Setup)?;
         }
+        self.checkout.forget_saved_settings()?;
         *mark = GateMark {
             attributes: mark.attributes,
             in_caches: std::mem::take(&mut mark.in_caches),
@@ -255,7 +250,8 @@ impl Workspace<'_> {
             mark.leave_in(repo, &self.checkout)?;
 
             let edits = self.edits()?;
-            setup.run(self.session, &self.checkout.root, &self.variables)?;
+            setup.run_in_gate(self.session, &self.checkout, &self.variables)?;
+            self.checkout.save_settings()?;
             mark.edits_tracked_files = self.edits()? != edits;
             mark.has_server =
                 !processes::wait_for_none(SHORT_LIVED, || self.variables.leftovers(Phase::Setup));

@@ -34,7 +34,13 @@ pub fn run(
 
     let variables = Variables::new(repo, &worktree.name, target)?;
     let primary = repo.primary();
-    let made = transaction.unlocked(|| {
+    let has_run = |path: &RepoPath| {
+        policy
+            .commands
+            .regenerator_of(path)
+            .is_some_and(|line| commands.iter().any(|(known, _)| *known == line))
+    };
+    transaction.unlocked(|| {
         let mut clone =
             HookClone::new(repo, target, repo.require_tip(target)?, tree, primary.as_ref())?;
         for source in worktree.sound().into_iter().chain(&primary) {
@@ -50,19 +56,6 @@ pub fn run(
                 failure => failure,
             })?;
         }
-        clone.files_as_tree()
-    })?;
-
-    let has_run = |path: &RepoPath| {
-        policy
-            .commands
-            .regenerator_of(path)
-            .is_some_and(|line| commands.iter().any(|(known, _)| *known == line))
-    };
-    let changes = repo.tree_changes(Some(tree), made)?;
-    let files = changes
-        .iter()
-        .filter(|change| has_run(&change.path))
-        .map(|change| (change.path.clone(), change.new));
-    repo.tree_with(tree, &files.collect::<Vec<_>>())
+        clone.tree_with_files(has_run)
+    })
 }

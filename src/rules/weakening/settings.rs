@@ -119,7 +119,8 @@ impl Comparison<'_> {
             &["agent_branches"],
         );
 
-        let more = widened(before.disposable(), after.disposable());
+        let [old, new] = [before, after].map(|settings| settings.disposable.globs());
+        let more = widened(&old, &new);
         if !more.is_empty() {
             self.setting(
                 format!("lets reap delete {}", list(more)),

@@ -3,8 +3,8 @@
 use jiff::civil::Date;
 use tempfile::TempDir;
 
-use crate::base::disk;
 use crate::base::repo_path::RepoPath;
+use crate::base::{disk, privacy};
 use crate::finding::{Context, Result, Source, refuse_on_error};
 use crate::git::Files;
 use crate::policy::sidecar::{Example, Verdict};
@@ -31,7 +31,7 @@ pub struct Trial<'a> {
 impl<'a> Trial<'a> {
     /// Refuses a sidecar that has a fault.
     pub fn of(subject: Subject<'a>, sidecar: &str) -> Result<Self> {
-        let folder = tempfile::tempdir()?;
+        let folder = privacy::temporary_folder()?;
         let path = &subject.record.path;
         disk::write_atomically(&path.on_disk(folder.path()), subject.text.as_bytes())?;
         disk::write_atomically(

@@ -5,6 +5,8 @@ use std::collections::HashSet;
 use crate::base::escape::terminal;
 use crate::base::limits::{PROMPT_RECORD_BYTES, PROMPT_SUBJECT_BYTES};
 use crate::base::markdown::BlockKind;
+use crate::base::pattern::GlobList;
+use crate::base::repo_path::RepoPath;
 use crate::base::wording;
 use crate::git::Oid;
 use crate::records::{Part, Passage, Record};
@@ -76,13 +78,25 @@ impl Triage<'_> {
         let paths: HashSet<_> = governed.iter().flat_map(|own| &own.paths).collect();
         let description = written(&change.description);
         let description = &description[..description.floor_char_boundary(LONGEST_DESCRIPTION)];
-        let patch = change.range.patch(PROMPT_SUBJECT_BYTES, |path| paths.contains(path));
+        // An untracked file may be a secret that .gitignore has missed. A rule on `**`, such as one
+        // against keys, is no reason to send it away.
+        let mut changes = change.range.own_changes();
+        changes
+            .retain(|file| !change.range.is_untracked(&file.path) || self.is_governed(&file.path));
+        changes.sort_by_key(|file| !paths.contains(&file.path));
+        let patch = change.range.patch(changes, PROMPT_SUBJECT_BYTES);
         self.prompt(
             FOR_A_CHANGE,
             records,
             "change",
             format!("{description}\n\n{patch}").trim_start(),
         )
+    }
+
+    /// Whether a record in force names the path under `governs`.
+    fn is_governed(&self, path: &RepoPath) -> bool {
+        let mut sidecars = self.records.iter().filter_map(|(_, rules)| *rules);
+        sidecars.any(|rules| rules.is_in_force() && rules.sidecar.governs.covers(path))
     }
 
     /// `records` come in the order in which they deserve room.
