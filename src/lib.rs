@@ -5,27 +5,15 @@
 
 mod base;
 mod cli;
-mod commands;
+mod decisions;
 mod finding;
 mod git;
 mod guard;
 mod hosts;
-mod landing;
-mod lifecycle;
-mod lint;
 mod policy;
 mod project_commands;
-mod records;
-mod render;
-mod rules;
-mod session;
-mod setup;
 mod shell;
-mod steps;
-mod store;
-mod tasks;
-mod transaction;
-mod triage;
-mod worktree;
+mod task;
+mod work;
 
 pub use cli::run;

@@ -14,6 +14,7 @@ pub mod privacy;
 pub mod process;
 pub mod process_group;
 pub mod processes;
+pub mod progress;
 pub mod relocate;
 pub mod repo_path;
 pub mod serialize;

@@ -10,8 +10,8 @@ use clap::ColorChoice;
 
 use super::invocation::{self, Invocation};
 use crate::base::escape::terminal;
+use crate::cli::render::{Format, Output, Streams, worker};
 use crate::finding::Answer;
-use crate::render::{Format, Output, Streams, worker};
 
 /// GitHub drops a step's whole summary above 1 MiB.
 const STEP_SUMMARY_BYTES: u64 = 1_000_000;

@@ -7,11 +7,11 @@ use std::path::{Path, PathBuf};
 use jiff::Timestamp;
 
 use crate::base::escape::uri;
+use crate::cli::render::{Format, View};
 use crate::finding::{Code, Context, Finding, Next, Result};
 use crate::git::{GitEnvironment, OWNER_MARK};
 use crate::policy::{Narrowing, RoleName};
-use crate::render::{Format, View};
-use crate::session::{Environment, Session};
+use crate::task::session::{Environment, Session};
 
 #[derive(Clone)]
 pub struct Invocation {

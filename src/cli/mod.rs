@@ -9,6 +9,7 @@ mod judge_flags;
 mod owner_flags;
 mod progress;
 mod prose;
+mod render;
 mod watch;
 
 use std::process::ExitCode;
@@ -16,8 +17,8 @@ use std::process::ExitCode;
 use clap::{ColorChoice, CommandFactory, Parser};
 
 use crate::base::{faults, process, wording};
+use crate::cli::render::{Format, Output};
 use crate::finding::{Code, Finding};
-use crate::render::{Format, Output};
 use commands::Command;
 use exit::{ExitStyle, Printer};
 use invocation::Invocation;

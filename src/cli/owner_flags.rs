@@ -8,14 +8,15 @@ use super::invocation::Invocation;
 use super::progress::Bar;
 use super::prose;
 use crate::base::pattern::PathGlob;
+use crate::cli::render::{self, Output};
 use crate::finding::{Code, Finding, Result};
-use crate::landing::Override;
-use crate::landing::gate::Verification;
-use crate::lifecycle::Terms;
 use crate::policy::{Activity, RoleName};
-use crate::render::{self, Output};
-use crate::session::Environment;
-use crate::transaction::{Mode, RunOptions, Transaction};
+use crate::task::Mode;
+use crate::task::session::Environment;
+use crate::work::landing::Override;
+use crate::work::landing::gate::Verification;
+use crate::work::lifecycle::Terms;
+use crate::work::transaction::{RunOptions, Transaction};
 
 /// With fewer worktrees than this, a bar would only flicker.
 const MANY: usize = 5;

@@ -6,8 +6,9 @@ use indicatif::{ProgressBar, ProgressStyle};
 
 use super::exit::{self, Printer};
 use crate::base::escape::terminal;
-use crate::render::{self, Format, Output};
-use crate::transaction::{Outcome, Progress};
+use crate::base::progress::Steps;
+use crate::cli::render::{self, Format, Output};
+use crate::work::transaction::{Outcome, Progress};
 
 /// indicatif draws only where stderr is a terminal.
 pub struct Bar {
@@ -44,7 +45,9 @@ impl Progress for Bar {
             None => print(),
         }
     }
+}
 
+impl Steps for Bar {
     fn step(&self, done: usize, total: usize, name: &str) {
         if total < self.fewest {
             return;

@@ -5,8 +5,8 @@ use std::time::Duration;
 
 use super::exit::Printer;
 use super::invocation::Invocation;
+use crate::cli::render::{Format, Output};
 use crate::finding::Result;
-use crate::render::{Format, Output};
 
 const PAUSE: Duration = Duration::from_secs(2);
 const CLEAR: &str = "\x1b[H\x1b[2J";

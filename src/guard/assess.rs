@@ -6,9 +6,9 @@ use crate::base::disk;
 use crate::base::repo_path::RepoPath;
 use crate::finding::{Finding, Result};
 use crate::git::{Files, Repo};
-use crate::session::{Caller, Session};
 use crate::shell::{Demand, Effects};
-use crate::worktree::private_files;
+use crate::task::private_files;
+use crate::task::session::{Caller, Session};
 
 /// What a tool call needs, and why the caller may not make it.
 pub struct Assessment {

@@ -9,9 +9,9 @@ use crate::base::disk;
 use crate::finding::Result;
 use crate::git::{Location, Repo};
 use crate::hosts::Tool;
-use crate::session::{Environment, Session};
 use crate::shell::{self, Demand, Effects, ShellContext};
-use crate::store::Assignment;
+use crate::task::session::{Environment, Session};
+use crate::task::store::Assignment;
 
 /// For a call that runs in `folder`.
 pub fn of(

@@ -10,7 +10,7 @@ use crate::finding::{Error, Finding, Result};
 use crate::git::Branch;
 use crate::hosts::Tool;
 use crate::policy::{Reason, RoleName};
-use crate::session::{Caller, Session};
+use crate::task::session::{Caller, Session};
 
 #[derive(Serialize)]
 pub struct Explanation {

@@ -2,11 +2,11 @@
 
 use crate::base::capability::Capability;
 use crate::base::escape::shell;
+use crate::decisions::rules::{Range, RuleCheck};
 use crate::finding::{Code, Finding, Result, Severity, bail, refuse_on_error};
 use crate::git::{Branch, Oid};
-use crate::rules::{Range, RuleCheck};
-use crate::session::{Caller, Session};
-use crate::worktree::private_files;
+use crate::task::private_files;
+use crate::task::session::{Caller, Session};
 
 /// The caller, unless nothing is kept from it. In the primary checkout, a broken policy has to be
 /// committed over, and nothing says that its owner is a worker.

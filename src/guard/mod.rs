@@ -4,6 +4,7 @@ mod assess;
 mod effects;
 mod explain;
 pub mod git_hooks;
+pub mod install;
 mod reach;
 
 use std::path::{Path, PathBuf};
@@ -13,9 +14,9 @@ use crate::finding::{Result, refuse_on_error};
 use crate::git::{Files, Location};
 use crate::hosts::{Agent, Dialect, Payload, Tool};
 use crate::policy::{Policy, Started};
-use crate::session::{Caller, Environment, Session};
 use crate::shell::Effects;
-use crate::store::running;
+use crate::task::session::{Caller, Environment, Session};
+use crate::task::store::running;
 use reach::Reach;
 
 pub use explain::{Explanation, explain};

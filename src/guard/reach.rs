@@ -10,7 +10,7 @@ use crate::git::git_dir::Area;
 use crate::git::{Location, Repo};
 use crate::policy::Policy;
 use crate::shell;
-use crate::store::{gate, json};
+use crate::task::store::{gate, json};
 
 /// One path that would be changed.
 pub struct Reach {

@@ -5,7 +5,7 @@ use super::rule::Rule;
 use super::{Policy, RoleName, RuleKind, builtin};
 use crate::base::capability::Capabilities;
 use crate::finding::{Citation, Result};
-use crate::records;
+use crate::policy::records;
 
 /// The built-in records that the product's own refusals cite.
 #[derive(Clone, Copy)]

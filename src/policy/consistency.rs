@@ -7,7 +7,7 @@ use crate::base::capability::Capabilities;
 use crate::base::repo_path::RepoPath;
 use crate::base::wording;
 use crate::finding::{Code, Finding, Result, Severity, refuse_on_error};
-use crate::records::RecordKind;
+use crate::policy::records::RecordKind;
 
 /// A setting that a rule forbids.
 pub struct Contradiction<'a> {

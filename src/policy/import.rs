@@ -10,7 +10,7 @@ use crate::base::limits::SETTINGS_BYTES;
 use crate::base::repo_path::RepoPath;
 use crate::finding::{Code, Finding, Result, Source, refuse_on_error};
 use crate::git::{Files, Oid};
-use crate::records;
+use crate::policy::records;
 
 const SCHEMES: &[&str] = &["file", "git", "git+ssh", "http", "https", "ssh"];
 

@@ -11,11 +11,13 @@ mod document;
 mod import;
 mod name;
 mod places;
+pub mod records;
 mod rule;
 mod rulebook;
 pub mod schema;
 mod settings;
 pub mod sidecar;
+pub mod task_files;
 
 use std::sync::OnceLock;
 
@@ -25,8 +27,8 @@ use crate::base::limits::SETTINGS_BYTES;
 use crate::base::repo_path::RepoPath;
 use crate::finding::{Code, Error, Finding, Result, Source, refuse_on_error};
 use crate::git::{Files, Item};
-use crate::records::{self, Collection, Folder, RecordKind};
 use cited::Citations;
+use records::{Collection, Folder, RecordKind};
 use settings::Marker;
 
 pub use authority::{Authority, Narrowing, Reason, Started};

@@ -5,7 +5,7 @@ use crate::base::pattern::PathGlob;
 use crate::base::repo_path::RepoPath;
 use crate::finding::Result;
 use crate::git::EntryKind;
-use crate::records::{self, Folder, RecordKind};
+use crate::policy::records::{self, Folder, RecordKind};
 
 /// A folder that msd.toml names, and that its files lack.
 pub struct UnreadFolder {

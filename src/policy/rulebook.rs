@@ -13,8 +13,8 @@ use crate::base::repo_path::RepoPath;
 use crate::base::{parallel, wording};
 use crate::finding::{Citation, Code, Finding, Result, Source, refuse_on_error};
 use crate::git::Item;
+use crate::policy::records::{self, Collection, RecordKind, Status};
 use crate::policy::sidecar::RuleSeverity;
-use crate::records::{self, Collection, RecordKind, Status};
 
 /// One sidecar.
 pub struct RuleSet {

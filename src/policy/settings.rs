@@ -11,7 +11,7 @@ use crate::base::capability::Capabilities;
 use crate::base::pattern::{GlobList, NameGlob, PathGlob};
 use crate::base::repo_path::RepoPath;
 use crate::git::{Branch, Strategy};
-use crate::records::Vocabulary;
+use crate::policy::records::Vocabulary;
 
 /// msd.toml, which marks a policy.
 #[derive(Clone, Default, Deserialize, JsonSchema)]

@@ -8,7 +8,7 @@ use crate::base::repo_path::RepoPath;
 use crate::base::{decode, disk, wording};
 use crate::finding::{Code, Finding, Result};
 use crate::git::Checkout;
-use crate::session::Session;
+use crate::task::session::Session;
 
 /// The variables that say where code is loaded from.
 const SEARCH_PATHS: &[&str] = &[

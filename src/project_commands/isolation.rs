@@ -7,7 +7,7 @@ use std::process::Command;
 
 use crate::finding::Result;
 use crate::git;
-use crate::session::Environment;
+use crate::task::session::Environment;
 
 /// A variable with its new value, or with `None` if it is unset.
 pub type Override = (&'static str, Option<OsString>);

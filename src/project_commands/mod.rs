@@ -18,10 +18,10 @@ use crate::base::{privacy, process, wording};
 use crate::finding::{Code, Context, Finding, Next, Result, hint};
 use crate::git::{Branch, Checkout, Repo};
 use crate::policy::{Commands, File, Phase, Policy, Retries, Timeout};
-use crate::session::Session;
 use crate::shell::script;
-use crate::store::Trust;
-use crate::store::settings_snapshot::{SettingsSnapshot, UndoneSetting};
+use crate::task::session::Session;
+use crate::task::store::Trust;
+use crate::task::store::settings_snapshot::{SettingsSnapshot, UndoneSetting};
 
 pub use inputs::{SetupInputs, is_lock_file, is_manifest};
 pub use transcript::{Transcript, last_lines};

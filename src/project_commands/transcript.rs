@@ -9,7 +9,7 @@ use crate::base::limits::OUTPUT_BYTES;
 use crate::base::{disk, process, relocate, wording};
 use crate::finding::{Context, Result};
 use crate::git::Repo;
-use crate::store::json;
+use crate::task::store::json;
 
 const FOLDER: &str = "logs";
 const MOST_LOGS: usize = 200;

@@ -8,7 +8,7 @@ use crate::base::wording;
 use crate::finding::Result;
 use crate::git::{self, Branch, Oid, Repo};
 use crate::policy::Phase;
-use crate::store::{gate, ports};
+use crate::task::store::{gate, ports};
 
 /// Set for each command, so that what `setup` has left running can be told from a worker.
 pub const PHASE_MARK: &str = "MSD_PHASE";

@@ -11,21 +11,17 @@ const FLOORS: &[&str] = &[
     "base",
     "finding",
     "git",
-    "records shell",
+    "shell",
     "policy",
-    "store tasks",
-    "session hosts",
-    "worktree rules",
-    "steps project_commands",
-    "transaction",
-    "landing lifecycle triage",
-    "commands guard lint setup",
-    "render",
+    "task",
+    "hosts project_commands",
+    "decisions",
+    "guard work",
     "cli",
 ];
 
 fn floor(folder: &str) -> usize {
-    let found = FLOORS.iter().position(|floor| floor.split(' ').any(|own| own == folder));
+    let found = FLOORS.iter().position(|floor| floor.split(' ').any(|name| name == folder));
     found.unwrap_or_else(|| panic!("{folder} is on no floor"))
 }
 
@@ -134,8 +130,10 @@ fn the_files_of_a_folder_form_no_circle() {
             uses.entry(as_one).or_default().extend(used);
         }
     }
-    assert!(uses[Path::new("worktree/find.rs")].contains(Path::new("worktree/mod.rs")));
-    assert!(uses[Path::new("worktree/mod.rs")].contains(Path::new("worktree/problems.rs")));
+    assert!(uses[Path::new("work/worktree/find.rs")].contains(Path::new("work/worktree/mod.rs")));
+    assert!(
+        uses[Path::new("work/worktree/mod.rs")].contains(Path::new("work/worktree/problems.rs"))
+    );
 
     // Files that use nothing that is left, or that nothing uses, are taken away, until only circles remain.
     while let Some(leaf) = uses.keys().find(|file| {

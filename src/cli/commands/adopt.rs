@@ -4,9 +4,9 @@ use std::path::PathBuf;
 
 use crate::cli::invocation::Invocation;
 use crate::cli::owner_flags::{Flags, TermFlags};
-use crate::commands::adopt;
+use crate::cli::render::Output;
 use crate::finding::Result;
-use crate::render::Output;
+use crate::work::commands::adopt;
 
 /// Assign a worktree that something else made
 ///

@@ -1,10 +1,10 @@
 //! `git msd align`
 
 use crate::cli::invocation::Invocation;
-use crate::commands::align;
+use crate::cli::render::{self, Output};
 use crate::finding::Result;
-use crate::render::{self, Output};
-use crate::transaction::Mode;
+use crate::task::Mode;
+use crate::work::commands::align;
 
 /// Fast-forward this worktree to its base
 ///

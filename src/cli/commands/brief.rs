@@ -1,9 +1,9 @@
 //! `git msd brief`
 
 use crate::cli::invocation::Invocation;
-use crate::commands::brief;
+use crate::cli::render::{self, Output};
 use crate::finding::Result;
-use crate::render::{self, Output};
+use crate::work::commands::brief;
 
 /// Print what an agent needs to know at its start
 ///

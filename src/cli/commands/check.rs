@@ -3,9 +3,9 @@
 use std::path::PathBuf;
 
 use crate::cli::invocation::Invocation;
-use crate::commands::check;
+use crate::cli::render::{self, Output};
 use crate::finding::Result;
-use crate::render::{self, Output};
+use crate::work::commands::check;
 
 /// Verify that this is a sound worktree, on its branch and its base
 ///

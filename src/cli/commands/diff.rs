@@ -5,9 +5,9 @@ use std::path::PathBuf;
 
 use crate::base::process;
 use crate::cli::invocation::Invocation;
-use crate::commands::visit;
+use crate::cli::render::Output;
 use crate::finding::Result;
-use crate::render::Output;
+use crate::work::commands::visit;
 
 /// Show a worktree's own changes, uncommitted and untracked ones too
 ///

@@ -6,10 +6,10 @@ use std::path::PathBuf;
 use crate::cli::exit::Printer;
 use crate::cli::invocation::Invocation;
 use crate::cli::owner_flags::{FetchFlag, Flags, TermFlags};
-use crate::commands::{dispatch, visit};
+use crate::cli::render::Output;
 use crate::finding::{Answer, Code, Finding, Result};
-use crate::render::Output;
-use crate::worktree::Worktree;
+use crate::work::commands::{dispatch, visit};
+use crate::work::worktree::Worktree;
 
 /// Create and assign a worktree, and print its path
 ///

@@ -2,9 +2,9 @@
 
 use crate::cli::invocation::Invocation;
 use crate::cli::owner_flags::Flags;
-use crate::commands::doctor;
+use crate::cli::render::{self, Output};
 use crate::finding::Result;
-use crate::render::{self, Output};
+use crate::work::commands::doctor;
 
 /// Find damage that all worktrees share, and show where they really fork from
 ///

@@ -4,14 +4,14 @@ use crate::base::capability::Capability;
 use crate::cli::invocation::Invocation;
 use crate::cli::judge_flags::JudgeFlags;
 use crate::cli::progress::Bar;
-use crate::commands::triage::{PrintedPrompt, Report};
+use crate::cli::render::{self, Output, verdicts};
+use crate::decisions::authoring::{self, draft};
+use crate::decisions::commands::triage::{PrintedPrompt, Report};
+use crate::decisions::triage::judge::Judge;
 use crate::finding::{Answer, Code, Finding, Result};
 use crate::git;
 use crate::policy::Policy;
-use crate::render::{self, Output, verdicts};
-use crate::setup::{self, draft};
-use crate::transaction::Mode;
-use crate::triage::judge::Judge;
+use crate::task::Mode;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -63,7 +63,9 @@ impl Args {
         }
 
         let mode = Mode::new(self.dry_run);
-        session.iter().try_for_each(|session| setup::permit(session, Capability::Policy, mode))?;
+        session
+            .iter()
+            .try_for_each(|session| authoring::permit(session, Capability::Policy, mode))?;
         let configured = || {
             repo.map_or_else(
                 || git::users_setting(&environment.folder, "msd.judge"),

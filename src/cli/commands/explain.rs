@@ -1,9 +1,9 @@
 //! `git msd explain`
 
 use crate::cli::invocation::Invocation;
+use crate::cli::render::{self, Output};
 use crate::finding::Result;
 use crate::guard;
-use crate::render::{self, Output};
 
 /// Show your role and why you have it, or what a shell line needs
 #[derive(clap::Args)]

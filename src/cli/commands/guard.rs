@@ -4,10 +4,10 @@ use std::time::Duration;
 
 use crate::cli::exit::{ExitStyle, Printer};
 use crate::cli::invocation::{self, Invocation};
+use crate::cli::render::{self, Output};
 use crate::finding::{Code, Finding, Result};
 use crate::guard;
 use crate::hosts::{Dialect, Payload, payload};
-use crate::render::{self, Output};
 
 /// A host lets the call through when its hook takes ten seconds.
 const DEADLINE: Duration = Duration::from_secs(4);

@@ -8,15 +8,15 @@ use crate::base::decode;
 use crate::base::limits::PAYLOAD_BYTES;
 use crate::cli::invocation::{self, Invocation};
 use crate::cli::owner_flags::Flags;
-use crate::commands::{brief, dispatch, news, reap, report};
+use crate::cli::render::{self, Output};
 use crate::finding::{Code, Finding, Result};
 use crate::guard::git_hooks;
 use crate::hosts::{Agent, Payload, Tool, payload};
-use crate::lifecycle::removable::Asked;
 use crate::policy::Reason;
-use crate::render::{self, Output};
-use crate::session::{Environment, Session};
-use crate::store::lock;
+use crate::task::session::{Environment, Session};
+use crate::task::store::lock;
+use crate::work::commands::{brief, dispatch, news, reap, report};
+use crate::work::lifecycle::removable::Asked;
 
 /// The git hooks and the hosts' hooks, besides the guard, that `git msd install` sets up
 #[derive(clap::Args)]

@@ -3,11 +3,11 @@
 use std::path::PathBuf;
 
 use crate::cli::invocation::Invocation;
+use crate::cli::render::{self, Output};
+use crate::decisions::authoring::init;
 use crate::finding::Result;
-use crate::render::{self, Output};
-use crate::session::AtHand;
-use crate::setup::init;
-use crate::transaction::Mode;
+use crate::task::Mode;
+use crate::task::session::AtHand;
 
 /// Write a starting policy, and take up the records that exist
 ///

@@ -5,13 +5,13 @@ use std::path::{Path, PathBuf};
 use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
 
 use crate::cli::invocation::{self, Invocation};
+use crate::cli::render::{self, Output};
 use crate::finding::{Context, Result};
+use crate::guard::install::{self, Target};
 use crate::hosts::HOSTS;
 use crate::hosts::settings::Extras;
-use crate::render::{self, Output};
-use crate::session::Environment;
-use crate::setup::install::{self, Target};
-use crate::transaction::Mode;
+use crate::task::Mode;
+use crate::task::session::Environment;
 
 /// Install man pages, shell completion, a host's hooks, a skill for agents, or git hooks
 ///

@@ -4,12 +4,12 @@ use std::path::PathBuf;
 
 use crate::cli::invocation::Invocation;
 use crate::cli::owner_flags::{FetchFlag, Flags, GateFlags};
-use crate::commands::land;
+use crate::cli::render::Output;
 use crate::finding::Result;
 use crate::git::Strategy;
-use crate::landing::selection::Ready;
-use crate::landing::{self, Selection};
-use crate::render::Output;
+use crate::work::commands::land;
+use crate::work::landing::selection::Ready;
+use crate::work::landing::{self, Selection};
 
 /// Verify a worktree's work, and merge it into its target
 ///

@@ -1,10 +1,10 @@
 //! `git msd lint`
 
 use crate::cli::invocation::Invocation;
+use crate::cli::render::{self, Output};
+use crate::decisions::lint;
 use crate::finding::Result;
-use crate::lint;
-use crate::render::{self, Output};
-use crate::session::AtHand;
+use crate::task::session::AtHand;
 
 /// Validate the policy, the records and the task state, all in one run
 #[derive(clap::Args)]

@@ -5,10 +5,10 @@ use std::time::Duration;
 
 use crate::cli::age;
 use crate::cli::invocation::Invocation;
-use crate::commands::log;
+use crate::cli::render::{self, Format, Output};
 use crate::finding::Result;
-use crate::render::{self, Format, Output};
-use crate::store::event_log::{self, Cursor};
+use crate::task::store::event_log::{self, Cursor};
+use crate::work::commands::log;
 
 /// Show what has happened, oldest first, also to worktrees that are gone
 ///

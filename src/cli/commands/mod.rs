@@ -35,8 +35,8 @@ mod trust;
 
 use super::exit::ExitStyle;
 use super::invocation::Invocation;
+use crate::cli::render::{Format, Output};
 use crate::finding::{Code, Finding, Result};
-use crate::render::{Format, Output};
 
 // Deferred, only the command that was typed has its arguments built.
 #[derive(clap::Subcommand)]
@@ -102,7 +102,7 @@ impl Command {
         if matches!(invocation.format, Format::Gitlab | Format::Sarif)
             && let Ok(session) = invocation.session()
         {
-            crate::commands::anchor::in_repository(&session.repo, &mut output.findings)?;
+            crate::decisions::commands::anchor::in_repository(&session.repo, &mut output.findings)?;
         }
         Ok(output)
     }

@@ -3,9 +3,9 @@
 use std::path::PathBuf;
 
 use crate::cli::invocation::Invocation;
-use crate::commands::visit;
+use crate::cli::render::{self, Output};
 use crate::finding::Result;
-use crate::render::{self, Output};
+use crate::work::commands::visit;
 
 /// Print a worktree's folder
 #[derive(clap::Args)]

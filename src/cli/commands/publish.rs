@@ -4,11 +4,11 @@ use std::path::PathBuf;
 
 use crate::cli::invocation::Invocation;
 use crate::cli::owner_flags::{FetchFlag, Flags, GateFlags};
-use crate::commands::publish;
+use crate::cli::render::Output;
 use crate::finding::Result;
-use crate::landing::Selection;
-use crate::landing::selection::Ready;
-use crate::render::Output;
+use crate::work::commands::publish;
+use crate::work::landing::Selection;
+use crate::work::landing::selection::Ready;
 
 /// Verify a worktree's work as `land` does, and push its branch for a pull request
 ///

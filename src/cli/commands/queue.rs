@@ -10,10 +10,10 @@ use crate::base::process;
 use crate::cli::age;
 use crate::cli::exit::Printer;
 use crate::cli::invocation::Invocation;
-use crate::commands::log::Entry;
-use crate::commands::queue::{self, AgentCommand, Audience, Scene};
+use crate::cli::render::{self, Format, Output};
 use crate::finding::{Finding, Result};
-use crate::render::{self, Format, Output};
+use crate::work::commands::log::Entry;
+use crate::work::queue::{self, AgentCommand, Audience, Scene};
 
 /// The width that names get in the lines of events.
 const NAME_WIDTH: usize = 16;

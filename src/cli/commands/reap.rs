@@ -4,10 +4,10 @@ use std::path::PathBuf;
 
 use crate::cli::invocation::Invocation;
 use crate::cli::owner_flags::{FetchFlag, Flags};
-use crate::commands::reap;
+use crate::cli::render::Output;
 use crate::finding::Result;
-use crate::lifecycle::removable::Asked;
-use crate::render::Output;
+use crate::work::commands::reap;
+use crate::work::lifecycle::removable::Asked;
 
 /// Remove landed worktrees and their branches, and say why each other one stays
 ///

@@ -4,17 +4,17 @@ use std::path::{Path, PathBuf};
 
 use crate::base::repo_path::RepoPath;
 use crate::cli::invocation::Invocation;
-use crate::commands::{records, triage};
+use crate::cli::render::{self, Output};
+use crate::decisions::authoring::{Written, cite, scaffold};
+use crate::decisions::commands::{records, triage};
 use crate::finding::{Code, Finding, Result};
 use crate::policy::Policy;
-use crate::records::RecordKind;
-use crate::render::{self, Output};
-use crate::session::{self, AtHand, Environment, Session};
-use crate::setup::{Written, cite, scaffold};
-use crate::transaction::Mode;
+use crate::policy::records::RecordKind;
+use crate::task::Mode;
+use crate::task::session::{self, AtHand, Environment, Session};
 
-use crate::commands::code_owners;
-use crate::setup::import;
+use crate::decisions::authoring::import;
+use crate::decisions::commands::code_owners;
 
 /// List, read or write decision and out-of-scope records
 #[derive(clap::Args)]

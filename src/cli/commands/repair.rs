@@ -4,9 +4,9 @@ use std::path::PathBuf;
 
 use crate::cli::invocation::Invocation;
 use crate::cli::owner_flags::Flags;
-use crate::commands::repair::{self, RepairMethod};
+use crate::cli::render::Output;
 use crate::finding::Result;
-use crate::render::Output;
+use crate::work::commands::repair::{self, RepairMethod};
 
 /// Put a worktree back on its branch and its base
 ///

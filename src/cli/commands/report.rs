@@ -2,10 +2,10 @@
 
 use crate::cli::invocation::Invocation;
 use crate::cli::prose;
-use crate::commands::report;
+use crate::cli::render::{self, Output};
 use crate::finding::Result;
-use crate::render::{self, Output};
-use crate::store::ReportKind;
+use crate::task::store::ReportKind;
+use crate::work::commands::report;
 
 /// Tell the owner that this worktree's work is done, or stuck
 ///

@@ -6,9 +6,9 @@ use std::time::Duration;
 use crate::cli::age;
 use crate::cli::invocation::Invocation;
 use crate::cli::owner_flags::Flags;
-use crate::commands::{expire, restore};
+use crate::cli::render::{self, Output};
 use crate::finding::Result;
-use crate::render::{self, Output};
+use crate::work::commands::{expire, restore};
 
 /// List the trash, or bring a worktree back with its commits and files
 ///

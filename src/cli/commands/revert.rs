@@ -5,9 +5,9 @@ use std::path::PathBuf;
 use crate::cli::invocation::Invocation;
 use crate::cli::owner_flags::{Flags, GateFlags};
 use crate::cli::prose;
-use crate::commands::revert;
+use crate::cli::render::Output;
 use crate::finding::Result;
-use crate::render::Output;
+use crate::work::commands::revert;
 
 /// Back a worktree's last landing out, and give the work back to its worker
 ///

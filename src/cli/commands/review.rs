@@ -5,10 +5,10 @@ use std::path::PathBuf;
 use crate::cli::invocation::{self, Invocation};
 use crate::cli::owner_flags::Flags;
 use crate::cli::prose;
-use crate::commands::review;
+use crate::cli::render::Output;
 use crate::finding::Result;
 use crate::project_commands::ID_MARK;
-use crate::render::Output;
+use crate::work::commands::review;
 
 /// Send a worktree's work back to its worker, or approve one commit of it
 ///

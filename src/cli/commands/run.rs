@@ -8,10 +8,10 @@ use std::process::Command;
 use crate::base::process;
 use crate::cli::exit;
 use crate::cli::invocation::Invocation;
-use crate::commands::visit;
+use crate::cli::render::Output;
 use crate::finding::Result;
-use crate::render::Output;
-use crate::worktree::Worktree;
+use crate::work::commands::visit;
+use crate::work::worktree::Worktree;
 
 /// Run a command in a worktree, or in each worker's
 ///

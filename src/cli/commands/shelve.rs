@@ -3,9 +3,9 @@
 use std::ffi::OsString;
 
 use crate::cli::invocation::Invocation;
-use crate::commands::shelve;
+use crate::cli::render::{self, Output};
 use crate::finding::Result;
-use crate::render::{self, Output};
+use crate::work::commands::shelve;
 
 /// Put uncommitted edits aside, in a place that only this worktree sees
 ///

@@ -1,10 +1,10 @@
 //! `git msd status`
 
 use crate::cli::invocation::Invocation;
+use crate::cli::render::{self, Output};
 use crate::cli::watch;
-use crate::commands::status;
 use crate::finding::Result;
-use crate::render::{self, Output};
+use crate::work::commands::status;
 
 /// Show who is working, who is stuck, what is ready, and what conflicts
 ///

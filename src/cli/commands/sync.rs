@@ -4,10 +4,10 @@ use std::path::PathBuf;
 
 use crate::cli::invocation::Invocation;
 use crate::cli::owner_flags::{FetchFlag, Flags};
-use crate::commands::sync;
+use crate::cli::render::Output;
 use crate::finding::Result;
-use crate::landing::Selection;
-use crate::render::Output;
+use crate::work::commands::sync;
+use crate::work::landing::Selection;
 
 /// Bring a worktree's target into it, and make that its base
 ///

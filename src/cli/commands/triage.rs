@@ -5,10 +5,11 @@ use std::path::PathBuf;
 use crate::cli::invocation::{self, Invocation};
 use crate::cli::judge_flags::JudgeFlags;
 use crate::cli::progress::Bar;
-use crate::commands::triage::{Case, Request, Subject, replay};
+use crate::cli::render::verdicts::{self, Renderer};
+use crate::cli::render::{self, Output};
+use crate::decisions::commands::triage::{Case, Input, Request, replay};
 use crate::finding::{Code, Result};
-use crate::render::verdicts::{self, Renderer};
-use crate::render::{self, Output};
+use crate::work::worktree::unlanded;
 
 /// Judge proposals, a change or every file by the project's records
 ///
@@ -73,19 +74,19 @@ impl Args {
             ));
         }
 
-        let subject = self.subject();
-        let reads_input = self.files.is_empty() && matches!(subject, Subject::Proposals { .. });
+        let input = self.input();
+        let reads_input = self.files.is_empty() && matches!(input, Input::Proposals { .. });
         let request = Request {
             files: if reads_input { vec!["-".into()] } else { self.files.clone() },
             strict: self.strict,
             accept_reopen: self.accept_reopen
-                || subject.is_in_hook() && invocation.accepts(Code::Reopen),
+                || input.is_in_hook() && invocation.accepts(Code::Reopen),
             runs_checks: self.run_checks,
             judge: self.judge.clone(),
             judge_timeout: self.running.judge_timeout,
             jobs: self.running.jobs.get(),
             progress: &bar,
-            subject,
+            input,
         };
         let case = Case::open(&invocation.environment, request)?;
         if reads_input && case.has_records()? {
@@ -99,18 +100,18 @@ impl Args {
         Ok(renderer.output(case.judge(&|judged, is_alone| renderer.entry(judged, is_alone))?))
     }
 
-    fn subject(&self) -> Subject {
+    fn input(&self) -> Input {
         let [from, to] =
             ["PRE_COMMIT_FROM_REF", "PRE_COMMIT_TO_REF"].map(invocation::text_variable);
         match (&self.range, &self.tree) {
-            (Some(range), _) => Subject::Range(range.clone()),
-            (_, Some(revision)) => Subject::Tree(revision.clone()),
-            _ if self.staged => Subject::Staged,
-            _ if self.worktree => Subject::Worktree,
+            (Some(range), _) => Input::Range(range.clone()),
+            (_, Some(revision)) => Input::Tree(revision.clone()),
+            _ if self.staged => Input::Staged,
+            _ if self.worktree => Input::Worktree(unlanded::range),
             _ if self.pre_commit => {
-                Subject::PreCommit(from.zip(to).map(|(from, to)| format!("{from}..{to}")))
+                Input::PreCommit(from.zip(to).map(|(from, to)| format!("{from}..{to}")))
             }
-            _ => Subject::Proposals { records: self.records.clone() },
+            _ => Input::Proposals { records: self.records.clone() },
         }
     }
 }

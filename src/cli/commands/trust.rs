@@ -2,9 +2,9 @@
 
 use crate::cli::invocation::Invocation;
 use crate::cli::owner_flags::Flags;
-use crate::commands::trust;
+use crate::cli::render::Output;
 use crate::finding::Result;
-use crate::render::Output;
+use crate::work::commands::trust;
 
 /// Show the project's commands, and approve exactly them
 ///

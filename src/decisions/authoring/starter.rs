@@ -1,0 +1,102 @@
+//! The files of a new policy: the built-in rules, and the records that they cite.
+
+use super::quoted;
+use super::series::schema_line;
+use crate::base::limits::DOCUMENT_BYTES;
+use crate::base::repo_path::RepoPath;
+use crate::finding::Result;
+use crate::git::Item;
+use crate::policy::records::{self, Collection, RecordKind};
+use crate::policy::{LESSONS, builtin, unnumbered};
+
+const MARKER: &str = "#:schema schema/msd.json
+# This file marks the policy. Its siblings are optional, and an absent key has its default.
+version = 1
+";
+
+pub type Texts = Vec<(RepoPath, String)>;
+
+pub struct Starter<'a> {
+    /// The folders that the team has, or has named.
+    pub team: &'a Collection,
+    pub home: &'a RepoPath,
+    pub has_records: bool,
+}
+
+impl Starter<'_> {
+    /// `msd.toml` comes last, so that a second run finishes a first.
+    pub fn texts(&self) -> Result<Texts> {
+        let has_series = self.has_series()?;
+        let mut texts = Texts::new();
+        let mut folders = String::new();
+
+        for (lessons, kind) in LESSONS {
+            let own = self.team.folders.iter().filter(|folder| folder.kind == kind);
+            let mut own: Vec<_> = own.map(|folder| folder.path.clone()).collect();
+
+            if self.has_records && has_series {
+                texts.extend(self.records(kind, &self.home.join(lessons), unnumbered));
+            } else if self.has_records {
+                own.extend(records::usual_paths(kind).take(usize::from(own.is_empty())));
+                texts.extend(self.records(kind, &own[0], |name| name));
+            }
+
+            let name = |path: &RepoPath| {
+                quoted(&if path.bytes().is_empty() { ".".into() } else { path.text() })
+            };
+            if !own.is_empty() {
+                folders += &format!(
+                    "{} = [{}]\n",
+                    kind.key(),
+                    own.iter().map(name).collect::<Vec<_>>().join(", ")
+                );
+            }
+        }
+
+        for (name, text) in built_in("policy/").filter(|(name, _)| *name != "msd.toml") {
+            let lines = text.split_inclusive('\n').filter_map(|line| {
+                match line.strip_prefix("record = \"") {
+                    Some(_) if !self.has_records => None,
+                    Some(id) if has_series => Some(format!("record = \"{}", unnumbered(id))),
+                    _ => Some(line.to_owned()),
+                }
+            });
+            texts.push((self.home.join(name), lines.collect()));
+        }
+
+        let table = if folders.is_empty() { folders } else { format!("\n[records]\n{folders}") };
+        texts.push((self.home.join("msd.toml"), format!("{MARKER}{table}")));
+        Ok(texts)
+    }
+
+    /// Whether the team has records of its own, besides starter records from a run that was cut off.
+    fn has_series(&self) -> Result<bool> {
+        let is_ours = |item: &Item| {
+            let text = self.team.files.read(item, DOCUMENT_BYTES);
+            text.is_ok_and(|text| builtin::FILES.iter().any(|(_, own)| *own == text))
+        };
+
+        let files = self.team.all_files()?;
+        let has_documents =
+            files.iter().any(|(item, _)| records::is_document(&item.path) && !is_ours(item));
+        Ok(has_documents || !records::likely_folders(self.team)?.is_empty())
+    }
+
+    fn records(&self, kind: RecordKind, folder: &RepoPath, rename: fn(&str) -> &str) -> Texts {
+        let source = if kind == RecordKind::Decision { "decisions/" } else { "out-of-scope/" };
+        let schema = schema_line(folder, self.home);
+
+        let copy = |(name, text): (&str, &str)| {
+            (
+                folder.join(rename(name)),
+                text.replace("#:schema ../policy/schema/sidecar.json\n", &schema),
+            )
+        };
+        built_in(source).map(copy).collect()
+    }
+}
+
+/// The built-in files of one folder, by name.
+fn built_in(folder: &str) -> impl Iterator<Item = (&'static str, &'static str)> {
+    builtin::FILES.iter().filter_map(move |(path, text)| Some((path.strip_prefix(folder)?, *text)))
+}

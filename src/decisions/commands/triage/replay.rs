@@ -1,0 +1,92 @@
+//! `triage --replay`: how often each of today's rules would have fired in the past.
+
+use std::collections::{HashMap, HashSet};
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::Relaxed;
+
+use serde::Serialize;
+
+use crate::base::parallel;
+use crate::base::progress::Steps;
+use crate::decisions::rules::{Range, RuleCheck};
+use crate::finding::{Code, Error, Finding, Result, refuse_on_error};
+use crate::git::Oid;
+use crate::policy::sidecar::Verdict;
+use crate::policy::{Policy, Rule, RuleKind, RuleSet};
+use crate::task::session::{AtHand, Environment};
+
+#[derive(Serialize)]
+pub struct Replay {
+    /// The most hits first.
+    pub rules: Vec<RuleHits>,
+    /// How many were judged. Merges are not.
+    #[serde(rename = "commits_judged")]
+    pub commits: usize,
+    #[serde(skip)]
+    pub findings: Vec<Finding>,
+}
+
+#[derive(Serialize)]
+pub struct RuleHits {
+    pub rule: String,
+    pub record: String,
+    /// Newest first. What a waiver excuses is not counted.
+    pub commits: Vec<Oid>,
+    /// False for a check, and for a rule about roles or activities.
+    #[serde(rename = "replayed")]
+    pub is_replayed: bool,
+}
+
+pub fn run(environment: &Environment, spec: &str, progress: &(dyn Steps + Sync)) -> Result<Replay> {
+    let AtHand { files, repo } = AtHand::find(environment)?;
+    let repo =
+        repo.ok_or_else(|| Finding::error(Code::NotARepo, "--replay needs a git repository"))?;
+    repo.rehearse()?;
+    let policy = Policy::load(files)?;
+    let book = policy.rulebook()?;
+    refuse_on_error(book.problems.clone())?;
+    let check = RuleCheck::new(&policy, environment.today())?;
+
+    let (from, to) = Range::ends(&repo, spec)?;
+    let mut commits = repo.commits_without(to, &[from])?;
+    commits.retain(|&commit| repo.commit(commit).is_ok_and(|commit| commit.parents.len() < 2));
+    let started = AtomicUsize::new(0);
+    let judged = parallel::map(&commits, |&commit| {
+        progress.step(started.fetch_add(1, Relaxed), commits.len(), &commit.short());
+        let hits = check.file_hits(&Range::of_commits(
+            &repo,
+            repo.commit(commit)?.parents.first().copied(),
+            commit,
+        )?)?;
+        let breaches = hits.into_iter().filter(|hit| hit.verdict <= Verdict::LikelyConflict);
+        Ok::<_, Error>(
+            breaches
+                .filter_map(|hit| Some((hit.finding.record?.path, hit.finding.rule?)))
+                .collect::<HashSet<_>>(),
+        )
+    });
+
+    let mut findings = Vec::new();
+    let mut fired: HashMap<_, Vec<Oid>> = HashMap::new();
+    for (&commit, broken) in commits.iter().zip(judged) {
+        match broken {
+            Ok(broken) => {
+                broken.into_iter().for_each(|rule| fired.entry(rule).or_default().push(commit))
+            }
+            Err(error) => findings.push(Finding::warning(
+                Code::Unreadable,
+                format!("{} was not judged: {error}", commit.short()),
+            )),
+        }
+    }
+
+    let hits_of = |(rules, rule): (&RuleSet, &Rule)| RuleHits {
+        commits: fired.remove(&(rules.citation.path.clone(), rule.id.clone())).unwrap_or_default(),
+        rule: rule.id.clone(),
+        record: rules.citation.id.clone(),
+        is_replayed: rule.watched().is_some() && !matches!(rule.kind, RuleKind::Check { .. }),
+    };
+    let mut rules: Vec<_> = book.find(|_| true).map(hits_of).collect();
+    rules.sort_by_key(|rule| (std::cmp::Reverse(rule.commits.len()), !rule.is_replayed));
+    Ok(Replay { rules, commits: commits.len(), findings })
+}

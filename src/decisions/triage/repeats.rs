@@ -1,0 +1,56 @@
+//! Proposals that link a request which was turned down, or repeat its title.
+
+use super::prior_titles::subject;
+use super::{Proposal, Triage};
+use crate::base::markdown::Block;
+use crate::base::wording;
+use crate::decisions::rules::{Decider, Hit};
+use crate::policy::records::{IssueRef, Record};
+use crate::policy::sidecar::Verdict;
+
+impl Triage<'_> {
+    pub(super) fn repeated_requests(&self, proposal: &Proposal, blocks: &[Block]) -> Vec<Hit> {
+        let own =
+            proposal.url.iter().flat_map(|url| IssueRef::all_in(url)).map(|request| (1, request));
+        let linked =
+            blocks.iter().flat_map(|block| references(block).map(|request| (block.line, request)));
+        let links: Vec<_> = own.chain(linked).collect();
+
+        let mut found = Vec::new();
+        for (record, _) in self.records.iter().filter(|own| !links.is_empty() && own.0.rejects()) {
+            let is_rejected = |link: &IssueRef| {
+                record.requests.iter().any(|own| own.is_same(link, self.home.as_deref()))
+            };
+            if let Some((line, request)) = links.iter().find(|(_, link)| is_rejected(link)) {
+                found.push((record, *line, format!("it links {request}, which was turned down")));
+            }
+        }
+
+        let titles = &self.prior_titles.0;
+        let same = (!titles.is_empty()).then(|| titles.get(&subject(&proposal.title)?)).flatten();
+        if let Some((at, request)) = same {
+            let message = format!(
+                "its title repeats a request that was turned down: {}",
+                wording::shorten(request, 160)
+            );
+            found.push((&self.records[*at].0, 1, message));
+        }
+
+        let hit = |(record, line, message): (&Record, usize, String)| Hit {
+            by: Decider::Link,
+            ..Hit::new(Verdict::LikelyConflict, message)
+                .with(|finding| finding.citing(record.citation()).at(proposal.source(line)))
+        };
+        found.into_iter().map(hit).collect()
+    }
+}
+
+/// A link says which repository a bare number belongs to.
+fn references(block: &Block) -> impl Iterator<Item = IssueRef> {
+    let linked = IssueRef::all_in(&block.links.join(" "));
+    let may_have_one = !block.is_code() && block.text.contains(['#', '/']);
+
+    let mut written = if may_have_one { IssueRef::all_in(&block.text) } else { Vec::new() };
+    written.retain(|own| linked.iter().all(|link| link.number != own.number));
+    written.into_iter().chain(linked)
+}

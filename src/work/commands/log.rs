@@ -1,0 +1,104 @@
+//! `log`: what has happened, also to worktrees that are gone. It writes nothing.
+
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant, SystemTime};
+
+use serde::Serialize;
+
+use crate::base::serialize;
+use crate::finding::{Code, Finding, Result};
+use crate::git::Oid;
+use crate::task::session::Session;
+use crate::task::store::event_log::{self, Cursor};
+use crate::task::store::{Author, Event, EventKind};
+use crate::work::worktree::Worktree;
+
+const POLL: Duration = Duration::from_millis(200);
+
+pub struct Request {
+    pub name: Option<PathBuf>,
+    pub since: Option<Duration>,
+    pub after: Option<Cursor>,
+    /// How long to wait if there is nothing yet.
+    pub wait: Duration,
+}
+
+#[derive(Serialize)]
+pub struct Report {
+    pub events: Vec<Entry>,
+    #[serde(serialize_with = "serialize::text")]
+    pub cursor: Cursor,
+    #[serde(skip)]
+    pub findings: Vec<Finding>,
+}
+
+#[derive(Serialize)]
+pub struct Entry {
+    /// In seconds since 1970.
+    pub time: i64,
+    pub kind: EventKind,
+    pub author: Author,
+    pub name: String,
+    pub task: Option<String>,
+    pub commit: Option<Oid>,
+    pub detail: String,
+}
+
+pub fn run(session: &Session, request: &Request) -> Result<Report> {
+    let names = request.name.as_deref().map(|typed| names_for(session, typed));
+    let since = request.since.and_then(|age| session.environment.now.checked_sub(age).ok());
+    let since = since.filter(|since| since.as_second() > 0);
+    let mut report = Report {
+        events: Vec::new(),
+        cursor: request.after.clone().unwrap_or_default(),
+        findings: Vec::new(),
+    };
+
+    let began = Instant::now();
+    loop {
+        let page = event_log::read(
+            &session.repo,
+            &report.cursor,
+            since.map(|since| SystemTime::UNIX_EPOCH + since.as_duration().unsigned_abs()),
+        )?;
+        if page.has_gap {
+            let message =
+                "the log has dropped its oldest events, and some of those came after this cursor";
+            report.findings.push(Finding::warning(Code::NotFound, message));
+        }
+        report.cursor = page.cursor;
+
+        for event in page.events {
+            let is_recent = since.is_none_or(|since| event.time >= since.as_microsecond());
+            if is_recent && names.as_ref().is_none_or(|names| names.contains(&event.name)) {
+                report.events.push(event.into());
+            }
+        }
+
+        let left = request.wait.saturating_sub(began.elapsed());
+        if !report.events.is_empty() || left.is_zero() {
+            return Ok(report);
+        }
+        std::thread::sleep(POLL.min(left));
+    }
+}
+
+/// What was typed, and the name of the worktree that has it as its path or its branch.
+fn names_for(session: &Session, typed: &Path) -> Vec<String> {
+    let found = Worktree::find(session, typed).ok().map(|worktree| worktree.name);
+    std::iter::once(typed.display().to_string()).chain(found).collect()
+}
+
+impl From<Event> for Entry {
+    fn from(Event { time, kind, name, task, commit, detail, .. }: Event) -> Self {
+        Self {
+            time: time.div_euclid(1_000_000),
+            kind,
+            author: kind.author(),
+            name,
+            task,
+            commit,
+            detail,
+        }
+    }
+}

@@ -1,0 +1,91 @@
+//! `repair`: the owner puts a worktree on its branch and its base.
+
+mod in_place;
+mod recreate;
+
+use std::path::Path;
+
+use crate::finding::{Code, Finding, Next, Result, refuse_on_error};
+use crate::git::Branch;
+use crate::task::store::{Assignment, Name};
+use crate::work::steps::Action;
+use crate::work::transaction::{Owner, Transaction};
+use crate::work::worktree::Worktree;
+
+pub use in_place::RepairMethod;
+
+pub struct Request {
+    /// A new base.
+    pub base: Option<String>,
+    pub method: RepairMethod,
+    /// Whether the project's `teardown` and `setup` run around a recreation.
+    pub runs_commands: bool,
+}
+
+pub fn run(transaction: &Transaction<'_>, name: &Path, request: &Request) -> Result<()> {
+    // A killed `--recreate` is finished by finishing the new worktree.
+    if transaction.was_recovered(name, &[Action::Dispatched]) {
+        return Ok(());
+    }
+
+    let worktree = Worktree::find(transaction.session, name)?;
+    transaction.each(
+        &[worktree],
+        |worktree| worktree.name.clone(),
+        |worktree| run_on(transaction, &worktree.refreshed(transaction.repo), request),
+    );
+    Ok(())
+}
+
+pub fn run_on(transaction: &Transaction<'_>, worktree: &Worktree, request: &Request) -> Result<()> {
+    let owner = &transaction.owner;
+    let assignment = repaired_assignment(owner, worktree, request)?;
+    match request.method {
+        RepairMethod::Recreate => {
+            recreate::run(transaction, worktree, assignment, request.runs_commands)
+        }
+        method => transaction.carry_out(&in_place::plan(owner, worktree, assignment, method)?),
+    }
+}
+
+/// The assignment as it will be afterwards, always with a branch.
+fn repaired_assignment(
+    owner: &Owner<'_>,
+    worktree: &Worktree,
+    request: &Request,
+) -> Result<Assignment> {
+    let repo = owner.repo;
+    refuse_on_error(worktree.problems.clone())?;
+    let Some(old) = &worktree.assignment else {
+        let path = worktree.path().unwrap_or("PATH".as_ref()).display();
+        let finding =
+            Finding::error(Code::Unassigned, "it has no assignment, so its base is not known");
+        return Err(finding.hint(Next::owner("adopt").arg(path).with("--repair")).into());
+    };
+
+    let mut assignment = Assignment {
+        excesses: Vec::new(),
+        receipt: None,
+        next_base: None,
+        next_start: None,
+        ..old.clone()
+    };
+    if assignment.branch.is_none() {
+        assignment.branch = Some(new_branch(owner, worktree, &old.name)?);
+    }
+    if let Some(base) = &request.base {
+        assignment.rest_on(repo, repo.resolve(base)?)?;
+    }
+    Ok(assignment)
+}
+
+/// A branch for a worktree that was handed over detached: the one that it has moved to, or a new one.
+fn new_branch(owner: &Owner<'_>, worktree: &Worktree, name: &Name) -> Result<Branch> {
+    let repo = owner.repo;
+    let branch = owner.branch_for(name)?;
+    if repo.tip(&branch)?.is_some() && worktree.head.branch.as_ref() != Some(&branch) {
+        let message = format!("it needs a branch, and {branch} already exists");
+        return Err(Finding::error(Code::Exists, message).into());
+    }
+    Ok(branch)
+}

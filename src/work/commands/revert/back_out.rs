@@ -1,0 +1,175 @@
+//! The commit that undoes a landing, through the hooks and the gate, and onto the target.
+
+use super::subject::Subject;
+use crate::base::repo_path::RepoPath;
+use crate::base::wording;
+use crate::decisions::rules::{Range, RuleCheck};
+use crate::finding::{Code, Finding, Next, Result, hint, refuse_on_error};
+use crate::git::{Merged, Oid, Repo, Scope};
+use crate::policy::Deliver;
+use crate::task::store::{Event, EventKind};
+use crate::work::landing::gate::{Access, Gate, TrialResult};
+use crate::work::landing::message;
+use crate::work::steps::{BranchMove, Done, DoneKind, Effects, NewCommit, detail};
+use crate::work::transaction::Transaction;
+use crate::work::worktree::{obstacles, reflog, rivals};
+
+pub fn run<'g>(
+    transaction: &Transaction<'_>,
+    gate: &'g Gate<'g>,
+    subject: &Subject,
+    reason: Option<&str>,
+) -> Result<()> {
+    let Transaction { session, repo, .. } = transaction;
+    let Subject { worktree, landing, .. } = subject;
+    let target = &landing.target;
+    let tip = repo.require_tip(target)?;
+    let holder = obstacles::usable_holder(repo, target, &*session.policy_on(Some(target))?)?;
+
+    let tree = match repo.merge_from(holder.as_ref(), landing.to, tip, landing.from)? {
+        Merged::Tree(tree) => tree,
+        Merged::Conflicts(conflicts) => {
+            return Err(conflict(repo, subject, tip, &conflicts.paths)?.into());
+        }
+    };
+    if let Some(holder) = &holder {
+        let changes = repo.tree_changes(Some(repo.commit(tip)?.tree), tree)?;
+        refuse_on_error(obstacles::to_move(
+            repo,
+            holder,
+            Some(target),
+            &changes,
+            &repo.dirt(holder, Scope::Quick)?,
+        )?)?;
+    }
+
+    // Going back is the owner's way out of trouble, which no rule should bar.
+    let policy = session.policy_on(Some(target))?;
+    let check = RuleCheck::new(&policy, session.environment.today())?;
+    let breaches = check.merge_hits(&Range::of_merge(repo, tip, tree)?, &[])?;
+    transaction.remark(breaches.into_iter().map(|hit| hit.into_objection().into_warning()));
+
+    let access = gate.access(target)?;
+    transaction.remark(access.warning());
+    let done = |result| Done {
+        commit: result,
+        ..Done::to(worktree, DoneKind::Reverted { target: target.clone(), result })
+    };
+    if policy.worktrees.deliver == Deliver::Publish {
+        let message = format!("{target} changes only by a pull request here");
+        let hint = hint!(
+            "revert it on the forge and pull; `{}` then gives its worker the work back",
+            worktree.command("revert")
+        );
+        return Err(Finding::error(Code::PublishOnly, message).hint(hint.to_string()).into());
+    }
+    if transaction.is_dry_run() {
+        transaction.report(done(None));
+        return Ok(());
+    }
+
+    let message = message::for_revert(worktree, landing, reason);
+    let commit = transaction.make_commit(
+        &NewCommit {
+            branch: target.clone(),
+            tree,
+            parents: vec![tip],
+            message,
+            installed_in: None,
+        },
+        holder.as_ref(),
+    )?;
+    if let Access::Gated(trial) = &access {
+        match trial.run(&[worktree], commit)? {
+            TrialResult::Passed(warnings) => transaction.remark(warnings),
+            TrialResult::Failed(failure) => {
+                let refusal = failed(repo, subject, tip, failure)?;
+                trial.log(&[worktree], EventKind::Failed, commit, &refusal.message)?;
+                return Err(refusal.into());
+            }
+        }
+    }
+
+    let done = done(Some(commit));
+    let mut effects = Effects::default();
+    let accepted = matches!(access, Access::Skipped).then(|| {
+        Event::new(
+            EventKind::Accepted,
+            &worktree.name,
+            Some(commit),
+            "unverified: the revert skips the gate",
+        )
+    });
+    let because = |event: Event| Event {
+        detail: event.detail
+            + &reason
+                .map(|reason| format!(": {}", wording::shorten(reason, 3000)))
+                .unwrap_or_default(),
+        ..event
+    };
+    effects.log(worktree, accepted.into_iter().chain(detail::event(&done).map(because)));
+
+    let branch_move = BranchMove { branch: target.clone(), from: tip, to: commit };
+    transaction.advance(
+        &worktree.name,
+        holder.as_ref(),
+        branch_move,
+        reflog::REVERT_ACTION,
+        effects,
+    )?;
+    transaction.report(done);
+    transaction.run_later_hooks_keeping(Some(target).filter(|_| matches!(access, Access::Gated(_))))
+}
+
+fn later_commits(repo: &Repo, subject: &Subject, tip: Oid) -> Result<Vec<Oid>> {
+    Ok(repo.drift(tip, subject.landing.result)?.ahead)
+}
+
+/// Has a worker undo it, where no commit of ours can.
+fn by_a_worker(subject: &Subject) -> Next {
+    let Subject { worktree, landing, .. } = subject;
+    let task = format!(
+        "Undo the change that `git diff {} {}` shows, and keep the later work sound",
+        landing.from.short(),
+        landing.to.short()
+    );
+    Next::owner("dispatch")
+        .arg(format!("undo-{}", worktree.name))
+        .with("--base")
+        .arg(&landing.target)
+        .with("--into")
+        .arg(&landing.target)
+        .with("--task")
+        .arg(task)
+}
+
+fn conflict(repo: &Repo, subject: &Subject, tip: Oid, paths: &[RepoPath]) -> Result<Finding> {
+    let rivals = rivals::behind_conflict(
+        repo,
+        &later_commits(repo, subject, tip)?,
+        paths,
+        &subject.worktree.name,
+    )?;
+    let mut message = format!("undoing it conflicts with later work in {}", wording::list(paths));
+    if !rivals.is_empty() {
+        message += &format!(", from {}", wording::list(rivals));
+    }
+    let hint = hint!("nothing was changed; revert that work first, or `{}`", by_a_worker(subject));
+    Ok(Finding::error(Code::Conflict, message).hint(hint))
+}
+
+fn failed(repo: &Repo, subject: &Subject, tip: Oid, failure: Finding) -> Result<Finding> {
+    let rivals =
+        rivals::landed_in(repo, &later_commits(repo, subject, tip)?, None, &subject.worktree.name)?;
+    let first = if rivals.is_empty() {
+        String::new()
+    } else {
+        format!("revert what has landed since, {}, or ", wording::list(rivals))
+    };
+    let anyway = subject.worktree.command("revert").with("--accept unverified");
+    let hint = hint!(
+        "nothing was changed; {first}`{}`; `{anyway}` backs it out as it is",
+        by_a_worker(subject)
+    );
+    Ok(failure.prefixed(format!("without its work, on {}, ", subject.landing.target)).hint(hint))
+}

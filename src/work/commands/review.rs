@@ -1,0 +1,140 @@
+//! `review`: the owner sends work back with a text, or approves one commit of it.
+
+use std::path::PathBuf;
+
+use crate::finding::{Code, Finding, Hint, Next, Result, hint};
+use crate::git::{Oid, Repo};
+use crate::project_commands;
+use crate::task::session::Session;
+use crate::task::store::{Author, Note, NoteKind};
+use crate::work::landing::objections;
+use crate::work::steps::{Done, DoneKind, Effects};
+use crate::work::transaction::{Plan, Transaction};
+use crate::work::worktree::{State, Worktree, state};
+
+pub struct Request {
+    pub name: PathBuf,
+    pub decision: Decision,
+    /// The id of the worktree for which git msd started the caller, if it did.
+    pub started_for: Option<String>,
+}
+
+pub enum Decision {
+    Changes(String),
+    Approve { commit: Option<String> },
+}
+
+struct Review<'w> {
+    worktree: &'w Worktree,
+    note: Note,
+    warning: Option<Finding>,
+}
+
+pub fn run(transaction: &Transaction<'_>, request: &Request) -> Result<()> {
+    let worktree = Worktree::find(transaction.session, &request.name)?;
+    transaction.each(
+        &[worktree],
+        |worktree| worktree.name.clone(),
+        |worktree| transaction.carry_out(&plan(transaction.session, worktree, request)?),
+    );
+    Ok(())
+}
+
+fn plan<'w>(session: &Session, worktree: &'w Worktree, request: &Request) -> Result<Review<'w>> {
+    let repo = &session.repo;
+    let judged = state::judge(session, worktree, None)?;
+    let (Some(checkout), Some(head)) = (&worktree.checkout, worktree.head.commit) else {
+        let finding =
+            Finding::error(Code::Missing, "it has no worktree, and so nowhere to keep a review");
+        return Err(finding.hint(worktree.sync_hint(&judged.target, "")).into());
+    };
+
+    let commit = match &request.decision {
+        Decision::Approve { commit } => commit,
+        Decision::Changes(text) => {
+            let note = Note::new(Author::Owner, NoteKind::Changes, head, Some(text.clone()));
+            let has_landed = Finding::warning(
+                Code::Returned,
+                format!("its work is on {} already, and stays there", judged.target),
+            );
+            let warning = (judged.work.state == State::Landed)
+                .then(|| has_landed.hint(hint!("`{}` backs it out", worktree.command("revert"))));
+            return Ok(Review { worktree, note, warning });
+        }
+    };
+
+    let is_its_worker = repo.here.git_dir == checkout.git_dir
+        || request.started_for == Some(project_commands::id_of(repo, &worktree.name)?);
+    if is_its_worker {
+        let finding = Finding::error(Code::NotPermitted, "a worker may not approve its own work");
+        return Err(finding
+            .hint(hint!("`{}` asks the owner to", Next::worker("report done")))
+            .into());
+    }
+    if judged.work.state == State::Empty {
+        return Err(Finding::error(
+            Code::Empty,
+            "it has no commit of its own, so there is nothing to approve",
+        )
+        .into());
+    }
+
+    let standing = worktree.standing(repo)?;
+    let approved = match commit {
+        Some(revision) => resolve_in(repo, head, revision)?,
+        None => standing.last_reported.unwrap_or(head),
+    };
+    let now = standing.after_syncs(approved);
+    if now != head && !judged.work.commits.contains(&now) {
+        let message = format!("{} is no commit of its work", approved.short());
+        return Err(Finding::error(Code::NoSuchRef, message)
+            .hint(approve_head(worktree, head))
+            .into());
+    }
+
+    let later = Finding::warning(
+        Code::Unreviewed,
+        format!("it has commits after {}, which are not approved", approved.short()),
+    );
+    let warning = (now != head).then(|| later.hint(approve_head(worktree, head)));
+    Ok(Review {
+        worktree,
+        note: Note::new(Author::Owner, NoteKind::Approved, approved, None),
+        warning,
+    })
+}
+
+/// `HEAD` means the worktree's, since the owner's own is never its work.
+fn resolve_in(repo: &Repo, head: Oid, revision: &str) -> Result<Oid> {
+    match revision
+        .strip_prefix("HEAD")
+        .filter(|rest| rest.is_empty() || rest.starts_with(['~', '^']))
+    {
+        Some(rest) => repo.resolve(&format!("{head}{rest}")),
+        None => repo.resolve(revision),
+    }
+}
+
+fn approve_head(worktree: &Worktree, head: Oid) -> Hint {
+    let diff = worktree.command("diff");
+    hint!("read `{diff}`; if it is sound, `{}`", objections::approval(worktree, head))
+}
+
+impl Plan for Review<'_> {
+    fn warnings(&self) -> Vec<Finding> {
+        Vec::from_iter(self.warning.clone())
+    }
+
+    fn preview(&self, _: &Transaction<'_>) -> Result<Done> {
+        let kind = self.note.text.clone().map_or(DoneKind::Approved, DoneKind::SentBack);
+        Ok(Done { commit: Some(self.note.tip), ..Done::to(self.worktree, kind) })
+    }
+
+    fn apply(&self, transaction: &Transaction<'_>) -> Result<Done> {
+        let done = self.preview(transaction)?;
+        let mut effects = Effects::of(self.worktree, &done);
+        effects.note(self.worktree, self.note.clone());
+        transaction.store(&self.worktree.name, effects)?;
+        Ok(done)
+    }
+}

@@ -1,0 +1,327 @@
+//! The plan for one worktree: move its HEAD, and record its new base.
+
+use std::sync::Arc;
+
+use super::route::{Route, Subject};
+use super::source::{Incoming, IncomingKind, NewBase};
+use crate::base::pattern::PathGlob;
+use crate::base::repo_path::RepoPath;
+use crate::base::wording;
+use crate::finding::{Code, Finding, Result, refuse_on_error};
+use crate::git::{Change, Oid, Repo, Scope};
+use crate::task::store::{Assignment, Author, Note, NoteKind, Parent, Published};
+use crate::work::landing::settle::Settled;
+use crate::work::landing::{rebase, remember};
+use crate::work::steps::{Done, DoneKind, Effects, HandOver, HeadMove, NewCommit, Synced, detail};
+use crate::work::transaction::{Plan, Transaction};
+use crate::work::worktree::{obstacles, problems, reflog, rivals, scope};
+
+/// An assignment remembers so many of the commits that its work no longer rests on.
+const MOST_SUPERSEDED: usize = 100;
+
+pub struct Syncing<'w> {
+    pub subject: Subject<'w>,
+    pub source: Incoming,
+    pub route: Route,
+    pub settled: Settled,
+    pub message: Option<String>,
+    /// Whether the owner has named the worktree, and so answers a `stuck` report.
+    pub is_answer: bool,
+}
+
+impl Syncing<'_> {
+    /// The worktree's files, once the source has come in.
+    fn tree(&self, repo: &Repo) -> Result<Oid> {
+        Ok(match &self.route {
+            Route::Nothing => repo.commit(self.subject.tip)?.tree,
+            Route::FastForward => repo.commit(self.source.commit)?.tree,
+            Route::Rebase(rebased) => repo.commit(rebased.tip)?.tree,
+            Route::Merge { tree } | Route::Squash { tree, .. } => *tree,
+            Route::HandOver(conflicts) => conflicts.marked,
+        })
+    }
+
+    /// What will change in the worktree's files.
+    fn changes(&self, repo: &Repo) -> Result<Arc<[Change]>> {
+        repo.tree_changes(Some(repo.commit(self.subject.tip)?.tree), self.tree(repo)?)
+    }
+
+    /// Work that has kept to its scope is still within it afterwards.
+    fn scope(&self, transaction: &Transaction<'_>) -> Result<Vec<PathGlob>> {
+        let repo = transaction.repo;
+        let mut only = self.subject.assignment.only.clone();
+        if let Some(base) = self.source.base().filter(|_| !only.is_empty()) {
+            let source = repo.commit(self.source.commit)?.tree;
+            let after = repo.tree_changes(Some(source), self.tree(repo)?)?;
+            transaction.remark(scope::follow(&mut only, &base.work.changes(repo)?, &after));
+        }
+        Ok(only)
+    }
+
+    /// Refuses if an uncommitted edit, or an untracked or ignored file, is in the way.
+    pub fn require_room(&self, repo: &Repo) -> Result<()> {
+        if let Route::Nothing = self.route {
+            return Ok(());
+        }
+        let checkout = self.subject.checkout;
+        let mut changes = self.changes(repo)?.to_vec();
+        let dirt = repo.dirt(checkout, Scope::Quick)?;
+
+        if let Route::HandOver(conflicts) = &self.route {
+            refuse_on_error(problems::staged(checkout, &dirt))?;
+            // A conflict may leave the file as it is, and an edit there would pass for its resolution.
+            changes.extend(conflicts.paths.iter().map(|path| Change {
+                path: path.clone(),
+                old: None,
+                new: None,
+            }));
+        }
+        let branch = Some(self.subject.branch()?);
+        refuse_on_error(obstacles::to_move(repo, checkout, branch, &changes, &dirt)?).map(drop)
+    }
+
+    fn message(&self) -> Result<String> {
+        if let Some(given) = &self.message {
+            return Ok(given.clone());
+        }
+        Ok(format!("Merge branch '{}' into {}", self.source.name, self.subject.branch()?))
+    }
+
+    /// A commit with the files that the worktree has once the source has come in.
+    pub fn files_afterwards(&self, repo: &Repo) -> Result<Option<Oid>> {
+        let tree = match &self.route {
+            Route::Nothing => return Ok(None),
+            Route::HandOver(conflicts) => conflicts.marked,
+            _ => return Ok(repo.head(&self.subject.checkout.git_dir)?.commit),
+        };
+        repo.write_private_commit(tree, &[], "Merging").map(Some)
+    }
+
+    /// Whether the branch's old commits give way to new ones.
+    fn rewrites(&self) -> bool {
+        matches!(self.route, Route::Rebase(_) | Route::Squash { .. })
+    }
+
+    /// Where the worktree's HEAD will be.
+    fn destination(&self, transaction: &Transaction<'_>) -> Result<Oid> {
+        let Subject { checkout, tip, .. } = self.subject;
+        let source = self.source.commit;
+        match &self.route {
+            Route::Nothing | Route::HandOver(_) => Ok(tip),
+            Route::FastForward => Ok(source),
+            Route::Rebase(rebased) => Ok(rebased.tip),
+            // As in a rebase, no hook has a say in a copy.
+            Route::Squash { tree, message, base } => transaction.repo.write_commit(
+                *tree,
+                &[&[source], base.as_slice()].concat(),
+                message,
+            ),
+            Route::Merge { tree } => {
+                let branch = self.subject.branch()?.clone();
+                let commit = NewCommit {
+                    branch,
+                    tree: *tree,
+                    parents: vec![tip, source],
+                    installed_in: None,
+                    message: self.message()?.into(),
+                };
+                transaction.make_commit(&commit, Some(checkout))
+            }
+        }
+    }
+
+    /// The assignment as it will be once the source has come in.
+    fn assignment(&self) -> Assignment {
+        let mut assignment = self.subject.assignment.clone();
+        assignment.next_base = None;
+        assignment.next_start = None;
+
+        match &self.source.kind {
+            IncomingKind::Base(base) => self.rest_on(base, &mut assignment),
+            IncomingKind::Published { start, replaced } => {
+                // A merge leaves it in the history, which then cannot be published as it is.
+                assignment
+                    .superseded
+                    .extend(replaced.filter(|_| matches!(self.route, Route::HandOver(_))));
+                // Those commits are its own work now, which a rebase replays.
+                if let Some(published) = &mut assignment.published {
+                    published.take_in(self.source.commit);
+                }
+                if let Some(start) = *start {
+                    assignment.start = Some(start);
+                    if assignment.on.is_some() {
+                        assignment.base = start;
+                    }
+                }
+            }
+        }
+        assignment
+    }
+
+    fn rest_on(&self, base: &NewBase, assignment: &mut Assignment) {
+        // A base that the owner chose stays for as long as its commits are on their way to the target.
+        if base.work.carried_base.is_none() || self.rewrites() {
+            assignment.base = self.source.commit;
+        }
+        assignment.start = Some(base.start);
+
+        match &base.parent {
+            Some(parent) => assignment.on = Some(Parent::of(parent)),
+            None => assignment.landings = base.work.landings.clone(),
+        }
+        if base.lost_parent.is_some() && base.parent.is_none() {
+            assignment.on = None;
+        }
+
+        // They stay on record after a rebase too, since a pull can bring the old history back.
+        assignment.superseded.retain(|commit| !base.work.foreign.contains(commit));
+        assignment.superseded.extend(&base.work.foreign);
+        assignment.superseded.drain(..assignment.superseded.len().saturating_sub(MOST_SUPERSEDED));
+    }
+
+    /// The assignment during a merge that is handed over. Its base moves once that is finished.
+    fn assignment_while_merging(&self) -> Assignment {
+        let before = self.subject.assignment;
+        let mut assignment = self.assignment();
+        assignment.handed_over.push(self.source.commit);
+        if let (IncomingKind::Published { .. }, Some(published)) =
+            (&self.source.kind, &before.published)
+        {
+            assignment.published =
+                Some(Published { pulling: Some(self.source.commit), ..published.clone() });
+        }
+        assignment.next_base = Some(std::mem::replace(&mut assignment.base, before.base));
+        assignment.next_start = std::mem::replace(&mut assignment.start, before.start);
+        assignment
+    }
+
+    fn move_to(&self, transaction: &Transaction<'_>, to: Oid, mut effects: Effects) -> Result<()> {
+        let Subject { worktree, checkout, tip, .. } = self.subject;
+        let mut head_move = if self.rewrites() {
+            HeadMove::reset(checkout, worktree.head.clone(), self.subject.branch()?, Some(tip), to)
+        } else {
+            HeadMove::fast_forward(checkout, worktree.head.clone(), to)
+        };
+        let only = self.scope(transaction)?;
+        head_move.assignment = Some(Assignment { only, ..self.assignment() });
+        head_move.keeps_mark = true;
+
+        // What was said of its work does not hold for the commits that a pull adds to that.
+        if self.source.base().is_some() {
+            effects
+                .note(worktree, Note::new(Author::Owner, NoteKind::Synced { from: tip }, to, None));
+        }
+        let left = Vec::from_iter(self.rewrites().then_some(tip));
+        transaction.move_head_keeping(worktree, head_move, &left, reflog::SYNC_ACTION, effects)
+    }
+
+    /// What a worker needs to know of a conflict: where it is, and whose work is on the other side.
+    fn collision(&self, repo: &Repo, paths: &[RepoPath]) -> Result<String> {
+        let incoming = repo.drift(self.subject.tip, self.source.commit)?.behind;
+        let rivals = rivals::behind_conflict(repo, &incoming, paths, &self.subject.worktree.name)?;
+
+        let mut text =
+            format!("it conflicts with {} in {}", self.source.name, wording::few(paths, 40));
+        if !rivals.is_empty() {
+            text += &format!("; the other side is from {}", wording::list(rivals));
+        }
+        Ok(text + &self.subject.settler.advice_for_worker(paths))
+    }
+
+    fn done(&self, commit: Oid) -> Done {
+        let how = match &self.route {
+            Route::Nothing => Synced::Already,
+            Route::FastForward => Synced::FastForward,
+            Route::Rebase(rebased) => Synced::Rebase(rebased.commits),
+            Route::Squash { .. } => Synced::Squash,
+            Route::Merge { .. } => Synced::Merge,
+            Route::HandOver(conflicts) => Synced::HandOver(conflicts.paths.clone()),
+        };
+        let kind = DoneKind::Synced { source: self.source.name.clone(), how };
+        Done { commit: Some(commit), ..Done::to(self.subject.worktree, kind) }
+    }
+}
+
+impl Plan for Syncing<'_> {
+    fn warnings(&self) -> Vec<Finding> {
+        let mut warnings = self.settled.notes();
+        if let Some(parent) = self.source.base().and_then(|base| base.lost_parent.as_ref()) {
+            let message = format!("{parent} has gone without landing, so its work is taken out");
+            warnings.push(Finding::warning(Code::Missing, message));
+        }
+        match &self.route {
+            Route::Rebase(rebased) => warnings.extend(rebased.dropped.clone()),
+            Route::Nothing => {
+                warnings.extend(self.source.base().and_then(|base| base.stale_parent.clone()))
+            }
+            _ => {}
+        }
+        warnings
+    }
+
+    fn preview(&self, transaction: &Transaction<'_>) -> Result<Done> {
+        let to = self.destination(transaction)?;
+        if let Some(branch) = &self.subject.assignment.branch {
+            transaction.assume(|planned| planned.move_branch(branch, to));
+        }
+        Ok(self.done(to))
+    }
+
+    fn apply(&self, transaction: &Transaction<'_>) -> Result<Done> {
+        let repo = transaction.repo;
+        let Subject { worktree, assignment, checkout, tip, .. } = self.subject;
+        if self.rewrites() {
+            rebase::ask_hook(transaction, checkout, self.source.commit)?;
+        }
+        let to = self.destination(transaction)?;
+        worktree.require_unchanged(repo)?;
+
+        let done = self.done(to);
+        let mut effects = Effects::default();
+        effects.log(
+            worktree,
+            remember::events(worktree, &assignment.landings, &self.assignment().landings),
+        );
+        effects.log(worktree, self.settled.events(worktree));
+        effects.log(worktree, detail::event(&done));
+        if self.is_answer {
+            effects.note_answer(repo, worktree)?;
+        }
+
+        match &self.route {
+            Route::Nothing => {
+                effects.save(self.assignment());
+                transaction.store(&worktree.name, effects)?;
+            }
+            Route::HandOver(conflicts) => {
+                let hand_over = HandOver {
+                    checkout: checkout.clone(),
+                    branch: self.subject.branch()?.clone(),
+                    tip,
+                    merged: self.source.commit,
+                    conflicts: conflicts.clone(),
+                    message: self.message()?,
+                };
+                let mut merging = self.assignment_while_merging();
+                merging.only = self.scope(transaction)?;
+                merging.conflicted.retain(|path| !conflicts.paths.contains(path));
+                merging.conflicted.extend(conflicts.paths.iter().cloned());
+                effects.save(merging);
+                effects.note(
+                    worktree,
+                    Note::new(
+                        Author::Owner,
+                        NoteKind::HandedOver,
+                        tip,
+                        Some(self.collision(repo, &conflicts.paths)?),
+                    ),
+                );
+                transaction.hand_over(&worktree.name, &hand_over, effects)?;
+            }
+            _ => self.move_to(transaction, to, effects)?,
+        }
+
+        transaction.remark(problems::stale_submodules(checkout, &self.changes(repo)?));
+        Ok(done)
+    }
+}

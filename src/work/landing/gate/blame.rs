@@ -1,0 +1,131 @@
+//! Whose fault a failure is, and passing over work that would only fail again.
+
+use super::trial::{Trial, TrialResult};
+use crate::base::wording;
+use crate::finding::{Code, Finding, Next, Result, hint};
+use crate::git::Oid;
+use crate::policy::Phase;
+use crate::project_commands;
+use crate::task::store::verdicts::{self, GateVerdict};
+use crate::task::store::{Author, Event, EventKind, Note, NoteKind};
+use crate::work::landing::merge::{self, Merge};
+use crate::work::steps::Effects;
+use crate::work::worktree::rivals;
+
+impl Trial<'_> {
+    fn question_of(&self, merge: &Merge) -> Result<Oid> {
+        self.question(&[merge.judged.target_tip, merge.judged.work.tip])
+    }
+
+    /// The note for work that has failed as it is, on the target as it is. `again` tries it anyway.
+    pub fn earlier_failure(&self, merge: &Merge, again: &Next) -> Result<Option<Finding>> {
+        let Some(GateVerdict::Failed(cause)) =
+            verdicts::recall(self.transaction.repo, self.question_of(merge)?)
+        else {
+            return Ok(None);
+        };
+        let message = format!("passed over, since nothing has changed since it failed: {cause}");
+        Ok(Some(
+            Finding::note(Code::VerifyFailed, message).hint(hint!("`{}` tries it again", again)),
+        ))
+    }
+
+    /// For a run that had this work alone. It is the target's failure if that fails too, and else
+    /// goes on the worktree's record.
+    pub fn blame(&self, failure: Finding, merge: &Merge) -> Result<Finding> {
+        let Merge { worktree, judged, .. } = merge;
+        let target = &self.recipe.target;
+        let mut effects = Effects::default();
+
+        let targets_failure = match failure.code {
+            Code::BreaksRule => self.targets_breach(merge, &failure)?,
+            code => self.failure_of_target(judged.target_tip, code)?,
+        };
+        // A `setup` that fails for all is the machine's trouble, which passes with no commit changing.
+        let may_pass =
+            targets_failure.as_ref().is_some_and(|failure| failure.code == Code::SetupFailed);
+
+        let blamed = if let Some(targets) = targets_failure {
+            let blamed = targets.prefixed(format!(
+                "the target {target} already fails by itself, without this work: "
+            ));
+
+            blamed.hint(format!("nothing has moved; mend {target} first, or land work that does"))
+        } else {
+            let blamed =
+                failure.prefixed(format!("merged with {target}{}, ", self.landed_since(merge)?));
+            let phase = match blamed.code {
+                Code::SetupFailed => Phase::Setup,
+                Code::BreaksRule => Phase::Check,
+                _ => Phase::Verify,
+            };
+            let output =
+                project_commands::last_lines(self.transaction.repo, &worktree.name, phase.key());
+            let note = Note::new(
+                Author::Gate,
+                NoteKind::Failed,
+                judged.work.tip,
+                Some(blamed.message.clone()),
+            );
+            effects.note(worktree, Note { output, ..note });
+            blamed.hint(hint!("nothing has moved; {}; if a test is flaky, run the command again, or set `retries`", merge::way_to_mend(worktree, judged)))
+        };
+
+        effects.log(
+            worktree,
+            [Event::new(EventKind::Failed, &worktree.name, Some(judged.work.tip), &blamed.message)],
+        );
+        self.transaction.store(&worktree.name, effects)?;
+        if !may_pass {
+            verdicts::remember(
+                self.transaction.repo,
+                self.question_of(merge)?,
+                GateVerdict::Failed(blamed.message.clone()),
+            )?;
+        }
+        Ok(blamed)
+    }
+
+    /// The target alone is tried once for each tip. But an earlier pass does not show that `setup`
+    /// still works, since that may need the network or room on the disk.
+    fn failure_of_target(&self, tip: Oid, works_failure: Code) -> Result<Option<Finding>> {
+        let repo = self.transaction.repo;
+        let question = self.question(&[tip])?;
+        if let Some(known) = self.known_failure(tip)? {
+            return Ok(Some(known));
+        }
+        if works_failure != Code::SetupFailed
+            && verdicts::recall(repo, question) == Some(GateVerdict::Passed)
+        {
+            return Ok(None);
+        }
+
+        let TrialResult::Failed(failure) = self.run(&[], tip)? else { return Ok(None) };
+        self.log(&[], EventKind::Failed, tip, &failure.message)?;
+        if failure.code != Code::SetupFailed {
+            verdicts::remember(repo, question, GateVerdict::Failed(failure.message.clone()))?;
+        }
+        Ok(Some(failure))
+    }
+
+    /// How the target alone fares with the check that the work has failed.
+    fn targets_breach(&self, merge: &Merge, failure: &Finding) -> Result<Option<Finding>> {
+        let merged = self.transaction.repo.write_private_commit(merge.tree, &[], "Merged")?;
+        let (mut checks, _) = self.due_checks(merged)?;
+        checks.retain(|check| check.due.rule() == failure.rule.as_deref());
+        Ok(match self.run_with(&checks, &[], merge.judged.target_tip)? {
+            TrialResult::Failed(own) if own.rule == failure.rule => Some(own),
+            _ => None,
+        })
+    }
+
+    /// The tasks that the target has and the work lacks, as a part of a sentence.
+    fn landed_since(&self, merge: &Merge) -> Result<String> {
+        let behind = &merge.judged.work.drift.behind;
+        let tasks = rivals::landed_in(self.transaction.repo, behind, None, &merge.worktree.name)?;
+        if tasks.is_empty() {
+            return Ok(String::new());
+        }
+        Ok(format!(", which has gained {} since its base", wording::list(tasks)))
+    }
+}

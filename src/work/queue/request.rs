@@ -1,0 +1,53 @@
+//! What the owner asks of the queue, what it shows meanwhile, and its report.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use serde::Serialize;
+
+use super::agent::AgentCommand;
+use crate::finding::Finding;
+use crate::task::store::Name;
+use crate::work::commands::log::Entry;
+
+pub struct Request {
+    /// With none, every assignment, also those that are made while it runs.
+    pub names: Vec<PathBuf>,
+    pub agent: Option<AgentCommand>,
+    pub jobs: usize,
+    pub attempts: u32,
+    pub watches: bool,
+}
+
+/// Told what happens, as it happens.
+pub trait Audience {
+    fn events(&self, events: &[Entry]);
+
+    /// Returns whether it has shown them.
+    fn remarks(&self, findings: &[Finding]) -> bool;
+
+    fn scene(&self, scene: &Scene);
+}
+
+/// What is going on now.
+#[derive(Default)]
+pub struct Scene {
+    /// Each with the number of its attempt, and how long that has run.
+    pub running: Vec<(Name, u32, Duration)>,
+    pub in_gate: Vec<Name>,
+    pub delivered: usize,
+    pub waiting: usize,
+}
+
+#[derive(Default, Serialize)]
+pub struct Report {
+    pub landed: Vec<String>,
+    pub published: Vec<String>,
+    /// The findings say why.
+    pub left: Vec<String>,
+    #[serde(skip)]
+    pub findings: Vec<Finding>,
+    /// How many of the first findings the user has seen already.
+    #[serde(skip)]
+    pub shown: usize,
+}

@@ -1,0 +1,204 @@
+//! One assignment, as the queue observes it.
+
+use std::cell::OnceCell;
+use std::collections::HashSet;
+
+use super::below;
+use super::decide::{Below, Facts, Stage};
+use crate::base::processes::{self, Process};
+use crate::finding::{Context, Result, refuse_on_error};
+use crate::git::{Oid, Repo};
+use crate::policy::Phase;
+use crate::project_commands;
+use crate::task::session::Session;
+use crate::task::store::{
+    Assignment, Attempts, Author, Name, Note, NoteKind, ReportKind, Standing,
+};
+use crate::work::worktree::{State, Worktree, state};
+
+#[derive(Clone)]
+pub struct Task {
+    pub worktree: Worktree,
+    pub assignment: Assignment,
+    pub facts: Facts,
+    /// When its worker reported that it is done, in microseconds since 1970.
+    pub done_at: Option<i64>,
+    /// Whether its worker has reported a commit done again that has failed the gate.
+    pub disputes_failure: bool,
+    pub target_tip: Option<Oid>,
+}
+
+/// All that a command's refusal of a task rests on, besides its target.
+#[derive(Clone, PartialEq)]
+pub struct Revision {
+    token: String,
+    tip: Option<Oid>,
+    last_word: Option<String>,
+    below: Below,
+}
+
+/// One look at the repository.
+pub struct Observer<'s> {
+    pub session: &'s Session,
+    /// When the queue began, in microseconds since 1970.
+    began: i64,
+    processes: OnceCell<Vec<Process>>,
+}
+
+impl Task {
+    pub fn name(&self) -> &Name {
+        &self.assignment.name
+    }
+
+    pub fn revision(&self) -> Revision {
+        Revision {
+            token: self.assignment.token.clone(),
+            tip: self.worktree.head.commit,
+            last_word: self.facts.attempts.last_word.clone(),
+            below: self.facts.below,
+        }
+    }
+
+    /// Adds a note of the queue's, which the log shows too.
+    pub fn note(&self, repo: &Repo, kind: NoteKind, text: String) -> Result<()> {
+        let checkout = self.worktree.checkout.as_ref().context("it has no checkout")?;
+        let tip = self.worktree.head.commit.unwrap_or(self.assignment.base);
+        Note::new(Author::Queue, kind, tip, Some(text)).add_once(repo, &checkout.git_dir)
+    }
+}
+
+/// A worker that has resolved a conflict is not to blame if other work has then landed first, so
+/// such attempts are not held against its next conflict.
+fn finished_merges(repo: &Repo, worktree: &Worktree, assignment: &Assignment) -> Result<u32> {
+    let mut count = 0;
+    for &merged in assignment.handed_over.iter().collect::<HashSet<_>>() {
+        count += u32::from(worktree.head.commit.map_or(Ok(false), |tip| repo.holds(tip, merged))?);
+    }
+    Ok(count)
+}
+
+impl<'s> Observer<'s> {
+    pub fn new(session: &'s Session, began: i64) -> Self {
+        Self { session, began, processes: OnceCell::new() }
+    }
+
+    /// `None` for a worktree that has no assignment. What cannot be observed is unfit.
+    pub fn task(&self, worktree: Worktree) -> Option<Task> {
+        let assignment = worktree.assignment.clone()?;
+        let facts =
+            Facts { stage: Stage::Unfit, has_task: assignment.task.is_some(), ..Facts::default() };
+        let target_tip = self.session.repo.tip(&assignment.target).ok().flatten();
+        let mut task = Task {
+            worktree,
+            assignment,
+            facts,
+            done_at: None,
+            disputes_failure: false,
+            target_tip,
+        };
+        if let Err(error) = self.fill_in(&mut task) {
+            task.facts.stage = Stage::Unfit;
+            task.worktree.problems.extend(error.findings());
+        }
+        Some(task)
+    }
+
+    /// The same task as it is now, unless it has gone.
+    pub fn again(&self, task: &Task) -> Option<Task> {
+        self.task(task.worktree.found_again(&self.session.repo).ok()?)
+    }
+
+    fn fill_in(&self, task: &mut Task) -> Result<()> {
+        let repo = &self.session.repo;
+        let worktree = &task.worktree;
+        let standing = worktree.standing(repo)?;
+        if let Some(checkout) = &worktree.checkout {
+            task.facts.attempts = Attempts::for_queue(&checkout.git_dir, self.began)?;
+        }
+
+        refuse_on_error(worktree.problems.clone())?;
+        task.facts.stage = self.stage(worktree, &task.assignment, &standing)?;
+        if worktree.is_finishing_merge() {
+            task.facts.attempts.spent = task.facts.attempts.spent.saturating_sub(finished_merges(
+                repo,
+                worktree,
+                &task.assignment,
+            )?);
+        }
+        task.done_at = standing.done_at();
+        task.disputes_failure =
+            standing.failure.is_some() && standing.unanswered_failure().is_none();
+        let is_under_way = matches!(
+            task.facts.stage,
+            Stage::Open | Stage::Failed { .. } | Stage::GivenUp | Stage::Done
+        );
+        if is_under_way && !worktree.is_finishing_merge() {
+            task.facts.below = below::of(self.session, worktree, &task.assignment)?;
+        }
+        task.facts.is_occupied = worktree.is_running(repo) || !self.occupants(worktree).is_empty();
+        Ok(())
+    }
+
+    fn stage(
+        &self,
+        worktree: &Worktree,
+        assignment: &Assignment,
+        standing: &Standing,
+    ) -> Result<Stage> {
+        let repo = &self.session.repo;
+        refuse_on_error(worktree.lost_target(repo))?;
+        let tip = worktree.head.commit.context("its HEAD names no commit")?;
+        let report = standing.report().map(|report| report.kind);
+
+        // A judgement is dear, and `land` makes its own of work that is done.
+        let was_delivered = worktree.is_published()
+            || assignment.landings.last().is_some_and(|last| last.tip == tip);
+        let may_have_landed = standing.returns().is_empty()
+            && (was_delivered
+                || report.is_none() && assignment.task.is_none() && tip != assignment.base
+                || assignment.published.is_some());
+        if may_have_landed
+            && report != Some(ReportKind::Stuck)
+            && !standing.has_new_task
+            && state::judge(self.session, worktree, None)?.state() == State::Landed
+        {
+            // The owner may have landed only a first part of the task.
+            let is_finished =
+                report.is_some() || assignment.task.is_none() || assignment.published.is_some();
+            return Ok(if is_finished || worktree.sound().is_none() {
+                Stage::Landed
+            } else {
+                Stage::Open
+            });
+        }
+
+        let is_done = report == Some(ReportKind::Done) && !worktree.is_finishing_merge();
+        Ok(match (report, standing.unanswered_failure()) {
+            (Some(ReportKind::Stuck), _) if standing.is_given_up() => Stage::GivenUp,
+            (Some(ReportKind::Stuck), _) => Stage::Stuck,
+            _ if below::is_out(worktree, standing) => Stage::Published,
+            _ if worktree.sound().is_none() && !is_done => Stage::Unfit,
+            (_, Some(failure)) if !worktree.is_finishing_merge() => Stage::Failed {
+                is_behind: !repo.contains(tip, repo.require_tip(&assignment.target)?)?,
+                is_old: is_done && failure.time < self.began,
+            },
+            _ if is_done => Stage::Done,
+            _ => Stage::Open,
+        })
+    }
+
+    /// The processes that stand in a worktree, but for the servers that its `setup` has left.
+    pub fn occupants(&self, worktree: &Worktree) -> Vec<&Process> {
+        let Some(checkout) = worktree.sound() else { return Vec::new() };
+        let inside = self
+            .processes
+            .get_or_init(processes::all)
+            .iter()
+            .filter(|process| process.folder.starts_with(&checkout.root));
+        inside
+            .filter(|process| {
+                !process.has_variable(project_commands::PHASE_MARK, Phase::Setup.key())
+            })
+            .collect()
+    }
+}

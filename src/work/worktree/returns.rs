@@ -1,0 +1,73 @@
+//! Why work has come back to its worker.
+
+use serde::Serialize;
+
+use super::Worktree;
+use crate::base::wording;
+use crate::finding::{Code, Finding, Next, Result, hint};
+use crate::git::Repo;
+use crate::task::store::{Note, NoteKind};
+
+/// A finding quotes only so many characters. The brief has the whole text.
+const QUOTED: usize = 1600;
+
+#[derive(Clone, Serialize)]
+pub struct Return {
+    #[serde(skip)]
+    pub id: String,
+    pub kind: ReturnKind,
+    pub text: String,
+    /// For a failure, the last lines that the command printed.
+    pub output: Vec<String>,
+}
+
+#[derive(Clone, Copy, PartialEq, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum ReturnKind {
+    Review,
+    Revert,
+    Failure,
+    Conflict,
+}
+
+/// Oldest first.
+pub fn of(repo: &Repo, worktree: &Worktree) -> Result<Vec<Return>> {
+    let standing = worktree.standing(repo)?;
+    let mut returns: Vec<_> = standing.returns().into_iter().filter_map(Return::of).collect();
+    returns.retain(|cause| cause.kind != ReturnKind::Conflict || worktree.is_finishing_merge());
+    Ok(returns)
+}
+
+/// The note for work that a review or a revert has returned.
+pub fn sent_back(repo: &Repo, worktree: &Worktree) -> Result<Option<Finding>> {
+    let cause = worktree.standing(repo)?.sent_back().and_then(Return::of);
+    let hint = hint!("its worker mends it, and runs `{}`", Next::worker("report done"));
+    Ok(cause.map(|cause| cause.finding().hint(hint)))
+}
+
+impl Return {
+    pub fn of(note: &Note) -> Option<Self> {
+        let (kind, untold) = match note.kind {
+            NoteKind::Changes => (ReturnKind::Review, ""),
+            NoteKind::Reverted => (ReturnKind::Revert, "no reason was given"),
+            NoteKind::Failed => (ReturnKind::Failure, "`verify` failed"),
+            NoteKind::HandedOver => (ReturnKind::Conflict, ""),
+            _ => return None,
+        };
+        let text = note.text.clone().unwrap_or(untold.into());
+        Some(Self { id: note.id.clone(), kind, text, output: note.output.clone() })
+    }
+
+    /// A note with no hint.
+    pub fn finding(&self) -> Finding {
+        let (code, lead) = match self.kind {
+            ReturnKind::Review => (Code::Returned, "a review asks for changes"),
+            ReturnKind::Revert => (Code::Returned, "its landing was reverted"),
+            ReturnKind::Failure => (Code::VerifyFailed, "the gate refused it"),
+            ReturnKind::Conflict => (Code::Conflict, "a merge was handed over"),
+        };
+        // A failure ends with the place of its log, and has a limit of its own.
+        let most = if self.kind == ReturnKind::Failure { usize::MAX } else { QUOTED };
+        Finding::note(code, format!("{lead}: {}", wording::shorten(&self.text, most)))
+    }
+}
