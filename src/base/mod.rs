@@ -6,6 +6,7 @@ pub mod disk;
 pub mod escape;
 pub mod faults;
 pub mod front_matter;
+pub mod interrupt;
 pub mod limits;
 pub mod markdown;
 pub mod parallel;

@@ -2,9 +2,7 @@
 
 use std::hash::{BuildHasher, RandomState};
 
-pub const LENGTH: usize = 16;
 
-/// [`LENGTH`] random hex digits.
 pub fn new() -> String {
     format!("{:016x}", RandomState::new().hash_one(std::process::id()))
 }

@@ -2,7 +2,7 @@
 
 use std::fmt::{self, Display};
 
-use super::{Code, Finding, Hint};
+use super::{Code, Finding, Hint, Party};
 use crate::base::wording;
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
@@ -32,7 +32,9 @@ impl Error {
     pub fn findings(&self) -> Vec<Finding> {
         match self {
             Self::Refused(findings) => findings.clone(),
-            Self::Failed(_) => vec![Finding::error(Code::Failure, self.to_string())],
+            Self::Failed(_) => {
+                vec![Finding::error(Code::Failure, self.to_string()).for_party(Party::Machine)]
+            }
         }
     }
 
@@ -43,6 +45,17 @@ impl Error {
             for finding in findings.iter_mut().filter(|finding| finding.code == code) {
                 finding.hint = Some(hint.clone());
             }
+        }
+        self
+    }
+
+    /// Says whose the findings of one code are, where only the caller knows.
+    pub fn blaming(mut self, code: Code, party: Party) -> Self {
+        if let Self::Refused(findings) = &mut self {
+            findings
+                .iter_mut()
+                .filter(|finding| finding.code == code)
+                .for_each(|finding| finding.party = party);
         }
         self
     }

@@ -24,6 +24,17 @@ impl Severity {
     }
 }
 
+/// Who can mend what a finding says of a task. Only the worker's part starts an agent.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Party {
+    Worker,
+    /// It takes a person: an edit of theirs is in the way, or the work needs their word.
+    Owner,
+    /// It is nobody's doing, and may pass: a full disk, or a target that fails by itself.
+    Machine,
+}
+
 /// The record behind a finding.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Citation {
@@ -65,6 +76,7 @@ pub struct Finding {
     pub source: Option<Source>,
     /// The name of the worktree that it is about.
     pub worktree: Option<String>,
+    pub party: Party,
 }
 
 impl Finding {
@@ -78,6 +90,7 @@ impl Finding {
             rule: None,
             source: None,
             worktree: None,
+            party: Party::Owner,
         }
     }
 
@@ -115,6 +128,10 @@ impl Finding {
 
     pub fn about(self, worktree: impl fmt::Display) -> Self {
         Self { worktree: Some(worktree.to_string()), ..self }
+    }
+
+    pub fn for_party(self, party: Party) -> Self {
+        Self { party, ..self }
     }
 
     pub fn is_error(&self) -> bool {

@@ -58,4 +58,4 @@ pub use settings::{set_in_file, set_values_in_file, settings_in_file, users_sett
 pub use snapshot::SpareIndex;
 pub use status::{Dirt, Scope};
 pub use worktrees::{Operation, OperationKind};
-pub use write::{OWN_SPELLING, Strategy, post_checkout_args};
+pub use write::{OWN_SPELLING, post_checkout_args};

@@ -199,6 +199,18 @@ impl Repo {
         Some(!git.stdout().ok()?.is_empty())
     }
 
+    /// The objects up to `commit`, in the repository at `root`, that none of its remotes has.
+    pub fn unpushed_objects_in(root: &Path, commit: Oid) -> Result<Vec<Oid>> {
+        let git =
+            Git::new(root).run("rev-list --objects --no-object-names").arg(commit.to_string());
+        let listing = git.args(["--not", "--remotes"]).stdout()?;
+        listing
+            .split(|&byte| byte == b'\n')
+            .filter(|line| !line.is_empty())
+            .map(Oid::parse)
+            .collect()
+    }
+
     /// What is staged on top of `head`, in the checkout's own index or in another.
     pub fn staged(
         &self,

@@ -4,23 +4,11 @@ use std::collections::{BTreeSet, HashSet};
 use std::ffi::OsStr;
 use std::path::Path;
 
-use schemars::JsonSchema;
-use serde::Deserialize;
-
 use super::run::{Git, joined};
 use super::{Branch, Change, Checkout, CommitMessage, EntryKind, Head, HeldBack, Oid, Repo, Scope};
 use crate::base::relocate;
 use crate::base::repo_path::RepoPath;
 use crate::finding::{Context, Result};
-
-/// How work reaches its target.
-#[derive(Clone, Copy, Debug, PartialEq, Deserialize, JsonSchema, clap::ValueEnum)]
-#[serde(rename_all = "kebab-case")]
-pub enum Strategy {
-    Merge,
-    FfOnly,
-    Squash,
-}
 
 /// `git checkout -B` words its own reflog entry, and quotes the revision as it was typed. This
 /// ending, which changes nothing else, lets the audit tell our moves from a worker's.

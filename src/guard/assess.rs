@@ -88,7 +88,7 @@ fn out_of_scope(
 
     if is_undoing && let Some(head) = caller.head.commit {
         let has_strayed = repo
-            .changes(Some(assignment.start.unwrap_or(assignment.base)), head)?
+            .changes(Some(assignment.basis.start), head)?
             .iter()
             .any(|change| change.path.is_within(path));
         if has_strayed || !is_committed(repo, caller, path) {

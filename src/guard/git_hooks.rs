@@ -92,14 +92,14 @@ fn check_role(session: &Session) -> Result<()> {
     }
 
     // Putting a path back as the work found it is how such a change is mended.
-    if let (Some(assignment), Some(tip)) = (&caller.assignment, head) {
-        let start = assignment.known_start(repo, tip)?;
+    if let Some(assignment) = &caller.assignment {
+        let start = assignment.basis.start;
         let since_start = repo.staged(&checkout, Some(start), index.as_deref())?;
         staged.retain(|change| since_start.iter().any(|other| other.path == change.path));
     }
 
     if let Some(head) = head {
-        refusals.extend(private_files::refusals(repo, &staged, head)?);
+        refusals.extend(private_files::refusals(repo, &staged, head, Some(&checkout))?);
     }
     for change in &staged {
         let file = shell(change.path.on_disk(&checkout.root).display());

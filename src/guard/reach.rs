@@ -10,7 +10,7 @@ use crate::git::git_dir::Area;
 use crate::git::{Location, Repo};
 use crate::policy::Policy;
 use crate::shell;
-use crate::task::store::{gate, json};
+use crate::task::store::gate;
 
 /// One path that would be changed.
 pub struct Reach {
@@ -93,7 +93,7 @@ fn in_git_dir(here: &Location, path: &Path) -> Capabilities {
         Area::Refs => Capability::ForceMove.into(),
         Area::Head if own.is_some() => Capability::Switch.into(),
         Area::Worktrees => Capability::Outside.into(),
-        _ if first.is_empty() || first.starts_with(json::FOLDER) => Capability::Worktree.into(),
+        _ if first.is_empty() || first.starts_with("msd") => Capability::Worktree.into(),
         _ if own.is_some() => Capabilities::NONE,
         _ => Capability::Outside.into(),
     }

@@ -43,7 +43,7 @@ pub use places::UnreadFolder;
 pub use rule::{ForbiddenLines, Rule, RuleKind, Watched};
 pub use rulebook::{RuleSet, Rulebook, is_foreign, validate};
 pub use schema::File;
-pub use settings::{Deliver, Roles, Standing, StateKind, StateLayout, Worktrees};
+pub use settings::{Deliver, Roles, Standing, StateKind, StateLayout, Strategy, Worktrees};
 
 /// The folders in which `msd.toml` marks a policy.
 pub const HOMES: [&str; 2] = ["policy", ".msd"];

@@ -10,7 +10,7 @@ use super::{Activity, Disposable, RoleName, Stage};
 use crate::base::capability::Capabilities;
 use crate::base::pattern::{GlobList, NameGlob, PathGlob};
 use crate::base::repo_path::RepoPath;
-use crate::git::{Branch, Strategy};
+use crate::git::Branch;
 use crate::policy::records::Vocabulary;
 
 /// msd.toml, which marks a policy.
@@ -335,4 +335,14 @@ impl StateLayout {
         }
         reached.contains(&to)
     }
+}
+
+/// How work reaches its target.
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize, JsonSchema, clap::ValueEnum)]
+#[serde(rename_all = "kebab-case")]
+pub enum Strategy {
+    Merge,
+    NoFf,
+    FfOnly,
+    Squash,
 }

@@ -14,7 +14,7 @@ use std::process::Command;
 use crate::base::escape::shell;
 use crate::base::pattern::PathGlob;
 use crate::base::process_group::{self, ChildStreams, Ending, Leftovers};
-use crate::base::{privacy, process, wording};
+use crate::base::{interrupt, privacy, process, wording};
 use crate::finding::{Code, Context, Finding, Next, Result, hint};
 use crate::git::{Branch, Checkout, Repo};
 use crate::policy::{Commands, File, Phase, Policy, Retries, Timeout};
@@ -185,18 +185,21 @@ impl ProjectCommand {
         root: &Path,
         variables: &Variables,
     ) -> Result<()> {
-        let snapshot = SettingsSnapshot::take(&session.repo)?;
-        let ending = self.run(session, root, variables);
+        interrupt::put_off(|| {
+            let snapshot = SettingsSnapshot::take(&session.repo)?;
+            let ending = self.run(session, root, variables);
 
-        for UndoneSetting { key, value } in snapshot.restore()? {
-            let change = value.map_or("unset".into(), |value| format!("set to {}", shell(value)));
-            let phase = self.phase.key();
-            let note = format!(
-                "git's {key} was {change} while `{phase}` ran. That would hold for every checkout, so it is put back."
-            );
-            process::relay(note.as_bytes());
-        }
-        ending
+            for UndoneSetting { key, value } in snapshot.restore(&session.repo)? {
+                let change =
+                    value.map_or("unset".into(), |value| format!("set to {}", shell(value)));
+                let phase = self.phase.key();
+                let note = format!(
+                    "git's {key} was {change} while `{phase}` ran. That would hold for every checkout, so it is put back."
+                );
+                process::relay(note.as_bytes());
+            }
+            ending
+        })?
     }
 
     fn run_with(
@@ -226,9 +229,10 @@ impl ProjectCommand {
             transcript.add(output);
             ControlFlow::Continue(())
         };
+        let heeds_signals = matches!(self.phase, Phase::Setup | Phase::Teardown);
         let ending = process_group::run(
             command,
-            ChildStreams::default(),
+            ChildStreams { heeds_signals, ..ChildStreams::default() },
             self.timeout.duration(),
             leftovers,
             listen,

@@ -9,7 +9,7 @@ use crate::base::limits::OUTPUT_BYTES;
 use crate::base::{disk, process, relocate, wording};
 use crate::finding::{Context, Result};
 use crate::git::Repo;
-use crate::task::store::json;
+use crate::task::store::layout;
 
 const FOLDER: &str = "logs";
 const MOST_LOGS: usize = 200;
@@ -30,7 +30,7 @@ pub struct Transcript {
 impl Transcript {
     /// Replaces the last log of this name.
     pub fn begin(repo: &Repo, name: &str, what: &str) -> Result<Self> {
-        let folder = json::path(repo, FOLDER);
+        let folder = layout::path(repo, FOLDER);
         let mut logs = disk::children(&folder)?;
         logs.sort_by_cached_key(|log| std::cmp::Reverse(disk::modified(log)));
         for old in logs.iter().skip(MOST_LOGS) {
@@ -113,7 +113,7 @@ impl Transcript {
 }
 
 fn log_file(repo: &Repo, name: &str, what: &str) -> PathBuf {
-    json::path(repo, FOLDER).join(format!("{}-{what}.log", name.replace(['/', '\\'], "-")))
+    layout::path(repo, FOLDER).join(format!("{}-{what}.log", name.replace(['/', '\\'], "-")))
 }
 
 /// The end of a log, as much of it as a worker needs to see what has failed.

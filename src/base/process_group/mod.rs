@@ -13,6 +13,8 @@ use std::time::{Duration, Instant};
 
 use system::Group;
 
+use crate::base::interrupt;
+
 const POLL: Duration = Duration::from_millis(10);
 const LONGEST_PAUSE: Duration = Duration::from_millis(250);
 
@@ -22,7 +24,7 @@ const LAST_WORDS: Duration = Duration::from_millis(300);
 pub enum Ending {
     Exited(ExitStatus),
     TimedOut,
-    /// The listener had heard enough.
+    /// The listener had heard enough, or a signal has come.
     CutOff,
 }
 
@@ -35,6 +37,8 @@ pub struct ChildStreams<'a> {
     pub input: Option<File>,
     /// Without one, its errors are a part of its output.
     pub errors: Option<io::PipeWriter>,
+    /// Whether it is stopped as soon as a signal has been put off for it.
+    pub heeds_signals: bool,
 }
 
 /// What becomes of the children that a command leaves running when it succeeds.
@@ -78,6 +82,7 @@ pub fn run(
         match child.try_wait()? {
             Some(status) => break Ending::Exited(status),
             None if start.elapsed() >= timeout => break Ending::TimedOut,
+            None if streams.heeds_signals && interrupt::is_pending() => break Ending::CutOff,
             None => {}
         }
     };

@@ -27,12 +27,9 @@ pub struct Args {
 
 impl Args {
     pub fn run(&self, invocation: &Invocation) -> Result<Output> {
-        let request = check::Request {
-            fresh: self.fresh,
-            bases: self.base.clone(),
-            worktree: self.worktree.clone(),
-        };
-        let report = check::run(&invocation.session()?.for_worker(), &request)?;
+        let is_strict = self.fresh || !self.base.is_empty();
+        let session = invocation.session()?.for_worker();
+        let report = check::run(&session, is_strict, &self.base, self.worktree.as_deref())?;
         Ok(render::worker::checked(&report))
     }
 }

@@ -6,7 +6,7 @@ use crate::cli::invocation::Invocation;
 use crate::cli::owner_flags::{FetchFlag, Flags, GateFlags};
 use crate::cli::render::Output;
 use crate::finding::Result;
-use crate::git::Strategy;
+use crate::policy::Strategy;
 use crate::work::commands::land;
 use crate::work::landing::selection::Ready;
 use crate::work::landing::{self, Selection};

@@ -37,13 +37,12 @@ impl Args {
             && (&self.name, self.since, &self.after) == (&None, None, &None);
         let near_end = if is_glance { event_log::near_end(&session.repo)? } else { None };
 
-        let request = log::Request {
+        let filter = log::Filter {
             name: self.name.clone(),
             since: self.since,
-            after: self.after.clone().or(near_end.clone()),
-            wait: Duration::from_secs(self.wait),
+            after: self.after.or(near_end),
         };
-        let report = log::run(&session, &request)?;
+        let report = log::run(&session, &filter, Duration::from_secs(self.wait))?;
         let mut output =
             render::log::events(&report, &invocation.view(), &jiff::tz::TimeZone::system());
         if near_end.is_some() {

@@ -29,19 +29,27 @@ pub struct Args {
     /// With --recreate, run neither the project's `teardown` nor its `setup`
     #[arg(long, requires = "recreate")]
     no_setup: bool,
+    /// Only run the project's `setup` there again
+    #[arg(long, conflicts_with_all = ["base", "rebase", "recreate"])]
+    setup: bool,
     #[command(flatten)]
     flags: Flags,
 }
 
 impl Args {
     pub fn run(&self, invocation: &Invocation) -> Result<Output> {
+        if self.setup {
+            return self
+                .flags
+                .run(invocation, |transaction| repair::set_up(transaction, &self.name));
+        }
         let method = match (self.rebase, self.recreate) {
             (true, _) => RepairMethod::Rebase,
-            (_, true) => RepairMethod::Recreate,
+            (_, true) => RepairMethod::Recreate { runs_commands: !self.no_setup },
             _ => RepairMethod::Plain,
         };
-        let request =
-            repair::Request { base: self.base.clone(), method, runs_commands: !self.no_setup };
-        self.flags.run(invocation, |transaction| repair::run(transaction, &self.name, &request))
+        self.flags.run(invocation, |transaction| {
+            repair::run(transaction, &self.name, self.base.as_deref(), method)
+        })
     }
 }

@@ -36,12 +36,15 @@ pub struct Args {
 
 impl Args {
     pub fn run(&self, invocation: &Invocation) -> Result<Output> {
-        let request = revert::Request {
-            name: self.name.clone(),
-            reason: self.message.clone(),
-            verification: self.gate.verification(),
-            sets_up: !self.no_setup,
-        };
-        self.flags.run(invocation, |transaction| revert::run(transaction, &request))
+        let verification = self.gate.verification();
+        self.flags.run(invocation, |transaction| {
+            revert::run(
+                transaction,
+                &self.name,
+                self.message.as_deref(),
+                &verification,
+                !self.no_setup,
+            )
+        })
     }
 }

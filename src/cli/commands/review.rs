@@ -44,13 +44,11 @@ impl Args {
         let decision = match self.changes.as_deref() {
             Some("-") => review::Decision::Changes(prose::from_file("-".as_ref())?),
             Some(text) => review::Decision::Changes(text.to_owned()),
-            None => review::Decision::Approve { commit: self.commit.clone() },
+            None => review::Decision::Approve {
+                commit: self.commit.clone(),
+                started_for: invocation::text_variable(ID_MARK),
+            },
         };
-        let request = review::Request {
-            name: self.name.clone(),
-            decision,
-            started_for: invocation::text_variable(ID_MARK),
-        };
-        self.flags.run(invocation, |transaction| review::run(transaction, &request))
+        self.flags.run(invocation, |transaction| review::run(transaction, &self.name, &decision))
     }
 }

@@ -127,6 +127,9 @@ pub fn why_returned(cause: &Return) -> String {
             "Your work has come back from a review, which asks for these changes",
             "Make them in new commits",
         ),
+        ReturnKind::Task => {
+            ("The owner has changed your task. It is now", "Make your work fit it in new commits")
+        }
         ReturnKind::Revert => (
             "Your work had landed, and has been reverted. It is all on your branch again. The reason",
             "Mend it in new commits",

@@ -42,8 +42,8 @@ pub fn events(report: &Report, view: &View, zone: &TimeZone) -> Output {
 pub fn line(event: &Entry, name_width: usize, zone: &TimeZone) -> String {
     let style = match event.kind {
         EventKind::Landed | EventKind::Published => Style::new().green().bold(),
-        EventKind::Failed => Style::new().red().bold(),
-        EventKind::Accepted => Style::new().yellow(),
+        EventKind::Failed | EventKind::Refused => Style::new().red().bold(),
+        EventKind::Accepted | EventKind::Warned => Style::new().yellow(),
         _ => Style::new(),
     };
     let name = format!("{:name_width$}", terminal(&event.name));

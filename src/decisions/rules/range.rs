@@ -413,7 +413,13 @@ fn no_range(repo: &Repo, spec: &str) -> Finding {
 
 /// Unless `tip` has left that, or has no work yet.
 fn start_of_work(repo: &Repo, assignment: &Assignment, tip: Oid) -> Result<Option<Oid>> {
-    let start = assignment.known_start(repo, tip)?;
+    let mut start = assignment.basis.start;
+    if let Some(landed) = assignment.record().history(repo)?.landings.pop()
+        && repo.holds(tip, landed.tip)?
+        && !repo.holds(start, landed.tip)?
+    {
+        start = landed.tip;
+    }
     Ok((start != tip && repo.holds(tip, start)?).then_some(start))
 }
 

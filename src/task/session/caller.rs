@@ -176,6 +176,7 @@ impl Session {
         }
 
         let assignment = Assignment::of_worktree(&self.repo, &here.git_dir)?;
+        let assignment = assignment.map(|assignment| assignment.at(&self.repo, head.commit));
         let policy = self.load_committed(assignment.as_ref().map(|own| &own.target))?;
         let (role, reason) = role_of(&policy, assignment.as_ref(), head.branch.as_ref());
         let mut authority = policy.authority(role, reason, &self.environment.narrowing)?;

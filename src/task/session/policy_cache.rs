@@ -7,7 +7,7 @@ use crate::base::relocate;
 use crate::finding::Result;
 use crate::git::{EntryKind, Oid, Repo};
 use crate::policy::Policy;
-use crate::task::store::json;
+use crate::task::store::{json, layout};
 
 const FOLDER: &str = "verified";
 const MOST_NOTES: usize = 64;
@@ -24,7 +24,7 @@ fn file(repo: &Repo, policy: &Policy) -> Result<Option<PathBuf>> {
             None => {}
         }
     }
-    Ok(Some(json::path(repo, FOLDER).join(format!("{}.json", Oid::digest(trees.as_bytes())?))))
+    Ok(Some(layout::path(repo, FOLDER).join(format!("{}.json", Oid::digest(trees.as_bytes())?))))
 }
 
 /// Whether there is a note for the policy. If so, the policy takes its citations from it.
@@ -40,7 +40,7 @@ pub fn note(repo: &Repo, policy: &Policy) -> Result<()> {
         return Ok(());
     }
     if json::files_in(repo, FOLDER)?.len() >= MOST_NOTES {
-        relocate::remove(&json::path(repo, FOLDER))?;
+        relocate::remove(&layout::path(repo, FOLDER))?;
     }
     json::write(repo, &file, policy.citations())
 }

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use super::{Excess, Landing, Mark, Name, Receipt, json};
+use super::{Mark, Name, json};
 use crate::base::pattern::PathGlob;
 use crate::base::relocate;
 use crate::base::repo_path::{RepoPath, stored_path};
@@ -12,9 +12,8 @@ use crate::finding::{Code, Error, Finding, Next, Result, bail};
 use crate::git::{Branch, Checkout, Link, Oid, RemoteBranch, Repo};
 use crate::policy::{Activity, RoleName};
 
-const FOLDER: &str = "assignments";
-/// In the worktree's own git directory, so that it goes when the worktree goes.
-const TOKEN_FILE: &str = "msd-token.json";
+use super::layout::{self, RecordId, TERMS, TOKEN};
+use super::{Basis, Parent, PendingMerge, files};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Assignment {
@@ -22,20 +21,18 @@ pub struct Assignment {
     pub token: String,
     pub role: RoleName,
     pub activity: Activity,
-    pub base: Oid,
+    pub basis: Basis,
+    pub merge: Option<PendingMerge>,
     pub target: Branch,
     /// The branch at hand-over; `None` if the worktree was detached.
     pub branch: Option<Branch>,
     #[serde(with = "stored_path")]
     pub path: PathBuf,
-    /// When it was handed over, in seconds since 1970.
-    pub time: i64,
+    /// When it was handed over.
+    #[serde(with = "jiff::fmt::serde::timestamp::second::required")]
+    pub time: jiff::Timestamp,
     /// The end of the branch's reflog at the owner's last act.
     pub mark: Option<Mark>,
-    /// Forbidden moves from a reflog that went to the trash.
-    #[serde(default)]
-    pub excesses: Vec<Excess>,
-    pub receipt: Option<Receipt>,
     pub seen: SharedState,
     /// What the work is.
     #[serde(default)]
@@ -45,50 +42,14 @@ pub struct Assignment {
     pub only: Vec<PathGlob>,
     #[serde(default)]
     pub port: Option<u16>,
-    /// The assignment whose work it is stacked on.
-    #[serde(default)]
-    pub on: Option<Parent>,
     /// The commits whose merge the owner has left for the worker to finish, oldest first.
     #[serde(default)]
     pub handed_over: Vec<Oid>,
     /// The paths in which those merges conflicted.
     #[serde(default)]
     pub conflicted: Vec<RepoPath>,
-    /// Its base once the last of those merges is finished.
-    #[serde(default)]
-    pub next_base: Option<Oid>,
     #[serde(default)]
     pub published: Option<Published>,
-    /// The last commit that it was given and that does not land with it: its base, or where that
-    /// has commits which the target never had, the commit before those. 0.2.0 did not store it.
-    #[serde(default)]
-    pub start: Option<Oid>,
-    /// What takes the place of `start` together with `next_base`.
-    #[serde(default)]
-    pub next_start: Option<Oid>,
-    /// Commits that a merge has left in its history, though its files no longer rest on them.
-    #[serde(default)]
-    pub superseded: Vec<Oid>,
-    /// The first commit of each piece of work that `repair --recreate` has put in the trash.
-    #[serde(default)]
-    pub given_up: Vec<Oid>,
-    /// Oldest first.
-    #[serde(default)]
-    pub landings: Vec<Landing>,
-    /// The results of those that `revert` has made work again.
-    #[serde(default)]
-    pub backed_out: Vec<Oid>,
-    /// Where 0.2.0 noted the last landing's change. It is read as a [`Landing`].
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub delivery: Option<Delivery>,
-}
-
-/// The change from one commit to another, which the target has had since its commit `holder`.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Delivery {
-    from: Oid,
-    to: Oid,
-    holder: Oid,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -101,9 +62,6 @@ pub struct Published {
     /// Whether commits of others have been pulled from it.
     #[serde(default)]
     pub has_pulled: bool,
-    /// The commit of a pull whose merge the worker has yet to finish.
-    #[serde(default)]
-    pub pulling: Option<Oid>,
 }
 
 impl Published {
@@ -111,33 +69,12 @@ impl Published {
     pub fn take_in(&mut self, commit: Oid) {
         self.has_pulled |= self.pushed != commit;
         self.pushed = commit;
-        self.pulling = None;
         self.last_seen = None;
     }
 
     /// Where the remote branch is, or was before it went, as far as has been fetched.
     pub fn last_known(&self, repo: &Repo) -> Result<Option<Oid>> {
         Ok(repo.last_seen(&self.to)?.or(self.last_seen.filter(|&seen| repo.has_object(seen))))
-    }
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Parent {
-    pub name: Name,
-    pub(super) token: String,
-    /// All that 0.2.0 kept of a parent that was reaped. A `Former` now does that.
-    #[serde(default)]
-    pub has_landed: bool,
-}
-
-impl Parent {
-    pub fn of(assignment: &Assignment) -> Self {
-        Self { name: assignment.name.clone(), token: assignment.token.clone(), has_landed: false }
-    }
-
-    /// A restored assignment's token starts with its old one.
-    pub fn is(&self, assignment: &Assignment) -> bool {
-        assignment.name == self.name && assignment.token.starts_with(&self.token)
     }
 }
 
@@ -156,16 +93,19 @@ struct TokenFile {
 }
 
 impl Assignment {
-    /// Where the work up to `tip` starts, as far as that can be told without its target.
-    pub fn known_start(&self, repo: &Repo, tip: Oid) -> Result<Oid> {
-        let mut start = self.start.unwrap_or(self.base);
-        let landed = self.landings.last().map(|last| last.tip);
-        for later in [landed, self.next_start.or(self.next_base)].into_iter().flatten() {
-            if repo.holds(tip, later)? && !repo.holds(start, later)? {
-                start = later;
+    /// The assignment as it stands for a worker whose HEAD is `tip`. Committing a merge that was
+    /// handed over puts the work on what that merge has brought in.
+    pub fn at(mut self, repo: &Repo, tip: Option<Oid>) -> Self {
+        let is_committed = |merge: &mut PendingMerge| {
+            tip.is_some_and(|tip| repo.holds(tip, merge.merged).unwrap_or(false))
+        };
+        if let Some(merge) = self.merge.take_if(is_committed) {
+            self.basis = merge.basis;
+            if let (true, Some(published)) = (merge.is_pull, &mut self.published) {
+                published.take_in(merge.merged);
             }
         }
-        Ok(start)
+        self
     }
 
     /// The first line of its task. Only that goes into a commit or a pull request, since the rest is
@@ -174,57 +114,52 @@ impl Assignment {
         self.task.as_deref()?.trim().lines().next()
     }
 
-    pub fn file(repo: &Repo, name: &Name) -> PathBuf {
-        json::path(repo, FOLDER).join(format!("{name}.json"))
+    pub fn record(&self) -> RecordId {
+        RecordId::Assigned(self.name.clone())
+    }
+
+    fn file(repo: &Repo, name: &Name) -> PathBuf {
+        RecordId::Assigned(name.clone()).folder(repo).join(TERMS)
     }
 
     pub fn named(repo: &Repo, name: &Name) -> Result<Option<Self>> {
-        Self::read(repo, &Self::file(repo, name))
+        json::read(repo, &Self::file(repo, name))
     }
 
-    fn read(repo: &Repo, file: &Path) -> Result<Option<Self>> {
-        Ok(json::read::<Self>(repo, file)?.map(|stored| stored.with_earlier_landing(repo)))
+    /// Whether an assignment has this name, though it may be damaged.
+    pub fn is_taken(repo: &Repo, name: &Name) -> bool {
+        !matches!(Self::named(repo, name), Ok(None))
     }
 
-    /// Turns the receipt and the delivery of an earlier release into the landing that they describe.
-    fn with_earlier_landing(mut self, repo: &Repo) -> Self {
-        let noted = self.receipt.as_mut().and_then(|receipt| receipt.take_landing(repo, self.base));
-        let landing = match (noted, self.delivery.take()) {
-            (Some(noted), Some(Delivery { from, to, .. })) => Some(Landing { from, to, ..noted }),
-            (None, Some(Delivery { from, to, holder })) => {
-                Some(Landing { tip: to, result: holder, target: self.target.clone(), from, to })
-            }
-            (noted, None) => noted,
-        };
-        self.landings.extend(landing);
-        self
+    /// Whether its name is still its own, and not a later task's.
+    pub fn is_stored(&self, repo: &Repo) -> Result<bool> {
+        Ok(Self::named(repo, &self.name)?.is_some_and(|stored| stored.token == self.token))
     }
 
-    /// Makes `base` its base, off any stack. What the target lacks of that will land with it.
+    /// Makes `base` its base, off any stack.
     pub fn rest_on(&mut self, repo: &Repo, base: Oid) -> Result<()> {
-        let target_tip = repo.tip(&self.target)?.unwrap_or(base);
-        self.base = base;
-        self.start = Some(repo.merge_base(base, target_tip)?.unwrap_or(target_tip));
-        self.on = None;
-        self.next_base = None;
-        self.next_start = None;
+        let superseded = std::mem::take(&mut self.basis.superseded);
+        self.basis = Basis { superseded, ..Basis::on_commit(repo, base, &self.target)? };
+        self.merge = None;
         Ok(())
     }
 
-    /// Has it start from another assignment's commit, which is that one's to land.
-    pub fn stack_on(&mut self, parent: &Self, commit: Oid) {
-        self.base = commit;
-        self.start = Some(commit);
-        self.on = Some(Parent::of(parent));
+    pub fn as_parent(&self) -> Parent {
+        Parent { name: self.name.clone(), token: self.token.clone() }
+    }
+
+    /// A restored assignment's token starts with its old one.
+    pub fn is(&self, parent: &Parent) -> bool {
+        self.name == parent.name && self.token.starts_with(&parent.token)
     }
 
     /// The name of each `wanted` assignment, and its content if that can be read.
     pub fn all(repo: &Repo, wanted: impl Fn(&str) -> bool) -> Result<Vec<(String, Result<Self>)>> {
         let mut all = Vec::new();
-        for file in json::files_in(repo, FOLDER)? {
-            let name = file.file_stem().unwrap_or_default().to_string_lossy().into_owned();
+        for folder in files::children(repo, &layout::open_tasks(repo))? {
+            let name = folder.file_name().unwrap_or_default().to_string_lossy().into_owned();
             if wanted(&name)
-                && let Some(content) = Self::read(repo, &file).transpose()
+                && let Some(content) = json::read(repo, &folder.join(TERMS)).transpose()
             {
                 all.push((name, content));
             }
@@ -240,7 +175,7 @@ impl Assignment {
     }
 
     fn by_token(repo: &Repo, git_dir: &Path) -> Result<Option<Self>> {
-        let Some(TokenFile { name, token }) = json::read(repo, &git_dir.join(TOKEN_FILE))? else {
+        let Some(TokenFile { name, token }) = json::read(repo, &git_dir.join(TOKEN))? else {
             return Ok(None);
         };
         match Self::named(repo, &name)? {
@@ -251,7 +186,7 @@ impl Assignment {
 
     /// The name in a worktree's token, whether or not its assignment can be read.
     pub fn name_in(repo: &Repo, git_dir: &Path) -> Option<Name> {
-        Some(json::read::<TokenFile>(repo, &git_dir.join(TOKEN_FILE)).ok()??.name)
+        Some(json::read::<TokenFile>(repo, &git_dir.join(TOKEN)).ok()??.name)
     }
 
     pub fn save(&self, repo: &Repo) -> Result<()> {
@@ -262,19 +197,17 @@ impl Assignment {
         self.save(repo)?;
         json::write(
             repo,
-            &git_dir.join(TOKEN_FILE),
+            &git_dir.join(TOKEN),
             &TokenFile { name: self.name.clone(), token: self.token.clone() },
         )
     }
 
-    /// Removes the file, unless a later assignment has taken the name.
-    pub fn remove(&self, repo: &Repo) -> Result<()> {
-        match Self::named(repo, &self.name)? {
-            Some(stored) if stored.token == self.token => {
-                Ok(relocate::remove(&Self::file(repo, &self.name))?)
-            }
-            _ => Ok(()),
+    /// Removes the record of a task that has never begun, unless a later one has taken the name.
+    pub fn withdraw(&self, repo: &Repo) -> Result<()> {
+        if self.is_stored(repo)? {
+            relocate::remove(&self.record().folder(repo))?;
         }
+        Ok(())
     }
 
     /// Where its branch has been published, or would be.

@@ -1,24 +1,23 @@
 //! What a worktree's notes say of the agents that the queue has started there.
 
-use std::path::Path;
+use jiff::Timestamp;
 
 use super::author::Author;
-use super::notes::{self, AgentExit, Note, NoteKind};
-use crate::finding::Result;
+use super::notes::{AgentExit, Note, NoteKind};
 
 #[derive(Clone, Debug, Default)]
 pub struct Attempts {
     pub started: u32,
     /// Those that have run their course since the owner last spoke.
     pub spent: u32,
-    /// Whether the last one has no end on record.
-    pub is_open: bool,
+    /// The note of the last start, if that has no end on record.
+    pub open: Option<Note>,
     /// Whether a worker has reported since the last start.
     pub has_reported: bool,
     /// How many of the last ones in a row ended at once.
     pub at_once: u32,
-    /// The last one's end, in microseconds since 1970.
-    pub ended: i64,
+    /// When the last one ended.
+    pub ended: Timestamp,
     /// How the last one went, if it gave no report.
     pub trouble: Option<String>,
     /// Whether the worktree has been synced since its last failure.
@@ -28,30 +27,26 @@ pub struct Attempts {
 }
 
 impl Attempts {
-    pub fn read(git_dir: &Path) -> Result<Self> {
-        Self::for_queue(git_dir, 0)
-    }
-
-    /// As a queue counts them that began at this time, in microseconds since 1970.
-    pub fn for_queue(git_dir: &Path, began: i64) -> Result<Self> {
+    /// As a queue counts them that began at this time.
+    pub fn of(notes: Vec<Note>, began: Timestamp) -> Self {
         let mut attempts = Self::default();
-        notes::all(git_dir)?.into_iter().for_each(|note| attempts.hear(note, began));
-        Ok(attempts)
+        notes.into_iter().for_each(|note| attempts.hear(note, began));
+        attempts
     }
 
-    fn hear(&mut self, note: Note, began: i64) {
+    fn hear(&mut self, note: Note, began: Timestamp) {
         match note.kind {
-            NoteKind::Logged { .. } => return,
+            NoteKind::Refused { .. } => return,
             NoteKind::Started => {
                 self.started += 1;
-                self.is_open = true;
+                self.open = Some(note.clone());
                 self.has_reported = false;
             }
             NoteKind::Done | NoteKind::Stuck if note.author == Author::Worker => {
                 self.has_reported = true
             }
             NoteKind::Exited { how } => {
-                self.is_open = false;
+                self.open = None;
                 let counts = match how {
                     AgentExit::Interrupted => false,
                     AgentExit::NotFound => note.time >= began,

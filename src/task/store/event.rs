@@ -5,7 +5,6 @@ use std::fmt;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::Assignment;
 use super::author::Author;
 use crate::base::{token, wording};
 use crate::git::Oid;
@@ -18,25 +17,14 @@ const DETAIL_CHARACTERS: usize = 4000;
 pub struct Event {
     /// A step that is finished twice records its events once, by this.
     pub id: String,
-    /// In microseconds since 1970.
-    pub time: i64,
+    #[serde(with = "jiff::fmt::serde::timestamp::microsecond::required")]
+    pub time: Timestamp,
     pub kind: EventKind,
     /// The worktree, or else the branch or setting, that it is about.
     pub name: String,
     pub task: Option<String>,
     pub commit: Option<Oid>,
     pub detail: String,
-    /// For a worker's own event, the note that it was copied from.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub origin: Option<Origin>,
-}
-
-/// A place in one worktree's notes.
-#[derive(Clone, Serialize, Deserialize)]
-pub struct Origin {
-    /// The id of the first note, which stands for the whole list.
-    pub list: String,
-    pub offset: u64,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -69,6 +57,8 @@ pub enum EventKind {
     Exited,
     Returned,
     Stuck,
+    Refused,
+    Warned,
 }
 
 impl EventKind {
@@ -93,19 +83,17 @@ impl Event {
     pub fn new(kind: EventKind, name: impl ToString, commit: Option<Oid>, detail: &str) -> Self {
         Self {
             id: token::new(),
-            time: Timestamp::now().as_microsecond(),
+            time: Timestamp::now(),
             kind,
             name: name.to_string(),
             task: None,
             commit,
             detail: wording::shorten(detail, DETAIL_CHARACTERS),
-            origin: None,
         }
     }
 
-    /// With the task of the worktree's assignment.
-    pub fn under(self, assignment: Option<&Assignment>) -> Self {
-        let whole = assignment.and_then(|assignment| assignment.task.as_deref());
+    /// With the text of the task that it is about.
+    pub fn with_task(self, whole: Option<&str>) -> Self {
         let task = match self.kind {
             EventKind::Dispatched | EventKind::Adopted => whole.map(String::from),
             _ => whole.map(|task| wording::shorten(task, TASK_SUMMARY)),

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use super::json;
+use super::{json, layout};
 use crate::base::repo_path::RepoPath;
 use crate::finding::Result;
 use crate::git::{Checkout, Oid, Repo};
@@ -16,7 +16,7 @@ pub const NAME: &str = "msd-gate";
 const FILE: &str = "msd-gate.json";
 
 pub fn git_dir(repo: &Repo) -> PathBuf {
-    json::path(repo, "gate")
+    layout::path(repo, "gate")
 }
 
 /// The gate's checkout, once there is one. Its folder may be gone.

@@ -1,6 +1,5 @@
 //! The versioned JSON files under `msd/` in the common git directory.
 
-use std::fs;
 use std::path::{Path, PathBuf};
 
 use serde::de::DeserializeOwned;
@@ -12,16 +11,16 @@ use crate::base::{decode, disk};
 use crate::finding::{Code, Context, Finding, Result};
 use crate::git::Repo;
 
-pub const FOLDER: &str = "msd";
-/// The version of all that the store holds.
-pub(super) const VERSION: u32 = 1;
 /// The fields that hold an absolute path, in any stored type.
 const PATH_FIELDS: &[&str] = &["path", "root", "git_dir", "existing"];
+
+use super::files;
+use super::layout::{self, VERSION};
 
 #[derive(Serialize, Deserialize)]
 struct Header {
     version: u32,
-    /// Where the repository was when the file was written. The first release did not say.
+    /// Where the repository was when the file was written.
     #[serde(default)]
     written_in: Option<String>,
 }
@@ -34,24 +33,17 @@ struct Stored<'a, T> {
     content: &'a T,
 }
 
-pub fn path(repo: &Repo, name: &str) -> PathBuf {
-    repo.common_dir().join(FOLDER).join(name)
-}
-
 /// The JSON files in one of the store's folders.
 pub fn files_in(repo: &Repo, folder: &str) -> Result<Vec<PathBuf>> {
-    let mut files = disk::children(&path(repo, folder))?;
+    let mut files = disk::children(&layout::path(repo, folder))?;
     files.retain(|file| file.extension().is_some_and(|extension| extension == "json"));
     Ok(files)
 }
 
 pub fn read<T: DeserializeOwned>(repo: &Repo, file: &Path) -> Result<Option<T>> {
     let context = || format!("cannot read {}", file.display());
-    let Some(opened) = disk::unless_absent(fs::File::open(file)).with_context(context)? else {
-        return Ok(None);
-    };
-    let text = decode::read_bytes(opened, STORED_BYTES).and_then(|bytes| decode::json(&bytes));
-    let text = text.with_context(context)?;
+    let Some(bytes) = files::read(repo, file, 0)? else { return Ok(None) };
+    let text = decode::json(&bytes).with_context(context)?;
 
     let Header { version, written_in } = serde_json::from_str(&text).with_context(context)?;
     require_known(file, version)?;

@@ -4,7 +4,7 @@
 //! own, which a reader passes over, and it hides no later entry.
 
 use std::fs::File;
-use std::io::{Read, Seek, SeekFrom, Write};
+use std::io::Write;
 use std::path::Path;
 
 use serde::de::DeserializeOwned;
@@ -12,9 +12,11 @@ use serde::{Deserialize, Serialize};
 
 use super::json;
 use crate::base::limits::STORED_BYTES;
-use crate::base::{decode, disk, faults};
+use crate::base::{decode, faults};
 use crate::finding::{Context, Result};
 use crate::git::Repo;
+
+use super::{files, layout};
 
 #[derive(Serialize)]
 struct Versioned<'a, T> {
@@ -29,8 +31,9 @@ struct Version {
 }
 
 pub struct Entries<T> {
-    /// Each with the offset at which its line ends.
-    pub entries: Vec<(u64, T)>,
+    pub entries: Vec<T>,
+    /// The first line that is neither an entry nor the torn start of one, with what is wrong with it.
+    pub damage: Option<(usize, serde_json::Error)>,
     /// The offset after the last whole line.
     pub end: u64,
 }
@@ -39,12 +42,13 @@ pub struct Entries<T> {
 pub fn append<T: Serialize>(repo: &Repo, path: &Path, entries: &[T]) -> Result<()> {
     let mut text = String::from("\n");
     for entry in entries {
-        text += &serde_json::to_string(&Versioned { version: json::VERSION, entry })?;
+        text += &serde_json::to_string(&Versioned { version: layout::VERSION, entry })?;
         text.push('\n');
     }
 
     faults::crash_point();
     let context = || format!("cannot write {}", path.display());
+    std::fs::create_dir_all(path.with_file_name("")).with_context(context)?;
     let mut file = File::options().create(true).append(true).open(path).with_context(context)?;
     decode::within(file.metadata()?.len() + text.len() as u64, STORED_BYTES)
         .with_context(context)?;
@@ -54,21 +58,23 @@ pub fn append<T: Serialize>(repo: &Repo, path: &Path, entries: &[T]) -> Result<(
 }
 
 /// The entries from `offset` on. An absent file has none.
-pub fn read<T: DeserializeOwned>(path: &Path, offset: u64) -> Result<Entries<T>> {
-    let context = || format!("cannot read {}", path.display());
-    let mut bytes = Vec::new();
-    if let Some(mut file) = disk::unless_absent(File::open(path)).with_context(context)? {
-        file.seek(SeekFrom::Start(offset)).with_context(context)?;
-        file.take(STORED_BYTES).read_to_end(&mut bytes).with_context(context)?;
-    }
+pub fn read<T: DeserializeOwned>(repo: &Repo, path: &Path, offset: u64) -> Result<Entries<T>> {
+    let bytes = files::read(repo, path, offset)?.unwrap_or_default();
+    let mut read = Entries { entries: Vec::new(), damage: None, end: offset };
 
-    let mut read = Entries { entries: Vec::new(), end: offset };
-    for line in bytes.split_inclusive(|&byte| byte == b'\n').filter(|line| line.ends_with(b"\n")) {
-        read.end += line.len() as u64;
-        let Ok(Version { version }) = serde_json::from_slice(line) else { continue };
-        json::require_known(path, version)?;
-        if let Ok(entry) = serde_json::from_slice(line) {
-            read.entries.push((read.end, entry));
+    for (number, line) in (1..).zip(bytes.split_inclusive(|&byte| byte == b'\n')) {
+        if let Ok(Version { version }) = serde_json::from_slice(line) {
+            json::require_known(path, version)?;
+        }
+        // A line with no end may be one that is being written.
+        let is_whole = line.ends_with(b"\n");
+        match serde_json::from_slice(line.trim_ascii_end()) {
+            Ok(entry) if is_whole => read.entries.push(entry),
+            Err(error) if !error.is_eof() => drop(read.damage.get_or_insert((number, error))),
+            _ => {}
+        }
+        if is_whole {
+            read.end += line.len() as u64;
         }
     }
     Ok(read)

@@ -17,9 +17,16 @@ pub struct Landing {
     /// The change that it made is the one from this commit to `to`. A revert undoes that change.
     pub from: Oid,
     pub to: Oid,
+    /// Whether `revert` has made that change its task's work again.
+    #[serde(default)]
+    pub is_given_back: bool,
 }
 
 impl Landing {
+    /// The landing of the commits up to `tip`, which took `target` from the commit `from` to `result`.
+    pub fn new(tip: Oid, target: &Branch, from: Oid, result: Oid) -> Self {
+        Self { tip, result, target: target.clone(), from, to: result, is_given_back: false }
+    }
     pub fn counts_in(&self, repo: &Repo, target_tip: Oid) -> Result<bool> {
         repo.holds(target_tip, self.result)
     }

@@ -1,77 +1,92 @@
-//! The locks on which commands queue. The system frees one when its process dies.
+//! The leases by which commands keep out of each other's way.
 
-use std::fs::{File, TryLockError};
 use std::io::{self, Seek, Write};
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
-use super::tickets::{self, Ticket};
-use super::{json, presence};
-use crate::finding::{Code, Context, Finding, Result};
+use jiff::Timestamp;
+
+use super::lease::{self, Lease};
+use super::{Name, layout};
+use crate::base::relocate;
+use crate::finding::{Code, Finding, Result};
 use crate::git::Repo;
 
+/// How long the owner's lock is waited for, unless the user has said.
+pub const USUAL_PATIENCE: Duration = Duration::from_secs(600);
+
+/// Those who wait for the gate each hold a lease here, named for when they came.
+const GATE_LINE: &str = "gate-line";
+/// An owner's command holds a lease here, named for its process, once it has let go of the lock.
+const RUNNING: &str = "running";
+const CLAIMS: &str = "claims";
+
+/// A lock that commands wait for.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Queue {
+pub enum Lock {
     /// For any change by an owner.
     Owner,
-    /// For the gate's worktree. Nobody waits for it while holding the owner's.
+    /// For the gate's checkout. Nobody waits for it while holding the owner's.
     Gate,
     /// For a fetch, which runs without the owner's.
     Fetch,
 }
 
-pub struct Lock {
-    _file: File,
+pub struct HeldLock {
+    _lease: Lease,
     /// Whether another process has had it since this one last did.
     pub has_changed_hands: bool,
 }
 
-impl Queue {
+impl Lock {
     fn file(self, repo: &Repo) -> PathBuf {
         let name = match self {
             Self::Owner => "lock",
             Self::Gate => "gate-lock",
             Self::Fetch => "fetch-lock",
         };
-        json::path(repo, name)
+        layout::path(repo, name)
     }
 
     /// The lock, if nobody has it, and nobody is in line for it.
-    pub fn try_acquire(self, repo: &Repo) -> Result<Option<Lock>> {
+    pub fn try_acquire(self, repo: &Repo) -> Result<Option<HeldLock>> {
         self.try_in_turn(repo, None)
     }
 
-    fn try_in_turn(self, repo: &Repo, ticket: Option<&Ticket>) -> Result<Option<Lock>> {
-        if self == Self::Gate && tickets::is_anyone_ahead(repo, ticket)? {
-            return Ok(None);
+    /// `place` is the caller's in the gate's line.
+    fn try_in_turn(self, repo: &Repo, place: Option<&PathBuf>) -> Result<Option<HeldLock>> {
+        if self == Self::Gate {
+            let line = lease::held_in(&layout::path(repo, GATE_LINE))?;
+            if line.first().is_some_and(|first| Some(first) != place) {
+                return Ok(None);
+            }
         }
-        let path = self.file(repo);
-        let context = || format!("cannot lock {}", path.display());
-        let mut file = super::lock_file::open(repo, &path)?;
+        let Some(mut lease) = Lease::try_take(repo, &self.file(repo))? else { return Ok(None) };
 
-        match file.try_lock() {
-            Ok(()) => {}
-            Err(TryLockError::WouldBlock) => return Ok(None),
-            Err(TryLockError::Error(error)) => return Err(error).with_context(context),
-        }
-
-        let id = std::process::id().to_string();
-        let has_changed_hands = io::read_to_string(&file).ok().as_ref() != Some(&id);
-        file.set_len(0)
-            .and_then(|()| file.rewind())
-            .and_then(|()| write!(file, "{id}"))
-            .with_context(context)?;
-        Ok(Some(Lock { _file: file, has_changed_hands }))
+        let process = std::process::id().to_string();
+        let has_changed_hands = io::read_to_string(&lease.file).ok().as_ref() != Some(&process);
+        lease.file.set_len(0)?;
+        lease.file.rewind()?;
+        write!(lease.file, "{process}")?;
+        Ok(Some(HeldLock { _lease: lease, has_changed_hands }))
     }
 
     /// Waits up to `patience` for the lock. `waiting` is called once if that takes a while.
-    pub fn acquire(self, repo: &Repo, patience: Duration, waiting: &dyn Fn(&str)) -> Result<Lock> {
+    pub fn acquire(
+        self,
+        repo: &Repo,
+        patience: Duration,
+        waiting: &dyn Fn(&str),
+    ) -> Result<HeldLock> {
         let start = Instant::now();
-        let mut told = false;
-        let ticket = if self == Self::Gate { Some(Ticket::draw(repo)?) } else { None };
+        let mut has_told = false;
+        let arrival = format!("{:020}-{}", Timestamp::now().as_microsecond(), std::process::id());
+        let place = (self == Self::Gate).then(|| layout::path(repo, GATE_LINE).join(arrival));
+        let _in_line =
+            place.as_ref().map(|place| Lease::take_temporary(repo, place)).transpose()?;
 
         loop {
-            if let Some(lock) = self.try_in_turn(repo, ticket.as_ref())? {
+            if let Some(lock) = self.try_in_turn(repo, place.as_ref())? {
                 return Ok(lock);
             }
             if start.elapsed() >= patience {
@@ -79,9 +94,9 @@ impl Queue {
                 let hint = "run the command again when it has finished, or raise --wait";
                 return Err(finding.hint(hint).into());
             }
-            if !told && start.elapsed() > Duration::from_secs(2) {
+            if !has_told && start.elapsed() > Duration::from_secs(2) {
                 waiting(&format!("waiting: {}", self.who_has_it(repo)));
-                told = true;
+                has_told = true;
             }
             std::thread::sleep(Duration::from_millis(10));
         }
@@ -100,20 +115,48 @@ impl Queue {
     /// The id of the process that holds the lock now; empty where the system hides a locked file.
     pub fn holder(self, repo: &Repo) -> Option<String> {
         let path = self.file(repo);
-        let is_held =
-            matches!(File::open(&path).ok()?.try_lock_shared(), Err(TryLockError::WouldBlock));
-        is_held.then(|| std::fs::read_to_string(path).unwrap_or_default())
+        Lease::is_held(&path).then(|| std::fs::read_to_string(path).unwrap_or_default())
     }
 }
 
 /// Whether `mark`, from a hook's environment, is that of the owner's command that holds the lock.
 pub fn is_held_by(repo: &Repo, mark: Option<&str>) -> bool {
-    mark.zip(Queue::Owner.holder(repo))
+    mark.zip(Lock::Owner.holder(repo))
         .is_some_and(|(mark, holder)| holder == mark || holder.is_empty())
 }
 
 /// Whether `mark` is that of an owner's command that is running, with the lock or without.
 pub fn is_running(repo: &Repo, mark: Option<&str>) -> bool {
     let process = mark.and_then(|mark| mark.parse().ok());
-    is_held_by(repo, mark) || process.is_some_and(|process| presence::is_running(repo, process))
+    is_held_by(repo, mark) || process.is_some_and(|process| is_present(repo, process))
+}
+
+/// Says that this command is running while it does not hold the owner's lock, as during a hook or a
+/// run of the gate. Other commands then leave its scratch checkouts and its paused steps alone.
+pub fn announce_presence(repo: &Repo) -> Result<Lease> {
+    let folder = layout::path(repo, RUNNING);
+    lease::held_in(&folder)?;
+    Lease::take_temporary(repo, &folder.join(std::process::id().to_string()))
+}
+
+pub fn is_present(repo: &Repo, process: u32) -> bool {
+    Lease::is_held(&layout::path(repo, RUNNING).join(process.to_string()))
+}
+
+fn claim_file(repo: &Repo, name: &Name) -> PathBuf {
+    layout::path(repo, CLAIMS).join(name.as_str())
+}
+
+/// Claims a task for this queue. `None` if another queue has it.
+pub fn claim(repo: &Repo, name: &Name) -> Result<Option<Lease>> {
+    Lease::try_take(repo, &claim_file(repo, name))
+}
+
+pub fn is_claimed(repo: &Repo, name: &Name) -> bool {
+    Lease::is_held(&claim_file(repo, name))
+}
+
+/// For a task that is gone.
+pub fn forget_claim(repo: &Repo, name: &Name) -> Result<()> {
+    Ok(relocate::remove(&claim_file(repo, name))?)
 }

@@ -1,25 +1,18 @@
-//! What has been said of one worktree's work, in order. The list lies in the worktree's git
-//! directory, so its worker adds to it with no lock and no write anywhere else.
-
-use std::path::Path;
+//! What has been said of one task's work. The order of the notes counts, and not their times.
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::author::Author;
-use super::event::Origin;
-use super::{Event, EventKind, json_lines};
+use super::Author;
 use crate::base::token;
-use crate::finding::Result;
-use crate::git::{Oid, Repo};
-
-const FILE: &str = "msd-notes.jsonl";
+use crate::finding::Party;
+use crate::git::Oid;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Note {
     pub id: String,
-    /// In microseconds since 1970.
-    pub time: i64,
+    #[serde(with = "jiff::fmt::serde::timestamp::microsecond::required")]
+    pub time: Timestamp,
     pub author: Author,
     #[serde(flatten)]
     pub kind: NoteKind,
@@ -29,6 +22,12 @@ pub struct Note {
     /// For a failure, the last lines that the command printed.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub output: Vec<String>,
+    /// For a report, how many notes there were when it began. It answers no later one.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub answers: Option<usize>,
+    /// How many notes come before it.
+    #[serde(skip)]
+    pub position: usize,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -36,7 +35,14 @@ pub struct Note {
 pub enum NoteKind {
     Done,
     Stuck,
+    /// The work has been refused for a cause that its worker is to mend.
     Failed,
+    /// `land` or `publish` has refused the work, while the target was at `target_tip`.
+    Refused {
+        code: String,
+        party: Party,
+        target_tip: Option<Oid>,
+    },
     /// A review asks for changes.
     Changes,
     Approved,
@@ -51,18 +57,16 @@ pub enum NoteKind {
     Synced {
         from: Oid,
     },
-    /// The owner has replaced the task, so no report holds any longer.
+    /// As `Synced`, but it has brought in commits of others, which no approval covers.
+    Pulled {
+        from: Oid,
+    },
+    /// The owner has replaced the task.
     NewTask,
     /// The queue has started an agent.
     Started,
     Exited {
         how: AgentExit,
-    },
-    Aligned,
-    Shelved,
-    /// The log has the worker's notes up to this offset.
-    Logged {
-        offset: u64,
     },
 }
 
@@ -82,79 +86,27 @@ pub enum AgentExit {
 impl NoteKind {
     /// Whether such a note sends the work back to its worker.
     pub fn is_return(&self) -> bool {
-        matches!(self, Self::Failed | Self::Changes | Self::Reverted | Self::HandedOver)
+        self.asks_for_changes() || matches!(self, Self::Failed | Self::HandedOver)
+    }
+
+    /// Whether such a note keeps the work from landing until its worker has heard and answered it.
+    pub fn asks_for_changes(&self) -> bool {
+        matches!(self, Self::Changes | Self::Reverted | Self::NewTask)
     }
 }
 
 impl Note {
     pub fn new(author: Author, kind: NoteKind, tip: Oid, text: Option<String>) -> Self {
-        let time = Timestamp::now().as_microsecond();
-        Self { id: token::new(), time, author, kind, tip, text, output: Vec::new() }
-    }
-
-    pub fn add_to(&self, repo: &Repo, git_dir: &Path) -> Result<()> {
-        json_lines::append(repo, &git_dir.join(FILE), std::slice::from_ref(self))
-    }
-
-    /// As [`Self::add_to`], for a step that may be finished twice, or after its worktree has gone.
-    pub fn add_once(&self, repo: &Repo, git_dir: &Path) -> Result<()> {
-        if !git_dir.is_dir() || all(git_dir)?.iter().any(|note| note.id == self.id) {
-            return Ok(());
-        }
-        self.add_to(repo, git_dir)
-    }
-
-    /// The event of a worker's or the queue's note. The owner's commands record theirs themselves.
-    fn event(&self, name: &str) -> Option<Event> {
-        let text = self.text.as_deref();
-        let said = |word: &str| text.map_or(word.to_owned(), |text| format!("{word}: {text}"));
-        let (kind, detail) = match self.kind {
-            NoteKind::Started => (EventKind::Started, text?.to_owned()),
-            NoteKind::Exited { .. } => (EventKind::Exited, text?.to_owned()),
-            NoteKind::Stuck if self.author == Author::Queue => (EventKind::Stuck, text?.to_owned()),
-            NoteKind::Failed if self.author == Author::Queue => {
-                (EventKind::Returned, text?.to_owned())
-            }
-            _ if self.author != Author::Worker => return None,
-            NoteKind::Done => (EventKind::Reported, said("done")),
-            NoteKind::Stuck => (EventKind::Reported, said("stuck")),
-            NoteKind::Aligned => (EventKind::Aligned, format!("to {}", self.tip.short())),
-            NoteKind::Shelved => (EventKind::Shelved, text?.to_owned()),
-            _ => return None,
-        };
-
-        let event = Event::new(kind, name, Some(self.tip), &detail);
-        Some(Event { id: self.id.clone(), time: self.time, ..event })
-    }
-}
-
-/// Oldest first.
-pub fn all(git_dir: &Path) -> Result<Vec<Note>> {
-    let read = json_lines::read(&git_dir.join(FILE), 0)?;
-    Ok(read.entries.into_iter().map(|(_, note)| note).collect())
-}
-
-/// The worker's events that have not been copied to the log yet, with no name or task.
-pub fn unlogged(git_dir: &Path) -> Result<Vec<Event>> {
-    let notes = json_lines::read::<Note>(&git_dir.join(FILE), 0)?.entries;
-    let Some((_, first)) = notes.first() else { return Ok(Vec::new()) };
-
-    let mut logged = 0;
-    for (_, note) in &notes {
-        if let NoteKind::Logged { offset } = note.kind {
-            logged = logged.max(offset);
+        Self {
+            id: token::new(),
+            time: Timestamp::now(),
+            author,
+            kind,
+            tip,
+            text,
+            output: Vec::new(),
+            answers: None,
+            position: 0,
         }
     }
-
-    let mut events = Vec::new();
-    for (offset, note) in notes.iter().filter(|(offset, _)| *offset > logged) {
-        let origin = Some(Origin { list: first.id.clone(), offset: *offset });
-        events.extend(note.event("").map(|event| Event { origin, ..event }));
-    }
-    Ok(events)
-}
-
-/// It grows with each note.
-pub fn size(git_dir: &Path) -> u64 {
-    std::fs::metadata(git_dir.join(FILE)).map_or(0, |meta| meta.len())
 }

@@ -14,24 +14,24 @@ const BLOCK: u16 = 10;
 
 /// The port of this name: its stored one, else `wish` if that is free, else one that nobody has.
 pub fn allot(repo: &Repo, name: &str, wish: Option<u16>) -> Result<u16> {
-    let own = Name::new(name).and_then(|name| Assignment::named(repo, &name));
-    if let Ok(Some(Assignment { port: Some(port), .. })) = own {
+    let stored = Name::new(name).and_then(|name| Assignment::named(repo, &name));
+    if let Ok(Some(Assignment { port: Some(port), .. })) = stored {
         return Ok(port);
     }
 
     let mut taken = HashSet::new();
-    // The gate stores none, and nor did the first release.
+    // These get the first port that is free, each time that they ask.
     let mut unstored = vec![gate::NAME.to_owned()];
-    for (own, assignment) in Assignment::all(repo, |_| true)? {
+    for (other, assignment) in Assignment::all(repo, |_| true)? {
         match assignment.ok().and_then(|assignment| assignment.port) {
             Some(port) => drop(taken.insert(port)),
-            None => unstored.push(own),
+            None => unstored.push(other),
         }
     }
 
-    for own in unstored {
-        let port = first_free(repo, &own, &taken)?;
-        if own == name {
+    for other in unstored {
+        let port = first_free(repo, &other, &taken)?;
+        if other == name {
             return Ok(port);
         }
         taken.insert(port);

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use super::json;
+use super::{json, layout};
 use crate::base::repo_path::RepoPath;
 use crate::base::{disk, parallel, tool_folders};
 use crate::finding::Result;
@@ -36,10 +36,35 @@ struct CopiedFile {
 pub struct PrivateFiles {
     paths: HashSet<RepoPath>,
     by_blob: HashMap<Oid, RepoPath>,
+    /// Those that the owner's checkout has now, and that are text.
+    texts: Vec<PrivateText>,
+}
+
+struct PrivateText {
+    path: RepoPath,
+    blob: Oid,
+    /// Those that are not blank, without the white space around them.
+    lines: Vec<String>,
+}
+
+impl PrivateText {
+    fn read(root: &Path, copy: &CopiedFile) -> Option<Self> {
+        let blob = copy.blob?;
+        let text = std::fs::read_to_string(copy.path.on_disk(root)).ok()?;
+        let lines: Vec<_> =
+            text.lines().map(str::trim).filter(|line| !line.is_empty()).map(String::from).collect();
+        let is_telling = TELLING_BYTES.contains(&(lines.concat().len() as u64));
+        is_telling.then(|| Self { path: copy.path.clone(), blob, lines })
+    }
+
+    /// Whatever its line endings, and whatever has been added to it.
+    fn is_in(&self, lines: &HashSet<&str>) -> bool {
+        self.lines.iter().all(|line| lines.contains(line.as_str()))
+    }
 }
 
 fn file(repo: &Repo) -> PathBuf {
-    json::path(repo, "private-files.json")
+    layout::path(repo, "private-files.json")
 }
 
 impl PrivateFiles {
@@ -66,20 +91,22 @@ impl PrivateFiles {
     /// Those on record, and those that would be copied now. An agent's host makes such copies too.
     pub fn all(repo: &Repo) -> Result<Self> {
         let CopyList { mut copies } = json::read(repo, &file(repo))?.unwrap_or_default();
+        let mut texts = Vec::new();
         if let Some(primary) = repo.primary() {
             let named = repo.included_files(&primary)?;
             if !named.is_empty() {
-                copies.extend(describe(
-                    repo,
-                    &primary.root,
-                    &repo.ignored_among(&primary, &named)?,
-                ));
+                let present = describe(repo, &primary.root, &repo.ignored_among(&primary, &named)?);
+                texts.extend(
+                    present.iter().filter_map(|copy| PrivateText::read(&primary.root, copy)),
+                );
+                copies.extend(present);
             }
         }
 
         let by_blob = copies.iter().filter_map(|copy| Some((copy.blob?, copy.path.clone())));
         Ok(Self {
             by_blob: by_blob.collect(),
+            texts,
             paths: copies.into_iter().map(|copy| copy.path).collect(),
         })
     }
@@ -92,18 +119,53 @@ impl PrivateFiles {
         path.ancestors().any(|path| self.paths.contains(&path))
     }
 
+    pub fn with_blob(&self, blob: Oid) -> Option<&RepoPath> {
+        self.by_blob.get(&blob)
+    }
+
     /// The private file that a change puts into a commit, under its own name or another. What the
-    /// commit `start` has already is no secret.
-    pub fn exposed_by(&self, repo: &Repo, change: &Change, start: Oid) -> Result<Option<RepoPath>> {
-        let Some(new) = change.new else { return Ok(None) };
+    /// commit `start` has already is no secret. A filter such as Git LFS hides the content from
+    /// the commit, and it is then found in the `checkout`.
+    pub fn exposed_by(
+        &self,
+        repo: &Repo,
+        change: &Change,
+        start: Oid,
+        checkout: Option<&Checkout>,
+    ) -> Result<Option<RepoPath>> {
+        let Some(new) = change.new.filter(|_| !self.is_empty()) else { return Ok(None) };
         if self.has_path(&change.path) && repo.entry_at(start, &change.path)?.is_none() {
             return Ok(Some(change.path.clone()));
         }
 
-        let Some(original) = self.by_blob.get(&new.id) else { return Ok(None) };
+        let on_disk =
+            checkout.and_then(|checkout| repo.hash_file(&change.path.on_disk(&checkout.root)).ok());
+        let same = [new.id]
+            .into_iter()
+            .chain(on_disk)
+            .find_map(|blob| Some((blob, self.with_blob(blob)?)));
+        let Some((blob, original)) = same.or_else(|| self.quoted_by(repo, change)) else {
+            return Ok(None);
+        };
+
         let tracked = repo.changes(None, start)?;
-        let is_known = tracked.iter().any(|file| file.new.is_some_and(|entry| entry.id == new.id));
+        let is_known = tracked
+            .iter()
+            .any(|file| file.new.is_some_and(|entry| entry.id == blob || entry.id == new.id));
         Ok((!is_known).then(|| original.clone()))
+    }
+
+    /// A private text of which the changed file has every line, and did not have them all before.
+    fn quoted_by(&self, repo: &Repo, change: &Change) -> Option<(Oid, &RepoPath)> {
+        self.texts.first()?;
+        let [old, new] = [change.old, change.new].map(|entry| {
+            let bytes = entry.and_then(|entry| repo.blob(entry.id, *TELLING_BYTES.end()).ok());
+            String::from_utf8_lossy(&bytes.unwrap_or_default()).into_owned()
+        });
+        let [old, new] =
+            [&old, &new].map(|text| text.lines().map(str::trim).collect::<HashSet<_>>());
+        let found = self.texts.iter().find(|text| text.is_in(&new) && !text.is_in(&old))?;
+        Some((found.blob, &found.path))
     }
 }
 

@@ -2,7 +2,6 @@
 //! directory, which counts for as long as that very process lives.
 
 use std::path::{Path, PathBuf};
-use std::time::SystemTime;
 
 use serde::{Deserialize, Serialize};
 
@@ -21,37 +20,34 @@ struct RunningFile {
     process: u32,
     /// In seconds since 1970. It tells the process from a later one with its id.
     started: u64,
+    /// How many notes the task had before it began. It has been told of no later one.
+    #[serde(default)]
+    notes: usize,
 }
 
-fn is_alive(repo: &Repo, file: &Path) -> bool {
-    let Ok(Some(RunningFile { process, started })) = json::read(repo, file) else { return false };
-    processes::start_time(process).is_some_and(|time| time.abs_diff(started) <= CLOCK_SLACK)
+fn alive(repo: &Repo, file: &Path) -> Option<RunningFile> {
+    let running: RunningFile = json::read(repo, file).ok()??;
+    let started = processes::start_time(running.process)?;
+    (started.abs_diff(running.started) <= CLOCK_SLACK).then_some(running)
 }
 
-/// Notes that `process` runs there, and returns the note's file.
-pub fn announce(repo: &Repo, git_dir: &Path, process: u32) -> Result<PathBuf> {
+/// Says that `process` runs there, and returns the file that says so. The task has `notes` so far.
+pub fn announce(repo: &Repo, git_dir: &Path, process: u32, notes: usize) -> Result<PathBuf> {
     let folder = git_dir.join(FOLDER);
-    for ended in disk::children(&folder)?.iter().filter(|file| !is_alive(repo, file)) {
+    for ended in disk::children(&folder)?.iter().filter(|file| alive(repo, file).is_none()) {
         relocate::remove(ended)?;
     }
 
     let file = folder.join(format!("{process}.json"));
     let started = processes::start_time(process).unwrap_or_default();
-    json::write(repo, &file, &RunningFile { process, started })?;
+    json::write(repo, &file, &RunningFile { process, started, notes })?;
     Ok(file)
 }
 
-/// Since when the oldest of them has run there.
-pub fn since(repo: &Repo, git_dir: &Path) -> Option<SystemTime> {
+/// How many notes the task had when the oldest of them began; `None` if none is running.
+pub fn notes_at_start(repo: &Repo, git_dir: &Path) -> Option<usize> {
     let files = disk::children(&git_dir.join(FOLDER)).ok()?;
-    files.iter().filter(|file| is_alive(repo, file)).filter_map(|file| disk::modified(file)).min()
-}
-
-pub fn is_any(repo: &Repo, git_dir: &Path) -> bool {
-    disk::children(&git_dir.join(FOLDER))
-        .unwrap_or_default()
-        .iter()
-        .any(|file| is_alive(repo, file))
+    files.iter().filter_map(|file| Some(alive(repo, file)?.notes)).min()
 }
 
 /// The queue leaves this for the guard to delete, and so learns whether a host has called that.

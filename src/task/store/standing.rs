@@ -1,16 +1,10 @@
 //! Which of a worktree's notes still hold.
 
-use std::path::Path;
-
+use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::{Author, Note, NoteKind, json, notes};
-use crate::finding::Result;
-use crate::git::{Oid, Repo};
-
-/// Where 0.2.0 kept the last report, and the last commit that had failed the gate.
-const EARLIER_REPORT: &str = "msd-report.json";
-const EARLIER_FAILURE: &str = "msd-failed.json";
+use super::{Author, Note, NoteKind};
+use crate::git::Oid;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct WorkerReport {
@@ -27,11 +21,6 @@ pub enum ReportKind {
     Stuck,
 }
 
-#[derive(Deserialize)]
-struct EarlierFailure {
-    tip: Oid,
-}
-
 /// What holds for one commit of a worktree. A commit by its worker ends the report, the failure and
 /// the approval.
 #[derive(Default)]
@@ -39,26 +28,25 @@ pub struct Standing {
     report: Option<Note>,
     pub failure: Option<Note>,
     pub approval: Option<Note>,
+    /// Why `land` or `publish` last refused it.
+    pub refusal: Option<Note>,
+    /// How many notes there are.
+    pub count: usize,
+    /// Whether its worker has reported without having heard all that asks it for changes.
+    pub has_reported_unheard: bool,
     /// All that has sent the work back since it was last reported done, oldest first.
     returns: Vec<Note>,
     /// The commit of the last `done` report, though that may have been withdrawn.
     pub last_reported: Option<Oid>,
-    /// Whether the owner has changed the task since its worker last reported it done.
-    pub has_new_task: bool,
     /// Each move that the owner's `sync` has made.
     syncs: Vec<(Oid, Oid)>,
 }
 
 impl Standing {
-    pub fn read(repo: &Repo, git_dir: &Path, tip: Oid) -> Result<Self> {
-        let mut notes = earlier_notes(repo, git_dir)?;
-        notes.extend(notes::all(git_dir)?);
-        Ok(Self::of(notes, tip))
-    }
-
-    fn of(notes: Vec<Note>, tip: Oid) -> Self {
+    pub fn of(notes: Vec<Note>, tip: Oid) -> Self {
         let mut standing = Self::default();
         for note in notes {
+            standing.count = note.position + 1;
             standing.hear(note);
         }
         for held in standing.held() {
@@ -67,18 +55,20 @@ impl Standing {
         standing
     }
 
-    fn held(&mut self) -> [&mut Option<Note>; 3] {
-        [&mut self.report, &mut self.failure, &mut self.approval]
+    fn held(&mut self) -> [&mut Option<Note>; 4] {
+        [&mut self.report, &mut self.failure, &mut self.approval, &mut self.refusal]
     }
 
     fn hear(&mut self, mut note: Note) {
         match note.kind {
             NoteKind::Done => {
-                self.returns.clear();
-                self.has_new_task = false;
+                let answered = note.answers.unwrap_or(note.position);
+                self.returns.retain(|cause| cause.position >= answered);
+                self.has_reported_unheard = self.sent_back().is_some();
                 self.last_reported = Some(note.tip);
-                self.report = Some(note);
+                self.report = (!self.has_reported_unheard).then_some(note);
             }
+            NoteKind::Refused { .. } => self.refusal = Some(note),
             NoteKind::Stuck => self.report = Some(note),
             NoteKind::Answered | NoteKind::Started => {
                 drop(self.report.take_if(|report| report.kind == NoteKind::Stuck))
@@ -86,37 +76,38 @@ impl Standing {
             NoteKind::Failed | NoteKind::HandedOver => {
                 self.returns.retain(|earlier| earlier.kind != note.kind);
                 self.returns.push(note.clone());
+                self.refusal = None;
                 if note.kind == NoteKind::Failed {
                     self.failure = Some(note);
                 }
             }
-            NoteKind::Changes | NoteKind::Reverted => {
+            NoteKind::Changes | NoteKind::Reverted | NoteKind::NewTask => {
                 self.report = None;
                 self.approval = None;
                 self.returns.push(note);
-            }
-            NoteKind::NewTask => {
-                self.report = None;
-                self.has_new_task = true;
             }
             NoteKind::Approved => {
                 note.tip = self.after_syncs(note.tip);
                 self.approval = Some(note);
             }
             NoteKind::Delivered => {
-                self.returns.clear();
+                self.returns.retain(|cause| cause.kind == NoteKind::NewTask);
                 self.failure = None;
+                self.refusal = None;
+            }
+            NoteKind::Pulled { from } => {
+                if let Some(report) = self.report.as_mut().filter(|report| report.tip == from) {
+                    report.tip = note.tip;
+                }
             }
             NoteKind::Synced { from } => {
+                self.refusal = None;
                 self.syncs.push((from, note.tip));
                 for held in self.held().into_iter().flatten().filter(|held| held.tip == from) {
                     held.tip = note.tip;
                 }
             }
-            NoteKind::Exited { .. }
-            | NoteKind::Aligned
-            | NoteKind::Shelved
-            | NoteKind::Logged { .. } => {}
+            NoteKind::Exited { .. } => {}
         }
     }
 
@@ -127,11 +118,9 @@ impl Standing {
             .fold(commit, |commit, &(from, to)| if from == commit { to } else { commit })
     }
 
-    /// The last review or revert that its worker has yet to answer with a `done` report.
+    /// The last review, revert or new task that its worker has yet to answer with a `done` report.
     pub fn sent_back(&self) -> Option<&Note> {
-        self.returns
-            .iter()
-            .rfind(|note| matches!(note.kind, NoteKind::Changes | NoteKind::Reverted))
+        self.returns.iter().rfind(|note| note.kind.asks_for_changes())
     }
 
     /// The review that stands: the approval, or else the last request for changes.
@@ -147,8 +136,8 @@ impl Standing {
         self.failure.iter().filter(|failure| !is_listed(failure)).chain(&self.returns).collect()
     }
 
-    /// When its worker reported that it is done, in microseconds since 1970.
-    pub fn done_at(&self) -> Option<i64> {
+    /// When its worker reported that it is done.
+    pub fn done_at(&self) -> Option<Timestamp> {
         self.report.as_ref().filter(|note| note.kind == NoteKind::Done).map(|note| note.time)
     }
 
@@ -180,20 +169,6 @@ impl From<ReportKind> for NoteKind {
     }
 }
 
-/// What 0.2.0 stored, as notes from before all others.
-fn earlier_notes(repo: &Repo, git_dir: &Path) -> Result<Vec<Note>> {
-    let mut notes = Vec::new();
-    if let Some(WorkerReport { kind, note, tip }) = json::read(repo, &git_dir.join(EARLIER_REPORT))?
-    {
-        notes.push(Note::new(Author::Worker, kind.into(), tip, note));
-    }
-    if let Some(EarlierFailure { tip }) = json::read(repo, &git_dir.join(EARLIER_FAILURE))? {
-        notes.push(Note::new(Author::Gate, NoteKind::Failed, tip, None));
-    }
-    notes.iter_mut().for_each(|note| note.time = 0);
-    Ok(notes)
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -203,10 +178,24 @@ mod tests {
     }
 
     fn after(notes: &[(NoteKind, u8)], tip: u8) -> Standing {
-        let notes = notes
-            .iter()
-            .map(|(kind, tip)| Note::new(Author::Owner, kind.clone(), commit(*tip), None));
+        let notes = notes.iter().enumerate().map(|(position, (kind, tip))| Note {
+            position,
+            ..Note::new(Author::Owner, kind.clone(), commit(*tip), None)
+        });
         Standing::of(notes.collect(), commit(tip))
+    }
+
+    #[test]
+    fn a_report_does_not_answer_a_review_that_came_in_while_it_ran() {
+        let review = Note::new(Author::Owner, NoteKind::Changes, commit(1), None);
+        let done =
+            Note { position: 1, ..Note::new(Author::Worker, NoteKind::Done, commit(1), None) };
+        for (answers, is_done) in [(0, false), (1, true)] {
+            let done = Note { answers: Some(answers), ..done.clone() };
+            let standing = Standing::of(vec![review.clone(), done], commit(1));
+            assert_eq!(standing.report().is_some(), is_done);
+            assert_eq!(standing.sent_back().is_none(), is_done);
+        }
     }
 
     #[test]

@@ -7,8 +7,7 @@ use std::{fmt, fs};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::landing::Landing;
-use super::{Assignment, Receipt, Shelf, json};
+use super::{Assignment, Shelf, json};
 use crate::base::limits::size_in_words;
 use crate::base::repo_path::RepoPath;
 use crate::base::repo_path::stored_path;
@@ -16,8 +15,8 @@ use crate::base::{disk, relocate};
 use crate::finding::{Code, Finding, Next, Result, ensure, hint};
 use crate::git::{Branch, Head, Oid, Repo};
 
-const FOLDER: &str = "trash";
-const MANIFEST: &str = "entry.json";
+use super::layout::{self, TRASH as FOLDER, TRASH_MANIFEST as MANIFEST};
+use super::{History, Note};
 const SIZE: &str = "bytes";
 /// Ends the id of an entry that nobody asked for, so that such can be found without reading any.
 const RESCUED: &str = "-rescued";
@@ -43,8 +42,8 @@ pub struct TrashEntry {
     pub id: String,
     pub name: String,
     pub cause: Cause,
-    /// In seconds since 1970.
-    pub time: i64,
+    #[serde(with = "jiff::fmt::serde::timestamp::second::required")]
+    pub time: Timestamp,
     /// Empty for a branch that had no worktree.
     #[serde(with = "stored_path")]
     pub path: PathBuf,
@@ -52,9 +51,9 @@ pub struct TrashEntry {
     /// The branch that went with it, and its commit.
     pub branch: Option<(Branch, Oid)>,
     pub assignment: Option<Assignment>,
-    /// For a worktree that had no assignment.
-    #[serde(default)]
-    pub receipt: Option<Receipt>,
+    /// With the notes, a copy of the task's record. The entry may well outlive the record itself.
+    pub history: History,
+    pub notes: Vec<Note>,
     /// The commits, and the tree of staged content, that nothing else may hold.
     pub objects: Vec<Oid>,
     /// Tracked files that had been deleted.
@@ -68,12 +67,13 @@ impl TrashEntry {
             id: next_id(repo, now) + if cause == Cause::Interrupted { RESCUED } else { "" },
             name: name.to_owned(),
             cause,
-            time: now.as_second(),
+            time: now,
             path: PathBuf::new(),
             head: Head::default(),
             branch: None,
             assignment: None,
-            receipt: None,
+            history: History::default(),
+            notes: Vec::new(),
             objects: Vec::new(),
             deleted: Vec::new(),
         }
@@ -81,14 +81,6 @@ impl TrashEntry {
 
     pub fn branch_name(&self) -> Option<&Branch> {
         self.branch.as_ref().map(|(branch, _)| branch)
-    }
-
-    /// Those that were known as it was made.
-    pub fn landings(&self) -> Option<&[Landing]> {
-        match &self.assignment {
-            Some(assignment) => Some(&assignment.landings),
-            None => Some(&self.receipt.as_ref()?.landings),
-        }
     }
 
     pub fn branch_tip(&self) -> Option<Oid> {
@@ -101,7 +93,7 @@ impl TrashEntry {
     }
 
     pub fn folder(&self, repo: &Repo) -> PathBuf {
-        json::path(repo, FOLDER).join(&self.id)
+        layout::path(repo, FOLDER).join(&self.id)
     }
 
     pub fn files(&self, repo: &Repo) -> PathBuf {
@@ -130,7 +122,7 @@ impl TrashEntry {
     pub fn write(&self, repo: &Repo) -> Result<()> {
         // It will hold ignored files, which are often secrets.
         json::write(repo, &self.folder(repo).join(MANIFEST), self)?;
-        repo.keep_private(&json::path(repo, FOLDER));
+        repo.keep_private(&layout::path(repo, FOLDER));
 
         let objects: BTreeSet<_> = self.objects.iter().copied().chain(self.tips()).collect();
         let prefix = self.ref_prefix();
@@ -167,7 +159,7 @@ impl TrashEntry {
 /// The time and a number past the highest that is taken, so that ids sort in the order of removal.
 fn next_id(repo: &Repo, now: Timestamp) -> String {
     let second = format!("{}-", now.strftime("%Y%m%d-%H%M%S"));
-    let folders = disk::children(&json::path(repo, FOLDER)).unwrap_or_default();
+    let folders = disk::children(&layout::path(repo, FOLDER)).unwrap_or_default();
     let taken = folders.iter().filter_map(|folder| {
         folder
             .file_name()?
@@ -185,7 +177,7 @@ pub fn entries(repo: &Repo) -> Result<(Vec<TrashEntry>, Vec<Finding>)> {
     let mut entries = Vec::new();
     let mut unreadable = Vec::new();
 
-    for folder in disk::children(&json::path(repo, FOLDER))? {
+    for folder in disk::children(&layout::path(repo, FOLDER))? {
         // The folder's name counts, so that an edited manifest cannot aim a deletion elsewhere.
         let id = folder.file_name().unwrap_or_default().to_string_lossy().into_owned();
         match json::read::<TrashEntry>(repo, &folder.join(MANIFEST)) {
@@ -199,14 +191,14 @@ pub fn entries(repo: &Repo) -> Result<(Vec<TrashEntry>, Vec<Finding>)> {
 
 /// The ids of the entries that an undo or a lost race has made.
 pub fn rescued(repo: &Repo) -> BTreeSet<String> {
-    let folders = disk::children(&json::path(repo, FOLDER)).unwrap_or_default();
+    let folders = disk::children(&layout::path(repo, FOLDER)).unwrap_or_default();
     let ids = folders.iter().filter_map(|folder| folder.file_name()?.to_str());
     ids.filter(|id| id.ends_with(RESCUED)).map(String::from).collect()
 }
 
 pub fn size(repo: &Repo) -> Result<u64> {
     let mut total = 0;
-    for folder in disk::children(&json::path(repo, FOLDER))? {
+    for folder in disk::children(&layout::path(repo, FOLDER))? {
         let noted = fs::read_to_string(folder.join(SIZE)).ok().and_then(|text| text.parse().ok());
         total += noted.map_or_else(|| disk::size_below(&folder), Ok)?;
     }

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use super::json;
+use super::{json, layout};
 use crate::finding::Result;
 use crate::git::{Branch, Repo};
 use crate::policy::Commands;
@@ -23,7 +23,7 @@ struct ApprovalFile {
 
 impl Trust {
     fn file(repo: &Repo) -> PathBuf {
-        json::path(repo, "trust.json")
+        layout::path(repo, "trust.json")
     }
 
     pub fn read(repo: &Repo) -> Result<Self> {

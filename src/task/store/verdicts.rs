@@ -7,7 +7,7 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use super::json;
+use super::{json, layout};
 use crate::base::{disk, relocate};
 use crate::finding::Result;
 use crate::git::{Oid, Repo};
@@ -32,7 +32,7 @@ struct VerdictFile {
 }
 
 fn file(repo: &Repo, question: Oid) -> PathBuf {
-    json::path(repo, FOLDER).join(format!("{question}.json"))
+    layout::path(repo, FOLDER).join(format!("{question}.json"))
 }
 
 /// `question` is a digest of all that the verdict rests on. One that cannot be read is forgotten.

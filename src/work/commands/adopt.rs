@@ -3,10 +3,11 @@
 use std::path::PathBuf;
 
 use super::repair;
+use super::repair::RepairMethod;
 use crate::base::wording;
 use crate::finding::{Code, Finding, Result, ensure, refuse_on_error};
 use crate::git::{Checkout, Oid, Repo};
-use crate::task::store::{Assignment, Author, Mark, Name, Note, NoteKind};
+use crate::task::store::{Assignment, Author, Basis, History, Mark, Name, Note, NoteKind, Told};
 use crate::work::lifecycle::Terms;
 use crate::work::steps::{Done, DoneKind, Effects, StateWrite, detail};
 use crate::work::transaction::{Owner, Plan, Transaction};
@@ -23,6 +24,8 @@ pub struct Request {
 }
 
 struct Adoption {
+    /// As it is before.
+    worktree: Worktree,
     git_dir: PathBuf,
     assignment: Assignment,
     warnings: Vec<Finding>,
@@ -41,19 +44,23 @@ pub fn run(transaction: &Transaction<'_>, request: &Request) -> Result<()> {
         transaction.carry_out(&adoption)?;
 
         worktree.name = adoption.assignment.name.to_string();
+        worktree.record = adoption.assignment.record();
         worktree.assignment = Some(adoption.assignment);
         worktree.problems.clear();
+        if !transaction.is_dry_run() {
+            worktree = worktree.refreshed(owner.repo);
+        }
     }
 
     let judged = state::judge(owner.session, &worktree, None)?;
     let is_in_order = judged.blocks.is_empty() && worktree.head.branch.is_some();
     if request.repair && (!is_in_order || judged.work.state != State::Unlanded) {
-        let repair = repair::Request {
-            base: request.terms.base.clone(),
-            method: repair::RepairMethod::Plain,
-            runs_commands: false,
-        };
-        return repair::run_on(transaction, &worktree, &repair);
+        return repair::run_on(
+            transaction,
+            &worktree,
+            request.terms.base.as_deref(),
+            RepairMethod::Plain,
+        );
     }
 
     let blocks = judged.blocks.into_iter();
@@ -85,8 +92,6 @@ fn plan(owner: &Owner<'_>, worktree: &Worktree, request: &Request) -> Result<Ado
     let branch = worktree.head.branch.clone();
     let mut assignment = request.terms.assignment(owner, name, branch, checkout.root.clone())?;
     assignment.mark = Mark::end_of(&worktree.log(repo)?);
-    assignment.receipt = worktree.receipt(repo)?;
-    assignment.landings = worktree.landings(repo)?;
 
     let mut warnings = Vec::new();
     let judged = state::judge(owner.session, worktree, None).ok();
@@ -99,14 +104,20 @@ fn plan(owner: &Owner<'_>, worktree: &Worktree, request: &Request) -> Result<Ado
     // Work that has begun cannot be said to start from the owner's HEAD.
     let target_tip = repo.require_tip(&assignment.target)?;
     if request.terms.base.is_none()
-        && !to_replay::commits(repo, worktree, &assignment.target, assignment.base)?.is_empty()
+        && !to_replay::commits(repo, worktree, &assignment.target, assignment.basis.base)?
+            .is_empty()
         && let Some(fork) = repo.merge_base(tip, target_tip)?
     {
         assignment.rest_on(repo, fork)?;
         warnings.push(never_saw(repo, &assignment, tip, target_tip)?);
     }
 
-    Ok(Adoption { git_dir: checkout.git_dir.clone(), assignment, warnings })
+    Ok(Adoption {
+        worktree: worktree.clone(),
+        git_dir: checkout.git_dir.clone(),
+        assignment,
+        warnings,
+    })
 }
 
 /// What the terms do not say stays as it is, and so does the record of what was done.
@@ -123,7 +134,7 @@ fn plan_update(
         );
     };
 
-    let Assignment { base, target, role, activity, task, only, .. } = terms.over(old).assignment(
+    let Assignment { basis, target, role, activity, task, only, .. } = terms.over(old).assignment(
         owner,
         old.name.clone(),
         old.branch.clone(),
@@ -131,15 +142,61 @@ fn plan_update(
     )?;
     let mut assignment = Assignment { role, activity, task, only, target, ..old.clone() };
     if terms.base.is_some() {
-        assignment.rest_on(owner.repo, base)?;
+        assignment.rest_on(owner.repo, basis.base)?;
     }
-    if assignment.target != old.target {
-        assignment
-            .landings
-            .iter_mut()
-            .for_each(|landing| landing.target = assignment.target.clone());
+    let git_dir = checkout.git_dir.clone();
+    Ok(Adoption { worktree: worktree.clone(), git_dir, assignment, warnings: Vec::new() })
+}
+
+impl Adoption {
+    /// What has been said and done so far becomes the new record's.
+    fn carry_over(&self, repo: &Repo, effects: &mut Effects) -> Result<()> {
+        let Self { worktree, assignment, .. } = self;
+        let record = assignment.record();
+        // A worktree that plain git has removed and added again takes up its task's record.
+        let stored = Assignment::named(repo, &assignment.name).ok().flatten();
+        if worktree.record == record
+            || stored.is_some_and(|stored| stored.branch == assignment.branch)
+        {
+            return Ok(());
+        }
+
+        let history = History { excesses: Vec::new(), ..worktree.history.clone() };
+        effects.write(StateWrite::Record { record, history, notes: worktree.notes(repo)? });
+        let record = worktree.record.clone();
+        effects.write(StateWrite::Record {
+            record,
+            history: History::default(),
+            notes: Vec::new(),
+        });
+        Ok(())
     }
-    Ok(Adoption { git_dir: checkout.git_dir.clone(), assignment, warnings: Vec::new() })
+
+    /// What follows from changing the terms of an assignment.
+    fn note_changes(&self, repo: &Repo, old: &Assignment, effects: &mut Effects) -> Result<()> {
+        let Self { worktree, assignment, .. } = self;
+        if assignment.target != old.target {
+            let mut history = worktree.history.clone();
+            history
+                .landings
+                .iter_mut()
+                .for_each(|landing| landing.target = assignment.target.clone());
+            effects.save_history(worktree, history);
+        }
+
+        let tip = worktree.head.commit.unwrap_or(old.basis.base);
+        let has_begun = tip != old.basis.base
+            || worktree.standing(repo)?.count > 0
+            || worktree.is_running(repo)
+            || Told::has_listener(&self.git_dir);
+        if has_begun && old.task.is_some() && old.task != assignment.task {
+            effects.note(
+                worktree,
+                Note::new(Author::Owner, NoteKind::NewTask, tip, assignment.task.clone()),
+            );
+        }
+        Ok(())
+    }
 }
 
 impl Plan for Adoption {
@@ -148,7 +205,8 @@ impl Plan for Adoption {
     }
 
     fn preview(&self, _: &Transaction<'_>) -> Result<Done> {
-        let Assignment { name, role, base, target, branch, path, .. } = self.assignment.clone();
+        let Assignment { name, role, basis, target, branch, path, .. } = self.assignment.clone();
+        let base = basis.base;
         Ok(Done {
             path: Some(path),
             branch,
@@ -159,16 +217,12 @@ impl Plan for Adoption {
 
     fn apply(&self, transaction: &Transaction<'_>) -> Result<Done> {
         let done = self.preview(transaction)?;
-        let mut effects = Effects::of_event(
-            detail::event(&done).map(|event| event.under(Some(&self.assignment))),
-        );
-        let earlier = Assignment::of_worktree(transaction.repo, &self.git_dir)
-            .ok()
-            .flatten()
-            .and_then(|earlier| earlier.task);
-        if earlier.is_some() && earlier != self.assignment.task {
-            let note = Note::new(Author::Owner, NoteKind::NewTask, self.assignment.base, None);
-            effects.write(StateWrite::Note { note, git_dir: self.git_dir.clone() });
+        let task = self.assignment.task.as_deref();
+        let mut effects =
+            Effects::of_event(detail::event(&done).map(|event| event.with_task(task)));
+        match &self.worktree.assignment {
+            Some(old) => self.note_changes(transaction.repo, old, &mut effects)?,
+            None => self.carry_over(transaction.repo, &mut effects)?,
         }
         effects.write(StateWrite::Attachment {
             assignment: Box::new(self.assignment.clone()),
@@ -236,7 +290,7 @@ fn free_name(
 }
 
 fn never_saw(repo: &Repo, assignment: &Assignment, tip: Oid, target_tip: Oid) -> Result<Finding> {
-    let Assignment { base, target, .. } = assignment;
+    let Assignment { basis: Basis { base, .. }, target, .. } = assignment;
     let lead = format!(
         "it already has work, so its base is {}, its merge-base with {target}",
         base.short()

@@ -8,9 +8,9 @@ use crate::git::{Dirt, Oid};
 use crate::policy::Lesson;
 use crate::task::Mode;
 use crate::task::session::Session;
-use crate::task::store::{Author, Note, NoteKind};
-use crate::work::steps::HeadMove;
-use crate::work::worktree::{Base, WorkerCheck, problems, reflog};
+use crate::task::store::EventKind;
+use crate::work::steps::{Effects, HeadMove};
+use crate::work::worktree::{Base, WorkerCheck, Worktree, problems, reflog};
 
 #[derive(Serialize)]
 pub struct Report {
@@ -62,8 +62,9 @@ fn apply(session: &Session, head_move: HeadMove) -> Result<()> {
     let name = head_move.checkout.id();
     let head_move = head_move.begin(&session.repo)?;
     head_move.run(session, &name, reflog::ALIGN_ACTION, None)?;
-    Note::new(Author::Worker, NoteKind::Aligned, head_move.to, None)
-        .add_to(&session.repo, &head_move.checkout.git_dir)?;
+    let worktree = Worktree::of_checkout(&session.repo, head_move.checkout);
+    let detail = format!("to {}", head_move.to.short());
+    Effects::of_report(&worktree, EventKind::Aligned, &detail).apply(&session.repo)?;
 
     // Where a host makes the worktrees, no owner's command may have run yet.
     session.note_verified();
@@ -88,9 +89,10 @@ fn destination(check: &mut WorkerCheck<'_>, revision: Option<&str>) -> Result<Oi
     };
 
     if let Some(assignment) = &check.caller.assignment
-        && !repo.contains(to, assignment.base)?
+        && !repo.contains(to, assignment.basis.base)?
     {
-        let message = format!("{} lacks the assigned base {}", base.name, assignment.base.short());
+        let message =
+            format!("{} lacks the assigned base {}", base.name, assignment.basis.base.short());
         let finding = Finding::error(Code::BaseMismatch, message);
         return Err(finding
             .hint(hint!("`{}` goes to the assigned base", Next::worker("align")))

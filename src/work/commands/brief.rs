@@ -117,7 +117,7 @@ pub fn run(session: &Session) -> Result<Brief> {
         deny_paths: deny_paths.into_iter().collect(),
         task: assignment.and_then(|own| own.task.clone()),
         branch: caller.head.branch.clone(),
-        base: assignment.map(|own| own.base).or(tip),
+        base: assignment.map(|own| own.basis.base).or(tip),
         target,
         verify: verify.transpose()?.flatten().map(|configured| configured.line().to_owned()),
         rejected: rejected

@@ -1,6 +1,6 @@
 //! `check`: whether the caller stands in a sound worktree, on its base. It writes nothing.
 
-use std::path::PathBuf;
+use std::path::Path;
 
 use serde::Serialize;
 
@@ -10,14 +10,8 @@ use crate::finding::{Code, Context, Finding, Next, Result, hint, refuse_on_error
 use crate::git::{Branch, Oid};
 use crate::policy::{Lesson, RoleName};
 use crate::task::session::Session;
-use crate::task::store::notes;
+use crate::task::store::layout::RecordId;
 use crate::work::worktree::{Base, WorkerCheck, Worktree, problems, reflog, returns};
-
-pub struct Request {
-    pub fresh: bool,
-    pub bases: Vec<String>,
-    pub worktree: Option<PathBuf>,
-}
 
 #[derive(Serialize)]
 pub struct Report {
@@ -32,16 +26,15 @@ pub struct Report {
     pub findings: Vec<Finding>,
 }
 
-impl Request {
-    /// Whether HEAD must be the base itself, with nothing uncommitted.
-    fn is_strict(&self) -> bool {
-        self.fresh || !self.bases.is_empty()
-    }
-}
-
-/// A refusal holds every finding.
-pub fn run(session: &Session, request: &Request) -> Result<Report> {
-    let mut check = WorkerCheck::begin(session, request.worktree.as_deref())?;
+/// A refusal holds every finding. If `is_strict`, HEAD must be the base itself, or one of `bases`,
+/// with nothing uncommitted. `worktree` names the one in which the caller must stand.
+pub fn run(
+    session: &Session,
+    is_strict: bool,
+    bases: &[String],
+    worktree: Option<&Path>,
+) -> Result<Report> {
+    let mut check = WorkerCheck::begin(session, worktree)?;
     if check.caller.head.branch.is_none() {
         let hint = hint!("stop and report it; the owner runs `{}`", check.caller.repair_command());
         let finding =
@@ -50,15 +43,15 @@ pub fn run(session: &Session, request: &Request) -> Result<Report> {
     }
 
     check.attempt(WorkerCheck::check_branch);
-    if check.is_finishing_merge() && !request.is_strict() {
+    if check.is_finishing_merge() && !is_strict {
         check.findings.push(problems::handed_over(&check.checkout).into_warning());
     } else {
         check.attempt(WorkerCheck::check_operation);
     }
-    if request.is_strict() {
+    if is_strict {
         check.attempt(WorkerCheck::check_clean);
     }
-    let base = check.attempt(|check| check_base(check, request));
+    let base = check.attempt(|check| check_base(check, is_strict, bases));
 
     check.attempt(note_returns);
 
@@ -76,34 +69,35 @@ pub fn run(session: &Session, request: &Request) -> Result<Report> {
 
 fn note_returns(check: &mut WorkerCheck<'_>) -> Result<()> {
     let repo = &check.session.repo;
-    let checkout = &check.checkout;
+    let record = match &check.caller.assignment {
+        Some(assignment) => assignment.record(),
+        None => RecordId::unassigned(check.caller.head.branch.as_ref(), &check.checkout.git_dir),
+    };
     // Notes that cannot be read are no fault of the worktree, and `status` reports them.
-    if notes::all(&checkout.git_dir)
-        .is_ok_and(|notes| notes.iter().any(|note| note.kind.is_return()))
-    {
-        let causes = returns::of(repo, &Worktree::of_checkout(repo, checkout.clone()))?;
+    if record.notes(repo).is_ok_and(|notes| notes.iter().any(|note| note.kind.is_return())) {
+        let causes = returns::of(repo, &Worktree::of_checkout(repo, check.checkout.clone()))?;
         let hint = hint!("`{}` has all of it", Next::worker("brief"));
         check.findings.extend(causes.iter().map(|cause| cause.finding().hint(hint.clone())));
     }
     Ok(())
 }
 
-fn check_base(check: &mut WorkerCheck<'_>, request: &Request) -> Result<Base> {
+fn check_base(check: &mut WorkerCheck<'_>, is_strict: bool, bases: &[String]) -> Result<Base> {
     let repo = &check.session.repo;
     let head = check.head()?;
 
-    let named = request.bases.iter().map(|revision| Base::named(repo, revision));
+    let named = bases.iter().map(|revision| Base::named(repo, revision));
     let named = named.collect::<Result<Vec<_>>>()?;
     let base = match named.iter().find(|base| base.commit == head).or(named.first()) {
         Some(base) => base.clone(),
         None => check.own_base("check --base")?,
     };
-    if request.is_strict() && head != base.commit {
+    if is_strict && head != base.commit {
         return Err(mismatch(check, head, &base)?.into());
     }
 
     if let Some(assignment) = &check.caller.assignment {
-        if !repo.contains(head, assignment.base)? {
+        if !repo.contains(head, assignment.basis.base)? {
             return Err(mismatch(check, head, &Base::assigned(assignment))?.into());
         }
     } else if !repo.contains(head, base.commit)? {

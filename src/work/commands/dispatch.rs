@@ -5,10 +5,10 @@ use std::path::{Path, PathBuf};
 use crate::base::escape::shell;
 use crate::base::limits::SETTINGS_BYTES;
 use crate::base::repo_path::RepoPath;
-use crate::base::{disk, wording};
+use crate::base::wording;
 use crate::finding::{Code, Context, Error, Finding, Next, Result, Who, hint, refuse_on_error};
 use crate::git::{Branch, Files, Oid, RemoteBranch, Repo};
-use crate::task::store::{Assignment, Name, ports};
+use crate::task::store::{Assignment, Basis, Name, ports};
 use crate::work::landing::upstream;
 use crate::work::lifecycle::{Setup, Terms};
 use crate::work::steps::{Action, Creation, Done, DoneKind, Start};
@@ -55,15 +55,15 @@ pub fn run(transaction: &Transaction<'_>, request: &Request) -> Result<()> {
         let newest = upstream::newest(repo, &assignment.target)?;
         let base = match &terms.base {
             Some(base) => repo.resolve(base)?,
-            None if repo.contains(newest, assignment.base)? => newest,
-            None => assignment.base,
+            None if repo.contains(newest, assignment.basis.base)? => newest,
+            None => assignment.basis.base,
         };
         assignment.rest_on(repo, base)?;
         // Other commands have had the lock during the fetch.
         assignment.port = Some(ports::allot(repo, assignment.name.as_str(), assignment.port)?);
     }
     if let Some(parent) = &parent {
-        assignment.stack_on(parent, assignment.base);
+        assignment.basis = Basis::on_task(parent.as_parent(), assignment.basis.base);
     }
 
     let (start, fork) =
@@ -198,8 +198,8 @@ fn plan(
     refuse_on_error(what_is_taken(owner.repo, &assignment, start)?)?;
 
     let mut warnings = Vec::new();
-    if assignment.on.is_none() {
-        let Assignment { base, target, .. } = &assignment;
+    if assignment.basis.parent.is_none() {
+        let Assignment { basis: Basis { base, .. }, target, .. } = &assignment;
         warnings.extend(problems::carried_base(
             owner.repo,
             *base,
@@ -231,7 +231,7 @@ impl Plan for Dispatch {
 
     fn apply(&self, transaction: &Transaction<'_>) -> Result<Done> {
         let made = transaction.create(&self.creation);
-        if made.is_ok() || !needs_filter(transaction.repo, self.creation.assignment.base) {
+        if made.is_ok() || !needs_filter(transaction.repo, self.creation.assignment.basis.base) {
             return made;
         }
         let hint = "nothing was left behind; if a filter has failed for the lack of a key from .git/NAME, `git config --add msd.keys NAME` gives that to each new worktree";
@@ -259,7 +259,7 @@ fn what_is_taken(repo: &Repo, assignment: &Assignment, start: Start) -> Result<O
     };
     let branch = assignment.branch.as_ref().context("a new worktree needs a branch")?;
 
-    if disk::exists(&Assignment::file(repo, &assignment.name)) {
+    if Assignment::is_taken(repo, &assignment.name) {
         return exists(format!("the assignment {}", assignment.name));
     }
     if !repo.is_free(&assignment.path)? {

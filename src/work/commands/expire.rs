@@ -19,8 +19,10 @@ pub fn run(transaction: &Transaction<'_>, age: Duration) -> Result<()> {
     let (mut entries, unreadable) = trash::entries(repo)?;
     transaction.remark(unreadable);
 
-    let now = transaction.session.environment.now.as_second();
-    entries.retain(|entry| u64::try_from(now - entry.time).is_ok_and(|own| own >= age.as_secs()));
+    let now = transaction.session.environment.now;
+    entries.retain(|entry| {
+        Duration::try_from(now.duration_since(entry.time)).is_ok_and(|kept| kept >= age)
+    });
     // A step that is yet to be settled may still need its entry.
     let unsettled = transaction.unsettled()?;
     entries.retain(|entry| !unsettled.contains(&entry.name));

@@ -15,12 +15,11 @@ use crate::work::worktree::Worktree;
 
 const POLL: Duration = Duration::from_millis(200);
 
-pub struct Request {
+/// Which events are wanted.
+pub struct Filter {
     pub name: Option<PathBuf>,
     pub since: Option<Duration>,
     pub after: Option<Cursor>,
-    /// How long to wait if there is nothing yet.
-    pub wait: Duration,
 }
 
 #[derive(Serialize)]
@@ -44,13 +43,14 @@ pub struct Entry {
     pub detail: String,
 }
 
-pub fn run(session: &Session, request: &Request) -> Result<Report> {
-    let names = request.name.as_deref().map(|typed| names_for(session, typed));
-    let since = request.since.and_then(|age| session.environment.now.checked_sub(age).ok());
+/// If there is no such event yet, it waits up to `patience` for one.
+pub fn run(session: &Session, filter: &Filter, patience: Duration) -> Result<Report> {
+    let names = filter.name.as_deref().map(|typed| names_for(session, typed));
+    let since = filter.since.and_then(|age| session.environment.now.checked_sub(age).ok());
     let since = since.filter(|since| since.as_second() > 0);
     let mut report = Report {
         events: Vec::new(),
-        cursor: request.after.clone().unwrap_or_default(),
+        cursor: filter.after.unwrap_or_default(),
         findings: Vec::new(),
     };
 
@@ -58,7 +58,7 @@ pub fn run(session: &Session, request: &Request) -> Result<Report> {
     loop {
         let page = event_log::read(
             &session.repo,
-            &report.cursor,
+            report.cursor,
             since.map(|since| SystemTime::UNIX_EPOCH + since.as_duration().unsigned_abs()),
         )?;
         if page.has_gap {
@@ -69,13 +69,13 @@ pub fn run(session: &Session, request: &Request) -> Result<Report> {
         report.cursor = page.cursor;
 
         for event in page.events {
-            let is_recent = since.is_none_or(|since| event.time >= since.as_microsecond());
+            let is_recent = since.is_none_or(|since| event.time >= since);
             if is_recent && names.as_ref().is_none_or(|names| names.contains(&event.name)) {
                 report.events.push(event.into());
             }
         }
 
-        let left = request.wait.saturating_sub(began.elapsed());
+        let left = patience.saturating_sub(began.elapsed());
         if !report.events.is_empty() || left.is_zero() {
             return Ok(report);
         }
@@ -91,14 +91,6 @@ fn names_for(session: &Session, typed: &Path) -> Vec<String> {
 
 impl From<Event> for Entry {
     fn from(Event { time, kind, name, task, commit, detail, .. }: Event) -> Self {
-        Self {
-            time: time.div_euclid(1_000_000),
-            kind,
-            author: kind.author(),
-            name,
-            task,
-            commit,
-            detail,
-        }
+        Self { time: time.as_second(), kind, author: kind.author(), name, task, commit, detail }
     }
 }

@@ -13,7 +13,7 @@ use crate::policy::records::{Record, RecordKind};
 use crate::policy::sidecar::Verdict;
 use crate::policy::{Rule, RuleKind, RuleSet};
 use crate::task::session::{Caller, Environment, Session};
-use crate::task::store::{Told, notes};
+use crate::task::store::Told;
 use crate::work::worktree::Worktree;
 use crate::work::worktree::returns::{self, Return};
 
@@ -78,21 +78,15 @@ fn returned(environment: &Environment, location: Location, listener: &str) -> Re
     Told::note_listener(&checkout.git_dir)?;
     let told = Told::new(&checkout.git_dir, listener.to_owned());
 
+    let repo = &Session::at(location, environment)?.for_worker().repo;
     let mut untold = Vec::new();
-    for note in notes::all(&checkout.git_dir)? {
-        if note.kind.is_return() && told.mark(&note.id)? {
-            Told::anyone(&checkout.git_dir).mark(&note.id)?;
-            untold.push(note.id);
+    for cause in returns::of(repo, &Worktree::of_checkout(repo, checkout.clone()))? {
+        if told.mark(&cause.id)? {
+            Told::anyone(&checkout.git_dir).mark(&cause.id)?;
+            untold.push(cause);
         }
     }
-    if untold.is_empty() {
-        return Ok(Vec::new());
-    }
-
-    let repo = Session::at(location, environment)?.repo;
-    let mut causes = returns::of(&repo, &Worktree::of_checkout(&repo, checkout))?;
-    causes.retain(|cause| untold.contains(&cause.id));
-    Ok(causes)
+    Ok(untold)
 }
 
 fn add_rules(news: &mut News, session: Session, listener: &str, files: &[PathBuf]) -> Result<()> {

@@ -194,9 +194,7 @@ impl Plan for Reaping {
     }
 
     fn apply(&self, transaction: &Transaction<'_>) -> Result<Done> {
-        if let Some(found) = self.removal.entry.landings() {
-            remember::landings(transaction, &self.worktree, found)?;
-        }
+        remember::landings(transaction, &self.worktree, &self.removal.entry.history.landings)?;
         Ok(self.done(transaction.remove(&self.removal)?))
     }
 }

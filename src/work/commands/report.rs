@@ -6,16 +6,17 @@ use crate::base::capability::Capability;
 use crate::finding::{
     Code, Context, Error, Finding, Next, Result, Severity, hint, refuse_on_error,
 };
-use crate::git::{Checkout, Repo};
+use crate::git::Repo;
 use crate::policy::Phase;
 use crate::project_commands;
 use crate::task::session::{Caller, Environment, Session};
-use crate::task::store::{Author, Claim, Note, NoteKind, ReportKind, Told, WorkerReport, running};
-use crate::work::landing::merge::{Extent, Merge};
-use crate::work::landing::objections;
+use crate::task::store::{
+    Author, EventKind, Note, ReportKind, Standing, Told, WorkerReport, lock, running,
+};
+use crate::work::landing::pipeline::{Pipeline, Purpose};
+use crate::work::steps::Effects;
 use crate::work::worktree::returns::Return;
-use crate::work::worktree::stack::{self, StackedOn};
-use crate::work::worktree::{Judgement, Planned, State, WorkerCheck, Worktree, state};
+use crate::work::worktree::{Judgement, State, WorkerCheck, Worktree, state};
 
 #[derive(Serialize)]
 pub struct Report {
@@ -31,47 +32,61 @@ pub fn run(environment: &Environment, kind: ReportKind, note: Option<String>) ->
     let worktree = Worktree::of_checkout(repo, WorkerCheck::own_checkout(&session)?);
 
     // Being stuck can be said whatever else is wrong.
-    let findings = match kind {
+    let (findings, answers) = match kind {
         ReportKind::Done => {
-            refuse_on_error(unheard_reviews(repo, &worktree)?)?;
-            check_as_land_would(&session, &worktree)?
+            let standing = worktree.standing(repo)?;
+            refuse_on_error(unheard(repo, &worktree, &standing)?)?;
+            (check_as_land_would(&session, &worktree)?, Some(standing.count))
         }
-        ReportKind::Stuck => Vec::new(),
+        ReportKind::Stuck => (Vec::new(), None),
     };
 
-    let checkout: &Checkout = worktree.checkout.as_ref().context("it has no checkout")?;
     let tip = worktree
         .head
         .commit
         .ok_or_else(|| Finding::error(Code::BrokenWorktree, "HEAD names no commit"))?;
-    Note::new(Author::Worker, kind.into(), tip, note.clone()).add_to(repo, &checkout.git_dir)?;
-    let report = WorkerReport { kind, note, tip };
-    Ok(Report { name: worktree.name, report, findings })
+    let word = if kind == ReportKind::Done { "done" } else { "stuck" };
+    let detail = note.as_ref().map_or(word.to_owned(), |note| format!("{word}: {note}"));
+    let mut effects = Effects::of_report(&worktree, EventKind::Reported, &detail);
+    effects.note(
+        &worktree,
+        Note { answers, ..Note::new(Author::Worker, kind.into(), tip, note.clone()) },
+    );
+    effects.apply(repo)?;
+
+    // A review that has come in during the checks is not answered by this report.
+    if kind == ReportKind::Done {
+        let standing = worktree.standing(repo)?;
+        refuse_on_error(tell(&worktree, standing.sent_back().into_iter())?)?;
+    }
+    Ok(Report { name: worktree.name, report: WorkerReport { kind, note, tip }, findings })
 }
 
-/// A report answers every review. So it is refused, once, for one that has come in while the agent
-/// was running, and that no hook has told it of.
-fn unheard_reviews(repo: &Repo, worktree: &Worktree) -> Result<Vec<Finding>> {
-    let mut refusals = Vec::new();
-    let Some(checkout) = &worktree.checkout else { return Ok(refusals) };
-    let began = match running::since(repo, &checkout.git_dir) {
-        Some(began) => jiff::Timestamp::try_from(began)?.as_microsecond(),
+/// A report answers all that has asked for changes. So it is refused, once, for what has come in while
+/// the agent was running, unless a hook has told it of that.
+fn unheard(repo: &Repo, worktree: &Worktree, standing: &Standing) -> Result<Vec<Finding>> {
+    let Some(checkout) = &worktree.checkout else { return Ok(Vec::new()) };
+    let in_its_brief = match running::notes_at_start(repo, &checkout.git_dir) {
+        Some(count) => count,
         None if Told::has_listener(&checkout.git_dir) => 0,
-        None => return Ok(refusals),
+        None => standing.count,
     };
+    let late = standing.returns().into_iter().filter(|note| note.position >= in_its_brief);
+    tell(worktree, late.filter(|note| note.kind.asks_for_changes()))
+}
 
-    for note in worktree.standing(repo)?.returns() {
-        let is_late =
-            matches!(note.kind, NoteKind::Changes | NoteKind::Reverted) && note.time > began;
-        if is_late && Told::anyone(&checkout.git_dir).mark(&note.id)? {
-            let hint = hint!(
-                "this came in while you worked; `{}` has all of it. Mend it, and report again",
-                Next::worker("brief")
-            );
-            refusals.extend(
-                Return::of(note)
-                    .map(|cause| cause.finding().with_severity(Severity::Error).hint(hint)),
-            );
+/// A refusal for each of the notes that no agent there has been told of. They are then told.
+fn tell<'n>(worktree: &Worktree, notes: impl Iterator<Item = &'n Note>) -> Result<Vec<Finding>> {
+    let told = Told::anyone(&worktree.checkout.as_ref().context("it has no checkout")?.git_dir);
+    let hint = hint!(
+        "this came in while you worked; `{}` has all of it. Mend it, and report again",
+        Next::worker("brief")
+    );
+
+    let mut refusals = Vec::new();
+    for cause in notes.filter_map(Return::of) {
+        if told.mark(&cause.id)? {
+            refusals.push(cause.finding().with_severity(Severity::Error).hint(hint.clone()));
         }
     }
     Ok(refusals)
@@ -106,11 +121,11 @@ fn check_as_land_would(session: &Session, worktree: &Worktree) -> Result<Vec<Fin
     refuse_on_error(worktree.lost_target(repo))?;
 
     let judged = state::judge(session, worktree, worktree.assigned_target())?;
-    let land = judged.land_command(worktree);
-    let mut warnings =
-        refuse_on_error(objections::against_a_report(session, worktree, &judged, &land)?)
-            .map_err(|error| with_way_back(error, &judged))
-            .map_err(for_the_worker)?;
+    let pipeline = Pipeline { session, purpose: Purpose::Report, accept: &[] };
+    let mut warnings = pipeline
+        .judge(worktree, &judged)
+        .map_err(|error| with_way_back(error, &judged))
+        .map_err(for_the_worker)?;
     if let Some(cause) = worktree.standing(repo)?.failure.as_ref().and_then(Return::of) {
         warnings.push(
             cause
@@ -120,28 +135,16 @@ fn check_as_land_would(session: &Session, worktree: &Worktree) -> Result<Vec<Fin
     }
 
     if judged.work.state == State::Unlanded {
-        let extent = match stack::stacked_on(session, worktree, &Planned::default())? {
-            StackedOn::Target => Extent::Work,
-            _ => Extent::Stack,
-        };
-        let strategy = judged.policy.worktrees.strategy();
         let is_verified =
             project_commands::find(session, &judged.target, Phase::Verify, None)?.is_some();
-        let merge = Merge::work_out(
-            repo,
-            worktree.clone(),
-            judged,
-            extent,
-            strategy,
-            worktree.sound(),
-            is_verified,
-        );
+        let merge =
+            pipeline.merge(worktree.clone(), judged, worktree.sound(), is_verified, &mut warnings);
 
         // The queue brings the target in by itself, once the agent has ended.
         let is_queued = worktree
             .assignment
             .as_ref()
-            .is_some_and(|assignment| Claim::is_held(repo, &assignment.name));
+            .is_some_and(|assignment| lock::is_claimed(repo, &assignment.name));
         match merge {
             Err(error) if is_queued && (error.has(Code::Conflict) || error.has(Code::Diverged)) => {
                 let hint =

@@ -46,7 +46,7 @@ pub fn list(repo: &Repo) -> Result<Listing> {
             id: entry.id,
             name: entry.name,
             cause: entry.cause,
-            time: entry.time,
+            time: entry.time.as_second(),
             path: entry.path,
             head: entry.head.commit,
         });
@@ -107,7 +107,7 @@ fn plan(repo: &Repo, entry: &TrashEntry, path: Option<PathBuf>) -> Result<Restor
 
     let name = first_free("name", |suffix| {
         let name = Name::resembling(&format!("{}{suffix}", entry.name));
-        let is_taken = entry.assignment.is_some() && disk::exists(&Assignment::file(repo, &name));
+        let is_taken = entry.assignment.is_some() && Assignment::is_taken(repo, &name);
         Ok((!is_taken).then_some(name))
     })?;
 

@@ -1,27 +1,24 @@
 //! `review`: the owner sends work back with a text, or approves one commit of it.
 
-use std::path::PathBuf;
+use std::path::Path;
 
 use crate::finding::{Code, Finding, Hint, Next, Result, hint};
 use crate::git::{Oid, Repo};
 use crate::project_commands;
 use crate::task::session::Session;
 use crate::task::store::{Author, Note, NoteKind};
-use crate::work::landing::objections;
+use crate::work::landing::objection;
 use crate::work::steps::{Done, DoneKind, Effects};
 use crate::work::transaction::{Plan, Transaction};
 use crate::work::worktree::{State, Worktree, state};
 
-pub struct Request {
-    pub name: PathBuf,
-    pub decision: Decision,
-    /// The id of the worktree for which git msd started the caller, if it did.
-    pub started_for: Option<String>,
-}
-
 pub enum Decision {
     Changes(String),
-    Approve { commit: Option<String> },
+    Approve {
+        commit: Option<String>,
+        /// The id of the worktree for which git msd started the caller, if it did.
+        started_for: Option<String>,
+    },
 }
 
 struct Review<'w> {
@@ -30,27 +27,26 @@ struct Review<'w> {
     warning: Option<Finding>,
 }
 
-pub fn run(transaction: &Transaction<'_>, request: &Request) -> Result<()> {
-    let worktree = Worktree::find(transaction.session, &request.name)?;
+pub fn run(transaction: &Transaction<'_>, name: &Path, decision: &Decision) -> Result<()> {
+    let worktree = Worktree::find(transaction.session, name)?;
     transaction.each(
         &[worktree],
         |worktree| worktree.name.clone(),
-        |worktree| transaction.carry_out(&plan(transaction.session, worktree, request)?),
+        |worktree| transaction.carry_out(&plan(transaction.session, worktree, decision)?),
     );
     Ok(())
 }
 
-fn plan<'w>(session: &Session, worktree: &'w Worktree, request: &Request) -> Result<Review<'w>> {
+fn plan<'w>(session: &Session, worktree: &'w Worktree, decision: &Decision) -> Result<Review<'w>> {
     let repo = &session.repo;
     let judged = state::judge(session, worktree, None)?;
-    let (Some(checkout), Some(head)) = (&worktree.checkout, worktree.head.commit) else {
-        let finding =
-            Finding::error(Code::Missing, "it has no worktree, and so nowhere to keep a review");
-        return Err(finding.hint(worktree.sync_hint(&judged.target, "")).into());
+    let Some(head) = worktree.head.commit else {
+        let finding = Finding::error(Code::Missing, "its worktree and its branch are gone");
+        return Err(finding.hint(worktree.command("reap")).into());
     };
 
-    let commit = match &request.decision {
-        Decision::Approve { commit } => commit,
+    let (commit, started_for) = match decision {
+        Decision::Approve { commit, started_for } => (commit, started_for),
         Decision::Changes(text) => {
             let note = Note::new(Author::Owner, NoteKind::Changes, head, Some(text.clone()));
             let has_landed = Finding::warning(
@@ -63,8 +59,9 @@ fn plan<'w>(session: &Session, worktree: &'w Worktree, request: &Request) -> Res
         }
     };
 
-    let is_its_worker = repo.here.git_dir == checkout.git_dir
-        || request.started_for == Some(project_commands::id_of(repo, &worktree.name)?);
+    let is_its_worker =
+        worktree.checkout.as_ref().is_some_and(|checkout| checkout.git_dir == repo.here.git_dir)
+            || *started_for == Some(project_commands::id_of(repo, &worktree.name)?);
     if is_its_worker {
         let finding = Finding::error(Code::NotPermitted, "a worker may not approve its own work");
         return Err(finding
@@ -117,7 +114,7 @@ fn resolve_in(repo: &Repo, head: Oid, revision: &str) -> Result<Oid> {
 
 fn approve_head(worktree: &Worktree, head: Oid) -> Hint {
     let diff = worktree.command("diff");
-    hint!("read `{diff}`; if it is sound, `{}`", objections::approval(worktree, head))
+    hint!("read `{diff}`; if it is sound, `{}`", objection::approval(worktree, head))
 }
 
 impl Plan for Review<'_> {

@@ -79,7 +79,8 @@ pub fn command(session: &Session, worktree: &Worktree, words: &[OsString]) -> Re
 /// Has `status` show this process as running in the worktree. Returns the file that says so.
 pub fn announce(session: &Session, worktree: &Worktree) -> Result<PathBuf> {
     let checkout = worktree.checkout.as_ref().context("it has no checkout")?;
-    running::announce(&session.repo, &checkout.git_dir, std::process::id())
+    let notes = worktree.standing(&session.repo).map_or(0, |standing| standing.count);
+    running::announce(&session.repo, &checkout.git_dir, std::process::id(), notes)
 }
 
 pub fn unstartable(command: &Command, cause: &std::io::Error) -> Finding {

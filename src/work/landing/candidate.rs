@@ -4,17 +4,22 @@ use std::collections::HashSet;
 
 use super::due::{self, Due};
 use super::gate::Gate;
-use super::merge::{Destination, Extent, Merge};
-use super::{Override, Request, Selection, objections, remember, secrets, selection, turn};
-use crate::finding::{Code, Finding, Result, hint, refuse_on_error};
-use crate::git::{Branch, Checkout, Dirt, Oid, Repo, Scope, Strategy};
+use super::merge::{Destination, Merge};
+use super::objection::Objection;
+use super::pipeline::{Pipeline, Purpose};
+use super::{Override, Request, Selection, remember, selection, turn};
+use crate::finding::{Code, Finding, Result, refuse_on_error};
+use crate::git::{Branch, Checkout, Dirt, Oid, Repo, Scope};
+use crate::policy::Deliver;
 use crate::task::session::Session;
-use crate::task::store::{Landing, Mark};
+use crate::task::store::{Assignment, History, Landing, Mark};
 use crate::work::steps::{Done, DoneKind, Effects, Method, detail};
 use crate::work::transaction::Transaction;
 use crate::work::worktree::{
     Judgement, Planned, State, Worktree, obstacles, problems, returns, state,
 };
+
+use super::stray;
 
 /// git is asked about so many paths by name, and else about the whole checkout.
 const FEW_PATHS: usize = 50;
@@ -36,6 +41,8 @@ pub struct Candidate {
     pub method: Method,
     destination: Destination,
     pub warnings: Vec<Finding>,
+    /// How many notes its task had before it was judged.
+    notes_read: usize,
 }
 
 /// Judges the worktrees of one round, each as if those before it had landed.
@@ -88,6 +95,7 @@ impl<'a> Admitter<'a> {
             Err(_) if !selection.is_named() => return Ok(Admission::PassedOver(None)),
             found => found?,
         };
+        let notes_read = worktree.standing(repo)?.count;
         let report = if selection.is_named() { None } else { due::report(repo, &worktree)? };
         if selection.is_ready() && !due::is_done(report.as_ref()) {
             return Ok(Admission::PassedOver(returns::sent_back(repo, &worktree)?));
@@ -111,7 +119,7 @@ impl<'a> Admitter<'a> {
             return Ok(Admission::PassedOver(why));
         }
         if target.is_none() {
-            return Err(objections::no_target(&worktree, &judged).into());
+            return Err(Objection::NoTarget.against(&worktree, &judged).into());
         }
 
         let mut waiting = None;
@@ -122,26 +130,24 @@ impl<'a> Admitter<'a> {
             return Ok(Admission::PassedOver(waiting));
         }
 
-        let land = judged.land_command(&worktree);
-        let objections = objections::all(session, &worktree, &judged, &land, &self.request.accept)?;
-        let warnings = refuse_on_error(objections.into_iter().chain(waiting))?;
-        // Only an owner who names it can overrule the review of work that it carries.
-        if !selection.is_named()
-            && let Some(returned) = warnings.iter().find(|warning| warning.code == Code::Returned)
-        {
-            let hint = hint!("`{}` lands it all the same", land).to_string();
-            return Ok(Admission::PassedOver(Some(returned.clone().hint(hint))));
-        }
+        let found =
+            self.pipeline().judge(&worktree, &judged).unwrap_or_else(|error| error.findings());
+        let warnings = refuse_on_error(found.into_iter().chain(waiting))?;
         if judged.work.state != State::Unlanded {
             return Ok(Admission::Landed(Box::new((worktree, judged)), warnings));
         }
-        Ok(Admission::Candidate(Box::new(self.plan(worktree, judged, warnings)?)))
+        Ok(Admission::Candidate(Box::new(self.plan(worktree, judged, warnings, notes_read)?)))
+    }
+
+    fn pipeline(&self) -> Pipeline<'a> {
+        let purpose = Purpose::Land(self.request.strategy);
+        Pipeline { session: self.session, purpose, accept: &self.request.accept }
     }
 
     /// Its judgement, if the owner has landed all of it on another branch than its assigned target.
     fn landed_elsewhere(&self, worktree: &Worktree) -> Result<Option<Judgement>> {
         let Some(assignment) = &worktree.assignment else { return Ok(None) };
-        if assignment.landings.last().is_none_or(|last| last.target == assignment.target) {
+        if worktree.history.landings.last().is_none_or(|last| last.target == assignment.target) {
             return Ok(None);
         }
         let judged = state::judge_after(self.session, worktree, None, &self.planned)?;
@@ -154,26 +160,23 @@ impl<'a> Admitter<'a> {
         worktree: Worktree,
         judged: Judgement,
         mut warnings: Vec<Finding>,
+        notes_read: usize,
     ) -> Result<Candidate> {
         let repo = &self.session.repo;
-        let mut strategy = self.request.strategy.unwrap_or(judged.policy.worktrees.strategy());
-        if let Some(note) = secrets::taken_out(self.session, &judged, &judged.work.commits)? {
-            strategy = Strategy::Squash;
-            warnings.push(note);
-        }
         let holder = obstacles::usable_holder(repo, &judged.target, &judged.policy)?;
-        refuse_on_error(objections::publish_only(&worktree, &judged.policy))?;
+        if judged.policy.worktrees.deliver == Deliver::Publish {
+            return Err(Objection::PublishOnly.against(&worktree, &judged).into());
+        }
         let is_verified = self.gate.is_on(&judged.target)?;
-        let merge = Merge::work_out(
-            repo,
-            worktree,
-            judged,
-            Extent::Work,
-            strategy,
-            holder.as_ref(),
-            is_verified,
-        )?;
+        let merge =
+            self.pipeline().merge(worktree, judged, holder.as_ref(), is_verified, &mut warnings)?;
         warnings.extend(merge.settled.notes());
+
+        let stray = stray::paths(repo, &merge)?;
+        if !stray.is_empty() {
+            let finding = Objection::StrayChange(stray).against(&merge.worktree, &merge.judged);
+            warnings.extend(refuse_on_error([Override::apply(&self.request.accept, finding)])?);
+        }
 
         repo.verify_for_merge(merge.judged.work.tip)
             .map_err(|error| error.or_refusal(|cause| Finding::error(Code::Rejected, cause)))?;
@@ -189,7 +192,7 @@ impl<'a> Admitter<'a> {
                 warnings.push(Finding::warning(Code::HooksSkipped, message));
             }
         }
-        Ok(Candidate { merge, holder, method, destination, warnings })
+        Ok(Candidate { merge, holder, method, destination, warnings, notes_read })
     }
 
     /// Refuses if the target's checkout has something of its own where the merge would change it.
@@ -236,19 +239,14 @@ impl<'a> Admitter<'a> {
         // Later commits change nothing of what lands, but they do withdraw a report.
         let has_tip =
             now.head.commit.map_or(Ok(false), |head| repo.contains(head, judged.work.tip))?;
-        if !has_tip
-            || now.head.branch != worktree.head.branch
-            || now.assignment != worktree.assignment
-        {
+        if !has_tip || now.head.branch != worktree.head.branch || !now.has_record_of(worktree) {
             return Err(problems::moved("the worktree").into());
         }
         if repo.holder(&judged.target)? != candidate.holder {
             return Err(problems::moved(format!("the checkout of {}", judged.target)).into());
         }
 
-        if objections::late_review(self.session, &now)?.is_some() {
-            return Err(problems::moved("its review").into());
-        }
+        due::require_no_late_review(repo, &now, candidate.notes_read)?;
 
         let is_due = match &self.request.selection {
             Selection::Named(_) => true,
@@ -275,13 +273,13 @@ impl Candidate {
     /// The commit to move to, with the say of the user's hooks.
     pub fn make(&mut self, transaction: &Transaction<'_>, request: &Request) -> Result<Oid> {
         let message = request.message.as_deref();
-        let planned = self.merge.tree;
-        self.merge.regenerate(transaction)?;
-        if self.merge.tree != planned {
+        if self.merge.settled.awaits_generation() {
+            self.merge.regenerate(transaction)?;
             (self.method, self.destination) = self.merge.destination(transaction.repo, message)?;
+            let breaches =
+                self.merge.breaches(transaction.session, &self.warnings, &request.accept)?;
+            self.warnings.extend(breaches);
         }
-        let breaches = self.merge.breaches(transaction.session, &self.warnings, &request.accept)?;
-        self.warnings.extend(breaches);
 
         match &self.destination {
             Destination::Existing(commit) => Ok(*commit),
@@ -317,24 +315,23 @@ impl Candidate {
         effects: &mut Effects,
     ) -> Result<()> {
         let worktree = self.worktree();
-        let mut assignment = worktree.assignment.clone();
+        let work = &self.merge.judged.work;
 
         // Once the work has landed, the moves that made it have been accepted.
-        if let Some(assignment) = &mut assignment {
-            let log = worktree.log(repo)?;
-            if let Some(audited) =
-                log.iter().rposition(|entry| entry.new == self.merge.judged.work.tip)
-            {
-                assignment.mark = Mark::end_of(&log[..=audited]);
-            }
-            assignment.excesses.clear();
-            assignment.receipt = None;
+        let log = worktree.log(repo)?;
+        if let Some(assignment) = &worktree.assignment
+            && let Some(audited) = log.iter().rposition(|entry| entry.new == work.tip)
+        {
+            effects.save(Assignment { mark: Mark::end_of(&log[..=audited]), ..assignment.clone() });
         }
+        let history = worktree.history.with_landings(&self.landings(result));
+        effects.save_history(
+            worktree,
+            History { known_work: Some(work.tip), excesses: Vec::new(), ..history },
+        );
 
-        effects.store_landings(worktree, assignment, self.landings(result));
-        let found = &self.merge.judged.work.landings;
-        effects.log(worktree, remember::events(worktree, &worktree.landings(repo)?, found));
-        effects.note_delivery(repo, worktree, self.merge.judged.work.tip)?;
+        effects.log(worktree, remember::events(worktree, &work.landings));
+        effects.note_delivery(repo, worktree, work.tip)?;
         effects.log(worktree, self.merge.settled.events(worktree));
         effects.log(worktree, Override::events(accept, worktree, &self.warnings));
         effects.log(worktree, detail::event(&self.done(Some(result))));

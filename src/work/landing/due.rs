@@ -1,6 +1,6 @@
 //! Whether a worktree that was not named is to be landed now.
 
-use super::objections;
+use super::objection::Objection;
 use crate::finding::{Code, Finding, Result, hint};
 use crate::git::{Files, Repo, Scope};
 use crate::policy::task_files::{self, StateFile, TaskProgress};
@@ -20,6 +20,14 @@ pub fn report(repo: &Repo, worktree: &Worktree) -> Result<Option<WorkerReport>> 
         Some(checkout) => Ok(!repo.dirt(checkout, Scope::Quick)?.paths().is_empty()),
         None => Ok(false),
     })
+}
+
+/// Refuses with `moved` if the work has been sent back since its task had `notes_read` notes.
+pub fn require_no_late_review(repo: &Repo, worktree: &Worktree, notes_read: usize) -> Result<()> {
+    match worktree.standing(repo)?.sent_back() {
+        Some(note) if note.position >= notes_read => Err(problems::moved("its review").into()),
+        _ => Ok(()),
+    }
 }
 
 /// Whether `--ready` has any reason to look at a worktree with this report.
@@ -51,9 +59,9 @@ pub fn judge(
     }
 
     Ok(match judged.state() {
-        State::Empty => Due::Not(Some(objections::empty(worktree, judged))),
+        State::Empty => Due::Not(Some(Objection::Empty.against(worktree, judged))),
         State::Landed if !has_target => Due::Not(None),
-        _ if !has_target => Due::Not(Some(objections::no_target(worktree, judged))),
+        _ if !has_target => Due::Not(Some(Objection::NoTarget.against(worktree, judged))),
         State::Unlanded if report.is_none() => {
             unfinished(repo, worktree, judged)?.map_or(Due::Now, |task| Due::Not(Some(task)))
         }

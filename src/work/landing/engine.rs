@@ -19,6 +19,8 @@ use crate::work::steps::{BranchMove, Done, DoneKind, Effects, Method};
 use crate::work::transaction::{Transaction, Turn};
 use crate::work::worktree::{Judgement, Worktree, problems, reflog};
 
+use super::refusal;
+
 pub struct Engine<'e> {
     pub transaction: &'e Transaction<'e>,
     pub request: &'e Request,
@@ -45,7 +47,7 @@ enum Gating {
 
 /// What a round has dealt with.
 #[derive(Default)]
-struct Settled {
+struct Round {
     /// Their places among the worktrees that were waiting.
     places: Vec<usize>,
     /// Those whose work is in its target now.
@@ -54,7 +56,7 @@ struct Settled {
     suspect: Option<String>,
 }
 
-impl Settled {
+impl Round {
     fn first() -> Self {
         Self { places: vec![0], ..Self::default() }
     }
@@ -74,20 +76,24 @@ impl Engine<'_> {
             }
 
             transaction.step(total - waiting.len(), total, &first.name);
-            let round = || transaction.until_unraced(|| self.round(&waiting, &suspects));
-            let mut settled = transaction.about(&first.name, round).unwrap_or_else(Settled::first);
-            suspects.extend(settled.suspect.take());
-            if settled.places.is_empty() {
+            let mut round = transaction.about(&first.name, || {
+                transaction.replanning(|| self.round(&waiting, &suspects)).unwrap_or_else(|error| {
+                    refusal::report(transaction, &first.refreshed(transaction.repo), &error);
+                    Round::first()
+                })
+            });
+            suspects.extend(round.suspect.take());
+            if round.places.is_empty() {
                 continue;
             }
 
             transaction.leave_gate();
-            settled.places.sort();
-            for &place in settled.places.iter().rev() {
+            round.places.sort();
+            for &place in round.places.iter().rev() {
                 waiting.remove(place);
             }
             transaction.each(
-                &settled.landed,
+                &round.landed,
                 |(worktree, _)| worktree.name.clone(),
                 |(worktree, target)| (self.after_landing)(worktree, target),
             );
@@ -96,7 +102,7 @@ impl Engine<'_> {
 
     /// A refusal is about the first of those that are waiting. The round settles nothing if it has
     /// had to queue for the gate, since those ahead have moved the target.
-    fn round(&self, waiting: &[Worktree], suspects: &HashSet<String>) -> Result<Settled> {
+    fn round(&self, waiting: &[Worktree], suspects: &HashSet<String>) -> Result<Round> {
         let transaction = self.transaction;
         let mut admitter = Admitter::new(transaction, self.request, self.into, self.gate);
         let mut first = match admitter.admit(&waiting[0])? {
@@ -104,7 +110,7 @@ impl Engine<'_> {
             Admission::Landed(landed, warnings) => return self.already_landed(*landed, warnings),
             Admission::PassedOver(why) => {
                 transaction.remark(why.map(|why| why.with_severity(Severity::Note)));
-                return Ok(Settled::first());
+                return Ok(Round::first());
             }
         };
 
@@ -116,7 +122,7 @@ impl Engine<'_> {
                 .earlier_failure(&first.merge, &first.merge.judged.land_command(first.worktree()))?
         {
             transaction.remark([note]);
-            return Ok(Settled::first());
+            return Ok(Round::first());
         }
 
         let trial = match access {
@@ -124,7 +130,7 @@ impl Engine<'_> {
             _ => None,
         };
         if trial.is_some() && transaction.take_gate()? == Turn::AfterOthers {
-            return Ok(Settled::default());
+            return Ok(Round::default());
         }
 
         let commit = first.make(transaction, self.request)?;
@@ -155,18 +161,17 @@ impl Engine<'_> {
         trial: &Trial<'_>,
         admitter: &Admitter<'_>,
         mut batch: Vec<Built>,
-    ) -> Result<Settled> {
+    ) -> Result<Round> {
         let Bisection { passing, warnings, failure } = bisect(trial, &batch)?;
         let Some(last_passing) = passing.checked_sub(1) else {
             let failure = failure.context("a run has neither passed nor failed")?;
-            self.transaction.remark([trial.blame(failure, &batch[0].candidate.merge)?]);
-            return Ok(Settled::first());
+            return Err(trial.blame(failure, &batch[0].candidate.merge)?.into());
         };
 
         batch[last_passing].candidate.warnings.extend(warnings);
-        let mut settled = self.land(admitter, &batch[..passing], Gating::Verified)?;
-        settled.suspect = batch.get(passing).map(|built| built.candidate.worktree().name.clone());
-        Ok(settled)
+        let mut round = self.land(admitter, &batch[..passing], Gating::Verified)?;
+        round.suspect = batch.get(passing).map(|built| built.candidate.worktree().name.clone());
+        Ok(round)
     }
 
     /// Adds each of the others that can go on top. One that cannot may only clash with work that will
@@ -219,9 +224,9 @@ impl Engine<'_> {
 
     /// Moves the target in one step, from the tip that the first was judged against to the commit of
     /// the last.
-    fn land(&self, admitter: &Admitter<'_>, batch: &[Built], gating: Gating) -> Result<Settled> {
+    fn land(&self, admitter: &Admitter<'_>, batch: &[Built], gating: Gating) -> Result<Round> {
         let transaction = self.transaction;
-        let Some(last) = batch.last() else { return Ok(Settled::default()) };
+        let Some(last) = batch.last() else { return Ok(Round::default()) };
         let target = &last.candidate.merge.judged.target;
 
         if transaction.is_dry_run() {
@@ -237,18 +242,18 @@ impl Engine<'_> {
             self.move_target(batch, last)?;
         }
 
-        let mut settled = Settled::default();
+        let mut round = Round::default();
         for Built { place, candidate, commit } in batch {
             let worktree = candidate.worktree();
             transaction.about(&worktree.name, || transaction.remark(candidate.warnings.clone()));
             transaction.report(candidate.done(Some(*commit).filter(|_| !transaction.is_dry_run())));
-            settled.places.push(*place);
-            settled.landed.push((worktree.clone(), target.clone()));
+            round.places.push(*place);
+            round.landed.push((worktree.clone(), target.clone()));
         }
 
         // The work has landed, whatever becomes of the hooks.
         transaction.until_unraced(|| self.run_later_hooks(&last.candidate, gating));
-        Ok(settled)
+        Ok(round)
     }
 
     fn move_target(&self, batch: &[Built], last: &Built) -> Result<()> {
@@ -316,7 +321,7 @@ impl Engine<'_> {
         &self,
         (worktree, judged): (Worktree, Judgement),
         warnings: Vec<Finding>,
-    ) -> Result<Settled> {
+    ) -> Result<Round> {
         let transaction = self.transaction;
         remember::landings(transaction, &worktree, &judged.work.landings)?;
 
@@ -327,7 +332,7 @@ impl Engine<'_> {
         );
         transaction.remark(warnings);
         transaction.report(Done { commit: Some(judged.target_tip), ..done });
-        Ok(Settled { landed: vec![(worktree, judged.target)], ..Settled::first() })
+        Ok(Round { landed: vec![(worktree, judged.target)], ..Round::first() })
     }
 }
 

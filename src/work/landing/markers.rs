@@ -27,12 +27,20 @@ pub fn committed(repo: &Repo, worktree: &Worktree, work: &Work) -> Result<Vec<So
         return Ok(Vec::new());
     }
 
+    // A file that had a conflict may have been moved since.
+    let changes = work.changes(repo)?;
+    if changes.iter().any(|change| change.new.is_none() && paths.contains(&change.path)) {
+        paths.extend(
+            changes.iter().filter(|change| change.old.is_none()).map(|change| change.path.clone()),
+        );
+    }
+
     // A filter such as Git LFS stores a pointer, and the markers are only in what that stands for.
     let checkout = worktree.sound().cloned().or_else(|| repo.primary());
     let checked_out = repo.check_out_afresh(checkout.as_ref(), work.tip, &paths)?;
 
     let mut found = Vec::new();
-    for change in work.changes(repo)?.iter() {
+    for change in changes.iter() {
         let has_had_conflict = paths.contains(&change.path);
         let is_left = |line: &str| {
             is_marker(line, &change.path)

@@ -1,17 +1,21 @@
 //! What a worktree's work comes to on its target, worked out without touching any checkout.
 
+use std::collections::HashSet;
+
 use super::settle::{Settled, Settler, TargetSide};
 use super::{Override, message, rebase};
 use crate::base::repo_path::RepoPath;
-use crate::base::wording;
 use crate::decisions::rules::{Hit, Range, RuleCheck};
-use crate::finding::{Code, Finding, Hint, Result, hint, refuse_on_error};
-use crate::git::{Checkout, Merged, Oid, Repo, Strategy};
+use crate::finding::{Code, Finding, Party, Result, hint, refuse_on_error};
+use crate::git::{Checkout, Merged, Oid, Repo};
+use crate::policy::Strategy;
 use crate::project_commands;
 use crate::task::session::Session;
 use crate::work::steps::{Method, NewCommit};
 use crate::work::transaction::Transaction;
 use crate::work::worktree::{Judgement, Worktree, problems};
+
+use super::objection::{Objection, way_to_mend};
 
 /// How much of a branch goes to the target.
 #[derive(Clone, Copy, PartialEq)]
@@ -57,7 +61,12 @@ impl Merge {
         let start = if is_plain { fork } else { start };
 
         if strategy == Strategy::FfOnly && is_plain && !work.drift.behind.is_empty() {
-            return Err(not_a_fast_forward(repo, &worktree, &judged).into());
+            let is_merge =
+                |&commit: &Oid| repo.commit(commit).is_ok_and(|commit| commit.parents.len() > 1);
+            let has_merge = work.commits.iter().any(is_merge);
+            return Err(Objection::NotAFastForward { has_merge }
+                .against(&worktree, &judged)
+                .into());
         }
 
         let settler = Settler::new(&judged.policy, is_verified);
@@ -70,14 +79,10 @@ impl Merge {
         match merged {
             Merged::Tree(tree) => Ok(Self { worktree, judged, tree, settled, is_plain, strategy }),
             Merged::Conflicts(conflicts) => {
-                let message =
-                    format!("it conflicts with {target} in {}", wording::list(&conflicts.paths));
                 let suggestion = settler.suggestion(repo, &conflicts);
-                let hint = hint!(
-                    "{} leaves that to its worker{suggestion}",
-                    worktree.sync_hint(target, "--hand-over")
-                );
-                Err(Finding::error(Code::Conflict, message).hint(hint).into())
+                Err(Objection::Conflict { paths: conflicts.paths, suggestion }
+                    .against(&worktree, &judged)
+                    .into())
             }
         }
     }
@@ -88,7 +93,9 @@ impl Merge {
         let tree = self.settled.regenerate(transaction, &self.worktree, target, self.tree);
         let hint =
             hint!("{} leaves that to its worker", self.worktree.sync_hint(target, "--hand-over"));
-        self.tree = tree.map_err(|error| error.with_hint_for(Code::Conflict, hint))?;
+        self.tree = tree.map_err(|error| {
+            error.with_hint_for(Code::Conflict, hint).blaming(Code::Conflict, Party::Worker)
+        })?;
         Ok(())
     }
 
@@ -106,23 +113,23 @@ impl Merge {
         }
 
         let range = Range::of_merge(&session.repo, work.onto, self.tree)?;
-        let is_accepted = accept.iter().any(|accepted| accepted.code() == Code::BreaksRule);
         let objection = |hit: Hit| {
-            let finding = Finding { code: Code::BreaksRule, hint: None, ..hit.finding };
-            let finding = finding.prefixed(format!("merged with {target}, "));
-            if is_accepted {
-                return finding.into_warning();
-            }
-            finding.hint(way_to_mend(&self.worktree, &self.judged))
+            let finding = Finding { code: Code::BreaksRule, ..hit.finding }
+                .prefixed(format!("merged with {target}, "));
+            let finding = finding.hint(way_to_mend(&self.worktree, &self.judged));
+            Override::apply(
+                accept,
+                Objection::BreaksRule(finding).against(&self.worktree, &self.judged),
+            )
         };
         let mut hits = check.merge_hits(&range, &Vec::from_iter(known))?;
 
         // The tree of a stack has the work below it too, which answers for itself.
         if self.is_plain && !work.is_plain() {
-            let own = work.changes(&session.repo)?;
+            let changes = work.changes(&session.repo)?;
             hits.retain(|hit| {
                 let path = hit.finding.source.as_ref().map(|source| RepoPath::new(&source.path));
-                own.iter().any(|change| Some(&change.path) == path.as_ref())
+                changes.iter().any(|change| Some(&change.path) == path.as_ref())
             });
         }
         refuse_on_error(hits.into_iter().map(objection))
@@ -132,27 +139,52 @@ impl Merge {
     ///
     /// A branch whose history holds more than its work is never merged, since that history would come
     /// along. Its commits are copied, or where no copy gives the same tree, squashed.
+    ///
+    /// A branch that has merged the target is not fast-forwarded to, since the target's earlier
+    /// landings would then be second parents:
+    ///
+    /// ```text
+    /// target     A---L-------M    `git log --first-parent` shows A, L and M.
+    ///             \   \     /
+    /// worktree     W---S---X
+    /// ```
     pub fn destination(&self, repo: &Repo, given: Option<&str>) -> Result<(Method, Destination)> {
         let work = &self.judged.work;
-        let method = match self.strategy {
-            Strategy::Squash => Method::Squash,
-            _ if self.is_plain && work.drift.behind.is_empty() => {
-                return Ok((Method::FastForward, Destination::Existing(work.tip)));
-            }
-            _ if self.is_plain => Method::Merge,
-            _ => match rebase::copy(repo, work, self.tree)? {
+        if self.strategy == Strategy::FfOnly && given.is_some() {
+            let refusal = Finding::error(
+                Code::Usage,
+                "a fast-forward makes no commit that could take the message",
+            );
+            return Err(refusal.hint("leave out `--message`, or add `--strategy no-ff`").into());
+        }
+        let wants_commit = self.strategy == Strategy::NoFf || given.is_some();
+
+        let (method, merged) = if self.strategy == Strategy::Squash {
+            (Method::Squash, None)
+        } else if self.is_plain && !wants_commit && self.continues_target(repo)? {
+            return Ok((Method::FastForward, Destination::Existing(work.tip)));
+        } else if self.is_plain && self.strategy != Strategy::FfOnly {
+            (Method::Merge, Some(work.tip))
+        } else {
+            match rebase::copy(repo, work, self.tree)? {
+                Some(copy) if wants_commit && copy.tip != work.onto => {
+                    (Method::Merge, Some(copy.tip))
+                }
                 Some(copy) => return Ok((Method::Copy, Destination::Existing(copy.tip))),
-                None => Method::Squash,
-            },
+                None => (Method::Squash, None),
+            }
         };
 
-        let parents = match method {
-            Method::Merge => vec![work.onto, work.tip],
-            _ if self.tree == repo.commit(work.onto)?.tree => {
-                return Ok((method, Destination::Existing(work.onto)));
-            }
-            _ => vec![work.onto],
-        };
+        if merged.is_none() && self.tree == repo.commit(work.onto)?.tree {
+            return Ok((method, Destination::Existing(work.onto)));
+        }
+        let mut parents: Vec<_> = std::iter::once(work.onto).chain(merged).collect();
+        let mut method = method;
+        if merged.is_none() && self.strategy == Strategy::NoFf {
+            let message = message::for_squash(repo, &self.worktree, &work.commits, None)?;
+            parents.push(repo.write_commit(self.tree, &parents, &message)?);
+            method = Method::Merge;
+        }
         let message = match (method, given) {
             (Method::Merge, Some(given)) => given.to_owned().into(),
             (Method::Merge, None) => message::for_merge(&self.worktree, &self.judged.target),
@@ -170,6 +202,19 @@ impl Merge {
     }
 }
 
+impl Merge {
+    /// Whether the target's tip is among the first parents of the work's.
+    fn continues_target(&self, repo: &Repo) -> Result<bool> {
+        let work = &self.judged.work;
+        let ahead: HashSet<_> = work.drift.ahead.iter().collect();
+        let mut commit = Some(work.tip);
+        while let Some(newer) = commit.filter(|commit| ahead.contains(commit)) {
+            commit = repo.commit(newer)?.parents.first().copied();
+        }
+        Ok(commit == Some(work.onto))
+    }
+}
+
 impl Destination {
     /// The commit as it would be if no hook had a say.
     pub fn draft(&self, repo: &Repo) -> Result<Oid> {
@@ -178,26 +223,4 @@ impl Destination {
             Self::New(commit) => commit.draft(repo),
         }
     }
-}
-
-/// What to do about work that fails the gate.
-pub fn way_to_mend(worktree: &Worktree, judged: &Judgement) -> Hint {
-    if judged.work.drift.behind.is_empty() {
-        return "its worker mends it with another commit".into();
-    }
-    hint!("{} gives its worker the same files to mend", worktree.sync_hint(&judged.target, ""))
-}
-
-fn not_a_fast_forward(repo: &Repo, worktree: &Worktree, judged: &Judgement) -> Finding {
-    let target = &judged.target;
-    let message = format!("{target} has moved on, and the strategy is ff-only");
-
-    // A rebase would drop what was resolved in a merge.
-    let has_merge = judged
-        .work
-        .commits
-        .iter()
-        .any(|&commit| repo.commit(commit).is_ok_and(|commit| commit.parents.len() > 1));
-    let flag = if has_merge { "" } else { "--rebase" };
-    Finding::error(Code::Diverged, message).hint(worktree.sync_hint(target, flag))
 }

@@ -12,21 +12,25 @@ pub fn landings(
     worktree: &Worktree,
     found: &[Landing],
 ) -> Result<()> {
-    let stored = worktree.landings(transaction.repo)?;
-
-    let has_place = worktree.assignment.is_some() || worktree.checkout.is_some();
-    if transaction.is_dry_run() || stored == found || !has_place {
+    if transaction.is_dry_run() || worktree.history.landings == found {
         return Ok(());
     }
-
     let mut effects = Effects::default();
-    effects.store_landings(worktree, worktree.assignment.clone(), found.to_vec());
-    effects.log(worktree, events(worktree, &stored, found));
+    add_effects(worktree, found, &mut effects);
     transaction.store(&worktree.name, effects)
 }
 
-/// An event for each of the landings that were `found`, and that is not among the `stored`.
-pub fn events(worktree: &Worktree, stored: &[Landing], found: &[Landing]) -> Vec<Event> {
+/// As [`landings`], as a part of another step.
+pub fn add_effects(worktree: &Worktree, found: &[Landing], effects: &mut Effects) {
+    let mut history = worktree.history.with_landings(found);
+    history.known_work = history.known_work.or(found.last().map(|last| last.tip));
+    effects.save_history(worktree, history);
+    effects.log(worktree, events(worktree, found));
+}
+
+/// An event for each of the landings that were `found`, and that its record lacks.
+pub fn events(worktree: &Worktree, found: &[Landing]) -> Vec<Event> {
+    let stored = &worktree.history.landings;
     let new = found.iter().filter(|landing| stored.iter().all(|known| known.tip != landing.tip));
     let event = |landing: &Landing| {
         let detail = format!(

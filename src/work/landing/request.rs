@@ -1,10 +1,12 @@
 //! What the owner asks of a landing.
 
 use super::Selection;
-use crate::finding::{Code, Finding};
-use crate::git::Strategy;
+use crate::finding::{Code, Finding, Severity};
+use crate::policy::Strategy;
 use crate::task::store::{Event, EventKind};
 use crate::work::worktree::Worktree;
+
+use super::refusal;
 
 pub struct Request {
     pub selection: Selection,
@@ -28,6 +30,8 @@ pub enum Override {
     UnpushedSubmodule,
     ConflictMarkers,
     PrivateFile,
+    StrayChange,
+    Returned,
     Unreviewed,
     Unverified,
 }
@@ -43,19 +47,39 @@ impl Override {
             Self::UnpushedSubmodule => Code::UnpushedSubmodule,
             Self::ConflictMarkers => Code::ConflictMarkers,
             Self::PrivateFile => Code::PrivateFile,
+            Self::StrayChange => Code::StrayChange,
+            Self::Returned => Code::Returned,
             Self::Unreviewed => Code::Unreviewed,
             Self::Unverified => Code::Unverified,
         }
     }
 
-    /// An event for each of the `warnings` that is a refusal which was overruled.
-    pub fn events(accept: &[Self], worktree: &Worktree, warnings: &[Finding]) -> Vec<Event> {
-        let accepted =
-            warnings.iter().filter(|warning| accept.iter().any(|it| it.code() == warning.code));
+    fn is_among(accept: &[Self], code: Code) -> bool {
+        accept.iter().any(|accepted| accepted.code() == code)
+    }
+
+    /// A refusal that is accepted only warns.
+    pub fn apply(accept: &[Self], finding: Finding) -> Finding {
+        if !Self::is_among(accept, finding.code) {
+            return finding;
+        }
+        Finding { hint: None, ..finding.into_warning() }
+    }
+
+    /// An event for each warning with which work has been delivered. The gate logs `flaky` itself.
+    pub fn events(accept: &[Self], worktree: &Worktree, findings: &[Finding]) -> Vec<Event> {
+        let warnings = findings.iter().filter(|finding| {
+            finding.severity == Severity::Warning && finding.code != Code::Flaky
+                || finding.code == Code::Squashed
+        });
         let event = |warning: &Finding| {
-            let detail = format!("{}: {}", warning.code.name(), warning.message);
-            Event::new(EventKind::Accepted, &worktree.name, worktree.head.commit, &detail)
+            let kind = if Self::is_among(accept, warning.code) {
+                EventKind::Accepted
+            } else {
+                EventKind::Warned
+            };
+            refusal::event(kind, worktree, warning)
         };
-        accepted.map(event).collect()
+        warnings.map(event).collect()
     }
 }

@@ -5,25 +5,11 @@
 
 use crate::base::repo_path::RepoPath;
 use crate::decisions::rules::{Range, RuleCheck};
-use crate::finding::{Code, Finding, Next, Result, hint};
+use crate::finding::{Code, Finding, Result};
 use crate::git::{Change, Oid, Repo};
-use crate::task::private_files;
 use crate::task::session::Session;
 use crate::task::store::PrivateFiles;
 use crate::work::worktree::Judgement;
-
-/// The refusals for the private files that the work ends with. `accept` overrules them.
-pub fn committed(repo: &Repo, judged: &Judgement, accept: &Next) -> Result<Vec<Finding>> {
-    let Some(start) = judged.work.start else { return Ok(Vec::new()) };
-    let mut refusals = private_files::refusals(repo, &judged.work.changes(repo)?, start)?;
-    for refusal in &mut refusals {
-        let way_out = refusal.hint.take().map(|hint| hint.to_string()).unwrap_or_default();
-        refusal.hint = Some(hint!(
-            "its worker can {way_out}; if the file is meant for the project, the owner runs `{accept}`"
-        ));
-    }
-    Ok(refusals)
-}
 
 /// The note for work in which one of `commits` holds something that its last commit no longer has.
 pub fn taken_out(
@@ -71,6 +57,6 @@ fn first_private(
 ) -> Result<Option<RepoPath>> {
     changes
         .iter()
-        .find_map(|change| private.exposed_by(repo, change, start).transpose())
+        .find_map(|change| private.exposed_by(repo, change, start, None).transpose())
         .transpose()
 }

@@ -2,6 +2,8 @@
 
 use std::path::PathBuf;
 
+use jiff::Timestamp;
+
 use crate::finding::{Code, Finding, Result, hint};
 use crate::git::Repo;
 use crate::task::session::Session;
@@ -59,7 +61,7 @@ impl Selection {
                     .iter()
                     .filter_map(|name| Assignment::named(&session.repo, name).transpose());
                 assignments
-                    .map(|assignment| Worktree::of_assignment(&session.repo, assignment?))
+                    .map(|assignment| Worktree::of_assignment(session, assignment?))
                     .collect()
             }
             Self::All | Self::Ready(_) => Worktree::all(session),
@@ -79,7 +81,7 @@ impl Selection {
             // Those that have not reported come last, by name.
             worktrees.sort_by_cached_key(|worktree| {
                 let standing = worktree.standing(&session.repo).unwrap_or_default();
-                standing.done_at().unwrap_or(i64::MAX)
+                standing.done_at().unwrap_or(Timestamp::MAX)
             });
         }
         stack::parents_first(&session.repo, &mut worktrees);

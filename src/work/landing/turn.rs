@@ -3,7 +3,7 @@
 use crate::finding::{Code, Context, Finding, Hint, Next, Result, hint};
 use crate::git::{Branch, Repo};
 use crate::task::session::Session;
-use crate::task::store::{Assignment, ReportKind};
+use crate::task::store::{Assignment, Basis, ReportKind};
 use crate::work::worktree::stack::{self, StackedOn};
 use crate::work::worktree::{Planned, Worktree};
 
@@ -93,7 +93,7 @@ fn way_forward(
 }
 
 fn past_empty_parent(repo: &Repo, parent: &Worktree, child: &Worktree) -> Result<Hint> {
-    let Assignment { base, target, .. } =
+    let Assignment { basis: Basis { base, .. }, target, .. } =
         child.assignment.as_ref().context("it has no assignment")?;
     if !repo.holds(repo.require_tip(target)?, *base)? {
         let sync = parent.command("sync").arg(&child.name);

@@ -7,7 +7,7 @@ use super::Selection;
 use crate::base::wording;
 use crate::finding::{Code, Error, Finding, Result};
 use crate::git::{Branch, Oid, RemoteBranch, Repo};
-use crate::task::store::lock::Queue;
+use crate::task::store::lock::Lock;
 use crate::task::store::{Assignment, Event, EventKind, Published};
 use crate::work::steps::{BranchMove, Effects, StateWrite};
 use crate::work::transaction::Transaction;
@@ -41,8 +41,12 @@ pub fn attend_for(
 
     // A reviewer may have rewritten the branch that one of them is stacked on.
     let mut parents = Vec::new();
-    for parent in assignments.iter().filter_map(|own| own.on.as_ref()).filter(|_| fetch) {
-        if !assignments.iter().copied().chain(&parents).any(|known| parent.is(known)) {
+    for parent in assignments
+        .iter()
+        .filter_map(|assignment| assignment.basis.parent.as_ref())
+        .filter(|_| fetch)
+    {
+        if !assignments.iter().copied().chain(&parents).any(|known| known.is(parent)) {
             parents.extend(Assignment::named(repo, &parent.name).ok().flatten());
         }
     }
@@ -145,7 +149,7 @@ fn fetch_all(
     by_remote.remove(".");
     transaction.unlocked(|| {
         // Two fetches of one branch would each find the other's lock on its ref.
-        let _turn = Queue::Fetch.acquire(repo, Duration::MAX, &|_| {})?;
+        let _turn = Lock::Fetch.acquire(repo, Duration::MAX, &|_| {})?;
         by_remote
             .iter()
             .try_for_each(|(remote, branches)| repo.fetch(remote, branches).map_err(unfetched))?;

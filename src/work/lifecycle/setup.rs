@@ -6,9 +6,7 @@ use crate::finding::{Code, Finding, Next, Result, hint};
 use crate::git::{Branch, Oid};
 use crate::policy::Phase;
 use crate::project_commands::foreign::Surroundings;
-use crate::project_commands::{
-    self, Configured, ProjectCommand, SetupInputs, Variables, isolation,
-};
+use crate::project_commands::{self, Configured, ProjectCommand, SetupInputs, Variables};
 use crate::task::session::Session;
 use crate::task::store::{Assignment, running};
 use crate::work::transaction::Transaction;
@@ -34,11 +32,13 @@ impl Setup {
 
         if let Some(command) = &self.0 {
             let variables = Variables::new(repo, assignment.name.as_str(), &assignment.target)?;
-            let again = by_hand(session, assignment, &command.line);
+            let again = assignment.command("repair").with("--setup");
             // Until it is over, no queue may start an agent there.
             let checkout = repo.linked_at(&assignment.path)?;
             let mark = checkout
-                .map(|checkout| running::announce(repo, &checkout.git_dir, std::process::id()))
+                .map(|checkout| {
+                    running::announce(repo, &checkout.git_dir, std::process::id(), usize::MAX)
+                })
                 .transpose()?;
             let ending = transaction
                 .unlocked(|| command.run_in_worktree(session, &assignment.path, &variables));
@@ -69,24 +69,6 @@ impl Setup {
     }
 }
 
-/// The command that runs `setup` as git msd would, without the user's virtualenv.
-fn by_hand(session: &Session, assignment: &Assignment, line: &str) -> Next {
-    let mut command = assignment.command("run").with("--");
-    let mut overrides = isolation::without_virtualenv(&session.environment);
-    if !overrides.is_empty() {
-        command = command.with("env");
-    }
-    // `env` takes its options first.
-    overrides.sort_by_key(|(_, value)| value.is_some());
-    for (name, value) in overrides {
-        command = match value {
-            Some(value) => command.arg(format!("{name}={}", value.display())),
-            None => command.with("-u").arg(name),
-        };
-    }
-    command.with(if line.trim().contains('\n') { "sh -ec" } else { "sh -c" }).arg(line)
-}
-
 /// Runs `setup` in a worktree whose files have gone from one of `commits` to the other, if the gate
 /// would for the same change. It cannot while one of its inputs is among the `conflicted` paths.
 pub fn set_up_again(
@@ -109,7 +91,7 @@ pub fn set_up_again(
         return Ok(());
     }
 
-    let again = by_hand(session, assignment, configured.line());
+    let again = assignment.command("repair").with("--setup");
     let stale = |why: &str| {
         Finding::warning(
             Code::Behind,
@@ -122,9 +104,11 @@ pub fn set_up_again(
                 .hint(hint!("once that is resolved, `{}`", again))]);
         }
         Ok(command) => Setup(Some(command)).run(transaction, assignment)?,
-        Err(_) => transaction.remark([
-            stale("it is not trusted").hint(hint!("read it; if it is sound, `{}`", again))
-        ]),
+        Err(_) => transaction.remark([stale("it is not trusted").hint(hint!(
+            "read it; if it is sound, `{}`, then `{}`",
+            Next::owner("trust").arg(&assignment.target),
+            again
+        ))]),
     }
     Ok(())
 }

@@ -7,7 +7,7 @@ use crate::base::token;
 use crate::finding::{Code, Finding, Result, refuse_on_error};
 use crate::git::Branch;
 use crate::policy::{Activity, RoleName};
-use crate::task::store::{Assignment, Name, ports};
+use crate::task::store::{Assignment, Basis, Name, ports};
 use crate::work::transaction::Owner;
 
 /// What is `None` has not been said, and has its default.
@@ -32,14 +32,14 @@ impl Terms {
 
     /// These terms, with those of `old` for whatever they do not say.
     pub fn over(&self, old: &Assignment) -> Self {
-        let own = self.clone();
+        let given = self.clone();
         Self {
-            base: own.base.or(Some(old.base.to_string())),
-            into: own.into.or(Some(old.target.to_string())),
-            role: own.role.or(Some(old.role.clone())),
-            activity: own.activity.or(Some(old.activity.clone())),
-            task: own.task.or(old.task.clone()),
-            only: if own.only.is_empty() { old.only.clone() } else { own.only },
+            base: given.base.or(Some(old.basis.base.to_string())),
+            into: given.into.or(Some(old.target.to_string())),
+            role: given.role.or(Some(old.role.clone())),
+            activity: given.activity.or(Some(old.activity.clone())),
+            task: given.task.or(old.task.clone()),
+            only: if given.only.is_empty() { old.only.clone() } else { given.only },
         }
     }
 
@@ -72,38 +72,26 @@ impl Terms {
             return Err(Finding::error(Code::ProtectedBranch, message).into());
         }
 
-        let mut assignment = Assignment {
+        Ok(Assignment {
             port: Some(ports::allot(owner.repo, name.as_str(), None)?),
             name,
+            token: token::new(),
             task: self.task.clone(),
             only: self.only.clone(),
-            backed_out: Vec::new(),
-            on: None,
-            handed_over: Vec::new(),
-            conflicted: Vec::new(),
-            next_base: None,
-            token: token::new(),
             role: self.role(),
             activity: self.activity(),
+            basis: Basis::on_commit(owner.repo, base, &target)?,
+            merge: None,
+            handed_over: Vec::new(),
+            conflicted: Vec::new(),
             published: None,
-            delivery: None,
-            start: None,
-            next_start: None,
-            superseded: Vec::new(),
-            given_up: Vec::new(),
-            landings: Vec::new(),
-            base,
             target,
             branch,
             path,
-            time: session.environment.now.as_second(),
+            time: session.environment.now,
             mark: None,
-            excesses: Vec::new(),
-            receipt: None,
             seen: owner.seen()?,
-        };
-        assignment.rest_on(owner.repo, base)?;
-        Ok(assignment)
+        })
     }
 
     pub fn target(&self, owner: &Owner<'_>) -> Result<Branch> {

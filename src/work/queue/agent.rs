@@ -5,7 +5,7 @@ use std::ops::ControlFlow;
 use std::process::Command;
 use std::time::{Duration, Instant};
 
-use jiff::SignedDuration;
+use jiff::{SignedDuration, Timestamp};
 
 use super::task::Task;
 use crate::base::process_group::{self, ChildStreams, Ending, Leftovers};
@@ -18,7 +18,7 @@ use crate::project_commands::{PHASE_MARK, Transcript, Variables};
 use crate::shell::script;
 use crate::task::session::{Environment, Session};
 use crate::task::store::notes::AgentExit;
-use crate::task::store::{Attempts, NoteKind, running};
+use crate::task::store::{Attempts, running};
 use crate::work::commands::brief::{self, Brief};
 
 /// An agent that ends within this time and gives no report has failed at once.
@@ -58,9 +58,9 @@ fn stop_leftovers(repo: &Repo, task: &Task) -> Result<()> {
 /// Ends the attempt that a queue which has died has left open.
 pub fn recover(repo: &Repo, task: &Task) -> Result<()> {
     stop_leftovers(repo, task)?;
-    task.note(
+    task.end_attempt(
         repo,
-        NoteKind::Exited { how: AgentExit::Interrupted },
+        AgentExit::Interrupted,
         "the agent was stopped together with its queue".into(),
     )
 }
@@ -83,7 +83,7 @@ impl AgentCommand {
         let now = Task { worktree: task.worktree.refreshed(repo), ..task.clone() };
         let dirt = now.worktree.sound().and_then(|checkout| repo.dirt(checkout, Scope::Quick).ok());
         let edits: Vec<_> = dirt.iter().flat_map(Dirt::paths).collect();
-        let has_reported = Attempts::read(&checkout.git_dir)?.has_reported
+        let has_reported = Attempts::of(now.worktree.notes(repo)?, Timestamp::MIN).has_reported
             && now.worktree.report(repo, || Ok(!edits.is_empty()))?.is_some();
         let how = match (has_reported, began.elapsed() < AT_ONCE.min(self.timeout)) {
             (true, _) => AgentExit::Reported,
@@ -104,7 +104,7 @@ impl AgentCommand {
         }
         // The last words of one that has reported say nothing that its report does not.
         let ending = if has_reported { end.how } else { end.how + &end.last_words };
-        now.note(repo, NoteKind::Exited { how }, format!("{text}, and {ending}"))?;
+        now.end_attempt(repo, how, format!("{text}, and {ending}"))?;
 
         let has_acted =
             has_reported || !edits.is_empty() || now.worktree.head != task.worktree.head;
@@ -129,13 +129,19 @@ impl AgentCommand {
             .env("MSD_ROLE", task.assignment.role.as_str())
             .env("MSD_ATTEMPT", number.to_string());
 
+        // Counted before the brief is written, so that the brief has all of them.
+        let notes = task.worktree.standing(repo)?.count;
         let mut input = tempfile::tempfile()?;
         input.write_all(self.brief(session, task, checkout)?.as_bytes())?;
         input.rewind()?;
 
         // The claim keeps other queues away even if this cannot be written.
-        let announce = |process| drop(running::announce(repo, &checkout.git_dir, process));
-        let streams = ChildStreams { input: Some(input), errors: None, on_start: Some(&announce) };
+        let announce = |process| drop(running::announce(repo, &checkout.git_dir, process, notes));
+        let streams = ChildStreams {
+            input: Some(input),
+            on_start: Some(&announce),
+            ..ChildStreams::default()
+        };
         let mut transcript =
             Transcript::begin(repo, task.name().as_str(), &format!("agent-{number}"))?;
         running::await_guard(&checkout.git_dir)?;

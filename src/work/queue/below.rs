@@ -4,21 +4,18 @@ use super::decide::Below;
 use crate::finding::Result;
 use crate::git::{Oid, Repo};
 use crate::task::session::Session;
-use crate::task::store::{Assignment, Former, Parent, Standing};
+use crate::task::store::{Assignment, Parent, Standing, TaskRecord};
 use crate::work::worktree::stack::{self, StackedOn};
-use crate::work::worktree::{Planned, Worktree};
+use crate::work::worktree::{Planned, Worktree, last_landing};
 
 /// Whether it is pushed as it is, and nothing has sent it back since.
 pub fn is_out(worktree: &Worktree, standing: &Standing) -> bool {
-    worktree.is_published()
-        && !standing.has_new_task
-        && standing.returns().is_empty()
-        && !worktree.is_finishing_merge()
+    worktree.is_published() && standing.returns().is_empty() && !worktree.is_finishing_merge()
 }
 
 pub fn of(session: &Session, worktree: &Worktree, assignment: &Assignment) -> Result<Below> {
     let repo = &session.repo;
-    let (Some(on), Some(tip)) = (&assignment.on, worktree.head.commit) else {
+    let (Some(on), Some(tip)) = (&assignment.basis.parent, worktree.head.commit) else {
         return Ok(Below::Nothing);
     };
 
@@ -47,12 +44,12 @@ fn is_finished(repo: &Repo, parent: &Worktree) -> Result<bool> {
 
 /// The commit of the target by which `tip` would get its landed parent's work, unless it has that.
 fn landed_as(repo: &Repo, on: &Parent, tip: Oid, target_tip: Oid) -> Result<Option<Oid>> {
-    let present = Assignment::named(repo, &on.name)?.filter(|parent| on.is(parent));
-    let parent = present.or(Former::of(repo, on)?.map(|former| former.assignment));
-    Ok(match parent.and_then(|mut parent| parent.landings.pop()) {
+    let landings =
+        TaskRecord::of_parent(repo, on)?.map(|parent| parent.history.landings).unwrap_or_default();
+    Ok(match last_landing(repo, &landings, target_tip)? {
         Some(landing) if repo.holds(tip, landing.tip)? => None,
-        Some(landing) if landing.counts_in(repo, target_tip)? => Some(landing.result),
-        _ => Some(target_tip),
+        Some(landing) => Some(landing.result),
+        None => Some(target_tip),
     })
 }
 

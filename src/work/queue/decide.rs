@@ -2,6 +2,8 @@
 
 use std::time::Duration;
 
+use jiff::Timestamp;
+
 use crate::task::store::Attempts;
 
 /// The pause after an agent's first failure at once. Each further one in a row makes it four times as long.
@@ -97,9 +99,8 @@ pub enum Why {
     Below,
 }
 
-/// `now` is in microseconds since 1970.
-pub fn next(facts: &Facts, limits: Limits, now: i64) -> Step {
-    if facts.attempts.is_open {
+pub fn next(facts: &Facts, limits: Limits, now: Timestamp) -> Step {
+    if facts.attempts.open.is_some() {
         return Step::Recover;
     }
     let may_sync = !facts.is_occupied
@@ -133,15 +134,23 @@ pub fn next(facts: &Facts, limits: Limits, now: i64) -> Step {
     }
 }
 
-fn for_a_worker(facts: &Facts, limits: Limits, now: i64) -> Step {
+fn for_a_worker(facts: &Facts, limits: Limits, now: Timestamp) -> Step {
     let Attempts { started, spent, at_once, ended, .. } = facts.attempts;
     let has_tried_to_sync = facts.refusal == Some(Refusal::SyncFailed);
 
+    if facts.is_occupied {
+        return Step::Stay(Why::Occupied);
+    }
+    if !limits.has_agent {
+        return Step::Stay(Why::NoAgent);
+    }
+    if !facts.has_task {
+        return Step::Stay(Why::NoTask);
+    }
+    if spent >= limits.attempts {
+        return Step::GiveUp;
+    }
     match facts.below {
-        _ if facts.is_occupied => return Step::Stay(Why::Occupied),
-        _ if !limits.has_agent => return Step::Stay(Why::NoAgent),
-        _ if !facts.has_task => return Step::Stay(Why::NoTask),
-        _ if spent >= limits.attempts => return Step::GiveUp,
         Below::Unfinished => return Step::Stay(Why::Below),
         Below::Lacking if !has_tried_to_sync => return Step::Sync,
         // Once it has begun, it may be its own edits that are in the way.
@@ -152,7 +161,7 @@ fn for_a_worker(facts: &Facts, limits: Limits, now: i64) -> Step {
     let pause = at_once
         .checked_sub(1)
         .map(|earlier| FIRST_PAUSE.saturating_mul(4u32.saturating_pow(earlier)).min(LONGEST_PAUSE));
-    let waited = Duration::from_micros(now.abs_diff(ended));
+    let waited = now.duration_since(ended).unsigned_abs();
     match pause.and_then(|pause| pause.checked_sub(waited)) {
         Some(left) => Step::Pause(left),
         None => Step::Start,
@@ -168,7 +177,7 @@ mod tests {
     fn step(has_agent: bool, change: impl FnOnce(&mut Facts)) -> Step {
         let mut facts = Facts { has_task: true, ..Facts::default() };
         change(&mut facts);
-        next(&facts, Limits { has_agent, attempts: 3 }, 100_000_000)
+        next(&facts, Limits { has_agent, attempts: 3 }, Timestamp::from_second(100).unwrap())
     }
 
     #[test]
@@ -233,6 +242,7 @@ mod tests {
         );
 
         let after = |at_once, ended| {
+            let ended = Timestamp::from_microsecond(ended).unwrap();
             step(true, |facts| facts.attempts = Attempts { at_once, ended, ..Attempts::default() })
         };
         assert_eq!(after(1, 99_000_000), Step::Pause(Duration::from_secs(1)));

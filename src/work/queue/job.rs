@@ -10,12 +10,12 @@ use jiff::Timestamp;
 
 use super::task::Task;
 use crate::base::progress::Steps;
-use crate::finding::{Finding, Next, Result};
-use crate::git::{Scope, Strategy};
-use crate::policy::Deliver;
+use crate::finding::{Finding, Next, Party, Result};
+use crate::git::Scope;
+use crate::policy::{Deliver, Strategy};
 use crate::task::Mode;
 use crate::task::session::Environment;
-use crate::task::store::{Claim, Name};
+use crate::task::store::{Lease, Name};
 use crate::work::commands::{land, publish, reap, sync};
 use crate::work::landing::gate::Verification;
 use crate::work::landing::selection::Ready;
@@ -37,9 +37,9 @@ pub struct Job {
     pub tasks: Vec<Task>,
     /// Those that go to the gate even if they have failed there as they are.
     pub again: Vec<Name>,
-    pub claims: Vec<Claim>,
+    pub claims: Vec<Lease>,
     /// Work that the tasks are stacked on, and that is synced before them.
-    pub below: Vec<(Task, Claim)>,
+    pub below: Vec<(Task, Lease)>,
     pub pause: Arc<Pause>,
 }
 
@@ -124,7 +124,11 @@ impl Job {
             let policy = transaction.session.policy_on(Some(&task.assignment.target));
             let is_published =
                 policy.is_ok_and(|policy| policy.worktrees.deliver == Deliver::Publish);
-            if is_published { &mut to_publish } else { &mut to_land }.push(task.name().clone());
+            if is_published {
+                to_publish.push(task.name().clone());
+            } else {
+                to_land.push(task.name().clone());
+            }
         }
         let ready =
             |among| Selection::Ready(Ready { among: Some(among), again: self.again.clone() });
@@ -174,7 +178,8 @@ impl Job {
                 && let Ok(dirt) = transaction.repo.dirt(checkout, Scope::Quick)
             {
                 transaction.remark(
-                    problems::dirty(checkout, &dirt).map(|finding| finding.about(task.name())),
+                    problems::dirty(checkout, &dirt)
+                        .map(|finding| finding.about(task.name()).for_party(Party::Worker)),
                 );
             }
         }

@@ -103,7 +103,7 @@ fn causes(
         Why::Below => Vec::from_iter(
             turn::out_of_turn(session, worktree, &task.assignment.target, &Planned::default())?
                 .map(|cause| {
-                    let parent = task.assignment.on.as_ref().filter(|on| {
+                    let parent = task.assignment.basis.parent.as_ref().filter(|on| {
                         matches!(Assignment::named(&session.repo, &on.name), Ok(Some(_)))
                     });
                     match parent {

@@ -2,7 +2,7 @@
 //!
 //! Each pass observes the tasks afresh, and `decide` gives each its next step. Agents run in threads
 //! of their own, and so does the one job of the moment: a sync, a reap or a landing. A task is claimed
-//! for as long as either lasts. All that must outlive the process is in the worktrees' notes.
+//! for as long as either lasts. All that must outlive the process is in the tasks' records.
 
 mod agent;
 mod below;
@@ -13,7 +13,6 @@ mod pulse;
 mod refusals;
 mod request;
 mod runner;
-mod share;
 mod task;
 
 use std::collections::HashSet;
@@ -24,7 +23,7 @@ use crate::git::Repo;
 use crate::policy::Phase;
 use crate::project_commands;
 use crate::task::session::Session;
-use crate::task::store::{Former, Name};
+use crate::task::store::{Name, TaskRecord};
 use crate::work::landing::Selection;
 use crate::work::landing::selection::Ready;
 use crate::work::worktree::Worktree;
@@ -64,8 +63,9 @@ pub fn run(session: &Session, request: &Request, audience: &dyn Audience) -> Res
 
 /// Such a name is from an earlier run of the same command line.
 fn has_been_reaped(repo: &Repo, typed: &Path) -> bool {
-    Name::new(&typed.to_string_lossy())
-        .is_ok_and(|name| Former::named(repo, &name).is_ok_and(|former| !former.is_empty()))
+    Name::new(&typed.to_string_lossy()).is_ok_and(|name| {
+        TaskRecord::named(repo, &name).is_ok_and(|mut records| records.next().is_some())
+    })
 }
 
 /// The owner should hear now, and not in the morning, that nothing can land or that anything will.

@@ -6,11 +6,10 @@ use std::time::{Duration, Instant};
 
 use super::decide::Refusal;
 use super::task::{Revision, Task};
-use crate::base::repo_path::RepoPath;
-use crate::finding::{Code, Finding};
+use crate::finding::{Code, Finding, Party};
 use crate::git::Oid;
-use crate::policy::Policy;
 use crate::task::store::Name;
+use crate::work::transaction::TaskResult;
 
 /// With `--watch`, a refusal is tried again after this long, since a person may have mended its cause.
 const MEMORY: Duration = Duration::from_secs(60);
@@ -27,43 +26,18 @@ struct Refused {
 }
 
 impl Refusal {
-    pub fn of_sync(findings: &[Finding]) -> Self {
-        let needs_owner = |finding: &Finding| match finding.code {
-            Code::Dirty | Code::WouldOverwrite | Code::SetupFailed => false,
-
-            _ => finding.is_error(),
-        };
-        if findings.iter().any(needs_owner) { Self::SyncRefused } else { Self::SyncFailed }
+    pub fn of_sync(result: TaskResult) -> Self {
+        match result {
+            TaskResult::Refused(Party::Owner | Party::Machine) => Self::SyncRefused,
+            _ => Self::SyncFailed,
+        }
     }
 
-    pub fn of_delivery(findings: &[Finding], policy: Option<&Policy>) -> Self {
-        let has = |codes: &[Code]| {
-            findings.iter().any(|finding| finding.is_error() && codes.contains(&finding.code))
-        };
-        // Such a breach is a check's, which the gate sends back itself if it is the work's, or a maintainer's to decide.
-        let is_about_policy = |finding: &Finding| {
-            finding.source.as_ref().is_some_and(|source| {
-                policy.is_some_and(|policy| {
-                    policy.governs(&RepoPath::new(&source.path)).unwrap_or(false)
-                })
-            })
-        };
-        if findings.iter().any(|finding| {
-            finding.code == Code::BreaksRule && finding.is_error() && is_about_policy(finding)
-        }) {
-            Self::Other
-        } else if has(&[
-            Code::BreaksRule,
-            Code::DeniedPath,
-            Code::ConflictMarkers,
-            Code::PrivateFile,
-            Code::Dirty,
-        ]) {
-            Self::Mendable
-        } else if has(&[Code::Conflict, Code::Diverged]) {
-            Self::Conflict
-        } else {
-            Self::Other
+    pub fn of_delivery(result: TaskResult) -> Self {
+        match result {
+            TaskResult::Refused(Party::Worker) => Self::Mendable,
+            TaskResult::Conflict => Self::Conflict,
+            _ => Self::Other,
         }
     }
 }

@@ -13,17 +13,16 @@ use super::job::{Job, JobKind, Pause};
 use super::pulse::Pulse;
 use super::refusals::Refusals;
 use super::request::{Audience, Report, Request, Scene};
-use super::share::Share;
 use super::task::{Observer, Task};
 use super::{agent, below, left};
-use crate::finding::{Context, Finding, Result};
+use crate::finding::{Context, Finding, Party, Result};
 use crate::git::Repo;
 use crate::task::session::{Environment, Session};
-use crate::task::store::lock::Queue;
-use crate::task::store::{Claim, Name, NoteKind, trash};
+use crate::task::store::lock::Lock;
+use crate::task::store::{Lease, Name, NoteKind, lock, trash};
 use crate::work::landing::Selection;
 use crate::work::steps::Action;
-use crate::work::transaction::Outcome;
+use crate::work::transaction::{Outcome, TaskResult};
 
 /// How often it looks for a sign of change, and how often it observes everything even without one.
 const GLANCE: Duration = Duration::from_millis(500);
@@ -138,7 +137,7 @@ impl<'a> Runner<'a> {
     }
 
     fn observer<'s>(&self, session: &'s Session) -> Observer<'s> {
-        Observer::new(session, self.session.environment.now.as_microsecond())
+        Observer::new(session, self.session.environment.now)
     }
 
     fn is_at_work_on(&self, name: &Name) -> bool {
@@ -154,15 +153,11 @@ impl<'a> Runner<'a> {
         task.facts.refusal = self.refusals.standing(task, self.request.watches);
         let limits =
             Limits { has_agent: self.request.agent.is_some(), attempts: self.request.attempts };
-        decide::next(&task.facts, limits, Timestamp::now().as_microsecond())
+        decide::next(&task.facts, limits, Timestamp::now())
     }
 
     fn pass(&mut self, observer: &Observer<'_>) -> Result<Pass> {
         let mut worktrees = self.selection.found(observer.session)?;
-        self.pulse.git_dirs = worktrees
-            .iter()
-            .filter_map(|worktree| Some(worktree.checkout.as_ref()?.git_dir.clone()))
-            .collect();
         worktrees.retain(|worktree| {
             worktree
                 .assignment
@@ -175,7 +170,7 @@ impl<'a> Runner<'a> {
             worktrees.into_iter().filter_map(|worktree| observer.task(worktree)).collect();
         tasks.sort_by_key(|task| {
             (
-                task.done_at.unwrap_or(i64::MAX),
+                task.done_at.unwrap_or(Timestamp::MAX),
                 task.facts.attempts.started == 0,
                 task.assignment.time,
             )
@@ -222,9 +217,9 @@ impl<'a> Runner<'a> {
         observer: &Observer<'_>,
         task: &Task,
         step: Step,
-    ) -> Result<Option<(Task, Claim)>> {
+    ) -> Result<Option<(Task, Lease)>> {
         let repo = &observer.session.repo;
-        let Some(claim) = Claim::take(repo, task.name())? else { return Ok(None) };
+        let Some(claim) = lock::claim(repo, task.name())? else { return Ok(None) };
         let Some(mut now) = observer.again(task) else { return Ok(None) };
         Ok((self.decide(&mut now) == step).then_some((now, claim)))
     }
@@ -234,9 +229,8 @@ impl<'a> Runner<'a> {
         let repo = &session.repo;
 
         // Another owner's command may be in the middle of making or changing the worktree.
-        let is_locked = Queue::Owner
-            .holder(repo)
-            .is_some_and(|holder| holder != std::process::id().to_string());
+        let is_locked =
+            Lock::Owner.holder(repo).is_some_and(|holder| holder != std::process::id().to_string());
         if is_locked && step == Step::Start {
             return Ok(Some(GLANCE));
         }
@@ -251,7 +245,11 @@ impl<'a> Runner<'a> {
                 task.note(repo, NoteKind::Stuck, left::cause_of_giving_up(repo, &task)?)?
             }
             Step::SendBack => {
-                let causes = self.refusals.findings(&task).into_iter().filter(Finding::is_error);
+                let causes = self
+                    .refusals
+                    .findings(&task)
+                    .into_iter()
+                    .filter(|finding| finding.is_error() && finding.party == Party::Worker);
                 task.note(
                     repo,
                     NoteKind::Failed,
@@ -263,7 +261,7 @@ impl<'a> Runner<'a> {
         Ok(Some(Duration::ZERO))
     }
 
-    fn start(&mut self, repo: &Repo, task: Task, claim: Claim) -> Result<()> {
+    fn start(&mut self, repo: &Repo, task: Task, claim: Lease) -> Result<()> {
         let command = self.request.agent.clone().context("there is no agent to start")?;
         let number = task.facts.attempts.started + 1;
         task.note(repo, NoteKind::Started, format!("attempt {number}"))?;
@@ -370,33 +368,43 @@ impl<'a> Runner<'a> {
         };
         self.report.landed.extend(names_of(Action::Landed));
         self.report.published.extend(names_of(Action::Published));
-        for (task, _) in &job.below {
-            remarks.extend(Share::of(task, outcome).remarks());
-        }
+        // A task goes on in spite of these, so they only warn.
+        let as_remarks = |task: &Task| -> Vec<_> {
+            let soften = |finding: Finding| {
+                if finding.is_error() { finding.into_warning() } else { finding }
+            };
+            outcome.findings_about(&task.worktree.name).cloned().map(soften).collect()
+        };
+        remarks.extend(job.below.iter().flat_map(|(task, _)| as_remarks(task)));
 
-        for (task, claim) in job.tasks.iter().zip(job.claims) {
-            let share = Share::of(task, outcome);
-            if share.has_moved() || job.kind == JobKind::Sync && !share.is_refused() {
-                remarks.extend(share.remarks());
+        for task in &job.tasks {
+            let name = &task.worktree.name;
+            let result = outcome.result_for(name);
+            let findings: Vec<_> = outcome.findings_about(name).cloned().collect();
+            let has_moved = outcome
+                .done
+                .iter()
+                .any(|done| done.name == *name && done.kind.action() != Action::Unchanged);
+            if has_moved || job.kind == JobKind::Sync && result == TaskResult::Untouched {
+                remarks.extend(as_remarks(task));
             }
 
-            if share.has(Action::Reaped) {
-                claim.discard()?;
+            if outcome.has_done(name, Action::Reaped) {
+                lock::forget_claim(&self.session.repo, task.name())?;
                 continue;
             }
-            if share.is_empty() && job.pause.was_taken.load(Relaxed) {
+            if result == TaskResult::Untouched
+                && findings.is_empty()
+                && job.pause.was_taken.load(Relaxed)
+            {
                 continue;
             }
             let kind = match (job.kind, task.facts.stage) {
-                (JobKind::Sync, _) => Refusal::of_sync(&share.findings),
-                (JobKind::Deliver, Stage::Done) if !share.has(Action::Landed) => {
-                    let policy =
-                        self.fresh_session()?.policy_on(Some(&task.assignment.target)).ok();
-                    Refusal::of_delivery(&share.findings, policy.as_ref().map(|policy| &***policy))
-                }
+                (JobKind::Sync, _) => Refusal::of_sync(result),
+                (JobKind::Deliver, Stage::Done) if !has_moved => Refusal::of_delivery(result),
                 _ => Refusal::Other,
             };
-            self.refusals.add(task, kind, share.findings);
+            self.refusals.add(task, kind, findings);
         }
         if names_of(Action::Published).next().is_some() {
             self.refusals.forget_waiting();
@@ -464,7 +472,7 @@ fn claim_below(
     observer: &Observer<'_>,
     tasks: &[Task],
     selection: &Selection,
-) -> Result<Vec<(Task, Claim)>> {
+) -> Result<Vec<(Task, Lease)>> {
     let session = observer.session;
     let mut claimed = Vec::new();
     for task in tasks {
@@ -477,7 +485,7 @@ fn claim_below(
             if below.done_at.is_some()
                 && selection.considers(below.name())
                 && !below.facts.is_occupied
-                && let Some(claim) = Claim::take(&session.repo, below.name())?
+                && let Some(claim) = lock::claim(&session.repo, below.name())?
             {
                 claimed.push((below, claim));
             }

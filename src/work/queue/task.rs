@@ -3,6 +3,8 @@
 use std::cell::OnceCell;
 use std::collections::HashSet;
 
+use jiff::Timestamp;
+
 use super::below;
 use super::decide::{Below, Facts, Stage};
 use crate::base::processes::{self, Process};
@@ -11,9 +13,11 @@ use crate::git::{Oid, Repo};
 use crate::policy::Phase;
 use crate::project_commands;
 use crate::task::session::Session;
+use crate::task::store::notes::AgentExit;
 use crate::task::store::{
-    Assignment, Attempts, Author, Name, Note, NoteKind, ReportKind, Standing,
+    Assignment, Attempts, Author, Event, EventKind, Name, Note, NoteKind, ReportKind, Standing,
 };
+use crate::work::steps::Effects;
 use crate::work::worktree::{State, Worktree, state};
 
 #[derive(Clone)]
@@ -21,8 +25,8 @@ pub struct Task {
     pub worktree: Worktree,
     pub assignment: Assignment,
     pub facts: Facts,
-    /// When its worker reported that it is done, in microseconds since 1970.
-    pub done_at: Option<i64>,
+    /// When its worker reported that it is done.
+    pub done_at: Option<Timestamp>,
     /// Whether its worker has reported a commit done again that has failed the gate.
     pub disputes_failure: bool,
     pub target_tip: Option<Oid>,
@@ -40,8 +44,8 @@ pub struct Revision {
 /// One look at the repository.
 pub struct Observer<'s> {
     pub session: &'s Session,
-    /// When the queue began, in microseconds since 1970.
-    began: i64,
+    /// When the queue began.
+    began: Timestamp,
     processes: OnceCell<Vec<Process>>,
 }
 
@@ -61,9 +65,47 @@ impl Task {
 
     /// Adds a note of the queue's, which the log shows too.
     pub fn note(&self, repo: &Repo, kind: NoteKind, text: String) -> Result<()> {
-        let checkout = self.worktree.checkout.as_ref().context("it has no checkout")?;
-        let tip = self.worktree.head.commit.unwrap_or(self.assignment.base);
-        Note::new(Author::Queue, kind, tip, Some(text)).add_once(repo, &checkout.git_dir)
+        let tip = self.worktree.head.commit.unwrap_or(self.assignment.basis.base);
+        self.add(repo, Note::new(Author::Queue, kind, tip, Some(text)))
+    }
+
+    /// Ends the attempt that is open. The queue may have been killed between a note and its event, so
+    /// the log is given the start again, and the end first. It takes each once.
+    pub fn end_attempt(&self, repo: &Repo, how: AgentExit, text: String) -> Result<()> {
+        let Some(start) = Attempts::of(self.worktree.notes(repo)?, Timestamp::MIN).open else {
+            return Ok(());
+        };
+        let tip = self.worktree.head.commit.unwrap_or(start.tip);
+        let end = Note::new(Author::Queue, NoteKind::Exited { how }, tip, Some(text));
+        let end = Note { id: format!("{}-end", start.id), ..end };
+
+        let mut events = Effects::default();
+        let is_recovery = how == AgentExit::Interrupted;
+        events.log(
+            &self.worktree,
+            is_recovery.then(|| self.event_of(&start)).into_iter().chain([self.event_of(&end)]),
+        );
+        events.apply(repo)?;
+        self.add(repo, end)
+    }
+
+    fn add(&self, repo: &Repo, note: Note) -> Result<()> {
+        let mut effects = Effects::default();
+        effects.log(&self.worktree, [self.event_of(&note)]);
+        effects.note(&self.worktree, note);
+        effects.apply(repo)
+    }
+
+    fn event_of(&self, note: &Note) -> Event {
+        let kind = match note.kind {
+            NoteKind::Started => EventKind::Started,
+            NoteKind::Exited { .. } => EventKind::Exited,
+            NoteKind::Stuck => EventKind::Stuck,
+            _ => EventKind::Returned,
+        };
+        let event =
+            Event::new(kind, self.name(), Some(note.tip), note.text.as_deref().unwrap_or_default());
+        Event { id: note.id.clone(), time: note.time, ..event }
     }
 }
 
@@ -78,7 +120,7 @@ fn finished_merges(repo: &Repo, worktree: &Worktree, assignment: &Assignment) ->
 }
 
 impl<'s> Observer<'s> {
-    pub fn new(session: &'s Session, began: i64) -> Self {
+    pub fn new(session: &'s Session, began: Timestamp) -> Self {
         Self { session, began, processes: OnceCell::new() }
     }
 
@@ -112,9 +154,7 @@ impl<'s> Observer<'s> {
         let repo = &self.session.repo;
         let worktree = &task.worktree;
         let standing = worktree.standing(repo)?;
-        if let Some(checkout) = &worktree.checkout {
-            task.facts.attempts = Attempts::for_queue(&checkout.git_dir, self.began)?;
-        }
+        task.facts.attempts = Attempts::of(worktree.notes(repo)?, self.began);
 
         refuse_on_error(worktree.problems.clone())?;
         task.facts.stage = self.stage(worktree, &task.assignment, &standing)?;
@@ -152,14 +192,13 @@ impl<'s> Observer<'s> {
 
         // A judgement is dear, and `land` makes its own of work that is done.
         let was_delivered = worktree.is_published()
-            || assignment.landings.last().is_some_and(|last| last.tip == tip);
+            || worktree.history.landings.last().is_some_and(|last| last.tip == tip);
         let may_have_landed = standing.returns().is_empty()
             && (was_delivered
-                || report.is_none() && assignment.task.is_none() && tip != assignment.base
+                || report.is_none() && assignment.task.is_none() && tip != assignment.basis.base
                 || assignment.published.is_some());
         if may_have_landed
             && report != Some(ReportKind::Stuck)
-            && !standing.has_new_task
             && state::judge(self.session, worktree, None)?.state() == State::Landed
         {
             // The owner may have landed only a first part of the task.

@@ -11,7 +11,7 @@ use crate::base::repo_path::stored_path;
 use crate::finding::{Context, Result, ensure};
 use crate::git::{self, Branch, Checkout, Head, HeldBack, Link, Oid, Repo};
 use crate::task::session::Session;
-use crate::task::store::{Assignment, Mark, Note};
+use crate::task::store::{Assignment, History, Mark, Note};
 use crate::work::worktree::reflog;
 
 /// A worktree that is being made.
@@ -27,6 +27,8 @@ pub struct Creation {
     existing: PathBuf,
     #[serde(default)]
     start: Start,
+    /// For a task that has had a worktree before.
+    pub history: History,
     /// What its worker is to be told first.
     #[serde(default)]
     pub note: Option<Note>,
@@ -58,17 +60,26 @@ impl Creation {
     pub fn new(repo: &Repo, assignment: Assignment, start: Start, is_assigned: bool) -> Self {
         let path = &assignment.path;
         let existing = path.ancestors().find(|folder| folder.exists()).unwrap_or(path).to_owned();
-        Self { assignment, is_assigned, source: repo.here.checkout(), existing, start, note: None }
+        let source = repo.here.checkout();
+        Self {
+            assignment,
+            is_assigned,
+            source,
+            existing,
+            start,
+            history: History::default(),
+            note: None,
+        }
     }
 
     fn first_commit(&self) -> Oid {
-        self.start.commit().unwrap_or(self.assignment.base)
+        self.start.commit().unwrap_or(self.assignment.basis.base)
     }
 
     /// `copied` counts the files that `.worktreeinclude` named.
     pub fn done(&self, copied: usize) -> Done {
-        let Assignment { name, role, base, target, branch, path, .. } = self.assignment.clone();
-        let kind = DoneKind::Dispatched { base, role, target, copied };
+        let Assignment { name, role, basis, target, branch, path, .. } = self.assignment.clone();
+        let kind = DoneKind::Dispatched { base: basis.base, role, target, copied };
         Done {
             path: Some(path),
             branch,
@@ -79,6 +90,9 @@ impl Creation {
 
     /// Has git make the branch and the worktree. [`Self::finish`] does the rest.
     pub fn begin(&self, repo: &Repo, held_back: Option<&HeldBack>) -> Result<()> {
+        if self.is_assigned {
+            self.assignment.record().replace(repo, &self.history, &[])?;
+        }
         // From a commit id, so that git sets no upstream and needs no `config.lock`.
         if !matches!(self.start, Start::Existing(_)) {
             repo.set_branch(self.branch()?, None, self.first_commit(), reflog::DISPATCH_ACTION)?;
@@ -96,7 +110,7 @@ impl Creation {
 
     /// Gives up what [`Self::reserve`] took.
     pub fn release(&self, repo: &Repo) -> Result<()> {
-        self.assignment.remove(repo)
+        self.assignment.withdraw(repo)
     }
 
     pub fn post_checkout_args(&self) -> Vec<String> {
@@ -137,8 +151,7 @@ impl Creation {
             && log.first().is_none_or(|first| first.message == reflog::DISPATCH_ACTION);
         let is_held = repo.holder(branch)?.is_some_and(|holder| holder.root != *path);
         let branch = (is_own && !is_held).then_some(branch);
-        let as_made = Assignment { base: self.first_commit(), ..self.assignment.clone() };
-        Removal::of_half_made(session, &as_made, branch)?.run(repo)?;
+        Removal::of_half_made(session, &self.assignment, self.first_commit(), branch)?.run(repo)?;
 
         repo.drop_unregistered(path)?;
         if *path == self.existing {
@@ -168,10 +181,10 @@ impl Creation {
             Some(source) => included::hand_out(repo, source, &checkout)?,
             None => 0,
         };
-        if let Some(note) = &self.note {
-            note.add_once(repo, &checkout.git_dir)?;
-        }
         if self.is_assigned {
+            let record = self.assignment.record();
+            record.save_history(repo, &self.history)?;
+            self.note.iter().try_for_each(|note| record.add_note(repo, note))?;
             let mark = Mark::end_of(&repo.branch_log(self.branch()?)?);
             Assignment { mark, ..self.assignment.clone() }.attach(repo, &checkout.git_dir)?;
         }

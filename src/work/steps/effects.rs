@@ -8,18 +8,17 @@ use serde::{Deserialize, Serialize};
 use super::{Done, detail};
 use crate::base::repo_path::stored_path;
 use crate::finding::Result;
-use crate::git::{Checkout, Oid, Repo};
+use crate::git::{Oid, Repo};
+use crate::task::store::layout::RecordId;
 use crate::task::store::{
-    Assignment, Author, Event, Landing, Name, Note, NoteKind, Published, Receipt, ReportKind,
-    Trust, event_log,
+    Assignment, Author, Event, EventKind, History, Name, Note, NoteKind, Published, ReportKind,
+    Trust, event_log, upgrade,
 };
 use crate::work::worktree::Worktree;
 
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Effects {
     writes: Vec<StateWrite>,
-    /// The checkouts whose workers' own events come before these.
-    workers: Vec<Checkout>,
     events: Vec<Event>,
 }
 
@@ -40,15 +39,19 @@ pub enum StateWrite {
         token: String,
         published: Published,
     },
-    Receipt {
-        receipt: Receipt,
-        #[serde(with = "stored_path")]
-        git_dir: PathBuf,
+    History {
+        record: RecordId,
+        history: History,
     },
     Note {
+        record: RecordId,
         note: Note,
-        #[serde(with = "stored_path")]
-        git_dir: PathBuf,
+    },
+    /// All of a record but its terms, in place of whatever it has.
+    Record {
+        record: RecordId,
+        history: History,
+        notes: Vec<Note>,
     },
     Trust(Trust),
 }
@@ -61,18 +64,21 @@ impl Effects {
         effects
     }
 
+    /// An event about a worktree's HEAD.
+    pub fn of_report(worktree: &Worktree, kind: EventKind, detail: &str) -> Self {
+        let mut effects = Self::default();
+        effects.log(worktree, [Event::new(kind, &worktree.name, worktree.head.commit, detail)]);
+        effects
+    }
+
     /// The event of something that is about no worktree, or about one that is not there yet.
     pub fn of_event(event: impl IntoIterator<Item = Event>) -> Self {
         Self { events: Vec::from_iter(event), ..Self::default() }
     }
 
     pub fn log(&mut self, worktree: &Worktree, events: impl IntoIterator<Item = Event>) {
-        let before = self.events.len();
-        self.events
-            .extend(events.into_iter().map(|event| event.under(worktree.assignment.as_ref())));
-        if self.events.len() > before {
-            self.workers.extend(worktree.checkout.clone());
-        }
+        let task = worktree.assignment.as_ref().and_then(|assignment| assignment.task.as_deref());
+        self.events.extend(events.into_iter().map(|event| event.with_task(task)));
     }
 
     pub fn write(&mut self, write: StateWrite) {
@@ -83,16 +89,20 @@ impl Effects {
         self.write(StateWrite::Assignment(Box::new(assignment)));
     }
 
-    /// A worktree that git no longer lists has nowhere to keep one.
     pub fn note(&mut self, worktree: &Worktree, note: Note) {
-        if let Some(checkout) = &worktree.checkout {
-            self.write(StateWrite::Note { note, git_dir: checkout.git_dir.clone() });
+        self.write(StateWrite::Note { record: worktree.record.clone(), note });
+    }
+
+    pub fn save_history(&mut self, worktree: &Worktree, history: History) {
+        if history != worktree.history {
+            self.write(StateWrite::History { record: worktree.record.clone(), history });
         }
     }
 
     /// For work that lands or is published: whatever had sent it back is over.
     pub fn note_delivery(&mut self, repo: &Repo, worktree: &Worktree, tip: Oid) -> Result<()> {
-        if !worktree.standing(repo)?.returns().is_empty() {
+        let standing = worktree.standing(repo)?;
+        if !standing.returns().is_empty() || standing.refusal.is_some() {
             self.note(worktree, Note::new(Author::Owner, NoteKind::Delivered, tip, None));
         }
         Ok(())
@@ -108,34 +118,15 @@ impl Effects {
         Ok(())
     }
 
-    /// Stores a worktree's landings: in `assignment`, or with none in its git directory.
-    pub fn store_landings(
-        &mut self,
-        worktree: &Worktree,
-        assignment: Option<Assignment>,
-        landings: Vec<Landing>,
-    ) {
-        if let Some(assignment) = assignment {
-            return self.save(Assignment { landings, ..assignment });
-        }
-        if let (Some(checkout), Some(last)) = (&worktree.checkout, landings.last()) {
-            let mut receipt =
-                Receipt::new(worktree.head.branch.clone(), last.tip, last.target.clone());
-            receipt.landings = landings;
-            self.write(StateWrite::Receipt { receipt, git_dir: checkout.git_dir.clone() });
-        }
-    }
-
     pub fn has_writes(&self) -> bool {
         !self.writes.is_empty()
     }
 
+    /// A worker's command and the queue call this themselves, with no lock and no journal.
     pub fn apply(&self, repo: &Repo) -> Result<()> {
+        upgrade::run_as_worker(repo)?;
         for write in &self.writes {
             write.apply(repo)?;
-        }
-        for worker in &self.workers {
-            event_log::take_in(repo, &worker.git_dir)?;
         }
         event_log::append(repo, &self.events)
     }
@@ -148,11 +139,13 @@ impl StateWrite {
             Self::Attachment { assignment, git_dir } if git_dir.is_dir() => {
                 assignment.attach(repo, git_dir)
             }
-            Self::Receipt { receipt, git_dir } if git_dir.is_dir() => {
-                receipt.leave_in(repo, git_dir)
+            Self::History { record, history } if record.is_open(repo) => {
+                record.save_history(repo, history)
             }
+            Self::Note { record, note } if record.is_open(repo) => record.add_note(repo, note),
             // The worktree has gone since.
-            Self::Attachment { .. } | Self::Receipt { .. } => Ok(()),
+            Self::Attachment { .. } | Self::History { .. } | Self::Note { .. } => Ok(()),
+            Self::Record { record, history, notes } => record.replace(repo, history, notes),
             Self::Publication { name, token, published } => {
                 match Assignment::named(repo, name)?.filter(|stored| stored.token == *token) {
                     Some(stored) => {
@@ -161,7 +154,6 @@ impl StateWrite {
                     None => Ok(()),
                 }
             }
-            Self::Note { note, git_dir } => note.add_once(repo, git_dir),
             Self::Trust(trust) => trust.save(repo),
         }
     }

@@ -6,38 +6,27 @@ use std::path::Path;
 use crate::finding::Result;
 use crate::git::{Checkout, Head, Oid, Repo};
 use crate::task::session::Session;
-use crate::task::store::{Cause, Receipt, Shelf, TrashEntry};
+use crate::task::store::{Cause, History, Shelf, TrashEntry};
 use crate::work::worktree::{Judgement, State, Worktree, state};
 
-/// An entry for a worktree, with the receipt and the audit that its reflog will no longer give.
+/// An entry for a worktree. Its history has what the reflog will no longer show.
 pub fn entry_for(session: &Session, worktree: &Worktree, head: Head, cause: Cause) -> TrashEntry {
     let repo = &session.repo;
     let mut entry = TrashEntry {
         path: worktree.path().map(Path::to_owned).unwrap_or_default(),
         head,
         assignment: worktree.assignment.clone(),
+        history: worktree.history.clone(),
+        notes: worktree.record.notes(repo).unwrap_or_default(),
         ..TrashEntry::new(repo, session.environment.now, &worktree.name, cause)
     };
-    let Ok(Judgement { work, target, excesses, .. }) = state::judge(session, worktree, None) else {
+    let Ok(Judgement { work, excesses, .. }) = state::judge(session, worktree, None) else {
         return entry;
     };
 
-    let newest = work.commits.first().filter(|_| work.state == State::Unlanded).copied();
-    let receipt_for = |tip| Receipt::new(worktree.head.branch.clone(), tip, target.clone());
-    match &mut entry.assignment {
-        Some(assignment) => {
-            assignment.receipt = newest.map(receipt_for);
-            assignment.landings = work.landings;
-            assignment.excesses = excesses;
-        }
-        None => {
-            entry.receipt = newest.or(work.landings.last().map(|last| last.tip)).map(receipt_for);
-            if let Some(receipt) = &mut entry.receipt {
-                receipt.landings = work.landings;
-                receipt.excesses = excesses;
-            }
-        }
-    }
+    let unlanded = if work.state == State::Unlanded { work.commits.first().copied() } else { None };
+    let known_work = unlanded.or(work.landings.last().map(|last| last.tip));
+    entry.history = History { known_work, excesses, ..entry.history.with_landings(&work.landings) };
     entry
 }
 

@@ -16,7 +16,7 @@ use crate::base::pattern::{GlobList, PathGlob};
 use crate::base::repo_path::RepoPath;
 use crate::base::{disk, parallel, relocate, tool_folders};
 use crate::finding::Result;
-use crate::git::{self, Checkout, Dirt, EntryKind, Likeness, Oid, Repo};
+use crate::git::{self, Change, Checkout, Dirt, EntryKind, Likeness, Oid, Repo};
 use crate::policy::Disposable;
 use crate::task::session::Session;
 
@@ -273,7 +273,42 @@ impl Lookup<'_> {
     }
 }
 
-/// Copies files that an undo is about to overwrite into a trash entry of their own.
+/// The files that a move from the commit `from` to `to` overwrites, and in which a clean filter hides
+/// something from git, such as a notebook's output.
+pub fn hidden_by_filters(
+    repo: &Repo,
+    checkout: &Checkout,
+    from: Oid,
+    to: Oid,
+) -> Result<Vec<RepoPath>> {
+    if repo.values_of("filter", "clean").is_empty()
+        && repo.values_of("filter", "process").is_empty()
+    {
+        return Ok(Vec::new());
+    }
+    let is_converted = |change: &&Change| {
+        let file = change.path.on_disk(&checkout.root);
+        change.old.is_some_and(|old| repo.hash_file(&file).is_ok_and(|blob| blob != old.id))
+    };
+    let mut paths: Vec<_> = repo
+        .changes(Some(from), to)?
+        .iter()
+        .filter(is_converted)
+        .map(|change| change.path.clone())
+        .collect();
+
+    let fresh = repo.check_out_afresh(Some(checkout), from, &paths)?;
+    paths.retain(|path| {
+        let file = path.on_disk(&checkout.root);
+        let text =
+            |file: &Path| fs::read_to_string(file).ok().map(|text| text.replace("\r\n", "\n"));
+        fresh.compare(path, &file) != Likeness::Same
+            && text(&file).is_none_or(|kept| Some(kept) != text(&fresh.file(path)))
+    });
+    Ok(paths)
+}
+
+/// Copies files that a step is about to overwrite into a trash entry of their own.
 pub fn rescue(
     session: &Session,
     name: &str,

@@ -4,12 +4,12 @@ use serde::{Deserialize, Serialize};
 
 use super::{keep_commits, undo_files};
 use crate::finding::{Code, Context, Error, Finding, Result, refuse_on_error};
-use crate::git::{
-    self, Branch, Checkout, Dirt, Head, HeldBack, LogEntry, Merged, Oid, Repo, Scope,
-};
+use crate::git::{self, Branch, Checkout, Dirt, Head, HeldBack, LogEntry, Oid, Repo, Scope};
 use crate::task::session::Session;
 use crate::task::store::{Assignment, Mark};
 use crate::work::worktree::{obstacles, problems, reflog};
+
+use super::keep_files;
 
 #[derive(Clone, Serialize, Deserialize)]
 pub struct HeadMove {
@@ -17,9 +17,6 @@ pub struct HeadMove {
     /// What the plan rests on.
     pub from: Head,
     pub to: Oid,
-    /// The first release merged in the checkout itself, and its journals say so.
-    #[serde(default)]
-    is_merge: bool,
     /// `None` for a fast-forward of whatever `from` is on.
     #[serde(default)]
     reset: Option<BranchReset>,
@@ -48,7 +45,6 @@ impl HeadMove {
             checkout: checkout.clone(),
             from,
             to,
-            is_merge: false,
             reset: None,
             assignment: None,
             keeps_mark: false,
@@ -117,6 +113,10 @@ impl HeadMove {
         held_back: Option<&HeldBack>,
     ) -> Result<()> {
         let repo = &session.repo;
+        if let Some(from) = self.from.commit {
+            let hidden = keep_files::hidden_by_filters(repo, &self.checkout, from, self.to)?;
+            keep_files::rescue(session, name, &self.checkout, &hidden)?;
+        }
         let said = match &self.reset {
             Some(reset) => {
                 repo.reset_branch(&self.checkout, &reset.branch, self.to, action, held_back)
@@ -160,9 +160,6 @@ impl HeadMove {
         let repo = &session.repo;
         if !self.checkout.root.is_dir() || !self.checkout.git_dir.is_dir() {
             return Ok(false);
-        }
-        if self.is_merge {
-            return self.recover_merge(session, name).map(|()| false);
         }
         if self.has_arrived(repo)? {
             return self.settle_arrival(session, name);
@@ -263,27 +260,5 @@ impl HeadMove {
         let tree = repo.commit(self.to)?.tree;
         undo_files::undo_move(session, name, &self.checkout, self.from.commit, tree)?;
         Ok(repo.head(&self.checkout.git_dir)? == self.from)
-    }
-
-    fn recover_merge(&self, session: &Session, name: &str) -> Result<()> {
-        let repo = &session.repo;
-        let checkout = &self.checkout;
-        let head = repo.head(&checkout.git_dir)?;
-        let (Some(start), Some(now)) = (self.from.commit, head.commit) else { return Ok(()) };
-        if checkout.merging().is_some_and(|other| other != self.to) {
-            return Ok(());
-        }
-
-        if head == self.from {
-            // That release never began a merge that conflicts, so such a one is a person's.
-            let Merged::Tree(tree) = repo.merge_trees(Some(checkout), start, self.to)? else {
-                return Ok(());
-            };
-            let changes = repo.tree_changes(Some(repo.commit(start)?.tree), tree)?;
-            undo_files::put_back(session, name, checkout, Some(start), tree, &changes)?;
-        } else if checkout.merging().is_none() || !repo.contains(now, self.to)? {
-            return Ok(());
-        }
-        repo.forget_merge(checkout)
     }
 }

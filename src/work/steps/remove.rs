@@ -1,6 +1,7 @@
 //! Taking a worktree away. The whole folder is renamed into the trash in one step, and only there
 //! is what git can write again deleted; so a file that appears at the last moment is kept too.
 
+use std::path::Path;
 use std::{fs, io};
 
 use serde::{Deserialize, Serialize};
@@ -12,7 +13,8 @@ use crate::finding::{Context, Result, ensure};
 use crate::git::{Branch, Checkout, Dirt, Head, Link, Oid, Repo, git_dir};
 use crate::policy::Disposable;
 use crate::task::session::Session;
-use crate::task::store::{Assignment, Cause, Former, Name, TrashEntry, event_log};
+use crate::task::store::layout::RecordId;
+use crate::task::store::{Assignment, Cause, Name, TaskRecord, TrashEntry};
 use crate::work::worktree::{Worktree, problems};
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -21,7 +23,6 @@ pub struct Removal {
     checkout: Option<Checkout>,
     /// Whether the folder at the entry's path is the worktree's, and goes too.
     has_folder: bool,
-    #[serde(rename = "sieve")]
     filter: FileFilter,
     /// An assignment that cannot be read, and goes with its worktree.
     damaged: Option<Name>,
@@ -79,19 +80,20 @@ impl Removal {
     pub(super) fn of_half_made(
         session: &Session,
         assignment: &Assignment,
+        first_commit: Oid,
         branch: Option<&Branch>,
     ) -> Result<Self> {
         let repo = &session.repo;
-        let Assignment { name, path, base, .. } = assignment;
+        let Assignment { name, path, .. } = assignment;
 
         let mut entry =
             TrashEntry::new(repo, session.environment.now, name.as_str(), Cause::Interrupted);
         entry.path = path.clone();
-        entry.head = Head { branch: assignment.branch.clone(), commit: Some(*base) };
+        entry.head = Head { branch: assignment.branch.clone(), commit: Some(first_commit) };
         if let Some(branch) = branch {
             entry.branch = repo.tip(branch)?.map(|tip| (branch.clone(), tip));
         }
-        entry.objects.extend(entry.branch_tip().filter(|tip| tip != base));
+        entry.objects.extend(entry.branch_tip().filter(|tip| *tip != first_commit));
 
         // A worktree there on another branch is someone else's, made at the same moment.
         let checkout = repo.linked_at(path)?.filter(|made| {
@@ -103,7 +105,7 @@ impl Removal {
             entry,
             has_folder: disk::is_folder(path) && (checkout.is_some() || disk::is_vacant(path)),
             checkout,
-            filter: FileFilter::new(Some(*base), None, Disposable::default()),
+            filter: FileFilter::new(Some(first_commit), None, Disposable::default()),
             damaged: None,
         })
     }
@@ -222,7 +224,7 @@ impl Removal {
         let mut entry = self.entry.clone();
         self.unregister(repo, &mut entry)?;
         self.delete_branch(repo)?;
-        self.drop_assignment(repo)?;
+        self.close_record(repo)?;
 
         let files = entry.files(repo);
         self.filter.delete_the_rest(repo, &entry.beside());
@@ -269,7 +271,6 @@ impl Removal {
             entry.objects.push(late);
             entry.write(repo)?;
         }
-        event_log::take_in(repo, &checkout.git_dir)?;
         Ok(relocate::move_over(&checkout.git_dir, &entry.git_dir(repo))?)
     }
 
@@ -288,19 +289,23 @@ impl Removal {
         Ok(())
     }
 
-    fn drop_assignment(&self, repo: &Repo) -> Result<()> {
-        // `repair --recreate` goes on with the same assignment.
-        if let Some(assignment) = &self.entry.assignment
-            && self.entry.cause != Cause::Repaired
-        {
-            // Its receipt is for commits that had not landed.
-            Former { assignment: assignment.clone(), was_unlanded: assignment.receipt.is_some() }
-                .save(repo)?;
-            assignment.remove(repo)?;
-        }
-        if let Some(name) = &self.damaged {
-            let saved = self.entry.folder(repo).join("assignment.json");
-            relocate::move_over(&Assignment::file(repo, name), &saved)?;
+    fn close_record(&self, repo: &Repo) -> Result<()> {
+        let entry = &self.entry;
+        match (&entry.assignment, &self.damaged) {
+            // `repair --recreate` goes on with the same task, and a half-made worktree had none.
+            _ if matches!(entry.cause, Cause::Repaired | Cause::Interrupted) => {}
+            (Some(assignment), _) => TaskRecord::close(repo, assignment, &entry.history)?,
+            (None, Some(name)) => {
+                let record = RecordId::Assigned(name.clone()).folder(repo);
+                relocate::move_over(&record, &entry.folder(repo).join("record"))?;
+            }
+            (None, None) => {
+                let git_dir =
+                    self.checkout.as_ref().map_or(Path::new(""), |checkout| &checkout.git_dir);
+                relocate::remove(
+                    &RecordId::unassigned(entry.head.branch.as_ref(), git_dir).folder(repo),
+                )?;
+            }
         }
         Ok(())
     }

@@ -2,18 +2,17 @@
 //! works, and takes its place in one step.
 
 use std::fs;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use super::keep_files::{self, FileFilter};
 use super::{Done, DoneKind, included};
 use crate::base::repo_path::stored_path;
 use crate::base::{disk, relocate};
 use crate::finding::{Context, Result, ensure};
 use crate::git::{Branch, Checkout, Head, Link, Repo};
-use crate::policy::Disposable;
 use crate::task::session::Session;
+use crate::task::store::layout::RecordId;
 use crate::task::store::{Assignment, Mark, Name, TrashEntry, ports};
 use crate::work::worktree::{problems, reflog};
 
@@ -23,32 +22,21 @@ pub struct Restoration {
     name: Name,
     /// Empty for a branch that had no worktree.
     #[serde(with = "stored_path")]
-    path: PathBuf,
+    pub(super) path: PathBuf,
     pub branch: Option<Branch>,
     /// Set once git has registered the worktree.
     pub checkout: Option<Checkout>,
     /// Set once HEAD's files are written, and the saved ones may go on top.
-    is_populated: bool,
-    /// The first release put the worktree together in its place, and its journals lack this.
-    #[serde(default)]
-    is_built_aside: bool,
+    pub(super) is_populated: bool,
 }
 
 /// Stores how far a restoration has come.
-type Checkpoint<'a> = &'a mut dyn FnMut(&Restoration) -> Result<()>;
+pub(super) type Checkpoint<'a> = &'a mut dyn FnMut(&Restoration) -> Result<()>;
 
 impl Restoration {
     /// The name, path and branch are free.
     pub fn new(entry: TrashEntry, name: Name, path: PathBuf, branch: Option<Branch>) -> Self {
-        Self {
-            entry,
-            name,
-            path,
-            branch,
-            checkout: None,
-            is_populated: false,
-            is_built_aside: true,
-        }
+        Self { entry, name, path, branch, checkout: None, is_populated: false }
     }
 
     pub fn done(&self, other_refs: Vec<String>) -> Done {
@@ -95,9 +83,8 @@ impl Restoration {
     /// Takes away what [`Self::prepare`] has made.
     pub fn roll_back(&self, repo: &Repo) -> Result<()> {
         if self.has_folder() {
-            let root = if self.is_built_aside { self.workshop() } else { self.path.clone() };
-            let is_ours = |half: &Checkout| self.is_built_aside || !half.index_file().exists();
-            if let Some(half) = repo.linked_at(&root)?.filter(is_ours) {
+            let root = self.workshop();
+            if let Some(half) = repo.linked_at(&root)? {
                 half.unregister()?;
             }
             repo.drop_unregistered(&root)?;
@@ -116,20 +103,8 @@ impl Restoration {
     /// Finishes one that has begun to take files from the trash, and rolls back any other.
     pub fn recover(self, session: &Session, checkpoint: Checkpoint<'_>) -> Result<Option<Done>> {
         let repo = &session.repo;
-        match self.checkout.as_ref().filter(|_| !self.is_built_aside) {
-            Some(checkout) => {
-                // It is in plain sight, so someone may have worked in it.
-                let head = repo.head(&checkout.git_dir)?.commit;
-                let edited = FileFilter::new(head, None, Disposable::default())
-                    .precious(repo, &checkout.root);
-                keep_files::rescue(session, &self.entry.name, checkout, &edited)?;
-                if !self.is_populated {
-                    checkout.copy_settings_from(&self.entry.git_dir(repo))?;
-                    repo.populate(checkout)?;
-                }
-            }
-            None if !self.is_populated => return self.roll_back(repo).map(|()| None),
-            None => {}
+        if !self.is_populated {
+            return self.roll_back(repo).map(|()| None);
         }
         self.finish(repo, checkpoint).map(Some)
     }
@@ -156,6 +131,13 @@ impl Restoration {
                 let _ = included::hand_out(repo, &primary, &placed);
             }
             relocate::remove(&self.workshop().with_file_name(""))?;
+        }
+
+        if self.entry.assignment.is_none() && disk::exists(&self.entry.folder(repo)) {
+            let git_dir =
+                self.checkout.as_ref().map_or(Path::new(""), |checkout| &checkout.git_dir);
+            let record = RecordId::unassigned(self.branch.as_ref(), git_dir);
+            record.replace(repo, &self.entry.history, &self.entry.notes)?;
         }
 
         let other_refs = self.keep_other_commits(repo)?;
@@ -242,10 +224,6 @@ impl Restoration {
     }
 
     fn reassign(&self, repo: &Repo, checkout: &Checkout) -> Result<()> {
-        if let Some(mut receipt) = self.entry.receipt.clone() {
-            receipt.branch = self.branch.clone();
-            receipt.leave_in(repo, &checkout.git_dir)?;
-        }
         let Some(old) = self.entry.assignment.clone() else { return Ok(()) };
 
         let branch = self.branch.clone().or(old.branch.clone());
@@ -263,6 +241,7 @@ impl Restoration {
             token: format!("{}-{}", old.token, self.entry.id),
             ..old
         };
+        assignment.record().replace(repo, &self.entry.history, &self.entry.notes)?;
         assignment.attach(repo, &checkout.git_dir)
     }
 

@@ -37,7 +37,7 @@ impl Transaction<'_> {
     pub fn create(&self, creation: &Creation) -> Result<Done> {
         let name = creation.assignment.name.as_str();
         let mut pending =
-            self.begin_step(name, Step::Create(creation.clone()), Effects::default())?;
+            self.begin_step(name, Step::Create(Box::new(creation.clone())), Effects::default())?;
 
         match self.make_worktree(creation, &mut pending) {
             Ok(done) => pending.complete(self.repo, Some(&done)).map(|()| done),
@@ -166,7 +166,7 @@ impl Transaction<'_> {
         removal.keep_staged(self.repo)?;
         let pending = self.begin_step(
             &removal.entry.name,
-            Step::Remove(removal.clone()),
+            Step::Remove(Box::new(removal.clone())),
             Effects::default(),
         )?;
 
@@ -186,7 +186,7 @@ impl Transaction<'_> {
     pub fn restore(&self, restoration: &Restoration) -> Result<Done> {
         let repo = self.repo;
         let mut restoration = restoration.clone();
-        let step = Step::Restore(restoration.clone());
+        let step = Step::Restore(Box::new(restoration.clone()));
         let mut pending = self.begin_step(&restoration.entry.name, step, Effects::default())?;
 
         if let Err(error) = restoration.prepare(repo) {
@@ -197,7 +197,8 @@ impl Transaction<'_> {
             return Err(self.rolled_back(error, "the trash still holds it"));
         }
 
-        let checkpoint = &mut |now: &Restoration| pending.advance(repo, Step::Restore(now.clone()));
+        let checkpoint =
+            &mut |now: &Restoration| pending.advance(repo, Step::Restore(Box::new(now.clone())));
         checkpoint(&restoration)?;
         let done = restoration.finish(repo, checkpoint).context(self.run_again())?;
         pending.complete(repo, Some(&done))?;

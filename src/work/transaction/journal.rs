@@ -10,39 +10,32 @@ use crate::base::escape::shell;
 use crate::base::{disk, relocate, token};
 use crate::finding::{Code, Finding, Next, Result, hint};
 use crate::git::Repo;
-use crate::task::store::lock::Queue;
-use crate::task::store::{Assignment, Event, TrashEntry, event_log, json, presence};
+use crate::task::store::lock::Lock;
+use crate::task::store::{Assignment, Event, TrashEntry, event_log, json, lock};
 use crate::work::steps::{
-    BranchMove, Creation, Done, Effects, HandOver, HeadMove, Push, Removal, Replay, Restoration,
+    BranchMove, Creation, Done, Effects, HandOver, HeadMove, InPlace, Push, Removal, Restoration,
     detail,
 };
 
-const FOLDER: &str = "journal";
+use crate::task::store::layout::{self, JOURNAL as FOLDER, VERSION_FILE};
+use serde::de::IgnoredAny;
+
 const ASIDE: &str = "set-aside";
 
 /// The names under which the steps are stored are fixed.
 #[derive(Clone, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
 pub enum Step {
-    #[serde(rename = "create")]
-    Create(Creation),
-    #[serde(rename = "shift")]
+    Create(Box<Creation>),
     MoveHead(Box<HeadMove>),
-    #[serde(rename = "move-branch")]
     MoveBranch(BranchMove),
-    #[serde(rename = "replay")]
-    Rebase(Replay),
-    #[serde(rename = "retire")]
-    Remove(Removal),
-    #[serde(rename = "restore")]
-    Restore(Restoration),
-    #[serde(rename = "hand-over")]
+    Remove(Box<Removal>),
+    Restore(Box<Restoration>),
     HandOver(Box<HandOver>),
-    #[serde(rename = "push")]
     Push(Push),
-    #[serde(rename = "expire")]
     Expire(Box<TrashEntry>),
+    InPlace(InPlace),
     /// There is nothing to it but its effects.
-    #[serde(rename = "store")]
     Store,
 }
 
@@ -60,11 +53,8 @@ impl Step {
 /// One entry of the journal.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Pending {
-    /// The command that was running, ready to paste.
-    pub command: String,
-    /// The same, as data. Earlier releases did not store it.
-    #[serde(default)]
-    again: Option<Next>,
+    /// The command that was running.
+    pub command: Next,
     /// The worktree that it is about.
     pub name: String,
     pub process: u32,
@@ -91,11 +81,10 @@ impl Pending {
         effects: Effects,
     ) -> Result<Self> {
         // Each step has a file of its own, so that one that is stuck keeps no other from being written.
-        let file = json::path(repo, FOLDER).join(format!("{}.json", token::new()));
+        let file = layout::path(repo, FOLDER).join(format!("{}.json", token::new()));
         let process = std::process::id();
         let pending = Self {
-            command: command.to_string(),
-            again: Some(command.clone()),
+            command: command.clone(),
             name: name.to_owned(),
             process,
             step,
@@ -125,7 +114,7 @@ impl Pending {
     }
 
     pub fn is_under_way(&self, repo: &Repo) -> bool {
-        self.is_paused && presence::is_running(repo, self.process)
+        self.is_paused && lock::is_present(repo, self.process)
     }
 
     /// Stores and logs the effects of a step that has gone through, and strikes it out. `done` is
@@ -135,7 +124,8 @@ impl Pending {
         if let Some(event) = done.and_then(detail::event) {
             // Named for this entry, it is logged once however often the step is finished.
             let id = self.file.file_stem().unwrap_or_default().display().to_string();
-            event_log::append(repo, &[Event { id, ..event }.under(self.step.assignment())])?;
+            let task = self.step.assignment().and_then(|assignment| assignment.task.as_deref());
+            event_log::append(repo, &[Event { id, ..event }.with_task(task)])?;
         }
         self.end()
     }
@@ -146,7 +136,10 @@ impl Pending {
 
     /// Each file of the journal, with its entry if that can be read.
     pub fn all(repo: &Repo) -> Result<Vec<(PathBuf, Result<Self>)>> {
-        let files = json::files_in(repo, FOLDER)?.into_iter();
+        // It holds no step, and reading it refuses the store of a later release.
+        json::read::<IgnoredAny>(repo, &layout::path(repo, FOLDER).join(VERSION_FILE))?;
+        let files =
+            json::files_in(repo, FOLDER)?.into_iter().filter(|file| !file.ends_with(VERSION_FILE));
         let entries = files.filter_map(|file| {
             let read = json::read::<Self>(repo, &file).transpose()?;
             Some((file.clone(), read.map(|pending| Self { file, ..pending })))
@@ -156,10 +149,7 @@ impl Pending {
 
     pub fn finding(&self) -> Finding {
         let command = &self.command;
-        let hint = match &self.again {
-            Some(again) => hint!("`{}` again finishes it", again),
-            None => hint!("`{command}` again finishes it"),
-        };
+        let hint = hint!("`{}` again finishes it", command);
         let message = format!("`{command}` was stopped half way; nothing is lost");
         Finding::error(Code::Interrupted, message).about(&self.name).hint(hint)
     }
@@ -168,7 +158,7 @@ impl Pending {
 /// The steps that were cut short. While a command holds the lock, its step is merely under way.
 pub fn interrupted(repo: &Repo) -> Vec<Finding> {
     let entries = match Pending::all(repo) {
-        Ok(entries) if entries.is_empty() || Queue::Owner.holder(repo).is_some() => {
+        Ok(entries) if entries.is_empty() || Lock::Owner.holder(repo).is_some() => {
             return Vec::new();
         }
         Ok(entries) => entries,
@@ -188,7 +178,7 @@ pub fn interrupted(repo: &Repo) -> Vec<Finding> {
 
 /// Takes an entry that cannot be settled out of the journal, with its cause beside it.
 pub fn set_aside(repo: &Repo, file: &Path, cause: &str) -> Result<Finding> {
-    let aside = json::path(repo, ASIDE).join(file.file_name().unwrap_or_default());
+    let aside = layout::path(repo, ASIDE).join(file.file_name().unwrap_or_default());
     disk::write_atomically(&aside.with_extension("txt"), cause.as_bytes())?;
     relocate::move_over(file, &aside)?;
     Ok(aside_finding(&aside))

@@ -3,14 +3,14 @@
 use std::cell::{OnceCell, RefCell};
 use std::time::Duration;
 
+use super::locks::lock::HeldLock;
 use super::reporter::Progress;
 use crate::finding::Result;
 use crate::git::Repo;
-use crate::task::store::lock::{self, Lock, Queue};
-use crate::task::store::presence::Presence;
+use crate::task::store::Lease;
+use crate::task::store::lock::{self, Lock};
 
-/// How long the owner's lock is waited for. The gate's has no limit, since each run in it has one.
-const USUAL_PATIENCE: Duration = Duration::from_secs(600);
+use crate::task::store::lock::USUAL_PATIENCE;
 
 /// How a command came by the gate.
 #[derive(Clone, Copy, PartialEq)]
@@ -27,9 +27,9 @@ pub(super) struct Locks<'a> {
     patience: Option<Duration>,
     /// Whether a hook of another owner's command has started this one.
     pub is_in_hook: bool,
-    owner: RefCell<Option<Lock>>,
-    gate: RefCell<Option<Lock>>,
-    presence: OnceCell<Presence>,
+    owner: RefCell<Option<HeldLock>>,
+    gate: RefCell<Option<HeldLock>>,
+    presence: OnceCell<Lease>,
 }
 
 impl<'a> Locks<'a> {
@@ -56,19 +56,19 @@ impl<'a> Locks<'a> {
         }
     }
 
-    fn acquire(&self, queue: Queue, patience: Duration) -> Result<Lock> {
-        queue.acquire(self.repo, patience, &|why| self.progress.waiting(why))
+    fn acquire(&self, lock: Lock, patience: Duration) -> Result<HeldLock> {
+        lock.acquire(self.repo, patience, &|why| self.progress.waiting(why))
     }
 
     pub fn take_owners(&self) -> Result<()> {
-        let lock = self.acquire(Queue::Owner, self.patience.unwrap_or(USUAL_PATIENCE))?;
+        let lock = self.acquire(Lock::Owner, self.patience.unwrap_or(USUAL_PATIENCE))?;
         self.owner.replace(Some(lock));
         Ok(())
     }
 
     pub fn release_owners(&self) -> Result<()> {
         if self.presence.get().is_none() {
-            let presence = Presence::announce(self.repo)?;
+            let presence = lock::announce_presence(self.repo)?;
             self.presence.get_or_init(|| presence);
         }
         self.owner.take();
@@ -78,7 +78,7 @@ impl<'a> Locks<'a> {
     /// Returns whether another command has had it meanwhile. There is no giving up here, since that
     /// would leave the rest of this command without it.
     pub fn retake_owners(&self) -> Result<bool> {
-        let lock = self.acquire(Queue::Owner, Duration::MAX)?;
+        let lock = self.acquire(Lock::Owner, Duration::MAX)?;
         let has_changed_hands = lock.has_changed_hands;
         self.owner.replace(Some(lock));
         Ok(has_changed_hands)
@@ -87,16 +87,17 @@ impl<'a> Locks<'a> {
     /// Takes the gate if it is free, and says whether this command now has it.
     pub fn try_gate(&self) -> Result<bool> {
         if self.gate.borrow().is_none() {
-            self.gate.replace(Queue::Gate.try_acquire(self.repo)?);
+            self.gate.replace(Lock::Gate.try_acquire(self.repo)?);
         }
         Ok(self.gate.borrow().is_some())
     }
 
+    /// The wait has no limit of its own, since each run in the gate has one.
     pub fn wait_for_gate(&self) -> Result<()> {
         // The command whose hook this is may be the one that has the gate.
         let patience =
             if self.is_in_hook { Duration::ZERO } else { self.patience.unwrap_or(Duration::MAX) };
-        self.gate.replace(Some(self.acquire(Queue::Gate, patience)?));
+        self.gate.replace(Some(self.acquire(Lock::Gate, patience)?));
         Ok(())
     }
 

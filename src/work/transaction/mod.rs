@@ -12,5 +12,5 @@ mod run;
 pub use journal::{interrupted, set_aside_steps};
 pub use locks::Turn;
 pub use owner::Owner;
-pub use reporter::{Outcome, Progress};
+pub use reporter::{Outcome, Progress, TaskResult};
 pub use run::{Plan, RunOptions, Transaction};

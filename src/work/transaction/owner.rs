@@ -8,7 +8,7 @@ use crate::finding::{Code, Finding, Next, Result};
 use crate::git::{Branch, Checkout, Repo, Scope};
 use crate::policy::{File, HOMES};
 use crate::task::session::{Caller, Session};
-use crate::task::store::{Name, SharedState};
+use crate::task::store::{Name, SharedState, settings_snapshot};
 use crate::work::worktree::edits;
 
 /// Past this many uncommitted files in the primary checkout, an assignment does not list them.
@@ -75,6 +75,18 @@ impl<'a> Owner<'a> {
             seen.primary_edits = Some(digests.collect::<Result<_>>()?);
         }
         Ok(seen)
+    }
+
+    /// The warning for git's settings, if a project's command was killed before they could be put back.
+    pub(super) fn settings_left_changed(&self) -> Result<Option<Finding>> {
+        Ok(settings_snapshot::left_by_killed_command(self.repo)?.map(|(keys, copy)| {
+            let message = format!(
+                "a project's command was killed, and these git settings have changed since it began: {}",
+                wording::list(keys)
+            );
+            let hint = format!("if that was not you, {} has the old values", copy.display());
+            Finding::warning(Code::Interrupted, message).hint(hint)
+        }))
     }
 
     /// A warning for each file of rules that has no msd.toml beside it.

@@ -8,7 +8,7 @@ use crate::base::{disk, relocate};
 use crate::finding::{Code, Finding, Result};
 use crate::git::{OWNER_MARK, Repo, Scratch};
 use crate::task::session::Session;
-use crate::task::store::presence;
+use crate::task::store::lock;
 use crate::work::steps::{Done, Restoration};
 use crate::work::worktree::{obstacles, problems, reflog};
 
@@ -40,7 +40,7 @@ impl Recovery {
             }
         }
 
-        Scratch::clear_leftovers(repo, |maker| presence::is_running(repo, maker));
+        Scratch::clear_leftovers(repo, |maker| lock::is_present(repo, maker));
         Ok(recovery)
     }
 
@@ -52,8 +52,8 @@ impl Recovery {
         let finding = match settle(session, &mut pending) {
             Ok(settled) => {
                 let how = match settled {
-                    Settled::Undone => "cleared up after",
-                    Settled::Finished(done) => {
+                    Recovered::Undone => "cleared up after",
+                    Recovered::Finished(done) => {
                         self.finished.extend(done.map(|done| *done));
                         "finished"
                     }
@@ -87,13 +87,13 @@ impl Recovery {
     }
 }
 
-enum Settled {
+enum Recovered {
     Undone,
     /// With the result of a step that makes or removes a worktree.
     Finished(Option<Box<Done>>),
 }
 
-impl Settled {
+impl Recovered {
     fn of_move(stands: bool) -> Self {
         if stands { Self::Finished(None) } else { Self::Undone }
     }
@@ -104,33 +104,40 @@ impl Settled {
 }
 
 /// Finishes the step or undoes it, and strikes it out.
-fn settle(session: &Session, pending: &mut Pending) -> Result<Settled> {
+fn settle(session: &Session, pending: &mut Pending) -> Result<Recovered> {
     let repo = &session.repo;
     stop_gits_of(pending.process);
     clear_locks(repo, pending)?;
 
     let settled = match pending.step.clone() {
-        Step::Create(creation) => Settled::of_result(creation.recover(session)?),
-        Step::MoveHead(head_move) => Settled::of_move(head_move.recover(session, &pending.name)?),
+        Step::Create(creation) => Recovered::of_result(creation.recover(session)?),
+        Step::MoveHead(head_move) => Recovered::of_move(head_move.recover(session, &pending.name)?),
         Step::MoveBranch(branch_move) => {
-            Settled::of_move(branch_move.recover(repo, reflog::LAND_ACTION)?)
+            Recovered::of_move(branch_move.recover(repo, reflog::LAND_ACTION)?)
         }
-        Step::HandOver(hand_over) => Settled::of_move(hand_over.recover(session, &pending.name)?),
-        Step::Push(push) => Settled::of_move(push.has_arrived(repo)?),
-        Step::Rebase(replay) => replay.recover(session).map(|()| Settled::Undone)?,
-        Step::Remove(removal) => Settled::of_result(removal.recover(repo)?),
+        Step::HandOver(hand_over) => Recovered::of_move(hand_over.recover(session, &pending.name)?),
+        Step::Push(push) => Recovered::of_move(push.has_arrived(repo)?),
+        Step::InPlace(step) => {
+            let name = pending.name.clone();
+            let checkpoint = &mut |now: &Restoration| {
+                pending.advance(repo, Step::Restore(Box::new(now.clone())))
+            };
+            Recovered::of_result(step.recover(session, &name, checkpoint)?)
+        }
+        Step::Remove(removal) => Recovered::of_result(removal.recover(repo)?),
         Step::Restore(restoration) => {
-            let checkpoint =
-                &mut |now: &Restoration| pending.advance(repo, Step::Restore(now.clone()));
-            Settled::of_result(restoration.recover(session, checkpoint)?)
+            let checkpoint = &mut |now: &Restoration| {
+                pending.advance(repo, Step::Restore(Box::new(now.clone())))
+            };
+            Recovered::of_result(restoration.recover(session, checkpoint)?)
         }
-        Step::Expire(entry) => entry.delete(repo).map(|()| Settled::Finished(None))?,
-        Step::Store => Settled::Finished(None),
+        Step::Expire(entry) => entry.delete(repo).map(|()| Recovered::Finished(None))?,
+        Step::Store => Recovered::Finished(None),
     };
 
     match &settled {
-        Settled::Undone => pending.end()?,
-        Settled::Finished(done) => pending.complete(repo, done.as_deref())?,
+        Recovered::Undone => pending.end()?,
+        Recovered::Finished(done) => pending.complete(repo, done.as_deref())?,
     }
     Ok(settled)
 }
@@ -156,7 +163,7 @@ fn clear_locks(repo: &Repo, pending: &Pending) -> Result<()> {
         Step::MoveBranch(branch_move) => (None, Some(&branch_move.branch)),
         Step::HandOver(hand_over) => (Some(&hand_over.checkout), None),
         Step::Push(_) | Step::Expire(_) | Step::Store => (None, None),
-        Step::Rebase(replay) => (Some(&replay.checkout), replay.from.branch.as_ref()),
+        Step::InPlace(step) => step.place(),
         Step::Remove(removal) => (None, removal.entry.branch_name()),
         Step::Restore(restoration) => (restoration.checkout.as_ref(), restoration.branch.as_ref()),
     };

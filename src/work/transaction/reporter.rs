@@ -5,7 +5,7 @@ use std::cell::RefCell;
 use serde::Serialize;
 
 use crate::base::progress::Steps;
-use crate::finding::Finding;
+use crate::finding::{Code, Finding, Party};
 use crate::work::steps::{Action, Done};
 
 /// Told how a long command is getting on.
@@ -34,6 +34,50 @@ pub struct Outcome {
     pub findings: Vec<Finding>,
     #[serde(skip)]
     pub shown: Shown,
+}
+
+/// What a command has come to for one worktree.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum TaskResult {
+    /// The command has not come to it, or has only passed over it.
+    Untouched,
+    Changed,
+    /// Its work does not fit on its target, and needs a sync.
+    Conflict,
+    Refused(Party),
+}
+
+impl Outcome {
+    /// With the errors that are about no worktree, since those have stopped the command for all.
+    pub fn findings_about<'a>(&'a self, name: &'a str) -> impl Iterator<Item = &'a Finding> {
+        self.findings.iter().filter(move |finding| {
+            finding.worktree.as_ref().map_or(finding.is_error(), |about| about == name)
+        })
+    }
+
+    pub fn has_done(&self, name: &str, action: Action) -> bool {
+        self.done.iter().any(|done| done.name == name && done.kind.action() == action)
+    }
+
+    /// Where several objections stand, the worker's count, since it can mend those meanwhile.
+    pub fn result_for(&self, name: &str) -> TaskResult {
+        let errors = self.findings_about(name).filter(|finding| finding.is_error());
+        let is_conflict = |error: &Finding| matches!(error.code, Code::Conflict | Code::Diverged);
+        match errors.min_by_key(|error| (error.party, is_conflict(error))) {
+            Some(error) if error.party == Party::Worker && is_conflict(error) => {
+                TaskResult::Conflict
+            }
+            Some(error) => TaskResult::Refused(error.party),
+            None if self
+                .done
+                .iter()
+                .any(|done| done.name == name && done.kind.action() != Action::Unchanged) =>
+            {
+                TaskResult::Changed
+            }
+            None => TaskResult::Untouched,
+        }
+    }
 }
 
 /// How many of the first results and findings the user has seen already.
@@ -86,11 +130,7 @@ impl<'a> Reporter<'a> {
     }
 
     pub fn has_done(&self, name: &str, action: Action) -> bool {
-        self.outcome
-            .borrow()
-            .done
-            .iter()
-            .any(|done| done.name == name && done.kind.action() == action)
+        self.outcome.borrow().has_done(name, action)
     }
 
     /// Shows what is new. It comes before anything that takes a while, since the command may be

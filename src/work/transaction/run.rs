@@ -13,7 +13,7 @@ use crate::finding::{Code, Finding, Next, Result, ensure, hint, refuse_on_error}
 use crate::git::{Branch, HeldBack, Repo};
 use crate::task::Mode;
 use crate::task::session::Session;
-use crate::task::store::{former, trash};
+use crate::task::store::{trash, upgrade};
 use crate::work::steps::{Action, Done, DoneKind};
 use crate::work::worktree::Planned;
 
@@ -97,6 +97,7 @@ impl<'a> Transaction<'a> {
             Recovery::preview(repo)
         } else {
             locks.take_owners()?;
+            upgrade::run(repo)?;
             Recovery::run(session)?
         };
 
@@ -106,6 +107,9 @@ impl<'a> Transaction<'a> {
         reporter.add_findings(recovery.findings);
         reporter.add_findings(owner.uncommitted_policy());
         reporter.add_findings(owner.unread_policy());
+        if !options.mode.is_dry_run() {
+            reporter.add_findings(owner.settings_left_changed()?);
+        }
 
         Ok(Self {
             owner,
@@ -130,8 +134,7 @@ impl<'a> Transaction<'a> {
 
         let mut outcome = self.reporter.into_outcome();
         for id in trash::rescued(self.repo).difference(&self.rescued_before) {
-            let message =
-                "something turned up in a checkout while it was being changed, and is in the trash";
+            let message = "a checkout had something of its own where it was being changed, and that is in the trash";
             let hint = hint!("`{}` brings it back as a worktree", Next::owner("restore").arg(id));
             outcome.findings.push(Finding::warning(Code::Interrupted, message).hint(hint));
         }
@@ -142,9 +145,6 @@ impl<'a> Transaction<'a> {
             .any(|done| matches!(done.kind, DoneKind::Removed { .. } | DoneKind::Expired { .. }));
         if touches_trash {
             outcome.trash_bytes = Some(trash::size(self.repo)?);
-            if !outcome.dry_run {
-                former::prune(self.repo)?;
-            }
         }
         Ok(outcome)
     }
@@ -156,21 +156,19 @@ impl<'a> Transaction<'a> {
     /// Runs `job`, which observes, plans and applies, and runs it again whenever it loses a race.
     /// What it is refused with goes into the report, and the answer is then `None`.
     pub fn until_unraced<T>(&self, job: impl Fn() -> Result<T>) -> Option<T> {
-        let mut plans = 0;
-        loop {
-            plans += 1;
+        self.replanning(job).map_err(|error| self.remark(error.findings())).ok()
+    }
+
+    /// As [`Self::until_unraced`], for a caller who deals with the refusal.
+    pub fn replanning<T>(&self, job: impl Fn() -> Result<T>) -> Result<T> {
+        for _ in 1..MOST_PLANS {
             let bookmark = self.reporter.bookmark();
             match job() {
-                Ok(result) => return Some(result),
-                Err(error) if error.has(Code::Moved) && plans < MOST_PLANS => {
-                    self.reporter.forget_since(&bookmark)
-                }
-                Err(error) => {
-                    self.remark(error.findings());
-                    return None;
-                }
+                Err(error) if error.has(Code::Moved) => self.reporter.forget_since(&bookmark),
+                result => return result,
             }
         }
+        job()
     }
 
     /// Runs `job` for each worktree, as [`Self::until_unraced`] does. One that fails stops no other.

@@ -3,13 +3,14 @@
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
-use super::{Worktree, moved};
+use super::Worktree;
 use crate::base::escape::shell;
 use crate::base::wording;
 use crate::finding::{Code, Finding, Result};
 use crate::git::{Branch, Link, Repo};
 use crate::policy::Policy;
 use crate::task::session::Session;
+use crate::task::store::layout::RecordId;
 use crate::task::store::{self, Assignment, GateMark, Name};
 
 /// What a user typed for a worktree, read in each way that it could be meant.
@@ -59,17 +60,7 @@ impl Worktree {
     pub fn all(session: &Session) -> Result<Vec<Self>> {
         let repo = &session.repo;
         let linked = repo.linked()?.into_iter().filter(|checkout| !GateMark::is_in(checkout));
-        let mut all: Vec<_> = linked.map(|checkout| Self::of_checkout(repo, checkout)).collect();
-
-        for worktree in all.iter_mut().filter(|worktree| worktree.link == Link::FolderGone) {
-            let lost = worktree.checkout.as_ref();
-            if let Some(found) =
-                lost.and_then(|lost| moved::look_for(session, lost, &worktree.name))
-            {
-                *worktree = Self::of_checkout(repo, found);
-            }
-        }
-
+        let mut all: Vec<_> = linked.map(|checkout| Self::of_linked(session, checkout)).collect();
         all.extend(stray_assignments(repo, &all)?);
         all.extend(stray_branches(session, &all)?);
         all.sort_by(|a, b| a.name.cmp(&b.name));
@@ -137,11 +128,12 @@ fn stray_assignments(repo: &Repo, known: &[Worktree]) -> Result<Vec<Worktree>> {
     let mut strays = Vec::new();
     for (name, assignment) in Assignment::all(repo, |name| !attached.contains(name))? {
         strays.push(match assignment {
-            Ok(own) => Worktree::left_behind(repo, name, own.branch.clone(), Some(own)),
-            Err(error) => Worktree {
-                problems: store::damaged(error).findings(),
-                ..Worktree::left_behind(repo, name, None, None)
-            },
+            Ok(assignment) => Worktree::without_checkout(repo, assignment),
+            Err(error) => {
+                let record = RecordId::Assigned(Name::resembling(&name));
+                let problems = store::damaged(error).findings();
+                Worktree { problems, ..Worktree::left_behind(repo, name, record, None) }
+            }
         });
     }
     Ok(strays)

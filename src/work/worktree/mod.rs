@@ -24,13 +24,15 @@ use std::path::Path;
 use crate::finding::{Code, Error, Finding, Hint, Next, Result, Who, hint};
 use crate::git::{Branch, Checkout, Head, Link, LogEntry, Oid, Operation, Repo};
 use crate::policy::Policy;
+use crate::task::session::Session;
+use crate::task::store::layout::RecordId;
 use crate::task::store::{
-    Assignment, Landing, Published, Receipt, ReportKind, Standing, WorkerReport, running,
+    Assignment, History, Note, Published, ReportKind, Standing, WorkerReport, running,
 };
 
 pub use planned::Planned;
 pub use state::Judgement;
-pub use work::{Provenance, State, Work, landing_in_force};
+pub use work::{Provenance, State, Work, landing_in_force, last_landing};
 pub use worker_check::{Base, WorkerCheck};
 
 /// What an owner's command is about: a worktree, or the assignment or branch that one left behind.
@@ -41,6 +43,8 @@ pub struct Worktree {
     pub checkout: Option<Checkout>,
     pub link: Link,
     pub assignment: Option<Assignment>,
+    pub record: RecordId,
+    pub history: History,
     /// During a rebase or bisect, the branch that it will return to, and that branch's commit.
     pub head: Head,
     pub operation: Option<Operation>,
@@ -59,69 +63,116 @@ impl Worktree {
             problems.extend(error.findings());
             None
         });
-        let assignment = assignment.map(|own| with_finished_merge(repo, own, &head));
+        let assignment = assignment.map(|assignment| assignment.at(repo, head.commit));
 
         let assigned_name = match &assignment {
             Some(assignment) => Some(assignment.name.clone()),
             None => Assignment::name_in(repo, &checkout.git_dir),
         };
-        let name = match (assigned_name, &head.branch) {
+        let name = match (&assigned_name, &head.branch) {
             (Some(name), _) => name.to_string(),
             (None, Some(branch)) => branch.to_string(),
             (None, None) => checkout.id(),
         };
 
+        let record = match assigned_name {
+            Some(name) => RecordId::Assigned(name),
+            None => RecordId::unassigned(head.branch.as_ref(), &checkout.git_dir),
+        };
+        let link = checkout.link();
+        let history = History::default();
         Self {
             name,
-            link: checkout.link(),
+            link,
             checkout: Some(checkout),
             assignment,
+            record,
+            history,
             head,
             operation,
             problems,
         }
+        .with_history(repo)
     }
 
-    /// Something whose worktree is gone.
-    fn left_behind(
-        repo: &Repo,
-        name: String,
-        branch: Option<Branch>,
-        assignment: Option<Assignment>,
-    ) -> Self {
+    /// What is left of a worktree that git no longer lists.
+    fn left_behind(repo: &Repo, name: String, record: RecordId, branch: Option<Branch>) -> Self {
         let tip = branch.as_ref().map_or(Ok(None), |branch| repo.tip(branch));
-        Self {
+        let worktree = Self {
             name,
             checkout: None,
             link: Link::FolderGone,
-            assignment,
+            assignment: None,
+            record,
+            history: History::default(),
             operation: None,
             problems: tip.as_ref().err().map(Error::findings).unwrap_or_default(),
             head: Head { branch, commit: tip.unwrap_or_default() },
-        }
+        };
+        worktree.with_history(repo)
     }
 
-    pub fn of_assignment(repo: &Repo, assignment: Assignment) -> Result<Self> {
-        let is_own = |checkout: &Checkout| {
+    /// For an assignment whose worktree is known to be gone.
+    pub fn without_checkout(repo: &Repo, assignment: Assignment) -> Self {
+        let name = assignment.name.to_string();
+        let worktree =
+            Self::left_behind(repo, name, assignment.record(), assignment.branch.clone());
+        Self { assignment: Some(assignment.at(repo, worktree.head.commit)), ..worktree }
+    }
+
+    fn with_history(mut self, repo: &Repo) -> Self {
+        match self.record.history(repo) {
+            Ok(history) => self.history = history,
+            Err(error) => self.problems.extend(error.findings()),
+        }
+
+        // A branch may have been deleted, and its name given to other work.
+        let has_commit =
+            |commit| self.head.commit.is_some_and(|tip| repo.holds(tip, commit).unwrap_or(false));
+        match (self.history.known_work, &self.record) {
+            (Some(work), RecordId::Unassigned(_)) if !has_commit(work) => {
+                self.history = History::default()
+            }
+            (Some(work), RecordId::Assigned(_)) if !has_commit(work) => {
+                self.history.known_work = None
+            }
+            _ => {}
+        }
+        self
+    }
+
+    pub fn of_assignment(session: &Session, assignment: Assignment) -> Result<Self> {
+        let repo = &session.repo;
+        let has_token = |checkout: &Checkout| {
             Assignment::name_in(repo, &checkout.git_dir).as_ref() == Some(&assignment.name)
         };
-        let mut found = repo.linked_at(&assignment.path)?.filter(is_own);
+        let mut found = repo.linked_at(&assignment.path)?.filter(has_token);
         if found.is_none() {
-            found = repo.linked()?.into_iter().find(is_own);
+            found = repo.linked()?.into_iter().find(has_token);
         }
 
         Ok(match found {
-            Some(checkout) => Self::of_checkout(repo, checkout),
-            None => {
-                let name = assignment.name.to_string();
-                let branch = assignment.branch.clone();
-                Self::left_behind(repo, name, branch, Some(assignment))
-            }
+            Some(checkout) => Self::of_linked(session, checkout),
+            None => Self::without_checkout(repo, assignment),
         })
     }
 
+    /// As [`Self::of_checkout`], where a folder that is gone is looked for, since it may only have
+    /// moved with the project.
+    fn of_linked(session: &Session, checkout: Checkout) -> Self {
+        let worktree = Self::of_checkout(&session.repo, checkout.clone());
+        if worktree.link != Link::FolderGone {
+            return worktree;
+        }
+        match moved::look_for(session, &checkout, &worktree.name) {
+            Some(found) => Self::of_checkout(&session.repo, found),
+            None => worktree,
+        }
+    }
+
     pub fn of_branch(repo: &Repo, branch: &Branch) -> Self {
-        Self::left_behind(repo, branch.to_string(), Some(branch.clone()), None)
+        let record = RecordId::unassigned(Some(branch), Path::new(""));
+        Self::left_behind(repo, branch.to_string(), record, Some(branch.clone()))
     }
 
     /// The same worktree, as it is now.
@@ -133,9 +184,15 @@ impl Worktree {
             return self.clone();
         }
 
-        let stored =
-            self.assignment.as_ref().and_then(|own| Assignment::named(repo, &own.name).ok()?);
-        Self::left_behind(repo, self.name.clone(), self.head.branch.clone(), stored)
+        match self.assignment.as_ref().and_then(|old| Assignment::named(repo, &old.name).ok()?) {
+            Some(stored) => Self::without_checkout(repo, stored),
+            None => Self::left_behind(
+                repo,
+                self.name.clone(),
+                self.record.clone(),
+                self.head.branch.clone(),
+            ),
+        }
     }
 
     /// As [`Self::refreshed`], after other owners have had the lock. If one of them has removed or
@@ -149,11 +206,24 @@ impl Worktree {
         Ok(now)
     }
 
+    /// Oldest first. Without an assignment, they may be about an earlier branch of its name. Those
+    /// are left out if the reflog shows that this branch never had their commit.
+    pub fn notes(&self, repo: &Repo) -> Result<Vec<Note>> {
+        let mut notes = self.record.notes(repo)?;
+        if self.assignment.is_none() && !notes.is_empty() {
+            let log = self.log(repo)?;
+            if reflog::is_complete(&log, self.head.branch.as_ref()) {
+                notes.retain(|note| log.iter().any(|entry| entry.new == note.tip));
+            }
+        }
+        Ok(notes)
+    }
+
     /// The notes that hold for its HEAD.
     pub fn standing(&self, repo: &Repo) -> Result<Standing> {
-        match (&self.checkout, self.head.commit) {
-            (Some(checkout), Some(tip)) => Standing::read(repo, &checkout.git_dir, tip),
-            _ => Ok(Standing::default()),
+        match self.head.commit {
+            Some(tip) => Ok(Standing::of(self.notes(repo)?, tip)),
+            None => Ok(Standing::default()),
         }
     }
 
@@ -171,7 +241,8 @@ impl Worktree {
 
     /// Whether a process that git msd has started in it is still alive.
     pub fn is_running(&self, repo: &Repo) -> bool {
-        self.checkout.as_ref().is_some_and(|checkout| running::is_any(repo, &checkout.git_dir))
+        let git_dir = self.checkout.as_ref().map(|checkout| &checkout.git_dir);
+        git_dir.is_some_and(|git_dir| running::notes_at_start(repo, git_dir).is_some())
     }
 
     /// Whether it is in a merge that the owner has left for its worker to finish.
@@ -229,33 +300,6 @@ impl Worktree {
         }
     }
 
-    /// The receipt for work that its HEAD still holds.
-    pub fn receipt(&self, repo: &Repo) -> Result<Option<Receipt>> {
-        let (Some(receipt), Some(tip)) = (self.stored_receipt(repo)?, self.head.commit) else {
-            return Ok(None);
-        };
-        Ok(repo.holds(tip, receipt.tip)?.then_some(receipt))
-    }
-
-    fn stored_receipt(&self, repo: &Repo) -> Result<Option<Receipt>> {
-        match (&self.assignment, &self.checkout) {
-            (Some(assignment), _) => Ok(assignment.receipt.clone()),
-            (None, Some(checkout)) => {
-                let left = Receipt::of_worktree(repo, &checkout.git_dir)?;
-                Ok(left.filter(|receipt| receipt.branch == self.head.branch))
-            }
-            (None, None) => Ok(None),
-        }
-    }
-
-    /// The landings that are stored for it, oldest first.
-    pub fn landings(&self, repo: &Repo) -> Result<Vec<Landing>> {
-        match &self.assignment {
-            Some(assignment) => Ok(assignment.landings.clone()),
-            None => Ok(self.receipt(repo)?.map(|receipt| receipt.landings).unwrap_or_default()),
-        }
-    }
-
     /// The refusal for an assigned target that has been deleted.
     pub fn lost_target(&self, repo: &Repo) -> Option<Finding> {
         let gone = self.assigned_target().filter(|target| matches!(repo.tip(target), Ok(None)))?;
@@ -275,10 +319,15 @@ impl Worktree {
     /// while a hook ran.
     pub fn require_unchanged(&self, repo: &Repo) -> Result<()> {
         let now = self.refreshed(repo);
-        if now.head != self.head || now.assignment != self.assignment {
+        if now.head != self.head || !now.has_record_of(self) {
             return Err(problems::moved("the worktree").into());
         }
         Ok(())
+    }
+
+    /// Whether the terms and the history are as they were at an `earlier` look.
+    pub fn has_record_of(&self, earlier: &Self) -> bool {
+        self.assignment == earlier.assignment && self.history == earlier.history
     }
 
     /// A broken link, or an unfinished operation.
@@ -324,29 +373,10 @@ impl Worktree {
     pub fn repair_command(&self, base: Oid) -> Next {
         let repair = self.command("repair");
         match &self.assignment {
-            Some(assignment) if assignment.base == base => repair,
+            Some(assignment) if assignment.basis.base == base => repair,
             _ => repair.with("--base").arg(base.short()),
         }
     }
-}
-
-/// Once the worker has finished a merge that was handed over, what it brought in is the base.
-fn with_finished_merge(repo: &Repo, mut assignment: Assignment, head: &Head) -> Assignment {
-    if let (Some(base), Some(tip)) = (assignment.next_base, head.commit)
-        && let Some(&merged) = assignment.handed_over.last()
-        && repo.contains(tip, merged).unwrap_or(false)
-    {
-        assignment.base = base;
-        assignment.next_base = None;
-        assignment.start = assignment.next_start.take();
-    }
-    if let (Some(published), Some(tip)) = (&mut assignment.published, head.commit)
-        && let Some(pulled) = published.pulling
-        && repo.holds(tip, pulled).unwrap_or(false)
-    {
-        published.take_in(pulled);
-    }
-    assignment
 }
 
 fn observe_head(repo: &Repo, checkout: &Checkout) -> Result<(Head, Option<Operation>)> {

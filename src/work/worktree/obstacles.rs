@@ -37,7 +37,7 @@ pub fn to_move(
         );
     }
 
-    findings.extend(in_the_way(root, changes)?);
+    findings.extend(in_the_way(repo, root, changes)?);
 
     let locks = repo.wait_for_locks(Some(checkout), branch);
     findings.extend(locks.iter().map(|lock| problems::lock_file(lock)));
@@ -45,7 +45,7 @@ pub fn to_move(
 }
 
 /// The refusal for the untracked and ignored files that stand where the changes put something.
-pub fn in_the_way(root: &Path, changes: &[Change]) -> Result<Option<Finding>> {
+pub fn in_the_way(repo: &Repo, root: &Path, changes: &[Change]) -> Result<Option<Finding>> {
     let collisions = collisions(root, changes)?;
     let Some(first) = collisions.first() else { return Ok(None) };
     let message = format!(
@@ -54,10 +54,10 @@ pub fn in_the_way(root: &Path, changes: &[Change]) -> Result<Option<Finding>> {
         wording::list(&collisions)
     );
 
-    let home = std::env::home_dir().unwrap_or_else(std::env::temp_dir);
+    // The file may be a secret. The git directory is as private as the checkout, and no commit takes it in.
     let away = Next::new(Who::Owner, "mv -i")
         .arg(first.on_disk(root).display())
-        .arg(home.join("").display());
+        .arg(repo.common_dir().join(format!("{}.aside", first.name())).display());
     let hint = hint!("move them out of the checkout first, as with `{}`", away);
     Ok(Some(Finding::error(Code::WouldOverwrite, message).in_file(first).hint(hint)))
 }

@@ -50,11 +50,8 @@ impl Planned {
     }
 
     /// The landings that a worktree will have.
-    pub fn landings(&self, repo: &Repo, worktree: &Worktree) -> Result<Vec<Landing>> {
-        match self.landings_named(&worktree.name) {
-            Some(planned) => Ok(planned.clone()),
-            None => worktree.landings(repo),
-        }
+    pub fn landings<'a>(&'a self, worktree: &'a Worktree) -> &'a [Landing] {
+        self.landings_named(&worktree.name).unwrap_or(&worktree.history.landings)
     }
 
     pub(super) fn landings_named(&self, name: &str) -> Option<&Vec<Landing>> {

@@ -271,7 +271,7 @@ pub fn off_base(
     assignment: &Assignment,
     tip: Oid,
 ) -> Result<Option<Finding>> {
-    let base = assignment.base;
+    let base = assignment.basis.base;
     if repo.contains(tip, base)? {
         return Ok(None);
     }

@@ -170,14 +170,15 @@ pub fn last_replay(repo: &Repo, log: &[LogEntry], base: Oid) -> Result<Option<Oi
     Ok(Some(last.new).filter(|_| !is_in_base))
 }
 
-/// Whether the log shows commits coming in by anyone but the owner: at a fork that `dispatch` did
-/// not make, or by any move but a commit.
-pub fn takes_in_commits(repo: &Repo, log: &[LogEntry]) -> bool {
-    log.first().is_some_and(|first| !is_ours(first))
-        || log
-            .iter()
-            .filter_map(|entry| capability(repo, entry))
-            .any(|needed| needed != Capability::Commit)
+/// Where the branch was put by each move that may have brought in commits, and that was neither the
+/// owner's nor a merge that the owner handed over. A fork that `dispatch` did not make is one.
+pub fn intakes(repo: &Repo, log: &[LogEntry], assignment: Option<&Assignment>) -> Vec<Oid> {
+    let fork = log.first().filter(|first| !is_ours(first));
+    let moves = log.iter().filter(|entry| {
+        capability(repo, entry).is_some_and(|needed| needed != Capability::Commit)
+            && !assignment.is_some_and(|assignment| finishes_hand_over(repo, entry, assignment))
+    });
+    fork.into_iter().chain(moves).map(|entry| entry.new).collect()
 }
 
 /// Whether the log goes back to where the branch was forked. One that starts with a restore, or

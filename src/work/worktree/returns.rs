@@ -28,6 +28,7 @@ pub enum ReturnKind {
     Revert,
     Failure,
     Conflict,
+    Task,
 }
 
 /// Oldest first.
@@ -38,7 +39,7 @@ pub fn of(repo: &Repo, worktree: &Worktree) -> Result<Vec<Return>> {
     Ok(returns)
 }
 
-/// The note for work that a review or a revert has returned.
+/// The note for work that a review, a revert or a new task has returned.
 pub fn sent_back(repo: &Repo, worktree: &Worktree) -> Result<Option<Finding>> {
     let cause = worktree.standing(repo)?.sent_back().and_then(Return::of);
     let hint = hint!("its worker mends it, and runs `{}`", Next::worker("report done"));
@@ -52,6 +53,7 @@ impl Return {
             NoteKind::Reverted => (ReturnKind::Revert, "no reason was given"),
             NoteKind::Failed => (ReturnKind::Failure, "`verify` failed"),
             NoteKind::HandedOver => (ReturnKind::Conflict, ""),
+            NoteKind::NewTask => (ReturnKind::Task, "`git msd brief` has the new one"),
             _ => return None,
         };
         let text = note.text.clone().unwrap_or(untold.into());
@@ -65,6 +67,7 @@ impl Return {
             ReturnKind::Revert => (Code::Returned, "its landing was reverted"),
             ReturnKind::Failure => (Code::VerifyFailed, "the gate refused it"),
             ReturnKind::Conflict => (Code::Conflict, "a merge was handed over"),
+            ReturnKind::Task => (Code::Returned, "the owner has changed its task"),
         };
         // A failure ends with the place of its log, and has a limit of its own.
         let most = if self.kind == ReturnKind::Failure { usize::MAX } else { QUOTED };

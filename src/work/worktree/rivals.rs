@@ -6,7 +6,7 @@ use crate::base::repo_path::RepoPath;
 use crate::base::wording;
 use crate::finding::Result;
 use crate::git::{Oid, Repo};
-use crate::task::store::{Assignment, Former};
+use crate::task::store::TaskRecord;
 
 /// Each task that landed in one of `commits`, as its name and its first words. With `paths`, only
 /// those that changed one of them. The task called `except` is left out.
@@ -20,18 +20,15 @@ pub fn landed_in(
         return Ok(Vec::new());
     }
     let commits: HashSet<_> = commits.iter().collect();
-    let present =
-        Assignment::all(repo, |_| true)?.into_iter().filter_map(|(_, assignment)| assignment.ok());
-    let gone = Former::all(repo)?.into_iter().map(|former| former.assignment);
-
     let mut tasks = Vec::new();
-    for assignment in present.chain(gone).filter(|assignment| assignment.name.as_str() != except) {
-        for landing in
-            assignment.landings.iter().filter(|landing| commits.contains(&landing.result))
-        {
+    for TaskRecord { assignment, history, .. } in TaskRecord::all(repo)? {
+        if assignment.name.as_str() == except {
+            continue;
+        }
+        for landing in history.landings.iter().filter(|landing| commits.contains(&landing.result)) {
             let changes = repo.changes(Some(landing.from), landing.to).unwrap_or_default();
             if paths.is_none_or(|paths| changes.iter().any(|change| paths.contains(&change.path))) {
-                tasks.push(match &assignment.task {
+                tasks.push(match assignment.title() {
                     Some(task) => format!("{} ({})", assignment.name, wording::shorten(task, 80)),
                     None => assignment.name.to_string(),
                 });

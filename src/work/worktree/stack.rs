@@ -7,7 +7,7 @@ use super::{Planned, State, Worktree, state, work};
 use crate::finding::{Next, Result};
 use crate::git::{Branch, Oid, Repo};
 use crate::task::session::Session;
-use crate::task::store::{Assignment, Former, Landing, Name, Parent};
+use crate::task::store::{Assignment, Landing, Name, Parent, TaskRecord};
 
 /// What a worktree's work stands on now.
 pub enum StackedOn {
@@ -52,13 +52,14 @@ pub fn stacked_on_towards(
     planned: &Planned,
 ) -> Result<StackedOn> {
     let repo = &session.repo;
-    let Some(child) = worktree.assignment.as_ref().filter(|child| child.on.is_some()) else {
+    let Some(child) = worktree.assignment.as_ref().filter(|child| child.basis.parent.is_some())
+    else {
         return Ok(StackedOn::Target);
     };
     let Some(target_tip) = planned.tip(repo, target)? else { return Ok(StackedOn::Target) };
 
     // Its own landing has had its turn.
-    if work::landing_in_force(repo, &planned.landings(repo, worktree)?, target_tip)?.is_some() {
+    if work::landing_in_force(repo, planned.landings(worktree), target_tip)?.is_some() {
         return Ok(StackedOn::Target);
     }
     Stack { session, planned, target, target_tip }.below(child)
@@ -91,48 +92,54 @@ struct Stack<'a> {
 impl Stack<'_> {
     fn below(&self, child: &Assignment) -> Result<StackedOn> {
         let repo = &self.session.repo;
-        let Some(on) = &child.on else { return Ok(StackedOn::Target) };
+        let Some(parent) = &child.basis.parent else { return Ok(StackedOn::Target) };
+        let base = child.basis.base;
 
-        if let Some(parent) = Assignment::named(repo, &on.name)?.filter(|parent| on.is(parent)) {
-            let below = self.on_present(child, parent.clone())?;
-            return self.unless_given_up(child, &parent, below);
-        }
-        if let Some(former) = Former::of(repo, on)? {
-            let below = self.on_former(child, &former)?;
-            return self.unless_given_up(child, &former.assignment, below);
-        }
-        if on.has_landed || repo.holds(self.target_tip, child.base)? {
-            return Ok(StackedOn::Target);
-        }
-        Ok(StackedOn::Lost { name: on.name.clone(), below: Box::new(StackedOn::Target) })
+        let Some(record) = TaskRecord::of_parent(repo, parent)? else {
+            if repo.holds(self.target_tip, base)? {
+                return Ok(StackedOn::Target);
+            }
+            return Ok(StackedOn::Lost {
+                name: parent.name.clone(),
+                below: Box::new(StackedOn::Target),
+            });
+        };
+        let below = if record.is_reaped {
+            self.on_reaped(base, &record)?
+        } else {
+            self.on_present(base, &record)?
+        };
+        self.unless_given_up(base, &record, below)
     }
 
     /// A parent that was made afresh may have landed other work than the child stands on.
     fn unless_given_up(
         &self,
-        child: &Assignment,
-        parent: &Assignment,
+        base: Oid,
+        parent: &TaskRecord,
         below: StackedOn,
     ) -> Result<StackedOn> {
         let repo = &self.session.repo;
         if !matches!(below, StackedOn::Target) {
             return Ok(below);
         }
-        for &commit in &parent.given_up {
-            if repo.holds(child.base, commit)? && !repo.holds(self.target_tip, commit)? {
-                return Ok(StackedOn::Lost { name: parent.name.clone(), below: Box::new(below) });
+        for &commit in &parent.history.given_up {
+            if repo.holds(base, commit)? && !repo.holds(self.target_tip, commit)? {
+                let name = parent.assignment.name.clone();
+                return Ok(StackedOn::Lost { name, below: Box::new(below) });
             }
         }
         Ok(below)
     }
 
-    fn on_present(&self, child: &Assignment, parent: Assignment) -> Result<StackedOn> {
+    /// `base` is the child's, here and below.
+    fn on_present(&self, base: Oid, parent: &TaskRecord) -> Result<StackedOn> {
         let repo = &self.session.repo;
-        let name = parent.name.clone();
-        let parent = Worktree::of_assignment(repo, parent)?;
+        let name = parent.assignment.name.clone();
+        let parent = Worktree::of_assignment(self.session, parent.assignment.clone())?;
         let work = state::judge_after(self.session, &parent, Some(self.target), self.planned)?.work;
 
-        if self.covers(&work.landings, child.base)? {
+        if self.covers(&work.landings, base)? {
             return Ok(StackedOn::Target);
         }
         if work.state != State::Landed {
@@ -147,28 +154,28 @@ impl Stack<'_> {
         }
     }
 
-    fn on_former(&self, child: &Assignment, former: &Former) -> Result<StackedOn> {
+    fn on_reaped(&self, base: Oid, record: &TaskRecord) -> Result<StackedOn> {
         let repo = &self.session.repo;
-        let parent = &former.assignment;
-        if self.covers(&parent.landings, child.base)? {
+        let TaskRecord { assignment: parent, history, .. } = record;
+        if self.covers(&history.landings, base)? {
             return Ok(StackedOn::Target);
         }
 
-        if let Some(last) = parent.landings.last().filter(|_| !former.was_unlanded) {
-            if work::is_in_force(repo, last, self.target_tip)? {
+        if !history.ends_unlanded() {
+            if work::landing_in_force(repo, &history.landings, self.target_tip)?.is_some() {
                 return Ok(StackedOn::Target);
             }
             if let Some(upstream) = repo.upstream_tip(self.target)?
                 && !repo.contains(self.target_tip, upstream)?
-                && !last.counts_in(repo, self.target_tip)?
-                && work::is_in_force(repo, last, upstream)?
+                && work::last_landing(repo, &history.landings, self.target_tip)?.is_none()
+                && work::landing_in_force(repo, &history.landings, upstream)?.is_some()
             {
                 return Ok(StackedOn::Upstream(parent.name.clone()));
             }
         }
 
         let below = self.below(parent)?;
-        if parent.landings.is_empty() && !self.has_work_of(parent, child.base)? {
+        if history.landings.is_empty() && !self.has_work_of(parent, base)? {
             return Ok(below);
         }
         Ok(StackedOn::Lost { name: parent.name.clone(), below: Box::new(below) })
@@ -177,7 +184,8 @@ impl Stack<'_> {
     /// Whether a child with this base has any commit that is the parent's own.
     fn has_work_of(&self, parent: &Assignment, base: Oid) -> Result<bool> {
         let repo = &self.session.repo;
-        let came_with_parent = repo.has_object(parent.base) && repo.holds(parent.base, base)?;
+        let parents_base = parent.basis.base;
+        let came_with_parent = repo.has_object(parents_base) && repo.holds(parents_base, base)?;
         Ok(!came_with_parent && !repo.holds(self.target_tip, base)?)
     }
 
@@ -207,16 +215,13 @@ pub fn parents_first(repo: &Repo, worktrees: &mut [Worktree]) {
         .collect();
 
     worktrees.sort_by_cached_key(|worktree| {
-        let first = worktree.assignment.as_ref().and_then(|assignment| assignment.on.clone());
+        let first =
+            worktree.assignment.as_ref().and_then(|assignment| assignment.basis.parent.clone());
+        let next =
+            |parent: &Parent| TaskRecord::of_parent(repo, parent).ok()??.assignment.basis.parent;
         // Each is older than the one above it, so this ends, unless the files have been edited.
-        let below: Vec<_> =
-            std::iter::successors(first, |on| assignment_of(repo, on)?.on).take(1000).collect();
+        let below: Vec<_> = std::iter::successors(first, next).take(1000).collect();
         let names = below.iter().map(|parent| parent.name.as_str()).chain([worktree.name.as_str()]);
         (names.filter_map(|name| places.get(name).copied()).max(), below.len())
     });
-}
-
-fn assignment_of(repo: &Repo, parent: &Parent) -> Option<Assignment> {
-    let present = Assignment::named(repo, &parent.name).ok()?.filter(|found| parent.is(found));
-    present.or_else(|| Some(Former::of(repo, parent).ok()??.assignment))
 }

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::work::Provenance;
-use super::{Planned, State, Work, Worktree, problems, reflog};
+use super::{Planned, State, Work, Worktree, problems, reflog, to_replay};
 use crate::base::capability::{Capabilities, Capability};
 use crate::base::escape::shell;
 use crate::base::wording;
@@ -59,7 +59,7 @@ pub fn judge_after(
         authority,
         target,
         target_tip,
-        base: assignment.map_or(target_tip, |assignment| assignment.base),
+        base: assignment.map_or(target_tip, |assignment| assignment.basis.base),
         work: Work::none(target_tip),
         blocks: Vec::new(),
         excesses: Vec::new(),
@@ -76,6 +76,11 @@ pub fn judge_after(
     let provenance = Provenance::read(repo, worktree, tip, &log, &judged.target, planned)?;
     judged.work = work_for(repo, &provenance, target_tip)?;
     judged.audit(repo, worktree, &log)?;
+
+    // With no assignment and no `into`, the target is only a guess.
+    if (assignment.is_some() || into.is_some()) && judged.blocks.is_empty() {
+        judged.blocks.extend(judged.foreign_work(repo, worktree, &log)?);
+    }
     Ok(judged)
 }
 
@@ -84,8 +89,8 @@ fn target_of(session: &Session, worktree: &Worktree, into: Option<&Branch>) -> R
     if let Some(into) = into {
         return Ok(into.clone());
     }
-    let landed_on = worktree.landings(&session.repo)?.pop().map(|landing| landing.target);
-    for target in landed_on.iter().chain(worktree.assigned_target()) {
+    let landed_on = worktree.history.landings.last().map(|landing| &landing.target);
+    for target in landed_on.into_iter().chain(worktree.assigned_target()) {
         if session.repo.tip(target)?.is_some() {
             return Ok(target.clone());
         }
@@ -173,6 +178,44 @@ impl Judgement {
         Some(Finding::error(Code::Reverted, message).hint(hint))
     }
 
+    /// The refusal for work that would take another branch's commits to its target.
+    fn foreign_work(
+        &self,
+        repo: &Repo,
+        worktree: &Worktree,
+        log: &[LogEntry],
+    ) -> Result<Option<Finding>> {
+        let Self { target, work, .. } = self;
+        if work.state != State::Unlanded {
+            return Ok(None);
+        }
+        let found = to_replay::of_other_branches(repo, worktree, log, target, &work.commits)?;
+        let Some(newest) = found.first() else { return Ok(None) };
+
+        let message = format!(
+            "it has commits of another branch, up to {} ({}), which would go to {target} with its work",
+            newest.short(),
+            wording::shorten(&repo.subject(*newest)?, 80)
+        );
+        let path = worktree.path().unwrap_or("PATH".as_ref()).display();
+        let base = newest.short();
+        let hint = match &worktree.assignment {
+            Some(_) => {
+                let choose = worktree.command("adopt").with("--update --base").arg(base);
+                hint!(
+                    "`{}` leaves them out; if they are meant to land, `{choose}`",
+                    worktree.command("repair").with("--rebase")
+                )
+            }
+            None => hint!(
+                "`{}`, then `{}` leaves them out; if they are meant to land, adopt it with `--base {base}`",
+                Next::owner("adopt").arg(&path).with("--into").arg(target),
+                Next::owner("repair").arg(&path).with("--rebase")
+            ),
+        };
+        Ok(Some(Finding::error(Code::BaseMismatch, message).hint(hint)))
+    }
+
     fn audit(&mut self, repo: &Repo, worktree: &Worktree, log: &[LogEntry]) -> Result<()> {
         let is_on_own_branch = worktree.own_branch() == worktree.head.branch.as_ref();
         let mark = worktree.assignment.as_ref().and_then(|assignment| assignment.mark.as_ref());
@@ -185,8 +228,7 @@ impl Judgement {
         // Nobody told it which branch to stay on.
         let allowed = self.authority.capabilities | Capability::Switch;
         self.excesses = reflog::excesses(repo, log, None, allowed);
-        self.excesses
-            .extend(worktree.receipt(repo)?.into_iter().flat_map(|receipt| receipt.excesses));
+        self.excesses.extend(worktree.history.excesses.clone());
         Ok(())
     }
 
@@ -210,7 +252,7 @@ impl Judgement {
             None => &[],
         };
         let allowed = self.authority.capabilities;
-        self.excesses = assignment.excesses.clone();
+        self.excesses = worktree.history.excesses.clone();
         self.excesses.extend(reflog::excesses(repo, assigned_log, Some(assignment), allowed));
         self.blocks.extend(self.exceeded(&self.land_command(worktree)));
         Ok(())

@@ -1,5 +1,7 @@
 //! The commits that go along when a worktree is put on another base.
 
+use std::collections::HashSet;
+
 use super::work::Provenance;
 use super::{Planned, Work, Worktree, reflog};
 use crate::finding::Result;
@@ -22,14 +24,65 @@ pub fn commits(repo: &Repo, worktree: &Worktree, target: &Branch, base: Oid) -> 
         Some(old) => repo.holds(tip, old)?,
         None => false,
     };
-    if commits.is_empty() || is_on_old_base {
+    if commits.is_empty() {
         return Ok(commits);
     }
-    provenance.superseded.extend(inherited(repo, worktree, &log, tip, &commits)?);
+    if !is_on_old_base {
+        provenance.superseded.extend(inherited(repo, worktree, &log, tip, &commits)?);
+    }
+    provenance.superseded.extend(of_other_branches(repo, worktree, &log, target, &commits)?);
     Ok(Work::derive(repo, &provenance, base)?.commits)
 }
 
-/// For a worktree that stands on no assigned base: the commit that its work starts after, where that
+/// The newest of the `unlanded` commits that are another branch's: one that the worktree was cut
+/// from, or the default branch, which its worker has merged. A base that the owner chose is none of
+/// them, and nor is what the target's upstream or the worktree's own remote branch has.
+///
+/// ```text
+/// main      A---M          M is not the worker's, and `release` lacks it.
+///            \   \
+/// worktree    \   W
+/// release      R
+/// ```
+pub fn of_other_branches(
+    repo: &Repo,
+    worktree: &Worktree,
+    log: &[LogEntry],
+    target: &Branch,
+    unlanded: &[Oid],
+) -> Result<Vec<Oid>> {
+    let made_here: HashSet<_> =
+        reflog::own_commits(repo, log).iter().map(|entry| entry.new).collect();
+    let Some(tip) = worktree.head.commit else { return Ok(Vec::new()) };
+    if unlanded.iter().all(|commit| made_here.contains(commit)) {
+        return Ok(Vec::new());
+    }
+
+    let mut found = Vec::new();
+    if let Some(default) = repo.default_branch()?.filter(|default| default != target)
+        && let Some(default_tip) = repo.tip(&default)?
+    {
+        found.extend(repo.merge_base(tip, default_tip)?);
+    }
+    if reflog::is_complete(log, worktree.head.branch.as_ref()) && !reflog::is_ours(&log[0]) {
+        found.extend(inherited(repo, worktree, log, tip, unlanded)?);
+    }
+
+    let mut meant = Vec::from_iter(repo.upstream_tip(target)?);
+    if let Some(assignment) = &worktree.assignment {
+        meant.push(assignment.basis.base);
+        meant.extend(assignment.published.as_ref().map(|published| published.pushed));
+    }
+    found.retain(|commit| {
+        let is_meant = meant.iter().any(|&holder| repo.holds(holder, *commit).unwrap_or(false));
+        let is_work = made_here.iter().any(|&made| repo.holds(*commit, made).unwrap_or(false));
+        unlanded.contains(commit) && !is_meant && !is_work
+    });
+    found.sort_by_key(|commit| unlanded.iter().position(|other| other == commit));
+    Ok(found)
+}
+
+/// For a worktree that was not dispatched: the commit that its work starts after, where that
 /// is surely someone else's. `candidates` are the commits that nothing else accounts for.
 fn inherited(
     repo: &Repo,
@@ -39,7 +92,7 @@ fn inherited(
     candidates: &[Oid],
 ) -> Result<Option<Oid>> {
     let branch = worktree.head.branch.as_ref();
-    if worktree.receipt(repo)?.is_some() && reflog::own_commits(repo, log).is_empty() {
+    if worktree.history.known_work.is_some() && reflog::own_commits(repo, log).is_empty() {
         return Ok(None);
     }
     if !reflog::is_complete(log, branch) {

@@ -25,7 +25,7 @@ impl Base {
     }
 
     pub fn assigned(assignment: &Assignment) -> Self {
-        Self { commit: assignment.base, name: assignment.base.short() }
+        Self { commit: assignment.basis.base, name: assignment.basis.base.short() }
     }
 }
 
@@ -159,7 +159,9 @@ impl<'s> WorkerCheck<'s> {
     /// What the owner runs to put this worktree on `base`.
     pub fn owner_hint(&self, base: &Base) -> Hint {
         let command = match &self.caller.assignment {
-            Some(assignment) if assignment.base == base.commit => assignment.command("repair"),
+            Some(assignment) if assignment.basis.base == base.commit => {
+                assignment.command("repair")
+            }
             Some(assignment) => assignment.command("repair").with("--base").arg(&base.name),
             None => self.caller.adopt_command().with("--base").arg(&base.name).with("--repair"),
         };

@@ -47,8 +47,11 @@ impl Judge {
 
         let (sender, last_errors) = mpsc::channel();
         std::thread::spawn(move || sender.send(end_of(&mut errors)));
-        let streams =
-            ChildStreams { input: Some(input), errors: Some(error_writer), on_start: None };
+        let streams = ChildStreams {
+            input: Some(input),
+            errors: Some(error_writer),
+            ..ChildStreams::default()
+        };
         let ending = process_group::run(
             command,
             streams,

@@ -8,7 +8,7 @@ use crate::base::{disk, parallel, wording};
 use crate::finding::{Code, Finding, Result};
 use crate::git::{Branch, Link, LogEntry, Repo, Scope};
 use crate::task::store::Assignment;
-use crate::task::store::lock::Queue;
+use crate::task::store::lock::Lock;
 use crate::work::worktree::{State, Worktree, edits, obstacles, problems, state};
 
 /// A lock that is younger than this, while a git runs in the repository, is probably in use.
@@ -115,7 +115,7 @@ pub(super) fn locks(doctor: &Doctor<'_>) -> Result<Vec<Finding>> {
     let mut locks = repo.all_locks()?;
 
     if !locks.is_empty()
-        && (Queue::Owner.holder(repo).is_some() || obstacles::git_runs_in(&repo.checkouts()?))
+        && (Lock::Owner.holder(repo).is_some() || obstacles::git_runs_in(&repo.checkouts()?))
     {
         locks.retain(|lock| {
             disk::modified(lock)

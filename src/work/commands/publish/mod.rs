@@ -1,14 +1,15 @@
 //! `publish`: the audit and the gate of `land`, and then a push of the branch for a pull request.
 
 use crate::base::capability::Capability;
-use crate::base::wording;
-use crate::finding::{Code, Context, Finding, Hint, Next, Result, hint, refuse_on_error};
-use crate::git::{Repo, Strategy};
+use crate::finding::{Code, Context, Finding, Hint, Next, Party, Result, hint, refuse_on_error};
+use crate::git::Repo;
 use crate::task::store::{Assignment, Published};
 use crate::work::landing::gate::{Access, Gate, TrialResult, Verification};
-use crate::work::landing::merge::{Extent, Merge};
+use crate::work::landing::merge::Merge;
+use crate::work::landing::objection::Objection;
+use crate::work::landing::pipeline::{Pipeline, Purpose};
 use crate::work::landing::{
-    Override, Selection, due, objections, remember, selection, turn, upstream,
+    Override, Selection, due, refusal, remember, selection, turn, upstream,
 };
 use crate::work::steps::{Action, Done, DoneKind, Effects, Push, StateWrite, detail};
 use crate::work::transaction::{Plan, Transaction, Turn};
@@ -36,6 +37,8 @@ struct Publication<'g> {
     /// The command that opens the pull request.
     next: Next,
     warnings: Vec<Finding>,
+    /// How many notes its task had before it was judged.
+    notes_read: usize,
     request: &'g Request,
 }
 
@@ -48,9 +51,13 @@ pub fn run<'t>(transaction: &'t Transaction<'t>, request: &Request) -> Result<()
         &request.selection.worktrees(transaction)?,
         |worktree| worktree.name.clone(),
         |worktree| {
-            let published = publish(transaction, &gate, worktree, request);
+            if let Err(error) =
+                transaction.replanning(|| publish(transaction, &gate, worktree, request))
+            {
+                refusal::report(transaction, &worktree.refreshed(transaction.repo), &error);
+            }
             transaction.leave_gate();
-            published
+            Ok(())
         },
     );
     Ok(())
@@ -88,6 +95,7 @@ fn plan<'g>(
 ) -> Result<Option<Publication<'g>>> {
     let Transaction { session, repo, .. } = transaction;
     let worktree = selection::still_there(repo, selected)?;
+    let notes_read = worktree.standing(repo)?.count;
     if request.selection.is_ready() && !is_due(repo, &worktree)? {
         transaction.remark(returns::sent_back(repo, &worktree)?);
         return Ok(None);
@@ -98,8 +106,8 @@ fn plan<'g>(
     let judged = state::judge_after(session, &worktree, worktree.assigned_target(), &planned)?;
     let to = destination::of(session, &worktree, &judged, request.remote.as_deref())?;
     let deliver = worktree.command("publish");
-    let mut warnings =
-        refuse_on_error(objections::all(session, &worktree, &judged, &deliver, &request.accept)?)?;
+    let pipeline = Pipeline { session, purpose: Purpose::Publish, accept: &request.accept };
+    let mut warnings = pipeline.judge(&worktree, &judged)?;
 
     let target = judged.target.clone();
     if judged.work.state != State::Unlanded {
@@ -138,8 +146,7 @@ fn plan<'g>(
 
     let access = gate.access(&judged.target)?;
     warnings.extend(access.warning());
-    let merge = merge_with_target(transaction, gate, worktree, judged, &planned)?;
-    warnings.extend(merge.breaches(session, &warnings, &request.accept)?);
+    let merge = merge_with_target(&pipeline, gate, worktree, judged, &planned, &mut warnings)?;
     if let Access::Gated(trial) = &access
         && !request.selection.tries_again(&merge.worktree)
         && let Some(note) = trial.earlier_failure(&merge, &deliver)?
@@ -147,33 +154,25 @@ fn plan<'g>(
         transaction.remark([note]);
         return Ok(None);
     }
-    Ok(Some(Publication { merge, access, push, is_forced, next, warnings, request }))
+    Ok(Some(Publication { merge, access, push, is_forced, next, warnings, notes_read, request }))
 }
 
 /// As a forge would make it, which settles no conflict.
 fn merge_with_target(
-    transaction: &Transaction<'_>,
+    pipeline: &Pipeline<'_>,
     gate: &Gate<'_>,
     worktree: Worktree,
     judged: Judgement,
     planned: &Planned,
+    warnings: &mut Vec<Finding>,
 ) -> Result<Merge> {
-    let Transaction { session, repo, .. } = transaction;
+    let session = pipeline.session;
     let checkout = worktree.sound().cloned();
     let is_verified = gate.is_on(&judged.target)?;
     let sync = stack::sync_command(session, &worktree, planned)?;
     let is_stacked = stack::stacked_on(session, &worktree, planned)?.parent().is_some();
 
-    let merge = Merge::work_out(
-        repo,
-        worktree,
-        judged,
-        Extent::Stack,
-        Strategy::Merge,
-        checkout.as_ref(),
-        is_verified,
-    );
-    let merge = match merge {
+    let merge = match pipeline.merge(worktree, judged, checkout.as_ref(), is_verified, warnings) {
         Err(error) if is_stacked => {
             let hint = hint!("`{}` leaves that to the workers", sync.with("--hand-over"));
             return Err(error.with_hint_for(Code::Conflict, hint));
@@ -181,13 +180,13 @@ fn merge_with_target(
         merge => merge?,
     };
 
-    let settled = merge.settled.paths();
-    if settled.is_empty() {
+    let paths: Vec<_> = merge.settled.paths().into_iter().cloned().collect();
+    if paths.is_empty() {
         return Ok(merge);
     }
-    let target = &merge.judged.target;
-    let message = format!("it conflicts with {target} in {}", wording::list(settled));
-    Err(Finding::error(Code::Conflict, message).hint(hint!("`{}` settles that", sync)).into())
+    let conflict = Objection::Conflict { paths, suggestion: String::new() }
+        .against(&merge.worktree, &merge.judged);
+    Err(conflict.hint(hint!("`{}` settles that", sync)).into())
 }
 
 /// The worktree whose pull request this one's is to be opened against; `None` for the target.
@@ -263,32 +262,36 @@ fn require_only_its_work(
         judged.target,
         if has_pulled { " or a reviewer" } else { "" }
     );
-    Err(Finding::error(Code::Diverged, message).hint(worktree.sync_hint(&judged.target, "")).into())
+    Err(Finding::error(Code::Diverged, message)
+        .hint(worktree.sync_hint(&judged.target, ""))
+        .for_party(Party::Worker)
+        .into())
 }
 
 impl Publication<'_> {
-    fn pass_gate(&self, transaction: &Transaction<'_>) -> Result<()> {
-        let Access::Gated(trial) = &self.access else { return Ok(()) };
+    /// Returns the warnings about the run.
+    fn pass_gate(&self, transaction: &Transaction<'_>) -> Result<Vec<Finding>> {
+        let Access::Gated(trial) = &self.access else { return Ok(Vec::new()) };
         let repo = transaction.repo;
         let worktree = &self.merge.worktree;
 
         let (_, destination) = self.merge.destination(repo, None)?;
-        match trial.run(&[worktree], destination.draft(repo)?)? {
-            TrialResult::Passed(warnings) => transaction.remark(warnings),
+        let warnings = match trial.run(&[worktree], destination.draft(repo)?)? {
+            TrialResult::Passed(warnings) => warnings,
             TrialResult::Failed(failure) => return Err(trial.blame(failure, &self.merge)?.into()),
-        }
+        };
         transaction.leave_gate();
 
-        refuse_on_error(objections::late_review(transaction.session, worktree)?)?;
         let now = worktree.found_again(repo)?;
-        if now.assignment != worktree.assignment {
+        due::require_no_late_review(repo, &now, self.notes_read)?;
+        if !now.has_record_of(worktree) {
             return Err(problems::moved("its assignment").into());
         }
         if self.request.selection.is_ready() && (now.head != worktree.head || !is_due(repo, &now)?)
         {
             return Err(problems::moved("its worker's report").into());
         }
-        Ok(())
+        Ok(warnings)
     }
 }
 
@@ -310,20 +313,20 @@ impl Plan for Publication<'_> {
         let worktree = &self.merge.worktree;
         let Assignment { name, token, .. } =
             worktree.assignment.clone().context("it has no assignment")?;
-        self.pass_gate(transaction)?;
+        let warnings = [self.warnings.clone(), self.pass_gate(transaction)?].concat();
+        transaction.remark(warnings.clone());
 
         let published = Published {
             to: self.push.to.clone(),
             pushed: self.push.commit,
             last_seen: None,
-            pulling: None,
             has_pulled: worktree.published().is_some_and(|earlier| earlier.has_pulled),
         };
         let done = self.preview(transaction)?;
         let mut effects = Effects::default();
         effects.write(StateWrite::Publication { name, token, published });
         effects.note_delivery(transaction.repo, worktree, self.push.commit)?;
-        effects.log(worktree, Override::events(&self.request.accept, worktree, &self.warnings));
+        effects.log(worktree, Override::events(&self.request.accept, worktree, &warnings));
         effects.log(worktree, detail::event(&done));
 
         transaction.push(&worktree.name, &self.push, effects, |error| {

@@ -64,8 +64,8 @@ impl Squash {
 
         // A base that the owner chose may be among the commits that give way.
         let mut assignment = worktree.assignment.clone().context("it has no assignment")?;
-        if self.commits.contains(&assignment.base) {
-            assignment.base = self.parents[self.parents.len() - 1];
+        if self.commits.contains(&assignment.basis.base) {
+            assignment.basis.base = self.parents[self.parents.len() - 1];
         }
         let mut head_move =
             HeadMove::reset(checkout, worktree.head.clone(), branch, Some(tip), squashed);

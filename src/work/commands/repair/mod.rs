@@ -8,21 +8,20 @@ use std::path::Path;
 use crate::finding::{Code, Finding, Next, Result, refuse_on_error};
 use crate::git::Branch;
 use crate::task::store::{Assignment, Name};
+use crate::work::lifecycle::Setup;
 use crate::work::steps::Action;
 use crate::work::transaction::{Owner, Transaction};
 use crate::work::worktree::Worktree;
 
 pub use in_place::RepairMethod;
 
-pub struct Request {
-    /// A new base.
-    pub base: Option<String>,
-    pub method: RepairMethod,
-    /// Whether the project's `teardown` and `setup` run around a recreation.
-    pub runs_commands: bool,
-}
-
-pub fn run(transaction: &Transaction<'_>, name: &Path, request: &Request) -> Result<()> {
+/// `base` is a new one.
+pub fn run(
+    transaction: &Transaction<'_>,
+    name: &Path,
+    base: Option<&str>,
+    method: RepairMethod,
+) -> Result<()> {
     // A killed `--recreate` is finished by finishing the new worktree.
     if transaction.was_recovered(name, &[Action::Dispatched]) {
         return Ok(());
@@ -32,17 +31,34 @@ pub fn run(transaction: &Transaction<'_>, name: &Path, request: &Request) -> Res
     transaction.each(
         &[worktree],
         |worktree| worktree.name.clone(),
-        |worktree| run_on(transaction, &worktree.refreshed(transaction.repo), request),
+        |worktree| run_on(transaction, &worktree.refreshed(transaction.repo), base, method),
     );
     Ok(())
 }
 
-pub fn run_on(transaction: &Transaction<'_>, worktree: &Worktree, request: &Request) -> Result<()> {
+/// `repair --setup`, which runs the project's `setup` there again and changes nothing else.
+pub fn set_up(transaction: &Transaction<'_>, name: &Path) -> Result<()> {
+    let worktree = Worktree::find(transaction.session, name)?;
+    let assignment = repaired_assignment(&transaction.owner, &worktree, None)?;
+    let Some(checkout) = worktree.sound() else {
+        let missing = Finding::error(Code::Missing, "its folder is gone");
+        return Err(worktree.unfit().unwrap_or(missing).into());
+    };
+    let assignment = Assignment { path: checkout.root.clone(), ..assignment };
+    Setup::find(transaction.session, &assignment.target, true)?.run(transaction, &assignment)
+}
+
+pub fn run_on(
+    transaction: &Transaction<'_>,
+    worktree: &Worktree,
+    base: Option<&str>,
+    method: RepairMethod,
+) -> Result<()> {
     let owner = &transaction.owner;
-    let assignment = repaired_assignment(owner, worktree, request)?;
-    match request.method {
-        RepairMethod::Recreate => {
-            recreate::run(transaction, worktree, assignment, request.runs_commands)
+    let assignment = repaired_assignment(owner, worktree, base)?;
+    match method {
+        RepairMethod::Recreate { runs_commands } => {
+            recreate::run(transaction, worktree, assignment, runs_commands)
         }
         method => transaction.carry_out(&in_place::plan(owner, worktree, assignment, method)?),
     }
@@ -52,7 +68,7 @@ pub fn run_on(transaction: &Transaction<'_>, worktree: &Worktree, request: &Requ
 fn repaired_assignment(
     owner: &Owner<'_>,
     worktree: &Worktree,
-    request: &Request,
+    base: Option<&str>,
 ) -> Result<Assignment> {
     let repo = owner.repo;
     refuse_on_error(worktree.problems.clone())?;
@@ -63,17 +79,11 @@ fn repaired_assignment(
         return Err(finding.hint(Next::owner("adopt").arg(path).with("--repair")).into());
     };
 
-    let mut assignment = Assignment {
-        excesses: Vec::new(),
-        receipt: None,
-        next_base: None,
-        next_start: None,
-        ..old.clone()
-    };
+    let mut assignment = Assignment { merge: None, ..old.clone() };
     if assignment.branch.is_none() {
         assignment.branch = Some(new_branch(owner, worktree, &old.name)?);
     }
-    if let Some(base) = &request.base {
+    if let Some(base) = base {
         assignment.rest_on(repo, repo.resolve(base)?)?;
     }
     Ok(assignment)

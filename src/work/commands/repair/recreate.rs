@@ -2,7 +2,7 @@
 
 use crate::finding::{Code, Error, Finding, Result};
 use crate::git::Dirt;
-use crate::task::store::{Assignment, Cause};
+use crate::task::store::{Assignment, Cause, History};
 use crate::work::lifecycle::removable::Asked;
 use crate::work::lifecycle::{Setup, teardown};
 use crate::work::steps::{Creation, Done, DoneKind, Kept, Removal, Restoration, Start};
@@ -13,6 +13,7 @@ struct Recreation<'w> {
     worktree: &'w Worktree,
     removal: Removal,
     assignment: Assignment,
+    history: History,
 }
 
 pub fn run(
@@ -34,7 +35,7 @@ fn plan<'w>(
     owner: &Owner<'_>,
     worktree: &'w Worktree,
     dirt: Option<Dirt>,
-    mut assignment: Assignment,
+    assignment: Assignment,
 ) -> Result<Recreation<'w>> {
     let Owner { session, repo, .. } = *owner;
     let removal = Removal::new(session, worktree, dirt.as_ref(), Cause::Repaired)?;
@@ -53,17 +54,17 @@ fn plan<'w>(
         return Err(Finding::error(Code::Exists, message).into());
     }
 
+    let mut history = History { given_up: worktree.history.given_up.clone(), ..History::default() };
     if let Ok(judged) = state::judge(session, worktree, None) {
-        assignment.given_up.extend(judged.work.commits.last());
+        history.given_up.extend(judged.work.commits.last());
     }
 
-    let time = session.environment.now.as_second();
+    let time = session.environment.now;
     // The new worktree lacks the commits that others have pushed, so it may not push over them.
     let published = assignment.published.clone().filter(|published| !published.has_pulled);
     let seen = owner.seen()?;
-    let assignment =
-        Assignment { path, time, mark: None, seen, published, landings: Vec::new(), ..assignment };
-    Ok(Recreation { worktree, removal, assignment })
+    let assignment = Assignment { path, time, mark: None, seen, published, ..assignment };
+    Ok(Recreation { worktree, removal, assignment, history })
 }
 
 impl Recreation<'_> {
@@ -86,10 +87,10 @@ impl Recreation<'_> {
     }
 
     fn done(&self, kept: Kept) -> Done {
-        let kind = DoneKind::Recreated { base: self.assignment.base, kept };
+        let kind = DoneKind::Recreated { base: self.assignment.basis.base, kept };
         Done {
             branch: self.assignment.branch.clone(),
-            commit: Some(self.assignment.base),
+            commit: Some(self.assignment.basis.base),
             ..Done::to(self.worktree, kind)
         }
     }
@@ -102,12 +103,10 @@ impl Plan for Recreation<'_> {
 
     fn apply(&self, transaction: &Transaction<'_>) -> Result<Done> {
         let kept = transaction.remove(&self.removal)?;
-        let Err(error) = transaction.create(&Creation::new(
-            transaction.repo,
-            self.assignment.clone(),
-            Start::AtBase,
-            true,
-        )) else {
+        let mut creation =
+            Creation::new(transaction.repo, self.assignment.clone(), Start::AtBase, true);
+        creation.history = self.history.clone();
+        let Err(error) = transaction.create(&creation) else {
             return Ok(self.done(kept));
         };
 

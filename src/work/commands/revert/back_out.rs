@@ -1,6 +1,6 @@
 //! The commit that undoes a landing, through the hooks and the gate, and onto the target.
 
-use super::subject::Subject;
+use super::landed_task::LandedTask;
 use crate::base::repo_path::RepoPath;
 use crate::base::wording;
 use crate::decisions::rules::{Range, RuleCheck};
@@ -10,6 +10,7 @@ use crate::policy::Deliver;
 use crate::task::store::{Event, EventKind};
 use crate::work::landing::gate::{Access, Gate, TrialResult};
 use crate::work::landing::message;
+use crate::work::landing::settle::{Settler, TargetSide};
 use crate::work::steps::{BranchMove, Done, DoneKind, Effects, NewCommit, detail};
 use crate::work::transaction::Transaction;
 use crate::work::worktree::{obstacles, reflog, rivals};
@@ -17,19 +18,23 @@ use crate::work::worktree::{obstacles, reflog, rivals};
 pub fn run<'g>(
     transaction: &Transaction<'_>,
     gate: &'g Gate<'g>,
-    subject: &Subject,
+    task: &LandedTask,
     reason: Option<&str>,
 ) -> Result<()> {
     let Transaction { session, repo, .. } = transaction;
-    let Subject { worktree, landing, .. } = subject;
+    let LandedTask { worktree, landing, .. } = task;
     let target = &landing.target;
     let tip = repo.require_tip(target)?;
     let holder = obstacles::usable_holder(repo, target, &*session.policy_on(Some(target))?)?;
 
-    let tree = match repo.merge_from(holder.as_ref(), landing.to, tip, landing.from)? {
-        Merged::Tree(tree) => tree,
+    let policy = session.policy_on(Some(target))?;
+    let settler = Settler::new(&policy, gate.is_on(target)?).undoing();
+    let merged = repo.merge_from(holder.as_ref(), landing.to, tip, landing.from)?;
+    let (merged, settled) = settler.settle(repo, merged, TargetSide::Ours, tip)?;
+    let tree = match merged {
+        Merged::Tree(tree) => settled.regenerate(transaction, worktree, target, tree)?,
         Merged::Conflicts(conflicts) => {
-            return Err(conflict(repo, subject, tip, &conflicts.paths)?.into());
+            return Err(conflict(repo, task, tip, &conflicts.paths)?.into());
         }
     };
     if let Some(holder) = &holder {
@@ -44,11 +49,11 @@ pub fn run<'g>(
     }
 
     // Going back is the owner's way out of trouble, which no rule should bar.
-    let policy = session.policy_on(Some(target))?;
     let check = RuleCheck::new(&policy, session.environment.today())?;
     let breaches = check.merge_hits(&Range::of_merge(repo, tip, tree)?, &[])?;
     transaction.remark(breaches.into_iter().map(|hit| hit.into_objection().into_warning()));
 
+    transaction.remark(settled.notes());
     let access = gate.access(target)?;
     transaction.remark(access.warning());
     let done = |result| Done {
@@ -83,7 +88,12 @@ pub fn run<'g>(
         match trial.run(&[worktree], commit)? {
             TrialResult::Passed(warnings) => transaction.remark(warnings),
             TrialResult::Failed(failure) => {
-                let refusal = failed(repo, subject, tip, failure)?;
+                let anyway = worktree.command("revert").with("--accept unverified");
+                let refusal = match trial.targets_failure(&failure, tree, tip)? {
+                    Some(targets) => targets
+                        .hint(hint!("nothing was changed; `{}` backs it out all the same", anyway)),
+                    None => failed(repo, task, tip, failure)?,
+                };
                 trial.log(&[worktree], EventKind::Failed, commit, &refusal.message)?;
                 return Err(refusal.into());
             }
@@ -107,6 +117,7 @@ pub fn run<'g>(
                 .unwrap_or_default(),
         ..event
     };
+    effects.log(worktree, settled.events(worktree));
     effects.log(worktree, accepted.into_iter().chain(detail::event(&done).map(because)));
 
     let branch_move = BranchMove { branch: target.clone(), from: tip, to: commit };
@@ -121,13 +132,13 @@ pub fn run<'g>(
     transaction.run_later_hooks_keeping(Some(target).filter(|_| matches!(access, Access::Gated(_))))
 }
 
-fn later_commits(repo: &Repo, subject: &Subject, tip: Oid) -> Result<Vec<Oid>> {
-    Ok(repo.drift(tip, subject.landing.result)?.ahead)
+fn later_commits(repo: &Repo, task: &LandedTask, tip: Oid) -> Result<Vec<Oid>> {
+    Ok(repo.drift(tip, task.landing.result)?.ahead)
 }
 
 /// Has a worker undo it, where no commit of ours can.
-fn by_a_worker(subject: &Subject) -> Next {
-    let Subject { worktree, landing, .. } = subject;
+fn by_a_worker(task: &LandedTask) -> Next {
+    let LandedTask { worktree, landing, .. } = task;
     let task = format!(
         "Undo the change that `git diff {} {}` shows, and keep the later work sound",
         landing.from.short(),
@@ -143,33 +154,33 @@ fn by_a_worker(subject: &Subject) -> Next {
         .arg(task)
 }
 
-fn conflict(repo: &Repo, subject: &Subject, tip: Oid, paths: &[RepoPath]) -> Result<Finding> {
+fn conflict(repo: &Repo, task: &LandedTask, tip: Oid, paths: &[RepoPath]) -> Result<Finding> {
     let rivals = rivals::behind_conflict(
         repo,
-        &later_commits(repo, subject, tip)?,
+        &later_commits(repo, task, tip)?,
         paths,
-        &subject.worktree.name,
+        &task.worktree.name,
     )?;
     let mut message = format!("undoing it conflicts with later work in {}", wording::list(paths));
     if !rivals.is_empty() {
         message += &format!(", from {}", wording::list(rivals));
     }
-    let hint = hint!("nothing was changed; revert that work first, or `{}`", by_a_worker(subject));
+    let hint = hint!("nothing was changed; revert that work first, or `{}`", by_a_worker(task));
     Ok(Finding::error(Code::Conflict, message).hint(hint))
 }
 
-fn failed(repo: &Repo, subject: &Subject, tip: Oid, failure: Finding) -> Result<Finding> {
+fn failed(repo: &Repo, task: &LandedTask, tip: Oid, failure: Finding) -> Result<Finding> {
     let rivals =
-        rivals::landed_in(repo, &later_commits(repo, subject, tip)?, None, &subject.worktree.name)?;
+        rivals::landed_in(repo, &later_commits(repo, task, tip)?, None, &task.worktree.name)?;
     let first = if rivals.is_empty() {
         String::new()
     } else {
         format!("revert what has landed since, {}, or ", wording::list(rivals))
     };
-    let anyway = subject.worktree.command("revert").with("--accept unverified");
+    let anyway = task.worktree.command("revert").with("--accept unverified");
     let hint = hint!(
         "nothing was changed; {first}`{}`; `{anyway}` backs it out as it is",
-        by_a_worker(subject)
+        by_a_worker(task)
     );
-    Ok(failure.prefixed(format!("without its work, on {}, ", subject.landing.target)).hint(hint))
+    Ok(failure.prefixed(format!("without its work, on {}, ", task.landing.target)).hint(hint))
 }

@@ -3,11 +3,11 @@
 //! The target has the old commits in its history, so merging them again would change nothing. The
 //! branch therefore gets a new commit with the same change, and its work starts just before that.
 
-use super::subject::Subject;
+use super::landed_task::LandedTask;
 use crate::base::{token, wording};
 use crate::finding::{Code, Context, Error, Finding, Result, hint, refuse_on_error};
 use crate::git::{CommitMessage, Merged, Oid, Repo, Scope};
-use crate::task::store::{Assignment, Author, Landing, Note, NoteKind};
+use crate::task::store::{Assignment, Author, History, Landing, Note, NoteKind};
 use crate::work::landing::message;
 use crate::work::lifecycle::{Setup, Terms};
 use crate::work::steps::{Creation, Done, DoneKind, Effects, HeadMove, Start};
@@ -18,17 +18,16 @@ use crate::work::worktree::{
 
 pub fn run(
     transaction: &Transaction<'_>,
-    subject: &Subject,
+    task: &LandedTask,
     reason: Option<&str>,
     setup: &Setup,
 ) -> Result<()> {
-    let mut assignment = subject.assignment.clone();
-    assignment.backed_out.push(subject.landing.result);
-    widen_scope(transaction, &subject.landing, &mut assignment)?;
-    if subject.is_reaped {
-        return make_again(transaction, subject, assignment, reason, setup);
+    let mut assignment = task.assignment.clone();
+    widen_scope(transaction, &task.landing, &mut assignment)?;
+    if task.is_reaped {
+        return make_again(transaction, task, assignment, reason, setup);
     }
-    in_place(transaction, subject, assignment, reason)
+    in_place(transaction, task, assignment, reason)
 }
 
 /// What the landing's merge has renamed or regenerated is now a part of the work.
@@ -41,16 +40,16 @@ fn widen_scope(
     if assignment.only.is_empty() || !repo.has_object(landing.tip) {
         return Ok(());
     }
-    let own = repo.changes(repo.merge_base(landing.from, landing.tip)?, landing.tip)?;
+    let by_worker = repo.changes(repo.merge_base(landing.from, landing.tip)?, landing.tip)?;
     let landed = repo.changes(Some(landing.from), landing.to)?;
-    transaction.remark(scope::follow(&mut assignment.only, &own, &landed));
+    transaction.remark(scope::follow(&mut assignment.only, &by_worker, &landed));
     Ok(())
 }
 
 /// The messages of the commits that had landed.
-fn first_message(repo: &Repo, subject: &Subject) -> Result<CommitMessage> {
-    let Landing { from, to, .. } = subject.landing;
-    message::for_squash(repo, &subject.worktree, &repo.commits_without(to, &[from])?, None)
+fn first_message(repo: &Repo, task: &LandedTask) -> Result<CommitMessage> {
+    let Landing { from, to, .. } = task.landing;
+    message::for_squash(repo, &task.worktree, &repo.commits_without(to, &[from])?, None)
 }
 
 fn note(tip: Oid, reason: Option<&str>) -> Note {
@@ -60,14 +59,20 @@ fn note(tip: Oid, reason: Option<&str>) -> Note {
 /// One commit takes the work out, and the next puts it back. So no file changes, and its worker's
 /// uncommitted edits are in nobody's way. But a landing that settled a conflict cannot be taken out
 /// of files that it never had, so then the branch gets the landing first.
+///
+/// ```text
+/// target     A---L---R            R reverts the landing L.
+///             \ /
+/// worktree     W---without---W'   W' has the files of W, and the work starts at `without`.
+/// ```
 fn in_place(
     transaction: &Transaction<'_>,
-    subject: &Subject,
+    task: &LandedTask,
     mut assignment: Assignment,
     reason: Option<&str>,
 ) -> Result<()> {
     let Transaction { session, repo, .. } = transaction;
-    let Subject { worktree, landing, .. } = subject;
+    let LandedTask { worktree, landing, .. } = task;
     refuse_on_error(worktree.unfit())?;
     let (Some(checkout), Some(tip)) = (worktree.sound(), worktree.head.commit) else {
         let hint =
@@ -85,8 +90,8 @@ fn in_place(
         &landing.target,
         &Planned::default(),
     )?;
-    provenance.landings = assignment.landings.clone();
-    provenance.backed_out = assignment.backed_out.clone();
+    let history = task.history_given_back();
+    provenance.landings = history.landings.clone();
     let work = Work::derive(repo, &provenance, repo.require_tip(&landing.target)?)?;
     let start = work.start.context("it has no history in common with its target")?;
 
@@ -106,7 +111,7 @@ fn in_place(
         }
     };
 
-    let message = first_message(repo, subject)?;
+    let message = first_message(repo, task)?;
     let mut head;
     if has_revert {
         head = repo.write_commit(merge(landing.from, tip, landing.to)?, &[tip], &message)?;
@@ -122,7 +127,7 @@ fn in_place(
 
         let reverting = message::for_revert(worktree, landing, reason);
         let without = repo.write_commit(before, &parents, &reverting)?;
-        assignment.start = Some(without);
+        assignment.basis.start = without;
         head = repo.write_commit(landed, &[without], &message)?;
         if landed != now {
             let later = message::for_squash(repo, worktree, &work.commits, None)?;
@@ -137,6 +142,7 @@ fn in_place(
 
     let done = Done { commit: Some(head), ..Done::to(worktree, DoneKind::GivenBack) };
     let mut effects = Effects::of(worktree, &done);
+    effects.save_history(worktree, history);
     effects.note(worktree, note(head, reason));
     transaction.move_head(&worktree.name, head_move, reflog::REVERT_ACTION, effects)?;
     transaction.report(done);
@@ -144,21 +150,27 @@ fn in_place(
 }
 
 /// On the target as it is now, or if the work no longer fits there, on what it first landed on.
+///
+/// ```text
+/// target     A---L---R            R reverts the landing L.
+///                     \
+/// worktree             W'         W' repeats the change of L.
+/// ```
 fn make_again(
     transaction: &Transaction<'_>,
-    subject: &Subject,
+    task: &LandedTask,
     old: Assignment,
     reason: Option<&str>,
     setup: &Setup,
 ) -> Result<()> {
     let Transaction { repo, owner, .. } = transaction;
-    let landing = &subject.landing;
+    let landing = &task.landing;
     let tip = repo.require_tip(&landing.target)?;
     let (base, tree) = match repo.merge_from(None, landing.from, tip, landing.to)? {
         Merged::Tree(tree) => (tip, tree),
         Merged::Conflicts(_) => (landing.from, repo.commit(landing.to)?.tree),
     };
-    let head = repo.write_commit(tree, &[base], &first_message(repo, subject)?)?;
+    let head = repo.write_commit(tree, &[base], &first_message(repo, task)?)?;
 
     let usual = owner.branch_for(&old.name)?;
     let branch = old
@@ -184,19 +196,18 @@ fn make_again(
         into: Some(landing.target.to_string()),
         ..Terms::default()
     };
-    let assignment = Assignment {
-        // Work that is stacked on the old one knows the new one by this.
-        token: format!("{}-{}", old.token, token::new()),
-        on: old.on.clone(),
-        landings: old.landings.clone(),
-        backed_out: old.backed_out.clone(),
-        ..terms.over(&old).assignment(owner, old.name.clone(), Some(branch), path)?
-    };
+    let mut assignment =
+        terms.over(&old).assignment(owner, old.name.clone(), Some(branch), path)?;
+    // Work that is stacked on the old one knows the new one by this.
+    assignment.token = format!("{}-{}", old.token, token::new());
+    assignment.basis.parent = old.basis.parent.clone();
+
     let mut creation = Creation::new(repo, assignment.clone(), Start::At(head), true);
+    creation.history = History { known_work: Some(head), ..task.history_given_back() };
     creation.note = Some(note(head, reason));
     transaction.create(&creation)?;
 
-    let worktree = Worktree::of_assignment(repo, assignment.clone())?;
+    let worktree = Worktree::of_assignment(owner.session, assignment.clone())?;
     transaction.report(Done::to(&worktree, DoneKind::GivenBack));
     setup.run(transaction, &assignment)
 }

@@ -5,41 +5,50 @@
 
 mod back_out;
 mod give_back;
-mod subject;
+mod landed_task;
 
-use std::path::PathBuf;
+use std::path::Path;
 
 use crate::finding::{Code, Finding, Result, hint};
 use crate::work::landing::gate::{Access, Gate, Verification};
 use crate::work::lifecycle::Setup;
 use crate::work::steps::{Done, DoneKind};
 use crate::work::transaction::{Transaction, Turn};
-use subject::Subject;
+use landed_task::LandedTask;
 
-pub struct Request {
-    pub name: PathBuf,
-    pub reason: Option<String>,
-    pub verification: Verification,
-    pub sets_up: bool,
-}
+/// `sets_up` says whether `setup` runs in a worktree that is made again.
+pub fn run<'t>(
+    transaction: &'t Transaction<'t>,
+    name: &Path,
+    reason: Option<&str>,
+    verification: &Verification,
+    sets_up: bool,
+) -> Result<()> {
+    let gate = Gate::new(transaction, verification);
+    let worktree = LandedTask::find(transaction.session, name)?.worktree;
 
-pub fn run<'t>(transaction: &'t Transaction<'t>, request: &Request) -> Result<()> {
-    let gate = Gate::new(transaction, &request.verification);
-    let name = Subject::find(transaction.session, &request.name)?.worktree.name;
-
-    transaction.each(&[name], String::clone, |_| {
-        let reverted = revert(transaction, &gate, request);
-        transaction.leave_gate();
-        reverted
-    });
+    transaction.each(
+        &[worktree],
+        |worktree| worktree.name.clone(),
+        |_| {
+            let reverted = revert(transaction, &gate, name, reason, sets_up);
+            transaction.leave_gate();
+            reverted
+        },
+    );
     Ok(())
 }
 
-fn revert<'g>(transaction: &Transaction<'_>, gate: &'g Gate<'g>, request: &Request) -> Result<()> {
+fn revert<'g>(
+    transaction: &Transaction<'_>,
+    gate: &'g Gate<'g>,
+    name: &Path,
+    reason: Option<&str>,
+    sets_up: bool,
+) -> Result<()> {
     let session = transaction.session;
-    let reason = request.reason.as_deref();
-    let mut subject = Subject::find(session, &request.name)?;
-    if subject.is_given_back() {
+    let mut task = LandedTask::find(session, name)?;
+    if task.landing.is_given_back {
         let hint = "its worker mends it, and reports; `git msd review` tells it more";
         transaction.remark([Finding::note(
             Code::Reverted,
@@ -48,27 +57,26 @@ fn revert<'g>(transaction: &Transaction<'_>, gate: &'g Gate<'g>, request: &Reque
         .hint(hint)]);
         return Ok(());
     }
-    let setup =
-        Setup::find(session, &subject.landing.target, request.sets_up && subject.is_reaped)?;
+    let setup = Setup::find(session, &task.landing.target, sets_up && task.is_reaped)?;
 
-    if subject.is_in_force(&session.repo)? {
+    if task.is_in_force(&session.repo)? {
         // Those who were ahead in the gate may have moved the target.
-        if matches!(gate.access(&subject.landing.target)?, Access::Gated(_))
+        if matches!(gate.access(&task.landing.target)?, Access::Gated(_))
             && transaction.take_gate()? == Turn::AfterOthers
         {
-            subject = Subject::find(session, &request.name)?;
+            task = LandedTask::find(session, name)?;
         }
-        back_out::run(transaction, gate, &subject, reason)?;
+        back_out::run(transaction, gate, &task, reason)?;
         transaction.leave_gate();
     }
 
     if transaction.is_dry_run() {
-        transaction.report(Done::to(&subject.worktree, DoneKind::GivenBack));
+        transaction.report(Done::to(&task.worktree, DoneKind::GivenBack));
         return Ok(());
     }
-    let subject = Subject::find(session, &request.name)?;
-    give_back::run(transaction, &subject, reason, &setup).inspect_err(|_| {
-        let again = hint!("once that is mended, `{}` does", subject.worktree.command("revert"));
+    let task = LandedTask::find(session, name)?;
+    give_back::run(transaction, &task, reason, &setup).inspect_err(|_| {
+        let again = hint!("once that is mended, `{}` does", task.worktree.command("revert"));
         transaction.remark([Finding::note(
             Code::Reverted,
             "the target no longer has its work, but its worker has not been given it back",

@@ -5,6 +5,7 @@
 //! kill or a failure, the next `shelve` puts those files back to HEAD's, which loses nothing.
 
 mod copies;
+mod secrets;
 mod shelving;
 
 use std::ffi::OsString;
@@ -41,8 +42,14 @@ pub fn put_aside(session: &Session, pathspecs: &[OsString]) -> Result<Report> {
     let checkout = shelving.checkout.clone();
     let finished = shelving.settle()?;
 
+    // A shelf is a commit, which all who can read the repository can read.
+    let secrets = secrets::among_untracked(repo, &checkout)?;
+    let mut pathspecs = if pathspecs.is_empty() { vec![":/".into()] } else { pathspecs.to_vec() };
+    pathspecs.extend(secrets.iter().map(|path| format!(":(top,exclude,literal){path}").into()));
+    let findings = Vec::from_iter(secrets::note(&secrets));
+
     let files = SpareIndex::new(repo, &checkout, shelving.head)?;
-    if let Err(error) = files.add(&session.environment.folder, pathspecs) {
+    if let Err(error) = files.add(&session.environment.folder, &pathspecs) {
         // The paths name nothing any more, since the command that was stopped has taken them.
         if !finished.is_empty() {
             return Ok(Report::new(&shelving, &finished, Vec::new()));
@@ -60,11 +67,11 @@ pub fn put_aside(session: &Session, pathspecs: &[OsString]) -> Result<Report> {
         if finished.is_empty() {
             shelving.note_blank()?;
         }
-        return Ok(Report::new(&shelving, &finished, Vec::new()));
+        return Ok(Report::new(&shelving, &finished, findings));
     }
 
     let undoing: Vec<_> = changes.iter().map(reversed).collect();
-    refuse_on_error(obstacles::in_the_way(&checkout.root, &undoing)?)?;
+    refuse_on_error(obstacles::in_the_way(repo, &checkout.root, &undoing)?)?;
 
     let tree = files.tree()?;
     shelving.store(tree, &changes)?;
@@ -75,7 +82,7 @@ pub fn put_aside(session: &Session, pathspecs: &[OsString]) -> Result<Report> {
     repo.put_back(&checkout, &paths, &[])?;
 
     shelving.finish(&format!("put aside {}", wording::list(paths)))?;
-    Ok(Report::new(&shelving, &changes, Vec::new()))
+    Ok(Report::new(&shelving, &changes, findings))
 }
 
 /// Brings back the edits that were shelved last, onto whatever HEAD is now.

@@ -8,9 +8,9 @@ use crate::base::{relocate, token, wording};
 use crate::finding::{Code, Context, Finding, Next, Result, hint, refuse_on_error};
 use crate::git::{Change, Checkout, Oid, SpareIndex};
 use crate::task::session::Session;
-use crate::task::store::{Author, Note, NoteKind, Shelf, ShelfMove};
-use crate::work::steps::undo_files;
-use crate::work::worktree::problems;
+use crate::task::store::{EventKind, Shelf, ShelfMove};
+use crate::work::steps::{Effects, undo_files};
+use crate::work::worktree::{Worktree, problems};
 
 pub struct Shelving<'s> {
     session: &'s Session,
@@ -143,8 +143,9 @@ impl<'s> Shelving<'s> {
     pub fn finish(&mut self, detail: &str) -> Result<()> {
         self.shelf.moving = None;
         self.save()?;
-        let note = Note::new(Author::Worker, NoteKind::Shelved, self.head, Some(detail.to_owned()));
-        note.add_to(&self.session.repo, &self.checkout.git_dir)
+        let repo = &self.session.repo;
+        let worktree = Worktree::of_checkout(repo, self.checkout.clone());
+        Effects::of_report(&worktree, EventKind::Shelved, detail).apply(repo)
     }
 
     /// Notes a `shelve` that found nothing, for the `--back` that goes with it.

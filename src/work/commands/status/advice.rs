@@ -5,14 +5,17 @@ use std::collections::BTreeMap;
 use super::outlook::Observed;
 use super::row::{PublishedState, Row};
 use crate::base::wording;
-use crate::finding::{Code, Finding, Hint, Next, Result, Severity, hint};
-use crate::git::Repo;
+use crate::finding::{Code, Finding, Hint, Next, Party, Result, Severity, hint};
+use crate::git::{Repo, Scope};
 use crate::policy::Deliver;
 use crate::task::session::Session;
-use crate::task::store::ReportKind;
-use crate::work::landing::{merge, objections, turn};
+use crate::task::store::{Note, NoteKind, ReportKind};
+use crate::work::landing::inspection::Inspection;
+use crate::work::landing::{objection, turn};
 use crate::work::worktree::returns::{Return, ReturnKind};
-use crate::work::worktree::{Judgement, Planned, State, Worktree, problems, record_numbers};
+use crate::work::worktree::{
+    Judgement, Planned, State, Worktree, obstacles, problems, record_numbers,
+};
 
 /// What there is to say of one worktree.
 pub fn on(
@@ -42,9 +45,11 @@ pub fn on(
     if row.published == Some(PublishedState::Gone) && judged.work.state == State::Unlanded {
         findings.push(remote_gone(worktree, judged));
     }
+    findings.extend(row.refusal.clone());
     if is_finished(row) {
         let turn = turn::out_of_turn(session, worktree, &judged.target, &Planned::default())?;
-        let waits_for = objections::unreviewed(&session.repo, worktree, judged)?.or(turn);
+        let unreviewed = Inspection { session, worktree, judged }.unreviewed()?;
+        let waits_for = unreviewed.map(|objection| objection.against(worktree, judged)).or(turn);
         findings.extend(waits_for.map(|finding| finding.with_severity(Severity::Note)));
     }
     Ok(findings)
@@ -55,12 +60,13 @@ fn is_finished(row: &Row) -> bool {
     row.has_reported(ReportKind::Done)
         && row.state == Some(State::Unlanded)
         && !row.has_failed
+        && row.refusal.is_none()
         && row.conflicts.is_empty()
         && row.published != Some(PublishedState::Current)
 }
 
 /// What there is to say of several at once: the work that is ready, and new records that share a number.
-pub fn among(repo: &Repo, observed: &[Observed<'_>]) -> Vec<Finding> {
+pub fn among(session: &Session, observed: &[Observed<'_>]) -> Vec<Finding> {
     let mut findings = Vec::new();
     let mut ready: BTreeMap<_, Vec<_>> = BTreeMap::new();
     let mut numbers = BTreeMap::new();
@@ -69,7 +75,7 @@ pub fn among(repo: &Repo, observed: &[Observed<'_>]) -> Vec<Finding> {
         let Some(judged) = judged else { continue };
         let is_free = row.is_assigned
             && row.on.is_none()
-            && matches!(objections::unreviewed(repo, worktree, judged), Ok(None));
+            && matches!(Inspection { session, worktree, judged }.unreviewed(), Ok(None));
         if is_finished(row) && is_free {
             let command = if judged.policy.worktrees.deliver == Deliver::Publish {
                 "publish"
@@ -100,6 +106,53 @@ pub fn among(repo: &Repo, observed: &[Observed<'_>]) -> Vec<Finding> {
             .push(Finding::note(Code::Ready, message).hint(Next::owner(command).with("--ready")));
     }
     findings
+}
+
+/// The last refusal of the work, unless its cause is gone, or is one that `status` finds by itself.
+pub fn standing_refusal(
+    repo: &Repo,
+    worktree: &Worktree,
+    judged: &Judgement,
+) -> Result<Option<Finding>> {
+    let Some(Note { kind: NoteKind::Refused { code, party, target_tip }, text, .. }) =
+        worktree.standing(repo)?.refusal
+    else {
+        return Ok(None);
+    };
+    let code =
+        Code::ALL.iter().copied().find(|known| known.name() == code).unwrap_or(Code::Failure);
+
+    let stands = match (code, party) {
+        (Code::Dirty | Code::WouldOverwrite, Party::Owner) => is_target_in_the_way(repo, judged)?,
+        (_, Party::Machine) => target_tip.is_none_or(|tip| tip == judged.target_tip),
+        (
+            Code::DeniedPath
+            | Code::BreaksRule
+            | Code::PrivateFile
+            | Code::ConflictMarkers
+            | Code::MassDeletion
+            | Code::UnpushedSubmodule
+            | Code::StrayChange
+            | Code::Rejected,
+            _,
+        ) => true,
+        _ => false,
+    };
+    let deliver = match judged.policy.worktrees.deliver {
+        Deliver::Publish => worktree.command("publish"),
+        Deliver::Land => judged.land_command(worktree),
+    };
+    let message = format!("it was refused: {}", wording::shorten(&text.unwrap_or_default(), 1600));
+    let hint = hint!("`{}` tries again, and says what would mend it", deliver);
+    Ok(stands.then(|| Finding::warning(code, message).hint(hint)))
+}
+
+/// Whether the target's checkout has something of its own where the work would change it.
+fn is_target_in_the_way(repo: &Repo, judged: &Judgement) -> Result<bool> {
+    let Some(holder) = repo.holder(&judged.target)? else { return Ok(false) };
+    let dirt = repo.dirt(&holder, Scope::Tracked)?;
+    let obstacles = obstacles::to_move(repo, &holder, None, &judged.work.changes(repo)?, &dirt)?;
+    Ok(!obstacles.is_empty() || !dirt.staged.is_empty())
 }
 
 fn hand_over(worktree: &Worktree, judged: &Judgement) -> Hint {
@@ -138,7 +191,7 @@ fn returned(worktree: &Worktree, row: &Row, judged: &Judgement, cause: &Return) 
             let again = judged.land_command(worktree);
             let hint = hint!(
                 "{}; {to_worker}; `{again}` tries it again",
-                merge::way_to_mend(worktree, judged)
+                objection::way_to_mend(worktree, judged)
             );
             Some(cause.finding().into_warning().hint(hint))
         }

@@ -48,7 +48,7 @@ pub fn run(session: &Session) -> Result<Report> {
     findings.extend(trash::note_if_large(repo));
     findings
         .extend(outlook::fill_in(session, &mut observed).err().iter().flat_map(Error::findings));
-    findings.extend(advice::among(repo, &observed));
+    findings.extend(advice::among(session, &observed));
 
     let mut rows = Vec::new();
     for mut one in observed {
@@ -130,7 +130,7 @@ fn describe(
     let Some(tip) = row.head else { return Ok(()) };
 
     row.time = match (judged.work.state, &worktree.assignment) {
-        (State::Empty, Some(assignment)) => Some(assignment.time),
+        (State::Empty, Some(assignment)) => Some(assignment.time.as_second()),
         (State::Empty, None) => worktree.log(repo)?.first().map(|made| made.time),
         _ => Some(repo.commit(tip)?.time),
     };
@@ -154,6 +154,7 @@ fn describe(
 
     if judged.work.state == State::Unlanded {
         row.changes = judged.work.workers_changes(repo)?;
+        row.refusal = advice::standing_refusal(repo, worktree, judged)?;
         // What has been published since has passed after all.
         row.has_failed = row.published != Some(PublishedState::Current)
             && worktree.standing(repo)?.failure.is_some();

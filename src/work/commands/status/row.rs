@@ -75,6 +75,8 @@ pub struct Row {
     #[serde(skip)]
     pub(super) changes: Vec<Change>,
     #[serde(skip)]
+    pub(super) refusal: Option<Finding>,
+    #[serde(skip)]
     pub(super) findings: Vec<Finding>,
 }
 
@@ -173,11 +175,11 @@ impl Row {
         self.report.as_ref().is_some_and(|report| report.kind == kind)
     }
 
-    /// Whether a review or a revert has sent it back.
+    /// Whether a review, a revert or a new task has sent it back.
     pub fn is_sent_back(&self) -> bool {
-        self.returned
-            .iter()
-            .any(|cause| matches!(cause.kind, ReturnKind::Review | ReturnKind::Revert))
+        self.returned.iter().any(|cause| {
+            matches!(cause.kind, ReturnKind::Review | ReturnKind::Revert | ReturnKind::Task)
+        })
     }
 
     /// The paths that it has changed, committed or not. One may come twice.

@@ -5,12 +5,12 @@ mod route;
 mod source;
 mod syncing;
 
-use crate::finding::{Result, Severity};
+use crate::finding::{Code, Party, Result, Severity};
 use crate::work::landing::{selection, upstream};
 use crate::work::lifecycle;
 use crate::work::transaction::Transaction;
 use crate::work::worktree::{State, Worktree, state};
-use route::{Route, Subject};
+use route::{Receiver, Route};
 use source::Incoming;
 use syncing::Syncing;
 
@@ -52,23 +52,26 @@ fn sync(transaction: &Transaction<'_>, selected: &Worktree, request: &Request) -
         }
     }
 
-    let subject = Subject::of(session, &worktree, &judged)?;
+    let receiver = Receiver::of(session, &worktree, &judged)?;
     let source = if request.pull {
-        Incoming::published(session, &worktree, subject.assignment)?
+        Incoming::published(session, &worktree, receiver.assignment)?
     } else {
-        Incoming::of(session, &worktree, subject.assignment, &planned, request.fetch)?
+        Incoming::of(session, &worktree, receiver.assignment, &planned, request.fetch)?
     };
-    let (route, settled) = subject.route(transaction, &source, request)?;
+    let (route, settled) = receiver.route(transaction, &source, request)?;
 
     let syncing = Syncing {
-        subject,
+        receiver,
         source,
         route,
         settled,
         message: request.message.clone(),
         is_answer: request.is_answer,
     };
-    syncing.require_room(repo)?;
+    // The files that are in the way are its worker's own.
+    syncing.require_room(repo).map_err(|error| {
+        error.blaming(Code::Dirty, Party::Worker).blaming(Code::WouldOverwrite, Party::Worker)
+    })?;
     transaction.carry_out(&syncing)?;
 
     if request.sets_up
@@ -81,10 +84,11 @@ fn sync(transaction: &Transaction<'_>, selected: &Worktree, request: &Request) -
         };
         lifecycle::set_up_again(
             transaction,
-            syncing.subject.assignment,
-            [syncing.subject.tip, now],
+            syncing.receiver.assignment,
+            [syncing.receiver.tip, now],
             conflicted,
-        )?;
+        )
+        .map_err(|error| error.blaming(Code::SetupFailed, Party::Worker))?;
     }
     Ok(())
 }

@@ -14,7 +14,7 @@ use crate::work::transaction::Transaction;
 use crate::work::worktree::{Judgement, Work, Worktree, problems};
 
 /// A worktree that is fit to be synced.
-pub struct Subject<'w> {
+pub struct Receiver<'w> {
     pub worktree: &'w Worktree,
     pub assignment: &'w Assignment,
     pub checkout: &'w Checkout,
@@ -40,7 +40,7 @@ pub enum Route {
     HandOver(Conflicts),
 }
 
-impl<'w> Subject<'w> {
+impl<'w> Receiver<'w> {
     pub fn of(session: &Session, worktree: &'w Worktree, judged: &'w Judgement) -> Result<Self> {
         let repo = &session.repo;
         let (Some(assignment), Some(checkout)) = (&worktree.assignment, worktree.sound()) else {
@@ -152,7 +152,7 @@ impl<'w> Subject<'w> {
             }
         };
 
-        let start = self.assignment.start.filter(|&start| repo.has_object(start));
+        let start = Some(self.assignment.basis.start).filter(|&start| repo.has_object(start));
         let base = start.filter(|&start| !repo.contains(source.commit, start).unwrap_or(false));
         let newer = repo.commits_without(
             self.tip,

@@ -157,7 +157,6 @@ fn start_after_pull(
     let (Some(below), Some(tip)) = (below, worktree.head.commit) else { return Ok(None) };
     let Some(shared) = repo.merge_base(pulled, below)? else { return Ok(None) };
 
-    let old_start = assignment.start.unwrap_or(assignment.base);
-    let is_newer = repo.holds(shared, old_start)? && !repo.contains(tip, shared)?;
+    let is_newer = repo.holds(shared, assignment.basis.start)? && !repo.contains(tip, shared)?;
     Ok(is_newer.then_some(shared))
 }

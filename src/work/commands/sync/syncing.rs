@@ -2,25 +2,22 @@
 
 use std::sync::Arc;
 
-use super::route::{Route, Subject};
-use super::source::{Incoming, IncomingKind, NewBase};
+use super::route::{Receiver, Route};
+use super::source::{Incoming, IncomingKind};
 use crate::base::pattern::PathGlob;
 use crate::base::repo_path::RepoPath;
 use crate::base::wording;
 use crate::finding::{Code, Finding, Result, refuse_on_error};
 use crate::git::{Change, Oid, Repo, Scope};
-use crate::task::store::{Assignment, Author, Note, NoteKind, Parent, Published};
+use crate::task::store::{Assignment, Author, Basis, Note, NoteKind, PendingMerge};
 use crate::work::landing::settle::Settled;
 use crate::work::landing::{rebase, remember};
 use crate::work::steps::{Done, DoneKind, Effects, HandOver, HeadMove, NewCommit, Synced, detail};
 use crate::work::transaction::{Plan, Transaction};
 use crate::work::worktree::{obstacles, problems, reflog, rivals, scope};
 
-/// An assignment remembers so many of the commits that its work no longer rests on.
-const MOST_SUPERSEDED: usize = 100;
-
 pub struct Syncing<'w> {
-    pub subject: Subject<'w>,
+    pub receiver: Receiver<'w>,
     pub source: Incoming,
     pub route: Route,
     pub settled: Settled,
@@ -33,7 +30,7 @@ impl Syncing<'_> {
     /// The worktree's files, once the source has come in.
     fn tree(&self, repo: &Repo) -> Result<Oid> {
         Ok(match &self.route {
-            Route::Nothing => repo.commit(self.subject.tip)?.tree,
+            Route::Nothing => repo.commit(self.receiver.tip)?.tree,
             Route::FastForward => repo.commit(self.source.commit)?.tree,
             Route::Rebase(rebased) => repo.commit(rebased.tip)?.tree,
             Route::Merge { tree } | Route::Squash { tree, .. } => *tree,
@@ -43,13 +40,13 @@ impl Syncing<'_> {
 
     /// What will change in the worktree's files.
     fn changes(&self, repo: &Repo) -> Result<Arc<[Change]>> {
-        repo.tree_changes(Some(repo.commit(self.subject.tip)?.tree), self.tree(repo)?)
+        repo.tree_changes(Some(repo.commit(self.receiver.tip)?.tree), self.tree(repo)?)
     }
 
     /// Work that has kept to its scope is still within it afterwards.
     fn scope(&self, transaction: &Transaction<'_>) -> Result<Vec<PathGlob>> {
         let repo = transaction.repo;
-        let mut only = self.subject.assignment.only.clone();
+        let mut only = self.receiver.assignment.only.clone();
         if let Some(base) = self.source.base().filter(|_| !only.is_empty()) {
             let source = repo.commit(self.source.commit)?.tree;
             let after = repo.tree_changes(Some(source), self.tree(repo)?)?;
@@ -63,7 +60,7 @@ impl Syncing<'_> {
         if let Route::Nothing = self.route {
             return Ok(());
         }
-        let checkout = self.subject.checkout;
+        let checkout = self.receiver.checkout;
         let mut changes = self.changes(repo)?.to_vec();
         let dirt = repo.dirt(checkout, Scope::Quick)?;
 
@@ -76,7 +73,7 @@ impl Syncing<'_> {
                 new: None,
             }));
         }
-        let branch = Some(self.subject.branch()?);
+        let branch = Some(self.receiver.branch()?);
         refuse_on_error(obstacles::to_move(repo, checkout, branch, &changes, &dirt)?).map(drop)
     }
 
@@ -84,7 +81,7 @@ impl Syncing<'_> {
         if let Some(given) = &self.message {
             return Ok(given.clone());
         }
-        Ok(format!("Merge branch '{}' into {}", self.source.name, self.subject.branch()?))
+        Ok(format!("Merge branch '{}' into {}", self.source.name, self.receiver.branch()?))
     }
 
     /// A commit with the files that the worktree has once the source has come in.
@@ -92,7 +89,7 @@ impl Syncing<'_> {
         let tree = match &self.route {
             Route::Nothing => return Ok(None),
             Route::HandOver(conflicts) => conflicts.marked,
-            _ => return Ok(repo.head(&self.subject.checkout.git_dir)?.commit),
+            _ => return Ok(repo.head(&self.receiver.checkout.git_dir)?.commit),
         };
         repo.write_private_commit(tree, &[], "Merging").map(Some)
     }
@@ -104,7 +101,7 @@ impl Syncing<'_> {
 
     /// Where the worktree's HEAD will be.
     fn destination(&self, transaction: &Transaction<'_>) -> Result<Oid> {
-        let Subject { checkout, tip, .. } = self.subject;
+        let Receiver { checkout, tip, .. } = self.receiver;
         let source = self.source.commit;
         match &self.route {
             Route::Nothing | Route::HandOver(_) => Ok(tip),
@@ -117,7 +114,7 @@ impl Syncing<'_> {
                 message,
             ),
             Route::Merge { tree } => {
-                let branch = self.subject.branch()?.clone();
+                let branch = self.receiver.branch()?.clone();
                 let commit = NewCommit {
                     branch,
                     tree: *tree,
@@ -130,75 +127,67 @@ impl Syncing<'_> {
         }
     }
 
-    /// The assignment as it will be once the source has come in.
-    fn assignment(&self) -> Assignment {
-        let mut assignment = self.subject.assignment.clone();
-        assignment.next_base = None;
-        assignment.next_start = None;
-
+    /// What the work rests on once the source has come in.
+    fn basis(&self) -> Basis {
+        let mut basis = self.receiver.assignment.basis.clone();
         match &self.source.kind {
-            IncomingKind::Base(base) => self.rest_on(base, &mut assignment),
+            IncomingKind::Base(new) => {
+                // A base that the owner chose stays for as long as its commits are on their way to the target.
+                if new.work.carried_base.is_none() || self.rewrites() {
+                    basis.base = self.source.commit;
+                }
+                basis.start = new.start;
+                if new.parent.is_some() || new.lost_parent.is_some() {
+                    basis.parent = new.parent.as_ref().map(Assignment::as_parent);
+                }
+                // They stay on record after a rebase too, since a pull can bring the old history back.
+                basis.supersede(&new.work.foreign);
+            }
             IncomingKind::Published { start, replaced } => {
                 // A merge leaves it in the history, which then cannot be published as it is.
-                assignment
-                    .superseded
-                    .extend(replaced.filter(|_| matches!(self.route, Route::HandOver(_))));
-                // Those commits are its own work now, which a rebase replays.
-                if let Some(published) = &mut assignment.published {
-                    published.take_in(self.source.commit);
+                if matches!(self.route, Route::HandOver(_)) {
+                    basis.supersede(replaced.as_slice());
                 }
                 if let Some(start) = *start {
-                    assignment.start = Some(start);
-                    if assignment.on.is_some() {
-                        assignment.base = start;
+                    basis.start = start;
+                    if basis.parent.is_some() {
+                        basis.base = start;
                     }
                 }
             }
         }
+        basis
+    }
+
+    fn is_pull(&self) -> bool {
+        self.source.base().is_none()
+    }
+
+    /// The assignment as it will be once the source has come in.
+    fn assignment(&self) -> Assignment {
+        let mut assignment =
+            Assignment { basis: self.basis(), merge: None, ..self.receiver.assignment.clone() };
+        // The commits of a pull are its own work now, which a rebase replays.
+        if let (true, Some(published)) = (self.is_pull(), &mut assignment.published) {
+            published.take_in(self.source.commit);
+        }
         assignment
     }
 
-    fn rest_on(&self, base: &NewBase, assignment: &mut Assignment) {
-        // A base that the owner chose stays for as long as its commits are on their way to the target.
-        if base.work.carried_base.is_none() || self.rewrites() {
-            assignment.base = self.source.commit;
-        }
-        assignment.start = Some(base.start);
-
-        match &base.parent {
-            Some(parent) => assignment.on = Some(Parent::of(parent)),
-            None => assignment.landings = base.work.landings.clone(),
-        }
-        if base.lost_parent.is_some() && base.parent.is_none() {
-            assignment.on = None;
-        }
-
-        // They stay on record after a rebase too, since a pull can bring the old history back.
-        assignment.superseded.retain(|commit| !base.work.foreign.contains(commit));
-        assignment.superseded.extend(&base.work.foreign);
-        assignment.superseded.drain(..assignment.superseded.len().saturating_sub(MOST_SUPERSEDED));
-    }
-
-    /// The assignment during a merge that is handed over. Its base moves once that is finished.
+    /// The assignment during a merge that is handed over. Its basis changes once that is finished.
     fn assignment_while_merging(&self) -> Assignment {
-        let before = self.subject.assignment;
-        let mut assignment = self.assignment();
-        assignment.handed_over.push(self.source.commit);
-        if let (IncomingKind::Published { .. }, Some(published)) =
-            (&self.source.kind, &before.published)
-        {
-            assignment.published =
-                Some(Published { pulling: Some(self.source.commit), ..published.clone() });
-        }
-        assignment.next_base = Some(std::mem::replace(&mut assignment.base, before.base));
-        assignment.next_start = std::mem::replace(&mut assignment.start, before.start);
+        let merged = self.source.commit;
+        let mut assignment = self.receiver.assignment.clone();
+        assignment.handed_over.push(merged);
+        assignment.merge =
+            Some(PendingMerge { merged, basis: self.basis(), is_pull: self.is_pull() });
         assignment
     }
 
     fn move_to(&self, transaction: &Transaction<'_>, to: Oid, mut effects: Effects) -> Result<()> {
-        let Subject { worktree, checkout, tip, .. } = self.subject;
+        let Receiver { worktree, checkout, tip, .. } = self.receiver;
         let mut head_move = if self.rewrites() {
-            HeadMove::reset(checkout, worktree.head.clone(), self.subject.branch()?, Some(tip), to)
+            HeadMove::reset(checkout, worktree.head.clone(), self.receiver.branch()?, Some(tip), to)
         } else {
             HeadMove::fast_forward(checkout, worktree.head.clone(), to)
         };
@@ -206,26 +195,27 @@ impl Syncing<'_> {
         head_move.assignment = Some(Assignment { only, ..self.assignment() });
         head_move.keeps_mark = true;
 
-        // What was said of its work does not hold for the commits that a pull adds to that.
-        if self.source.base().is_some() {
-            effects
-                .note(worktree, Note::new(Author::Owner, NoteKind::Synced { from: tip }, to, None));
-        }
+        let kind = if self.is_pull() {
+            NoteKind::Pulled { from: tip }
+        } else {
+            NoteKind::Synced { from: tip }
+        };
+        effects.note(worktree, Note::new(Author::Owner, kind, to, None));
         let left = Vec::from_iter(self.rewrites().then_some(tip));
         transaction.move_head_keeping(worktree, head_move, &left, reflog::SYNC_ACTION, effects)
     }
 
     /// What a worker needs to know of a conflict: where it is, and whose work is on the other side.
     fn collision(&self, repo: &Repo, paths: &[RepoPath]) -> Result<String> {
-        let incoming = repo.drift(self.subject.tip, self.source.commit)?.behind;
-        let rivals = rivals::behind_conflict(repo, &incoming, paths, &self.subject.worktree.name)?;
+        let incoming = repo.drift(self.receiver.tip, self.source.commit)?.behind;
+        let rivals = rivals::behind_conflict(repo, &incoming, paths, &self.receiver.worktree.name)?;
 
         let mut text =
             format!("it conflicts with {} in {}", self.source.name, wording::few(paths, 40));
         if !rivals.is_empty() {
             text += &format!("; the other side is from {}", wording::list(rivals));
         }
-        Ok(text + &self.subject.settler.advice_for_worker(paths))
+        Ok(text + &self.receiver.settler.advice_for_worker(paths))
     }
 
     fn done(&self, commit: Oid) -> Done {
@@ -238,7 +228,7 @@ impl Syncing<'_> {
             Route::HandOver(conflicts) => Synced::HandOver(conflicts.paths.clone()),
         };
         let kind = DoneKind::Synced { source: self.source.name.clone(), how };
-        Done { commit: Some(commit), ..Done::to(self.subject.worktree, kind) }
+        Done { commit: Some(commit), ..Done::to(self.receiver.worktree, kind) }
     }
 }
 
@@ -261,7 +251,7 @@ impl Plan for Syncing<'_> {
 
     fn preview(&self, transaction: &Transaction<'_>) -> Result<Done> {
         let to = self.destination(transaction)?;
-        if let Some(branch) = &self.subject.assignment.branch {
+        if let Some(branch) = &self.receiver.assignment.branch {
             transaction.assume(|planned| planned.move_branch(branch, to));
         }
         Ok(self.done(to))
@@ -269,7 +259,7 @@ impl Plan for Syncing<'_> {
 
     fn apply(&self, transaction: &Transaction<'_>) -> Result<Done> {
         let repo = transaction.repo;
-        let Subject { worktree, assignment, checkout, tip, .. } = self.subject;
+        let Receiver { worktree, checkout, tip, .. } = self.receiver;
         if self.rewrites() {
             rebase::ask_hook(transaction, checkout, self.source.commit)?;
         }
@@ -278,10 +268,9 @@ impl Plan for Syncing<'_> {
 
         let done = self.done(to);
         let mut effects = Effects::default();
-        effects.log(
-            worktree,
-            remember::events(worktree, &assignment.landings, &self.assignment().landings),
-        );
+        if let Some(base) = self.source.base().filter(|base| base.parent.is_none()) {
+            remember::add_effects(worktree, &base.work.landings, &mut effects);
+        }
         effects.log(worktree, self.settled.events(worktree));
         effects.log(worktree, detail::event(&done));
         if self.is_answer {
@@ -296,7 +285,7 @@ impl Plan for Syncing<'_> {
             Route::HandOver(conflicts) => {
                 let hand_over = HandOver {
                     checkout: checkout.clone(),
-                    branch: self.subject.branch()?.clone(),
+                    branch: self.receiver.branch()?.clone(),
                     tip,
                     merged: self.source.commit,
                     conflicts: conflicts.clone(),

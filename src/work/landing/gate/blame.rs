@@ -2,15 +2,18 @@
 
 use super::trial::{Trial, TrialResult};
 use crate::base::wording;
-use crate::finding::{Code, Finding, Next, Result, hint};
+use crate::finding::{Code, Finding, Next, Party, Result, hint};
 use crate::git::Oid;
 use crate::policy::Phase;
 use crate::project_commands;
 use crate::task::store::verdicts::{self, GateVerdict};
 use crate::task::store::{Author, Event, EventKind, Note, NoteKind};
-use crate::work::landing::merge::{self, Merge};
+use crate::work::landing::merge::Merge;
 use crate::work::steps::Effects;
 use crate::work::worktree::rivals;
+
+use crate::work::landing::objection::way_to_mend;
+use crate::work::landing::refusal;
 
 impl Trial<'_> {
     fn question_of(&self, merge: &Merge) -> Result<Oid> {
@@ -37,20 +40,18 @@ impl Trial<'_> {
         let target = &self.recipe.target;
         let mut effects = Effects::default();
 
-        let targets_failure = match failure.code {
-            Code::BreaksRule => self.targets_breach(merge, &failure)?,
-            code => self.failure_of_target(judged.target_tip, code)?,
-        };
+        let targets_failure = self.targets_failure(&failure, merge.tree, judged.target_tip)?;
         // A `setup` that fails for all is the machine's trouble, which passes with no commit changing.
         let may_pass =
             targets_failure.as_ref().is_some_and(|failure| failure.code == Code::SetupFailed);
 
         let blamed = if let Some(targets) = targets_failure {
-            let blamed = targets.prefixed(format!(
-                "the target {target} already fails by itself, without this work: "
-            ));
-
-            blamed.hint(format!("nothing has moved; mend {target} first, or land work that does"))
+            let blamed = targets
+                .hint(format!("nothing has moved; mend {target} first, or land work that does"));
+            let note =
+                refusal::note(self.transaction.repo, worktree, std::slice::from_ref(&blamed))?;
+            note.into_iter().for_each(|note| effects.note(worktree, note));
+            blamed
         } else {
             let blamed =
                 failure.prefixed(format!("merged with {target}{}, ", self.landed_since(merge)?));
@@ -68,7 +69,11 @@ impl Trial<'_> {
                 Some(blamed.message.clone()),
             );
             effects.note(worktree, Note { output, ..note });
-            blamed.hint(hint!("nothing has moved; {}; if a test is flaky, run the command again, or set `retries`", merge::way_to_mend(worktree, judged)))
+            let hint = hint!(
+                "nothing has moved; {}; if a test is flaky, run the command again, or set `retries`",
+                way_to_mend(worktree, judged)
+            );
+            blamed.hint(hint).for_party(Party::Worker)
         };
 
         effects.log(
@@ -84,6 +89,24 @@ impl Trial<'_> {
             )?;
         }
         Ok(blamed)
+    }
+
+    /// How the target alone, at `tip`, fails in the step in which `tree` has failed, if it does.
+    pub fn targets_failure(
+        &self,
+        failure: &Finding,
+        tree: Oid,
+        tip: Oid,
+    ) -> Result<Option<Finding>> {
+        let found = match failure.code {
+            Code::BreaksRule => self.targets_breach(failure, tree, tip)?,
+            code => self.failure_of_target(tip, code)?,
+        };
+        let lead = format!(
+            "the target {} already fails by itself, without this work: ",
+            self.recipe.target
+        );
+        Ok(found.map(|failure| failure.prefixed(lead).for_party(Party::Machine)))
     }
 
     /// The target alone is tried once for each tip. But an earlier pass does not show that `setup`
@@ -109,11 +132,11 @@ impl Trial<'_> {
     }
 
     /// How the target alone fares with the check that the work has failed.
-    fn targets_breach(&self, merge: &Merge, failure: &Finding) -> Result<Option<Finding>> {
-        let merged = self.transaction.repo.write_private_commit(merge.tree, &[], "Merged")?;
+    fn targets_breach(&self, failure: &Finding, tree: Oid, tip: Oid) -> Result<Option<Finding>> {
+        let merged = self.transaction.repo.write_private_commit(tree, &[], "Merged")?;
         let (mut checks, _) = self.due_checks(merged)?;
         checks.retain(|check| check.due.rule() == failure.rule.as_deref());
-        Ok(match self.run_with(&checks, &[], merge.judged.target_tip)? {
+        Ok(match self.run_with(&checks, &[], tip)? {
             TrialResult::Failed(own) if own.rule == failure.rule => Some(own),
             _ => None,
         })

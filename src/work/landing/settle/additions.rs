@@ -16,6 +16,34 @@ const ALIKE_TENTHS: usize = 8;
 const DEFINERS: &[&str] =
     &["class", "def", "enum", "fn", "fun", "func", "function", "interface", "struct", "type"];
 
+/// Merges a base and two sides, if it can.
+pub type Merger = fn(&[u8], &[u8], &[u8]) -> Option<Vec<u8>>;
+
+/// The opposite of [`keep_both`]: `now` without the lines that were added to `before` to give `landed`.
+/// `None` if that did more than add, or if later work has changed one of those lines.
+pub fn take_back(landed: &[u8], now: &[u8], before: &[u8]) -> Option<Vec<u8>> {
+    if !only_adds(before, landed) {
+        return None;
+    }
+    let mut options = diffy::MergeOptions::new();
+    options.set_conflict_marker_length(MARKER).set_conflict_style(diffy::ConflictStyle::Diff3);
+    options.merge_bytes(landed, now, before).map_or_else(
+        |marked| {
+            without_markers(&marked, |[now, landed, before]| {
+                let mut kept = before.lines().peekable();
+                let added = landed.lines().filter(|line| kept.next_if_eq(line).is_none());
+                let mut added = added.peekable();
+                let rest = now.lines_with_terminator().filter(|line| {
+                    added.next_if_eq(&line.trim_end_with(|c| c == '\n' || c == '\r')).is_none()
+                });
+                let rest = rest.collect::<Vec<_>>().concat();
+                added.peek().is_none().then_some(rest)
+            })
+        },
+        Some,
+    )
+}
+
 /// The merged text, with `first`'s lines before `second`'s where both have added at one place.
 /// `None` if a conflict has an edit or a deletion in it, or additions that look alike.
 pub fn keep_both(base: &[u8], first: &[u8], second: &[u8]) -> Option<Vec<u8>> {
@@ -31,7 +59,11 @@ pub fn keep_both(base: &[u8], first: &[u8], second: &[u8]) -> Option<Vec<u8>> {
     let mut merged = match options.merge_bytes(&closed(base), &closed(first), &closed(second)) {
         Ok(merged) if only_adds(base, first) && only_adds(base, second) => merged,
         Ok(_) => return None,
-        Err(marked) => without_markers(&marked)?,
+        Err(marked) => without_markers(&marked, |[first, base, second]| {
+            let are_distinct =
+                base.is_empty() && !look_alike(&first.to_str_lossy(), &second.to_str_lossy());
+            are_distinct.then(|| [first, second].concat())
+        })?,
     };
 
     if is_open(first) && is_open(second) {
@@ -45,7 +77,11 @@ fn only_adds(base: &[u8], changed: &[u8]) -> bool {
     base.lines().all(|kept| lines.any(|line| line == kept))
 }
 
-fn without_markers(marked: &[u8]) -> Option<Vec<u8>> {
+/// `settle` is given each conflict's first side, base and second side.
+fn without_markers(
+    marked: &[u8],
+    settle: impl Fn([Vec<u8>; 3]) -> Option<Vec<u8>>,
+) -> Option<Vec<u8>> {
     let is_marker = |line: &[u8], sign: u8| line.starts_with(&[sign; MARKER]);
     let mut merged = Vec::new();
     let mut lines = marked.lines_with_terminator();
@@ -55,14 +91,10 @@ fn without_markers(marked: &[u8]) -> Option<Vec<u8>> {
             merged.extend(line);
             continue;
         }
-        let [first, base, second] = [b'|', b'=', b'>'].map(|end| {
+        let sides = [b'|', b'=', b'>'].map(|end| {
             lines.by_ref().take_while(|line| !is_marker(line, end)).collect::<Vec<_>>().concat()
         });
-        if !base.is_empty() || look_alike(&first.to_str_lossy(), &second.to_str_lossy()) {
-            return None;
-        }
-        merged.extend(first);
-        merged.extend(second);
+        merged.extend(settle(sides)?);
     }
     Some(merged)
 }
@@ -173,6 +205,14 @@ mod tests {
                 "{first}"
             );
         }
+    }
+
+    #[test]
+    fn an_addition_is_taken_back_from_beside_later_ones_unless_it_was_edited() {
+        let back = |now: &str| take_back(b"top\n- a\n", now.as_bytes(), b"top\n");
+        assert_eq!(back("top\n- a\n- b\n").unwrap(), b"top\n- b\n");
+        assert_eq!(back("top\n- b\n- a\n- c\n").unwrap(), b"top\n- b\n- c\n");
+        assert_eq!(back("top\n- a, edited\n- b\n"), None);
     }
 
     #[test]

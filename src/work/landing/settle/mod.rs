@@ -22,6 +22,8 @@ pub struct Settler<'p> {
     policy: &'p Policy,
     /// Nothing is settled unless `verify` will see the result.
     is_verified: bool,
+    /// Whether the merge takes a landing out, and so deletes the lines that it had added.
+    is_undoing: bool,
 }
 
 /// Which side of a merge is the target's.
@@ -68,16 +70,24 @@ impl Versions {
     }
 
     fn with_both(&self, repo: &Repo) -> Option<Vec<u8>> {
+        self.merged_by(repo, additions::keep_both)
+    }
+
+    fn merged_by(&self, repo: &Repo, merge: additions::Merger) -> Option<Vec<u8>> {
         self.targets()?;
         let [base, target, work] =
             self.0.map(|entry| repo.blob(entry?.id, CHANGED_FILE_BYTES).ok());
-        additions::keep_both(&base?, &target?, &work?)
+        merge(&base?, &target?, &work?)
     }
 }
 
 impl<'p> Settler<'p> {
     pub fn new(policy: &'p Policy, is_verified: bool) -> Self {
-        Self { policy, is_verified }
+        Self { policy, is_verified, is_undoing: false }
+    }
+
+    pub fn undoing(self) -> Self {
+        Self { is_undoing: true, ..self }
     }
 
     /// For work that will pass the project's own gate on its way to `target`.
@@ -128,6 +138,7 @@ impl<'p> Settler<'p> {
             other => return Ok((other, settled)),
         };
 
+        let merge = if self.is_undoing { additions::take_back } else { additions::keep_both };
         let mut files = Vec::new();
         let mut generated = Vec::new();
         for path in &conflicts.paths {
@@ -136,7 +147,7 @@ impl<'p> Settler<'p> {
             if self.is_generated(path) {
                 generated.push((path.clone(), Some(entry)));
             } else if self.keeps_both(path)
-                && let Some(text) = versions.with_both(repo)
+                && let Some(text) = versions.merged_by(repo, merge)
             {
                 files.push((path.clone(), Some(TreeEntry { id: repo.write_blob(text)?, ..entry })));
                 settled.kept_both.push(path.clone());
@@ -145,7 +156,7 @@ impl<'p> Settler<'p> {
 
         if files.len() + generated.len() == conflicts.paths.len() {
             let tree = repo.tree_with(conflicts.marked, &[&files[..], &generated].concat())?;
-            if generated.is_empty() || tree != repo.commit(target)?.tree {
+            if generated.is_empty() || self.is_undoing || tree != repo.commit(target)?.tree {
                 settled.generated = generated.into_iter().map(|(path, _)| path).collect();
                 return Ok((Merged::Tree(tree), settled));
             }
@@ -193,6 +204,10 @@ impl<'p> Settler<'p> {
 impl Settled {
     pub fn paths(&self) -> Vec<&RepoPath> {
         self.kept_both.iter().chain(&self.generated).collect()
+    }
+
+    pub fn awaits_generation(&self) -> bool {
+        !self.generated.is_empty()
     }
 
     /// A note for each use of a setting.

@@ -32,14 +32,22 @@ impl<'a> Comparison<'a> {
                 .filter(|&given| repo.has_object(given))
                 .collect(),
         };
-        if provenance.has_helped_itself && !comparison.drift.ahead.is_empty() {
+        if !provenance.intakes.is_empty() && !comparison.drift.ahead.is_empty() {
             let dropped = comparison.dropped()?;
             comparison.given.extend(dropped);
         }
         Ok(comparison)
     }
 
-    /// The worktree's commits at which the target has once been. One that holds the worktree's own
+    /// The commits that the worktree itself took from the target, and that the target has dropped.
+    ///
+    /// ```text
+    /// target     A            It was at B until a reset.
+    ///             \
+    /// worktree     B---W      It was cut from B, or has merged it. Its work is W alone.
+    /// ```
+    ///
+    /// What an owner's command gave it is on record instead. A commit that holds the worktree's own
     /// unlanded work is left out: that was a landing, which the reset has cancelled.
     fn dropped(&self) -> Result<Vec<Oid>> {
         let ahead: HashSet<_> = self.drift.ahead.iter().collect();
@@ -48,8 +56,13 @@ impl<'a> Comparison<'a> {
 
         let mut dropped = Vec::new();
         for entry in self.repo.branch_log(&self.provenance.target)? {
-            if ahead.contains(&entry.new) && !self.holds_any(entry.new, &work)? {
-                dropped.push(entry.new);
+            let commit = entry.new;
+            if ahead.contains(&commit)
+                && self.is_in_any(commit, &self.provenance.intakes)?
+                && !self.is_in_any(commit, &self.provenance.superseded)?
+                && !self.holds_any(commit, &work)?
+            {
+                dropped.push(commit);
             }
         }
         Ok(dropped)
@@ -76,6 +89,12 @@ impl<'a> Comparison<'a> {
     }
 
     /// The commit whose files the work up to `commit` starts from.
+    ///
+    /// ```text
+    /// target     A---S        S is a squash of W1, and its landing counts.
+    ///             \
+    /// worktree     W1---W2    The work starts at W1, though the merge-base is A.
+    /// ```
     ///
     /// It is nearly always one of the worktree's own history. Where no single one will do, it is made
     /// up, as git makes up a base from several merge-bases. Conflicts stay in it as markers, and so
@@ -138,7 +157,7 @@ impl<'a> Comparison<'a> {
         let mut others = self.given.clone();
         for landing in landings {
             // Once it has been given the result, its files rest on that, and no longer on its old tip.
-            if self.counts(landing)? && !self.is_given(landing.result)? {
+            if self.counts(landing)? && !self.is_in_any(landing.result, &self.given)? {
                 others.push(landing.tip);
             }
         }
@@ -154,6 +173,14 @@ impl<'a> Comparison<'a> {
 
     /// The landings that no longer count, though the worktree has since been given their results.
     /// What they changed is in its start, and has to be taken out of that to be work again.
+    ///
+    /// ```text
+    /// target     A            It was at the landing S until a reset.
+    ///            |\
+    ///            | S          A sync has given S to the worktree.
+    ///             \ \
+    /// worktree     W-M---X    The work is S's change and X's.
+    /// ```
     fn cancelled_below<'l>(
         &self,
         bounds: &[Oid],
@@ -211,9 +238,9 @@ impl<'a> Comparison<'a> {
         Ok(newest)
     }
 
-    fn is_given(&self, commit: Oid) -> Result<bool> {
-        for &given in &self.given {
-            if self.repo.holds(given, commit)? {
+    fn is_in_any(&self, commit: Oid, holders: &[Oid]) -> Result<bool> {
+        for &holder in holders {
+            if self.repo.has_object(holder) && self.repo.holds(holder, commit)? {
                 return Ok(true);
             }
         }

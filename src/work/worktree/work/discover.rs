@@ -10,6 +10,8 @@ use crate::finding::Result;
 use crate::git::{Oid, Repo};
 use crate::task::store::Landing;
 
+use super::find_again::find_again;
+
 /// A squash is sought for each of so many of the oldest commits that are left, and of the newest.
 /// Shorter runs are found one after the other, so only one that ends far from both is missed.
 const LONGEST_RUN: usize = 100;
@@ -45,38 +47,26 @@ fn extended(comparison: &Comparison<'_>, known: &[Landing]) -> Result<Option<Lan
     let Some(result) = patches_of_target(comparison, known, &paths)?.extending(&change) else {
         return Ok(None);
     };
-    Ok(Some(Landing {
-        tip,
-        result,
-        target: provenance.target.clone(),
-        from: repo.commit(result)?.parents[0],
-        to: result,
-    }))
+    Ok(Some(Landing::new(tip, &provenance.target, repo.commit(result)?.parents[0], result)))
 }
 
-/// A known landing whose result the target has replaced, as `git pull --rebase` does.
+/// A known landing whose result the target has replaced.
 fn rewritten(comparison: &Comparison<'_>, known: &[Landing]) -> Result<Option<Landing>> {
-    let repo = comparison.repo;
     for landing in comparison.since_last_counting(known)? {
-        if !landing.has_change(repo) {
-            continue;
+        if let Some(found) = find_again(comparison.repo, landing, comparison.onto)? {
+            return Ok(Some(Landing { target: comparison.provenance.target.clone(), ..found }));
         }
-
-        let change = repo.changes(Some(landing.from), landing.to)?;
-        let paths = change.iter().map(|change| change.path.clone()).collect();
-        let mut patches = patches_of_target(comparison, known, &paths)?;
-        let result = match patches.take(&change) {
-            Some(commit) => commit,
-            None if patch::are_all_in(repo, &change, comparison.onto)? => comparison.onto,
-            None => continue,
-        };
-        let target = comparison.provenance.target.clone();
-        return Ok(Some(Landing { result, target, ..landing.clone() }));
     }
     Ok(None)
 }
 
 /// The target has the very commits. That proves nothing unless one of them is known to be work.
+///
+/// ```text
+/// target     A---M        Someone has merged W by hand.
+///             \ /
+/// worktree     W
+/// ```
 fn merged(comparison: &Comparison<'_>, known: &[Landing]) -> Result<Option<Landing>> {
     let Comparison { repo, provenance, .. } = comparison;
     let Some(fork) = comparison.fork else { return Ok(None) };
@@ -113,11 +103,18 @@ fn merged(comparison: &Comparison<'_>, known: &[Landing]) -> Result<Option<Landi
         }
     }
 
-    let target = provenance.target.clone();
-    Ok(Some(Landing { tip: fork, result: fork, target, from: from.unwrap_or(fork), to: fork }))
+    Ok(Some(Landing::new(fork, &provenance.target, from.unwrap_or(fork), fork)))
 }
 
 /// A pull request may be squashed with a reviewer's commits, and so be no change of the worktree's.
+///
+/// ```text
+/// target     A---S        S is a squash of W and R.
+///             \
+/// worktree     W
+///               \
+/// remote         R        R is the reviewer's.
+/// ```
 fn reviewed(comparison: &Comparison<'_>, known: &[Landing]) -> Result<Option<Landing>> {
     let Comparison { repo, provenance, .. } = comparison;
     let reviewed =
@@ -131,6 +128,12 @@ fn reviewed(comparison: &Comparison<'_>, known: &[Landing]) -> Result<Option<Lan
 }
 
 /// The target has the changes of the oldest unlanded commits up to `tip`, as other commits.
+///
+/// ```text
+/// target     A---W1'---S          W1' is a cherry-pick, and S a squash of W2 and W3.
+///             \
+/// worktree     W1---W2---W3---W4  Only W4 is left to land.
+/// ```
 fn copied(comparison: &Comparison<'_>, known: &[Landing], tip: Oid) -> Result<Option<Landing>> {
     let repo = comparison.repo;
     if comparison.drift.behind.is_empty() {
@@ -185,7 +188,7 @@ fn next_run(
     patches: &mut Patches<'_>,
 ) -> Result<Option<(usize, Landing)>> {
     let repo = comparison.repo;
-    let target = comparison.provenance.target.clone();
+    let target = &comparison.provenance.target;
 
     let mut runs = Vec::new();
     let mut start = None;
@@ -201,13 +204,13 @@ fn next_run(
     for &(length, start, tip) in runs.iter().rev() {
         if let Some(result) = patches.take(&repo.changes(Some(start), tip)?) {
             let from = repo.commit(result)?.parents[0];
-            return Ok(Some((length, Landing { tip, result, target, from, to: result })));
+            return Ok(Some((length, Landing::new(tip, target, from, result))));
         }
     }
     for (length, start, tip) in runs {
         if patch::are_all_in(repo, &repo.changes(Some(start), tip)?, comparison.onto)? {
-            let result = comparison.onto;
-            return Ok(Some((length, Landing { tip, result, target, from: start, to: tip })));
+            let landing = Landing { to: tip, ..Landing::new(tip, target, start, comparison.onto) };
+            return Ok(Some((length, landing)));
         }
     }
     Ok(None)

@@ -10,6 +10,7 @@
 
 mod comparison;
 mod discover;
+mod find_again;
 mod patch;
 mod provenance;
 mod revert;
@@ -26,10 +27,8 @@ use crate::git::{Branch, Change, Drift, Oid, Repo};
 use crate::task::store::Landing;
 use comparison::Comparison;
 
+use find_again::find_again;
 pub use provenance::Provenance;
-
-/// A worktree keeps so many of its landings. A newer one covers all that the older ones do.
-const MOST_LANDINGS: usize = 50;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
@@ -97,7 +96,7 @@ impl Work {
         let mut reverted = Vec::new();
         let last = comparison.last_counting(&landings)?;
         while let Some(newest) = comparison.last_counting(&in_force)? {
-            if provenance.backed_out.contains(&in_force[newest].result) {
+            if in_force[newest].is_given_back {
                 break;
             }
             let undone = revert::undone_paths(repo, &in_force[newest], onto)?;
@@ -174,35 +173,30 @@ impl Work {
     /// any landing that had been cancelled, for as long as the new one counts.
     pub fn landings_after(&self, target: &Branch, result: Oid) -> Vec<Landing> {
         let mut landings = self.landings.clone();
-        let target = target.clone();
-        landings.push(Landing { tip: self.tip, result, target, from: self.onto, to: result });
-        landings.drain(..landings.len().saturating_sub(MOST_LANDINGS));
+        landings.push(Landing::new(self.tip, target, self.onto, result));
         landings
     }
 }
 
-/// The newest of the landings that counts in `target_tip`, unless that has undone it.
-pub fn landing_in_force<'l>(
-    repo: &Repo,
-    landings: &'l [Landing],
-    target_tip: Oid,
-) -> Result<Option<&'l Landing>> {
-    for landing in landings.iter().rev() {
-        if landing.counts_in(repo, target_tip)? {
-            let is_undone = !revert::undone_paths(repo, landing, target_tip)?.is_empty();
-            return Ok(Some(landing).filter(|_| !is_undone));
-        }
-    }
-    Ok(None)
+/// The newest of the landings that is in `target_tip`'s history, as it is found there.
+pub fn last_landing(repo: &Repo, landings: &[Landing], target_tip: Oid) -> Result<Option<Landing>> {
+    landings
+        .iter()
+        .rev()
+        .find_map(|landing| find_again(repo, landing, target_tip).transpose())
+        .transpose()
 }
 
-/// Whether a landing counts and is not undone, or else its change is in `target_tip` as other commits.
-pub fn is_in_force(repo: &Repo, landing: &Landing, target_tip: Oid) -> Result<bool> {
-    if landing.counts_in(repo, target_tip)? {
-        return Ok(revert::undone_paths(repo, landing, target_tip)?.is_empty());
-    }
-    Ok(landing.has_change(repo)
-        && patch::are_all_in(repo, &repo.changes(Some(landing.from), landing.to)?, target_tip)?)
+/// As [`last_landing`], unless `revert` has given that back, or the target has undone it otherwise.
+pub fn landing_in_force(
+    repo: &Repo,
+    landings: &[Landing],
+    target_tip: Oid,
+) -> Result<Option<Landing>> {
+    let Some(last) = last_landing(repo, landings, target_tip)? else { return Ok(None) };
+    let is_undone =
+        last.is_given_back || !revert::undone_paths(repo, &last, target_tip)?.is_empty();
+    Ok((!is_undone).then_some(last))
 }
 
 /// An empty branch is never called landed: being in the target proves nothing without a landing.

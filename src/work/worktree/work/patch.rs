@@ -126,8 +126,10 @@ fn extends(repo: &Repo, ours: &Change, theirs: &Change) -> bool {
         let made = text_of(repo, theirs.new)?;
         let [olds, wanteds, mades] = [&old, &wanted, &made].map(|text| line_counts(text));
         let has_all = keeps_in_place(&wanted, &made, |line| wanteds.get(line) > olds.get(line));
-        let has_come_back = |(line, before): (&&[u8], &usize)| {
-            wanteds.get(line) < Some(before).min(mades.get(line))
+        let has_come_back = |(line, &before): (&&[u8], &usize)| {
+            let [wanted, made] =
+                [&wanteds, &mades].map(|counts| counts.get(line).copied().unwrap_or(0));
+            wanted < before && wanted < made
         };
         Some(has_all && wanted != old && !olds.iter().any(has_come_back))
     };

@@ -1,8 +1,8 @@
-//! Where a worktree's commits came from, as far as its assignment, its receipt and its reflog tell.
+//! Where a worktree's commits came from, as far as its record and its reflog tell.
 
 use crate::finding::Result;
 use crate::git::{Branch, LogEntry, Oid, Repo};
-use crate::task::store::{Assignment, Former, Landing};
+use crate::task::store::{Assignment, Basis, Landing, TaskRecord};
 use crate::work::worktree::{Planned, Worktree, reflog};
 
 #[derive(Clone)]
@@ -16,8 +16,6 @@ pub struct Provenance {
     /// Commits that are only in its history.
     pub superseded: Vec<Oid>,
     pub landings: Vec<Landing>,
-    /// The results of the landings that the owner has reverted, and whose change is among its commits again.
-    pub backed_out: Vec<Oid>,
     /// Commits that are known to be work, oldest first.
     pub made_here: Vec<Oid>,
     /// The commit that the first of those was made on.
@@ -26,8 +24,8 @@ pub struct Provenance {
     pub reviewed: Option<Oid>,
     /// What was last published, if its remote branch has been deleted since.
     pub deleted: Option<Oid>,
-    /// Whether it may hold commits of the target that no owner's command gave it.
-    pub has_helped_itself: bool,
+    /// The commits by which it may have got some of the target's that no owner's command gave it.
+    pub intakes: Vec<Oid>,
     /// Whether its reflog shows it being forked, and nothing since.
     is_untouched: bool,
 }
@@ -44,28 +42,26 @@ impl Provenance {
     ) -> Result<Self> {
         let branch = worktree.head.branch.as_ref();
         let assignment = worktree.assignment.as_ref();
-        let receipt = worktree.receipt(repo)?;
         let commits = reflog::own_commits(repo, log);
 
         let mut provenance = Self {
             tip,
             target: target.clone(),
-            base: assignment.map(|assignment| assignment.base),
+            base: assignment.map(|assignment| assignment.basis.base),
             given: Vec::new(),
             superseded: Vec::new(),
-            backed_out: assignment
-                .map(|assignment| assignment.backed_out.clone())
-                .unwrap_or_default(),
-            landings: planned.landings(repo, worktree)?,
-            made_here: receipt.iter().map(|receipt| receipt.tip).collect(),
+            landings: planned.landings(worktree).to_vec(),
+            made_here: Vec::from_iter(worktree.history.known_work),
             first_parent: commits.first().and_then(|first| first.old),
             reviewed: None,
             deleted: None,
-            has_helped_itself: reflog::is_complete(log, branch)
-                && (assignment.is_none() || reflog::takes_in_commits(repo, log)),
+            intakes: Vec::new(),
             is_untouched: reflog::is_untouched(log, branch, tip),
         };
         provenance.made_here.extend(commits.iter().map(|entry| entry.new));
+        if reflog::is_complete(log, branch) {
+            provenance.intakes = reflog::intakes(repo, log, assignment);
+        }
 
         if let Some(assignment) = assignment {
             provenance.add_assigned(repo, assignment, log, planned)?;
@@ -80,26 +76,18 @@ impl Provenance {
         log: &[LogEntry],
         planned: &Planned,
     ) -> Result<()> {
-        self.superseded = assignment.superseded.clone();
-        self.made_here.extend(reflog::last_replay(repo, log, assignment.base)?);
+        let Basis { base, start, ref superseded, .. } = assignment.basis;
+        self.superseded = superseded.clone();
+        self.made_here.extend(reflog::last_replay(repo, log, base)?);
         if let Some(published) = &assignment.published {
             let seen = repo.last_seen(&published.to)?;
             self.reviewed = seen.or(published.last_seen);
             self.deleted = seen.is_none().then_some(published.pushed);
-            self.has_helped_itself |= published.has_pulled;
+            self.intakes.extend(published.has_pulled.then_some(published.pushed));
         }
 
-        let start = match assignment.start {
-            Some(start) => Some(start),
-            None => earlier_start(repo, assignment)?,
-        };
-        self.given.extend(start);
-
-        let carries_base = match start {
-            Some(start) => !repo.holds(start, assignment.base)?,
-            None => true,
-        };
-        if carries_base {
+        self.given.push(start);
+        if !repo.holds(start, base)? {
             self.add_landed_by_others(repo, assignment, planned)?;
         }
         Ok(())
@@ -113,19 +101,18 @@ impl Provenance {
         planned: &Planned,
     ) -> Result<()> {
         let Some(target_tip) = planned.tip(repo, &self.target)? else { return Ok(()) };
-        if repo.holds(target_tip, assignment.base)? {
+        if repo.holds(target_tip, assignment.basis.base)? {
             return Ok(());
         }
 
-        let present = Assignment::all(repo, |name| name != assignment.name.as_str())?;
-        let present = present.into_iter().filter_map(|(_, other)| other.ok());
-        let gone = Former::all(repo)?.into_iter().map(|former| former.assignment);
-
-        for other in present.chain(gone) {
-            let landings = planned.landings_named(other.name.as_str()).unwrap_or(&other.landings);
-            for landing in landings {
+        for other in TaskRecord::all(repo)? {
+            let name = other.assignment.name.as_str();
+            if other.assignment.token == assignment.token {
+                continue;
+            }
+            for landing in planned.landings_named(name).unwrap_or(&other.history.landings) {
                 if repo.has_object(landing.tip) && landing.counts_in(repo, target_tip)? {
-                    self.given.extend(repo.merge_base(landing.tip, assignment.base)?);
+                    self.given.extend(repo.merge_base(landing.tip, assignment.basis.base)?);
                 }
             }
         }
@@ -153,17 +140,4 @@ impl Provenance {
         }
         Ok(false)
     }
-}
-
-/// For an assignment of 0.2.0 or before: its base, unless the target never had that.
-fn earlier_start(repo: &Repo, assignment: &Assignment) -> Result<Option<Oid>> {
-    let Assignment { base, target, .. } = assignment;
-    let is_in_target = match repo.tip(target)? {
-        Some(tip) => repo.holds(tip, *base)?,
-        None => false,
-    };
-    let is_start = is_in_target
-        || assignment.on.is_some()
-        || repo.branch_log(target)?.iter().any(|entry| entry.new == *base);
-    Ok(Some(*base).filter(|_| is_start))
 }

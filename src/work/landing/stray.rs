@@ -1,0 +1,45 @@
+//! A second check of a landing, which does not rely on where the work is thought to start.
+
+use std::collections::HashSet;
+
+use super::merge::Merge;
+use crate::base::repo_path::RepoPath;
+use crate::finding::Result;
+use crate::git::{Oid, Repo};
+
+/// The paths that the merge would change on the target, though no commit of the work has changed them,
+/// no conflict was settled in them, and the target has not moved such a file there.
+pub fn paths(repo: &Repo, merge: &Merge) -> Result<Vec<RepoPath>> {
+    let work = &merge.judged.work;
+    let mut explained: HashSet<_> = merge.settled.paths().into_iter().cloned().collect();
+    for &commit in &work.commits {
+        explained.extend(changed_by(repo, commit)?);
+    }
+
+    let changes = repo.tree_changes(Some(repo.commit(work.onto)?.tree), merge.tree)?;
+    let mut stray: Vec<_> = changes.iter().map(|change| change.path.clone()).collect();
+    stray.retain(|path| !explained.contains(path));
+
+    if let (false, Some(&oldest)) = (stray.is_empty(), work.commits.last()) {
+        for (from, to) in repo.renames(oldest, work.onto)? {
+            if explained.contains(&from) {
+                explained.insert(to);
+            }
+        }
+        stray.retain(|path| !explained.contains(path));
+    }
+    Ok(stray)
+}
+
+/// For a merge, the paths in which it differs from every parent.
+fn changed_by(repo: &Repo, commit: Oid) -> Result<HashSet<RepoPath>> {
+    let since = |parent: Option<Oid>| -> Result<HashSet<_>> {
+        Ok(repo.changes(parent, commit)?.iter().map(|change| change.path.clone()).collect())
+    };
+    let parents = repo.commit(commit)?.parents.clone();
+    let mut paths = since(parents.first().copied())?;
+    for &other in parents.iter().skip(1) {
+        paths = &paths & &since(Some(other))?;
+    }
+    Ok(paths)
+}
