@@ -31,15 +31,18 @@ impl FrontMatter {
             let indent = line.len() - line.trim_start().len();
             let is_nested = margin.is_some_and(|margin| indent > margin);
 
+            if matches!(line.trim(), "---" | "...") {
+                return if fields.is_empty() {
+                    Self::default()
+                } else {
+                    Self { fields, lines: number }
+                };
+            }
+            if line.trim_start().starts_with('#') {
+                continue;
+            }
+
             match (line.split_once(':'), fields.last_mut()) {
-                _ if matches!(line.trim(), "---" | "...") => {
-                    return if fields.is_empty() {
-                        Self::default()
-                    } else {
-                        Self { fields, lines: number }
-                    };
-                }
-                _ if line.trim_start().starts_with('#') => {}
                 (_, Some(list)) if let Some(item) = item => {
                     list.value += if list.value.is_empty() { "" } else { ", " };
                     list.value += scalar(item);

@@ -35,7 +35,7 @@ pub struct Block {
 }
 
 impl Block {
-    /// One that has no markup.
+    /// A block that has no markup.
     pub fn plain(kind: BlockKind, text: String, line: usize) -> Self {
         Self { kind, text, line, is_quoted: false, links: Vec::new(), bold: Vec::new() }
     }
@@ -48,7 +48,7 @@ impl Block {
         matches!(self.kind, BlockKind::Code(_))
     }
 
-    /// Whether it is code whose fence names this language.
+    /// Whether the block is code whose fence names this language.
     pub fn is_code_in(&self, language: &str) -> bool {
         matches!(&self.kind, BlockKind::Code(words) if words.split_whitespace().any(|word| word == language))
     }
@@ -61,7 +61,7 @@ impl Block {
 
 pub fn blocks(text: &str) -> Vec<Block> {
     let starts: Vec<_> = text.match_indices('\n').map(|(at, _)| at).collect();
-    let mut reader = Reader::default();
+    let mut reader = BlockReader::default();
     let options =
         Options::ENABLE_TABLES | Options::ENABLE_TASKLISTS | Options::ENABLE_STRIKETHROUGH;
     for (event, range) in Parser::new_ext(text, options).into_offset_iter() {
@@ -73,7 +73,7 @@ pub fn blocks(text: &str) -> Vec<Block> {
 }
 
 #[derive(Default)]
-struct Reader {
+struct BlockReader {
     blocks: Vec<Block>,
     open: Option<Block>,
     /// What the next text starts, where that is no plain paragraph.
@@ -87,7 +87,7 @@ struct Reader {
     bold_from: usize,
 }
 
-impl Reader {
+impl BlockReader {
     fn read(&mut self, event: Event<'_>) {
         match event {
             Event::Start(Tag::Strikethrough) => self.strikes += 1,
@@ -174,14 +174,13 @@ impl Reader {
     /// Keeps the text between tags, and drops comments.
     fn push_html(&mut self, mut html: &str) {
         while !html.is_empty() {
-            let (close, skipped) = match html.find('<') {
-                _ if self.in_comment => ("-->", html),
-                Some(at) => {
-                    self.push(&html[..at]);
-                    self.in_comment = html[at..].starts_with("<!--");
-                    (if self.in_comment { "-->" } else { ">" }, &html[at..])
-                }
-                None => return self.push(html),
+            let (close, skipped) = if self.in_comment {
+                ("-->", html)
+            } else {
+                let Some(at) = html.find('<') else { return self.push(html) };
+                self.push(&html[..at]);
+                self.in_comment = html[at..].starts_with("<!--");
+                (if self.in_comment { "-->" } else { ">" }, &html[at..])
             };
             let Some((_, rest)) = skipped.split_once(close) else { return self.push("\n") };
             html = rest;

@@ -56,7 +56,7 @@ impl Repo {
         self.git().run("cat-file blob").arg(id.to_string()).first_bytes(count)
     }
 
-    /// Those of the deleted files that git takes for added ones under another name.
+    /// The deleted files that git takes for added files under another name.
     pub fn renames_among(&self, changes: &[Change]) -> Result<Vec<Rename>> {
         let deleted: Vec<_> = changes
             .iter()

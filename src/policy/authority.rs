@@ -214,7 +214,7 @@ impl Policy {
             Code::NotDelegable,
             format!("the activity {activity} may not be delegated to a worktree"),
         )
-        .at(source.filter(|_| is_stated))
+        .at(if is_stated { source } else { None })
         .citing(self.record_against_delegating(activity))
         .hint("do it in your own checkout, commit the result, and delegate what follows from it");
         Ok(Some(finding))

@@ -80,25 +80,25 @@ impl Policy {
 
     /// The repository's copy of a built-in record, or else the original.
     fn built_in_record(&self, id: &str) -> Citation {
-        let own = self.home.as_ref().and_then(|_| {
-            self.citations().named.iter().find(|own| own.id.ends_with(unnumbered(id)))
+        let copy = self.home.as_ref().and_then(|_| {
+            self.citations().named.iter().find(|citation| citation.id.ends_with(unnumbered(id)))
         });
-        own.cloned().unwrap_or(Citation { id: id.to_owned(), path: None })
+        copy.cloned().unwrap_or(Citation { id: id.to_owned(), path: None })
     }
 
     /// The record that keeps these capabilities from a role, or else the one that defines the role.
     pub fn record_against(&self, name: &RoleName, capabilities: Capabilities) -> Option<Citation> {
-        let own = self.home.as_ref().map(|_| self);
+        let repo_policy = self.home.as_ref().map(|_| self);
         let built_in = self.roles.are_built_in().then(Self::built_in);
         let mut denials =
-            own.into_iter().chain(built_in).flat_map(|policy| &policy.citations().denials);
+            repo_policy.into_iter().chain(built_in).flat_map(|policy| &policy.citations().denials);
         let denial =
             denials.find(|(role, denied, _)| role == name && !(*denied & capabilities).is_empty());
         denial.map(|denial| denial.2.clone()).or_else(|| {
             let id = self.roles.all().get(name)?.record.as_ref()?;
-            built_in
-                .map(|_| self.built_in_record(id))
-                .or_else(|| own?.citations().named.iter().find(|own| own.id == *id).cloned())
+            built_in.map(|_| self.built_in_record(id)).or_else(|| {
+                repo_policy?.citations().named.iter().find(|citation| citation.id == *id).cloned()
+            })
         })
     }
 

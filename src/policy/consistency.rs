@@ -66,9 +66,11 @@ impl Policy {
             (File::Roles, "default", Some(self.roles.default_role())),
             (File::Worktrees, "agent_role", self.worktrees.agent_role.as_ref()),
         ];
-        for (file, key, name) in named.into_iter().filter(|_| !self.lost.contains(&File::Roles)) {
-            let unknown = name.and_then(|name| self.unknown_role(name));
-            faults.extend(unknown.map(|finding| finding.at(self.source(file, &[key]))));
+        if !self.lost.contains(&File::Roles) {
+            for (file, key, name) in named {
+                let unknown = name.and_then(|name| self.unknown_role(name));
+                faults.extend(unknown.map(|finding| finding.at(self.source(file, &[key]))));
+            }
         }
 
         if self.worktrees.path.as_ref().is_some_and(|path| !path.contains("{name}")) {

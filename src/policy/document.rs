@@ -30,9 +30,8 @@ impl Document {
                 .parse::<toml::Table>()
                 .ok()
                 .and_then(|table| table.get("version")?.as_integer());
-            if let Some(newer) = version
-                .filter(|_| code == Code::BadPolicy)
-                .and_then(|version| self.too_new(version))
+            if code == Code::BadPolicy
+                && let Some(newer) = version.and_then(|version| self.too_new(version))
             {
                 return newer.into();
             }
@@ -42,10 +41,10 @@ impl Document {
                 .replace("unknown field", "unknown key")
                 .replace("missing field", "missing key");
             let mut quoted = message.split('`').skip(1).step_by(2);
-            let hint = quoted
-                .next()
-                .filter(|_| message.starts_with("unknown"))
-                .and_then(|word| suggestion(word, quoted));
+            let hint = match quoted.next() {
+                Some(word) if message.starts_with("unknown") => suggestion(word, quoted),
+                _ => None,
+            };
             Finding {
                 hint: hint.map(Hint::from),
                 ..Finding::error(code, message).at(Source::new(&self.path, line + self.offset))

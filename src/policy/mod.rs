@@ -199,7 +199,7 @@ impl Policy {
     }
 
     pub fn document(&self, file: File) -> Option<&Document> {
-        self.documents.iter().find(|(own, _)| *own == file).map(|(_, document)| document)
+        self.documents.iter().find(|(loaded, _)| *loaded == file).map(|(_, document)| document)
     }
 
     /// Where a key is written; `None` if the file is built in.

@@ -151,11 +151,11 @@ impl Policy {
     /// Whether removing or moving the folder `path` would take part of the policy with it.
     pub fn governs_below(&self, path: &RepoPath) -> Result<bool> {
         let folder = path.lowercase();
-        let holds = |own: &RepoPath| own.lowercase().is_within(&folder);
+        let holds = |place: &RepoPath| place.lowercase().is_within(&folder);
         let is_near = self
             .folders()?
             .iter()
-            .any(|own| holds(&own.path) || folder.is_within(&own.path.lowercase()));
+            .any(|records| holds(&records.path) || folder.is_within(&records.path.lowercase()));
         Ok(self.home.as_ref().is_some_and(|home| holds(&home.path))
             || is_near && self.rulebook()?.all.iter().any(|rules| holds(&rules.path)))
     }

@@ -56,20 +56,22 @@ impl TryFrom<&Forbid> for Rule {
     type Error = &'static str;
 
     fn try_from(written: &Forbid) -> Result<Self, &'static str> {
-        let own = written.clone();
-        let is_about_role = own.role.is_some() || own.capabilities.is_some();
-        let is_about_paths = !own.paths.is_empty()
-            || own.commands.is_some()
-            || own.adds.is_some()
-            || own.removes.is_some();
-        if !is_about_paths && (own.on.is_some() || own.unless.is_some() || !own.except.is_empty()) {
+        let forbid = written.clone();
+        let is_about_role = forbid.role.is_some() || forbid.capabilities.is_some();
+        let is_about_paths = !forbid.paths.is_empty()
+            || forbid.commands.is_some()
+            || forbid.adds.is_some()
+            || forbid.removes.is_some();
+        if !is_about_paths
+            && (forbid.on.is_some() || forbid.unless.is_some() || !forbid.except.is_empty())
+        {
             return Err("has `on`, `except` or `unless` but no `paths`");
         }
 
-        let kind = match (is_about_role, is_about_paths, own.delegate) {
+        let kind = match (is_about_role, is_about_paths, forbid.delegate) {
             (true, false, None) => RuleKind::Grant {
-                role: own.role.ok_or("has `capabilities` but no `role`")?,
-                capabilities: own
+                role: forbid.role.ok_or("has `capabilities` but no `role`")?,
+                capabilities: forbid
                     .capabilities
                     .filter(|capabilities| !capabilities.is_empty())
                     .ok_or("has a `role` but no `capabilities`")?,
@@ -78,8 +80,8 @@ impl TryFrom<&Forbid> for Rule {
             (false, false, Some(activity)) => RuleKind::Delegate(activity),
             _ => return Err("needs exactly one of `role`, `paths` and `delegate`"),
         };
-        let message = own.message.filter(|text| !text.trim().is_empty());
-        Ok(Self { id: own.id, kind, severity: own.severity, message })
+        let message = forbid.message.filter(|text| !text.trim().is_empty());
+        Ok(Self { id: forbid.id, kind, severity: forbid.severity, message })
     }
 }
 
@@ -126,8 +128,10 @@ impl TryFrom<&Require> for Rule {
             written.clone();
         let watched = Watched { paths, except };
 
+        if watched.paths.is_empty() {
+            return Err("has no `paths`");
+        }
         let kind = match (contains, with, check) {
-            _ if watched.paths.is_empty() => return Err("has no `paths`"),
             (Some(pattern), None, None) => RuleKind::Contains { watched, pattern },
             (None, Some(companions), None) if companions.is_empty() => {
                 return Err("has an empty `with`");
@@ -170,7 +174,7 @@ impl Rule {
         self.watched().is_some_and(|watched| watched.has(path))
     }
 
-    /// Its regular expressions, each with its key.
+    /// The rule's regular expressions, each with its key.
     pub fn patterns(&self) -> Vec<(&'static str, &LinePattern)> {
         match &self.kind {
             RuleKind::Contains { pattern, .. } => vec![("contains", pattern)],
@@ -184,7 +188,7 @@ impl Rule {
         }
     }
 
-    /// Those of `wanted` that the rule keeps from `holder`.
+    /// The capabilities among `wanted` that the rule keeps from `holder`.
     pub fn denies(&self, holder: &RoleName, wanted: Capabilities) -> Capabilities {
         match &self.kind {
             RuleKind::Grant { role, capabilities } if role == holder => *capabilities & wanted,
@@ -196,17 +200,17 @@ impl Rule {
     pub fn covers(&self, other: &Self, is_folder: IsFolder<'_>) -> bool {
         use RuleKind as K;
 
-        if let (Some(own), Some(other)) = (self.watched(), other.watched())
-            && !own.includes(other, is_folder)
+        if let (Some(watched), Some(other)) = (self.watched(), other.watched())
+            && !watched.includes(other, is_folder)
         {
             return false;
         }
 
         // Deleting a file adds no line.
-        let is_on = |own: &[FileAction], other: &[FileAction], counts_deleting: bool| {
+        let is_on = |actions: &[FileAction], other: &[FileAction], counts_deleting: bool| {
             let mut relevant =
                 other.iter().filter(|one| counts_deleting || **one != FileAction::Delete);
-            relevant.all(|action| own.contains(action))
+            relevant.all(|action| actions.contains(action))
         };
 
         match (&self.kind, &other.kind) {
@@ -227,7 +231,7 @@ impl Rule {
             (K::With { companions, .. }, K::With { companions: other, .. }) => {
                 includes_all(other, companions, is_folder)
             }
-            (own, other) => own == other,
+            (kind, other) => kind == other,
         }
     }
 }
@@ -237,7 +241,7 @@ impl Watched {
         self.paths.covers(path) && !self.except.covers(path)
     }
 
-    /// Whether it has the path or, if that is a folder, something that would lie in it.
+    /// Whether the path is watched or, if it is a folder, something that would lie in it.
     pub fn reaches_into(&self, path: &RepoPath) -> bool {
         let lies_inside = |glob: &PathGlob| !glob.is_negated() && glob.folder().is_within(path);
         self.has(path) || self.paths.iter().any(lies_inside) && !self.except.covers(path)

@@ -21,9 +21,9 @@ pub struct RuleSet {
     pub path: RepoPath,
     pub document: Document,
     pub sidecar: Sidecar,
-    /// Its `[[forbid]]` and then its `[[require]]` tables, checked.
+    /// The sidecar's `[[forbid]]` and then its `[[require]]` tables, checked.
     pub rules: Vec<Rule>,
-    /// Its Markdown record, unless that is absent.
+    /// The sidecar's Markdown record, if there is one.
     pub record: Option<Item>,
     pub citation: Citation,
     records: Arc<Collection>,
@@ -54,7 +54,7 @@ impl RuleSet {
         rule.severity == RuleSeverity::Error && !self.is_proposed()
     }
 
-    /// Its owners, as the end of a message.
+    /// The record's owners, as the end of a message.
     pub fn whom_to_ask(&self) -> String {
         match &self.sidecar.owners[..] {
             [] => String::new(),
@@ -68,7 +68,7 @@ impl RuleSet {
 
     /// The place of the rule, or of one of its keys.
     pub fn source_of(&self, rule: &Rule, key: Option<&str>) -> Source {
-        let index = self.rules.iter().position(|own| own.id == rule.id).unwrap_or(0);
+        let index = self.rules.iter().position(|listed| listed.id == rule.id).unwrap_or(0);
         let (table, index) = match index.checked_sub(self.sidecar.forbid.len()) {
             Some(index) => ("require", index.to_string()),
             None => ("forbid", index.to_string()),
@@ -234,8 +234,9 @@ fn read_one(
 
 fn checked_rules(sidecar: &Sidecar, document: &Document, faults: &mut Vec<Finding>) -> Vec<Rule> {
     let mut rules: Vec<Rule> = Vec::new();
-    let forbidden = sidecar.forbid.iter().map(|own| ("forbid", &own.id, Rule::try_from(own)));
-    let required = sidecar.require.iter().map(|own| ("require", &own.id, Rule::try_from(own)));
+    let forbidden = sidecar.forbid.iter().map(|table| ("forbid", &table.id, Rule::try_from(table)));
+    let required =
+        sidecar.require.iter().map(|table| ("require", &table.id, Rule::try_from(table)));
 
     for (index, (table, id, checked)) in forbidden.enumerate().chain(required.enumerate()) {
         let fault = match checked {

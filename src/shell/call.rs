@@ -59,7 +59,10 @@ impl Call<'_> {
         for word in paths {
             // Only git knows what a pathspec with a wildcard or magic stands for.
             let is_plain = !word.is_variable() && !word.text.contains(['*', '?', '[', ':']);
-            let path = word.path_from(self.folder.as_deref()).filter(|_| is_plain)?;
+            if !is_plain {
+                return None;
+            }
+            let path = word.path_from(self.folder.as_deref())?;
             inside.push(RepoPath::inside(&checkout.root, &disk::real_path(&path))?);
         }
 

@@ -24,9 +24,9 @@ pub struct ShellContext {
 pub struct Demand {
     pub command: String,
     pub needs: Capabilities,
-    /// Where it acts; `None` if that is known only when it runs.
+    /// The folder that the command acts in; `None` if that is known only when it runs.
     pub folder: Option<PathBuf>,
-    /// Whether it makes a commit on the branch that is checked out there.
+    /// Whether the command makes a commit on the branch that is checked out in `folder`.
     pub commits: bool,
 }
 
@@ -42,7 +42,7 @@ pub struct Effects {
     pub steps: Vec<Demand>,
     /// The paths that redirections and common file tools would change. One may end in a glob.
     pub writes: BTreeSet<PathBuf>,
-    /// Those of them that it would delete, or take from a commit.
+    /// The written paths that the command line would delete, or take from a commit.
     pub undoings: BTreeSet<PathBuf>,
     /// The calls that would stage files although git ignores them.
     pub forced_adds: Vec<ForcedAdd>,

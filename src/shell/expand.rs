@@ -57,9 +57,9 @@ impl Walker<'_> {
                     for word in &mut words {
                         word.written = Some(raw.to_owned());
                         word.hints_at_git |= unknowable::mentions_git(raw)
-                            || variable.is_some_and(|own| own.hints_at_git);
+                            || variable.is_some_and(|value| value.hints_at_git);
                         word.is_environment |= unknowable::prints_environment(other)
-                            || variable.is_some_and(|own| own.is_environment);
+                            || variable.is_some_and(|value| value.is_environment);
                         word.push_hole(guess.as_deref());
                         word.spreads |= spreads(other);
                         word.splits |= !unquote.is_open();
@@ -76,8 +76,8 @@ impl Walker<'_> {
             self.substitutions_in(raw)?;
             words.iter_mut().for_each(|word| word.push_hole(None));
         }
-        if let Some(home) =
-            self.context.home.as_ref().filter(|_| raw == "~" || raw.starts_with("~/"))
+        if (raw == "~" || raw.starts_with("~/"))
+            && let Some(home) = &self.context.home
         {
             words
                 .iter_mut()
@@ -114,10 +114,10 @@ impl Walker<'_> {
     }
 
     fn variable(&self, name: &str) -> Option<String> {
+        if let Some(value) = self.scope.variables.get(name) {
+            return Some(value.guess.clone());
+        }
         let folder = match name {
-            _ if self.scope.variables.contains_key(name) => {
-                return Some(self.scope.variables[name].guess.clone());
-            }
             "HOME" => &self.context.home,
             "PWD" => &self.scope.folder,
             _ => &None,

@@ -88,7 +88,7 @@ impl Walker<'_> {
                 Capabilities::NONE
             }
             Requirement::Unless(_, capability) => capability.into(),
-            Requirement::Depends(judge) => judge(&call),
+            Requirement::Depends(needs_of) => needs_of(&call),
         };
 
         let commits = COMMITTING.contains(&name.text.as_str());
@@ -103,7 +103,7 @@ impl Walker<'_> {
 
         self.note_new_repository(&name.text, args);
         if !needs.is_empty()
-            && self.scope.folder.as_ref().is_some_and(|own| self.is_scratch(own))
+            && self.scope.folder.as_ref().is_some_and(|folder| self.is_scratch(folder))
             && !self.is_aimed()
         {
             // Only what reaches out of it still counts.
@@ -127,7 +127,9 @@ impl Walker<'_> {
                 call.options.operands.iter().filter(|path| path.text != "." && call.is_path(path));
             for path in paths {
                 self.write(self.path(path));
-                self.undo(self.path(path).filter(|_| name.text != "mv"));
+                if name.text != "mv" {
+                    self.undo(self.path(path));
+                }
             }
         }
 
@@ -187,10 +189,13 @@ impl Walker<'_> {
 
     fn switches_hooks_off(&self) -> bool {
         let value =
-            |name: &&str| self.scope.variables.get(*name).map(|own| own.guess.to_lowercase());
+            |name: &&str| self.scope.variables.get(*name).map(|word| word.guess.to_lowercase());
         let is_off = |value: &str| ["0", "false"].contains(&value);
-        HOOKS_ON.iter().filter_map(value).any(|own| is_off(&own))
-            || HOOKS_SKIPPED.iter().filter_map(value).any(|own| !own.is_empty() && !is_off(&own))
+        HOOKS_ON.iter().filter_map(value).any(|setting| is_off(&setting))
+            || HOOKS_SKIPPED
+                .iter()
+                .filter_map(value)
+                .any(|setting| !setting.is_empty() && !is_off(&setting))
     }
 
     /// Whether a variable sends git elsewhere than its folder.
@@ -216,8 +221,11 @@ impl Walker<'_> {
         settings: Vec<(String, Word)>,
     ) -> Result<()> {
         let key = format!("alias.{}", name.text);
-        let value =
-            setting(&settings, self.context.repo.as_ref(), &key).filter(|_| !name.is_variable());
+        let value = if name.is_variable() {
+            None
+        } else {
+            setting(&settings, self.context.repo.as_ref(), &key)
+        };
         match value.as_deref().map(|value| (value.strip_prefix('!'), value)) {
             Some((Some(code), _)) => {
                 let quoted =

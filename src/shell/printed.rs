@@ -24,12 +24,13 @@ impl Walker<'_> {
             }
             "dirname" => self.path(&operand("")?)?.parent().map(Path::to_owned),
             "mktemp" => self.temporary_path(args),
-            "ls" if operand("").is_none_or(|own| !own.guess.contains(['*', '/'])) => {
+            "ls" if operand("").is_none_or(|word| !word.guess.contains(['*', '/'])) => {
                 Some(SOME_FILE.into())
             }
             "ls" => self.path(&operand("")?),
             "find" => Some(
-                self.path(args.first().filter(|own| !own.text.starts_with('-'))?)?.join(SOME_FILE),
+                self.path(args.first().filter(|word| !word.text.starts_with('-'))?)?
+                    .join(SOME_FILE),
             ),
             "git" => git_path(folder?, args),
             "grep" | "head" | "sort" | "tail" | "uniq" => match &self.scope.input {
@@ -73,7 +74,9 @@ fn git_path(folder: &Path, args: &[Word]) -> Option<PathBuf> {
         ["rev-parse", "--git-path", path] => {
             let shared = ["config", "hooks", "info", "objects", "packed-refs", "refs", "worktrees"];
             let is_shared = shared.iter().any(|first| Path::new(path).starts_with(first));
-            here().map(|own| if is_shared { own.common_dir } else { own.git_dir }.join(path))
+            here().map(|location| {
+                if is_shared { location.common_dir } else { location.git_dir }.join(path)
+            })
         }
         ["ls-files", ..] => Some(SOME_FILE.into()),
         ["diff", ..] if words.contains(&"--name-only") => Some(SOME_FILE.into()),

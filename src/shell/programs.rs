@@ -74,7 +74,9 @@ impl Walker<'_> {
             _ => {
                 self.wrapper(&program, words)?;
                 for target in writers::targets(&program, args, self.scope.folder.as_deref()) {
-                    self.undo(Some(target.clone()).filter(|_| program == "rm"));
+                    if program == "rm" {
+                        self.undo(Some(target.clone()));
+                    }
                     self.write(Some(target));
                 }
             }
@@ -105,7 +107,7 @@ impl Walker<'_> {
         } else if !guess.iter().any(Word::is_variable) {
             self.deeper(|walker| walker.command(&[guess, args.to_vec()].concat()))?;
         } else {
-            // It may be a wrapper, as `$SUDO git reset` is.
+            // The variable may name a wrapper, as in `$SUDO git reset`.
             self.wrapper("", words)?;
         }
         Ok(())
@@ -121,10 +123,13 @@ impl Walker<'_> {
         let options =
             Options::leading("c|command s n o= O= rcfile= init-file= version help", &args);
 
+        if options.has("n version help") {
+            return Ok(());
+        }
         match options.operands.first() {
-            _ if options.has("n version help") => Ok(()),
             Some(code) if options.has("command") => self.inline_script(&code.text),
-            file => self.script_file(words, file.filter(|_| !options.has("s"))),
+            Some(file) if !options.has("s") => self.script_file(words, Some(file)),
+            _ => self.script_file(words, None),
         }
     }
 
@@ -151,12 +156,12 @@ impl Walker<'_> {
     fn change_folder(&mut self, program: &str, args: &[Word]) {
         let options = Options::leading("", args);
         let here = self.scope.folder.clone();
-        self.scope.folder = match options.operands.first() {
-            _ if program == "popd" || options.verb() == "-" => {
-                self.scope.earlier_folders.pop().flatten()
-            }
-            Some(target) => self.path(target),
-            None => self.context.home.clone(),
+        self.scope.folder = if program == "popd" || options.verb() == "-" {
+            self.scope.earlier_folders.pop().flatten()
+        } else if let Some(target) = options.operands.first() {
+            self.path(target)
+        } else {
+            self.context.home.clone()
         };
 
         if program != "popd" {

@@ -3,7 +3,7 @@
 use super::call::Call;
 use crate::git::{Branch, Repo};
 
-/// Those that can be told before it runs. The `pre-push` hook sees the rest.
+/// The branches that a push is known to write before it runs. The `pre-push` hook sees the rest.
 pub fn destinations(call: &Call<'_>) -> Vec<Branch> {
     let local = || call.repo.and_then(|repo| repo.branches().ok()).into_iter().flatten();
     let current = || call.repo.and_then(current_branch);
@@ -16,7 +16,7 @@ pub fn destinations(call: &Call<'_>) -> Vec<Branch> {
         return match call.config("push.default").as_deref() {
             Some("matching") => local().map(|(branch, _)| branch).collect(),
             Some("upstream" | "tracking") => Vec::from_iter(
-                call.repo.zip(current()).map(|(repo, own)| repo.upstream(&own).branch),
+                call.repo.zip(current()).map(|(repo, branch)| repo.upstream(&branch).branch),
             ),
             _ => Vec::from_iter(current()),
         };

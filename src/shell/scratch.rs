@@ -22,7 +22,7 @@ impl Walker<'_> {
         let is_new = |folder: &PathBuf| {
             !disk::exists(&folder.join(".git")) && !disk::exists(&folder.join("HEAD"))
         };
-        self.new_repositories.extend(folder.map(|own| disk::real_path(&own)).filter(is_new));
+        self.new_repositories.extend(folder.map(|path| disk::real_path(&path)).filter(is_new));
     }
 
     /// Whether git there acts on one that the line has made, or on one in the system's temporary
@@ -37,7 +37,8 @@ impl Walker<'_> {
 
         let folder = disk::real_path(folder);
         let Ok(found) = Location::find(&folder, &[]) else { return false };
-        let root = found.as_ref().map(|own| own.root.as_ref().unwrap_or(&own.git_dir));
+        let root =
+            found.as_ref().map(|location| location.root.as_ref().unwrap_or(&location.git_dir));
         let is_made = |made: &PathBuf| {
             folder.starts_with(made) && root.is_none_or(|root| made.starts_with(root))
         };
@@ -45,9 +46,10 @@ impl Walker<'_> {
             return true;
         }
 
-        let is_throwaway = |own: &Location| {
-            let config = std::fs::read_to_string(own.common_dir.join("config")).unwrap_or_default();
-            !own.common_dir.starts_with(repo.common_dir()) && !config.contains("[remote ")
+        let is_throwaway = |location: &Location| {
+            let config =
+                std::fs::read_to_string(location.common_dir.join("config")).unwrap_or_default();
+            !location.common_dir.starts_with(repo.common_dir()) && !config.contains("[remote ")
         };
         folder.starts_with(disk::real_path(&std::env::temp_dir()))
             && found.as_ref().is_some_and(is_throwaway)

@@ -67,7 +67,7 @@ fn without_leading_heredoc(line: &str) -> String {
         // Anything else might make the `<<` or the line's end mean something else.
         let is_plain = |c: char| c.is_alphanumeric() || " /._-~>&;=".contains(c);
         let is_certain = [command, end, options].iter().all(|part| part.chars().all(is_plain));
-        let after = text.split_inclusive('\n').skip_while(|own| own.trim() != end.trim());
+        let after = text.split_inclusive('\n').skip_while(|line| line.trim() != end.trim());
         is_certain.then(|| [command, options].into_iter().chain(after).collect())
     };
     parts().unwrap_or_else(|| line.to_owned())

@@ -7,9 +7,9 @@ use crate::base::capability::Capabilities;
 use crate::base::capability::Capability::{self, *};
 
 /// Subcommands, with what they need. One that is not listed needs `unknown`.
-type Table = &'static [(&'static str, &'static [Capability])];
+type SubcommandTable = &'static [(&'static str, &'static [Capability])];
 
-const GRAPHITE: Table = &[
+const GRAPHITE: SubcommandTable = &[
     (
         "log l ls ll info status state parent children trunk docs guide dash pr changelog completion feedback demo help",
         &[],
@@ -29,7 +29,7 @@ const GRAPHITE: Table = &[
     ("init config auth aliases track tr untrack utr freeze unfreeze unlink", &[Config]),
 ];
 
-const GIT_TOWN: Table = &[
+const GIT_TOWN: SubcommandTable = &[
     ("branch status diff-parent repo runlog completions help", &[]),
     ("switch up down walk", &[Switch]),
     ("hack append prepend", &[Switch, Merge, Push]),
@@ -42,7 +42,7 @@ const GIT_TOWN: Table = &[
 ];
 
 /// `gh stack` and `glab stack`.
-const FORGE_STACKS: Table = &[
+const FORGE_STACKS: SubcommandTable = &[
     ("view list ls alias feedback help", &[]),
     (
         "init create add checkout switch up down top bottom trunk next prev first last move",
@@ -69,10 +69,13 @@ impl Walker<'_> {
         let row =
             table.iter().find(|(names, _)| names.split(' ').any(|name| name == options.verb()));
 
-        let mut needs: Capabilities = match row {
-            _ if options.verb().is_empty() || options.has("help dry-run") => Capabilities::NONE,
-            Some((_, needs)) => needs.iter().copied().collect(),
-            None => Unknown.into(),
+        let does_nothing = options.verb().is_empty() || options.has("help dry-run");
+        let mut needs: Capabilities = if does_nothing {
+            Capabilities::NONE
+        } else if let Some((_, needs)) = row {
+            needs.iter().copied().collect()
+        } else {
+            Unknown.into()
         };
         if options.has("no-verify") && !needs.is_empty() {
             needs = needs | SkipHooks;

@@ -59,9 +59,14 @@ pub fn subtree(call: &Call<'_>) -> Capabilities {
 
 pub fn reset(call: &Call<'_>) -> Capabilities {
     let (before, paths) = call.options.around_dashes();
+    if call.options.has("hard keep merge") {
+        return Reset.into();
+    }
+    if !paths.is_empty() || call.options.has("patch pathspec-from-file") {
+        return Commit.into();
+    }
+
     let moves_head = match before {
-        _ if call.options.has("hard keep merge") => true,
-        _ if !paths.is_empty() || call.options.has("patch pathspec-from-file") => false,
         [] => false,
         [first, ..] if is_head(first) => false,
         [only] => call.options.dashes.is_some() || !call.is_path(only),
@@ -84,10 +89,18 @@ pub fn replace(call: &Call<'_>) -> Capabilities {
 pub fn checkout(call: &Call<'_>) -> Capabilities {
     let options = &call.options;
     let (before, paths) = options.around_dashes();
-    let own = match before {
-        _ if options.has("B") => ForceMove.into(),
-        _ if call.finishes_merge && options.has("ours theirs") => Commit.into(),
-        _ if options.has("b orphan detach track") => Switch.into(),
+    let force = when(options.has("force"), Discard);
+    if options.has("B") {
+        return force | ForceMove;
+    }
+    if call.finishes_merge && options.has("ours theirs") {
+        return force | Commit;
+    }
+    if options.has("b orphan detach track") {
+        return force | Switch;
+    }
+
+    let needs = match before {
         [source] if !options.has("pathspec-from-file") && call.loses_nothing(source, paths) => {
             Commit.into()
         }
@@ -106,17 +119,19 @@ pub fn checkout(call: &Call<'_>) -> Capabilities {
         [only] if options.dashes.is_some() || !call.is_path(only) => Switch.into(),
         _ => Discard.into(),
     };
-    own | when(options.has("force"), Discard)
+    force | needs
 }
 
 pub fn switch(call: &Call<'_>) -> Capabilities {
-    let own = if call.options.has("force-create") { ForceMove } else { Switch };
-    when(call.options.has("force"), Discard) | own
+    let needs = if call.options.has("force-create") { ForceMove } else { Switch };
+    when(call.options.has("force"), Discard) | needs
 }
 
 pub fn symbolic_ref(call: &Call<'_>) -> Capabilities {
+    if call.options.has("delete") {
+        return ForceMove.into();
+    }
     match &call.options.operands[..] {
-        _ if call.options.has("delete") => ForceMove.into(),
         [name, _] if is_head(name) => Switch.into(),
         operands => when(operands.len() > 1, ForceMove),
     }
@@ -183,18 +198,20 @@ pub fn push(call: &Call<'_>) -> Capabilities {
 
 pub fn config(call: &Call<'_>) -> Capabilities {
     let options = &call.options;
-    let writes = match options.verb() {
-        _ if options.has("unset unset-all remove-section rename-section edit") => true,
-        _ if options.has("get get-all get-regexp get-urlmatch get-color get-colorbool list") => {
-            false
+    let writes = if options.has("unset unset-all remove-section rename-section edit") {
+        true
+    } else if options.has("get get-all get-regexp get-urlmatch get-color get-colorbool list") {
+        false
+    } else {
+        match options.verb() {
+            "get" | "list" => false,
+            "edit" => true,
+            _ => match &options.operands[..] {
+                // One word may become a key and its value; `branch.$NAME.remote` is plainly a key.
+                [only] => only.spreads || only.splits && only.text.ends_with(HOLE),
+                operands => !operands.is_empty(),
+            },
         }
-        "get" | "list" => false,
-        "edit" => true,
-        _ => match &options.operands[..] {
-            // One word may become a key and its value; `branch.$NAME.remote` is plainly a key.
-            [only] => only.spreads || only.splits && only.text.ends_with(HOLE),
-            operands => !operands.is_empty(),
-        },
     };
 
     when(writes, Config)
@@ -226,8 +243,10 @@ pub fn lfs(call: &Call<'_>) -> Capabilities {
 pub fn msd(call: &Call<'_>) -> Capabilities {
     let options = &call.options;
     let second = options.operands.get(1).map_or("", |word| &word.text);
+    if options.operands.first().is_some_and(Word::is_variable) {
+        return Unknown.into();
+    }
     match options.verb() {
-        _ if options.operands.first().is_some_and(Word::is_variable) => Unknown.into(),
         "align" => Align.into(),
         "shelve" => Commit.into(),
         "dispatch" | "adopt" | "repair" | "land" | "reap" | "sync" | "trust" | "run" | "review"

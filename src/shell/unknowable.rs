@@ -20,8 +20,8 @@ const ONLY_GITS: &[&str] = &[
     "update-ref",
     "worktree",
 ];
-/// Those that others have too, each with the arguments that give git away.
-const TELLING: &[(&str, &[&str])] = &[
+/// Subcommands that other programs have too, each with the arguments that show git is meant.
+const SHARED_WITH_OTHERS: &[(&str, &[&str])] = &[
     ("reset", &["--hard", "--soft", "--keep", "--merge", "HEAD~", "HEAD^", "origin/"]),
     ("clean", &["-f", "-df", "-xf", "-xdf", "-dxf"]),
     ("push", &["origin", "--force-with-lease", "HEAD"]),
@@ -70,10 +70,10 @@ pub fn reads_like_git(words: &[Word]) -> bool {
     let gives_away =
         |signs: &[&str]| args.iter().any(|arg| signs.iter().any(|sign| arg.text.starts_with(sign)));
     ONLY_GITS.contains(&verb.text.as_str())
-        || TELLING.iter().any(|(name, signs)| *name == verb.text && gives_away(signs))
+        || SHARED_WITH_OTHERS.iter().any(|(name, signs)| *name == verb.text && gives_away(signs))
 }
 
-/// Whether it is a substitution such as `$(pyenv init -)` or `<(direnv hook bash)`.
+/// Whether the part is a substitution such as `$(pyenv init -)` or `<(direnv hook bash)`.
 pub fn prints_environment(part: &NodeKind) -> bool {
     let (NodeKind::CommandSubstitution { command, .. }
     | NodeKind::ProcessSubstitution { command, .. }) = part

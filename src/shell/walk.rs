@@ -96,8 +96,10 @@ impl Walker<'_> {
 
         // What the outer shell has put into the code is known only by the words that did so.
         let is_spliced = words.iter().any(|word| word.text.contains(SPLICE));
-        let command =
-            self.reader.clone().filter(|_| is_spliced).unwrap_or_else(|| word::display(words));
+        let command = match &self.reader {
+            Some(reader) if is_spliced => reader.clone(),
+            _ => word::display(words),
+        };
         self.effects.steps.push(Demand { command, needs, folder, commits });
     }
 

@@ -15,17 +15,17 @@ pub struct Word {
     /// The text with the variables that the line itself sets filled in. It is trusted to say
     /// where a command acts, and never to excuse it.
     pub guess: String,
-    /// Whether it is `$@` or a like expansion, which may be a whole command.
+    /// Whether the word is `$@` or a like expansion, which may be a whole command.
     pub spreads: bool,
-    /// Whether it has an expansion outside quotes, which the shell may split into several words.
+    /// Whether the word has an expansion outside quotes, which the shell may split into several words.
     pub splits: bool,
-    /// Whether it is `<(…)`: a file whose content is made when the line runs.
+    /// Whether the word is `<(…)`: a file whose content is made when the line runs.
     pub is_substituted: bool,
-    /// As it was typed, if it has an expansion.
+    /// The word as it was typed, if it has an expansion.
     pub written: Option<String>,
     /// Whether something in the line suggests that its value is git.
     pub hints_at_git: bool,
-    /// Whether it is what an environment manager prints, to be loaded into the shell.
+    /// Whether the word is what an environment manager prints, to be loaded into the shell.
     pub is_environment: bool,
 }
 
@@ -82,12 +82,11 @@ impl Word {
 
     /// The path that the word names for a command that runs in `folder`, if that can be known.
     pub fn path_from(&self, folder: Option<&Path>) -> Option<PathBuf> {
-        let path = disk::native_path(&self.guess);
-        match folder {
-            _ if self.guess.contains([HOLE, SPLICE]) => None,
-            _ if path.is_absolute() => Some(path),
-            folder => Some(folder?.join(path)),
+        if self.guess.contains([HOLE, SPLICE]) {
+            return None;
         }
+        let path = disk::native_path(&self.guess);
+        if path.is_absolute() { Some(path) } else { Some(folder?.join(path)) }
     }
 
     /// The last part of a program's path, as a case-blind file system would find it.

@@ -50,9 +50,9 @@ impl Walker<'_> {
     pub fn wrapper(&mut self, program: &str, words: &[Word]) -> Result<()> {
         let args = &words[1..];
         let is = |names: &str| names.split(' ').any(|name| name == program);
-        if let Some((_, spec, own)) = WRAPPERS.iter().find(|wrapper| is(wrapper.0)) {
-            // These two run a builtin in the shell itself, so that a `cd` lasts.
-            let job = |walker: &mut Self| walker.plain_wrapper(program, spec, *own, args);
+        if let Some((_, spec, operand_count)) = WRAPPERS.iter().find(|wrapper| is(wrapper.0)) {
+            // These two wrappers run a builtin in the shell itself, so that a `cd` lasts.
+            let job = |walker: &mut Self| walker.plain_wrapper(program, spec, *operand_count, args);
             return if is("command builtin") { self.deeper(job) } else { self.subshell(job) };
         }
         if RUNNERS
@@ -115,7 +115,7 @@ impl Walker<'_> {
         &mut self,
         program: &str,
         spec: &'static str,
-        own: usize,
+        operand_count: usize,
         args: &[Word],
     ) -> Result<()> {
         let options = Options::leading(spec, args);
@@ -125,7 +125,8 @@ impl Walker<'_> {
         {
             let spliced = [word::split(&text.text), args[at + 1..].to_vec()].concat();
             self.assign(&args[..at]);
-            return self.deeper(|walker| walker.plain_wrapper(program, spec, own, &spliced));
+            return self
+                .deeper(|walker| walker.plain_wrapper(program, spec, operand_count, &spliced));
         }
         if options.has("inspect") {
             return Ok(());
@@ -136,13 +137,15 @@ impl Walker<'_> {
 
         // `su USER -c …` and `flock FILE -c …` take the option after an operand.
         let after_operand = options.operands.get(1..).unwrap_or_default();
-        let late =
-            Options::leading(spec, if own > 0 || program == "su" { after_operand } else { &[] });
+        let late = Options::leading(
+            spec,
+            if operand_count > 0 || program == "su" { after_operand } else { &[] },
+        );
         if let Some(code) = options.value("command").or(late.value("command")) {
             return self.script(&code.text);
         }
 
-        let rest = options.operands.get(own..).unwrap_or_default();
+        let rest = options.operands.get(operand_count..).unwrap_or_default();
         let dashes = rest.iter().take_while(|word| word.text == "-" || word.text == "--").count();
         let rest = &rest[dashes..];
         let assignments = rest.iter().take_while(|word| word.assignment().is_some()).count();
@@ -157,8 +160,10 @@ impl Walker<'_> {
         let named = ["I", "J", "replace"].into_iter().find_map(|name| options.value(name));
         let placeholder =
             named.map(|word| word.text.as_str()).or(options.has("replace").then_some("{}"));
+        if options.operands.is_empty() {
+            return Ok(());
+        }
         let command: Vec<_> = match placeholder.filter(|text| !text.is_empty()) {
-            _ if options.operands.is_empty() => return Ok(()),
             Some(placeholder) => {
                 options.operands.iter().map(|word| word.with_hole_for(placeholder)).collect()
             }

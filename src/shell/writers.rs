@@ -28,13 +28,8 @@ pub fn targets(program: &str, args: &[Word], folder: Option<&Path>) -> Vec<PathB
             };
             let options = Options::anywhere(spec, args);
             let script = usize::from(!options.has("expression file"));
-            paths(
-                options
-                    .operands
-                    .get(script..)
-                    .filter(|_| options.has("in-place"))
-                    .unwrap_or_default(),
-            )
+            let files = options.operands.get(script..).unwrap_or_default();
+            paths(if options.has("in-place") { files } else { &[] })
         }
         "dd" => paths(
             &args

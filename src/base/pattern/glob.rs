@@ -34,7 +34,7 @@ impl<const PATH: bool> Glob<PATH> {
             .build()
     }
 
-    /// Whether it starts with `!`, and so takes its matches out of a list.
+    /// Whether the glob starts with `!`, and so takes its matches out of a list.
     pub fn is_negated(&self) -> bool {
         self.source.starts_with('!')
     }
@@ -86,7 +86,8 @@ pub trait GlobList<G> {
 impl<const PATH: bool> GlobList<Glob<PATH>> for [Glob<PATH>] {
     fn deciding(&self, fits: impl Fn(&Glob<PATH>) -> bool) -> Option<&Glob<PATH>> {
         // An exclusion at the very start has nothing before it, so it is meant for all the rest.
-        let (leading, rest) = self.split_at(self.iter().take_while(|own| own.is_negated()).count());
+        let (leading, rest) =
+            self.split_at(self.iter().take_while(|glob| glob.is_negated()).count());
         rest.iter().chain(leading).rfind(|glob| fits(glob)).filter(|glob| !glob.is_negated())
     }
 }

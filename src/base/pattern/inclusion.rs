@@ -21,11 +21,11 @@ pub fn includes_all(
     }
 
     let side = |globs: &[PathGlob], is_negated: bool| -> Vec<String> {
-        let own = globs.iter().filter(|glob| glob.is_negated() == is_negated);
-        own.flat_map(|glob| alternatives(glob.body())).collect()
+        let chosen = globs.iter().filter(|glob| glob.is_negated() == is_negated);
+        chosen.flat_map(|glob| alternatives(glob.body())).collect()
     };
     let holds = |wide: Vec<String>, narrow: Vec<String>| {
-        narrow.iter().all(|own| wide.iter().any(|other| of_globs(other, own, is_folder)))
+        narrow.iter().all(|glob| wide.iter().any(|other| of_globs(other, glob, is_folder)))
     };
 
     // What `narrow` takes back in after an exclusion, `wide` might still leave out.
@@ -44,17 +44,17 @@ fn alternatives(glob: &str) -> Vec<String> {
     let mut done = Vec::new();
     let mut pending = vec![glob.to_owned()];
 
-    while let Some(own) = pending.pop() {
+    while let Some(pattern) = pending.pop() {
         if glob.contains(['\\', '[']) || done.len() + pending.len() > MOST_ALTERNATIVES {
             return vec![glob.to_owned()];
         }
         let group =
-            own.split_once('}').and_then(|(head, tail)| Some((head.rsplit_once('{')?, tail)));
+            pattern.split_once('}').and_then(|(head, tail)| Some((head.rsplit_once('{')?, tail)));
         match group {
             Some(((head, choices), tail)) => {
                 pending.extend(choices.split(',').map(|choice| format!("{head}{choice}{tail}")));
             }
-            None => done.push(own),
+            None => done.push(pattern),
         }
     }
     done
@@ -83,12 +83,13 @@ fn of_globs(wide: &str, narrow: &str, is_folder: &dyn Fn(&RepoPath) -> bool) -> 
 
     // The numbers of `narrow`'s parts that the parts of `wide` so far can stand for.
     let mut taken = vec![0];
-    for own in wide {
+    for wide_part in wide {
         let Some(&fewest) = taken.first() else { return false };
-        taken = match own {
+        taken = match wide_part {
             "**" => (fewest..=parts.len()).collect(),
             _ => {
-                let fits = |at: &usize| parts.get(*at).is_some_and(|part| of_names(own, part));
+                let fits =
+                    |at: &usize| parts.get(*at).is_some_and(|part| of_names(wide_part, part));
                 taken.into_iter().filter(fits).map(|at| at + 1).collect()
             }
         };
@@ -113,16 +114,20 @@ fn of_names(wide: &str, narrow: &str) -> bool {
 pub(super) fn of_regexes(wide: &str, narrow: &str) -> bool {
     const ANY_CASE: &str = "(?i)";
 
+    if wide == narrow {
+        return true;
+    }
     let (wide, narrow) = match wide.strip_prefix(ANY_CASE) {
-        _ if wide == narrow => return true,
         Some(rest) if !narrow.contains("[^") => (rest, narrow.trim_start_matches(ANY_CASE)),
         _ => (wide, narrow),
     };
 
     // Another flag would change the meaning of whatever follows it.
     let has_flags = |source: &str| source.replace("(?:", "").contains("(?");
+    if has_flags(wide) || has_flags(narrow) {
+        return wide.starts_with(&format!("{narrow}|"));
+    }
     match (Parser::new().parse(wide), Parser::new().parse(narrow)) {
-        _ if has_flags(wide) || has_flags(narrow) => wide.starts_with(&format!("{narrow}|")),
         (Ok(wide), Ok(narrow)) => of_trees(&wide, &narrow),
         _ => false,
     }

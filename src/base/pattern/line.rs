@@ -25,7 +25,7 @@ impl LinePattern {
         regex.as_ref().map_err(|error| anyhow!("cannot use `{}`: {error}", self.source))
     }
 
-    /// Whether it provably matches every line that `other` does.
+    /// Whether this pattern provably matches every line that `other` does.
     pub fn includes(&self, other: &Self) -> bool {
         inclusion::of_regexes(&self.source, &other.source)
     }

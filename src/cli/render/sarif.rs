@@ -12,7 +12,7 @@ use crate::finding::Finding;
 /// `fields` are those that the command adds to its JSON.
 pub fn render(findings: &[Finding], fields: Value) -> String {
     let located = fingerprint::locate(findings);
-    let rules: BTreeMap<_, _> = located.iter().map(|own| (own.check, own.finding)).collect();
+    let rules: BTreeMap<_, _> = located.iter().map(|entry| (entry.check, entry.finding)).collect();
 
     super::json::print(&json!({
         "$schema": "https://json.schemastore.org/sarif-2.1.0.json",

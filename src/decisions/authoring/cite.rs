@@ -27,7 +27,7 @@ pub fn run(session: &Session, id: &str, request: &str, mode: Mode) -> Result<Wri
     })?;
 
     let home = session.repo.origin_name();
-    let is_known = record.requests.iter().any(|own| own.is_same(&issue, home.as_deref()));
+    let is_known = record.requests.iter().any(|known| known.is_same(&issue, home.as_deref()));
     let edit = if is_known {
         let path = record.path.on_disk(root);
         Edit::write(path.clone(), std::fs::read(path)?)
@@ -41,7 +41,10 @@ pub fn run(session: &Session, id: &str, request: &str, mode: Mode) -> Result<Wri
 pub(super) fn entry(name: &str, words: &str) -> Option<(IssueRef, String)> {
     let name = if name.parse::<u64>().is_ok() { format!("#{name}") } else { name.to_owned() };
     let is_plain = name.chars().all(|c| c.is_alphanumeric() || "#/:._-~%?=".contains(c));
-    let issue = IssueRef::all_in(&name).pop().filter(|_| is_plain)?;
+    if !is_plain {
+        return None;
+    }
+    let issue = IssueRef::all_in(&name).pop()?;
 
     // Another number in the words would be read as a request too.
     let words = escape::markup(

@@ -27,7 +27,7 @@ pub fn run(session: &Session, only_checks: bool, mode: Mode) -> Result<Written> 
     let mode = Mode::new(only_checks || mode.is_dry_run());
     let root = super::writable_root(session, Capability::Policy, mode)?;
     let policy = Policy::load(Files::on_disk(root))?;
-    let Some(home) = policy.home.as_ref().filter(|_| !policy.imports().is_empty()) else {
+    let (Some(home), [_, ..]) = (&policy.home, policy.imports()) else {
         let hint = "add a [[records.import]] with `name`, `from` and `folder` to msd.toml";
         return Err(Finding::error(Code::NotFound, "the policy names no records to import")
             .hint(hint)
@@ -332,7 +332,7 @@ fn applies(import: &Import, text: &str, mut named: Vec<String>) -> bool {
         })
 }
 
-/// Its path below its own folder. A tree can hold names that no checkout would take, such as `..`.
+/// A record's path below its folder. A tree can hold names that no checkout would take, such as `..`.
 fn name_of_copy(collection: &Collection, path: &RepoPath, kind: RecordKind) -> Result<RepoPath> {
     let holders = collection
         .folders

@@ -70,7 +70,7 @@ enum Style {
     Bullet,
 }
 
-struct Draft<'r> {
+struct NewRecord<'r> {
     request: &'r Request,
     title: String,
     path: RepoPath,
@@ -107,7 +107,7 @@ pub fn run(session: &Session, request: &Request, mode: Mode) -> Result<Written> 
     }
 
     let draft =
-        Draft { request, title, path, superseded, style: style_of(&records, &folder)?, today };
+        NewRecord { request, title, path, superseded, style: style_of(&records, &folder)?, today };
     let mut plan = Edits { edits: draft.edits(root, &policy, &records)?, ..Edits::default() };
     if !mode.is_dry_run() {
         keep_to_role(&session.caller()?, root, &mut plan)?;
@@ -136,15 +136,17 @@ fn style_of(records: &Collection, folder: &Folder) -> Result<Style> {
 
     let text = records.files.read_path(&last.path, DOCUMENT_BYTES)?.unwrap_or_default();
     let is_labelled =
-        text.lines().nth(line - 1).is_some_and(|own| own.to_lowercase().contains("status"));
-    Ok(match is_labelled {
-        _ if line <= FrontMatter::parse(&text).lines => Style::FrontMatter,
-        true => Style::Bullet,
-        false => Style::Section,
+        text.lines().nth(line - 1).is_some_and(|written| written.to_lowercase().contains("status"));
+    Ok(if line <= FrontMatter::parse(&text).lines {
+        Style::FrontMatter
+    } else if is_labelled {
+        Style::Bullet
+    } else {
+        Style::Section
     })
 }
 
-impl Draft<'_> {
+impl NewRecord<'_> {
     fn edits(&self, root: &Path, policy: &Policy, records: &Collection) -> Result<Vec<Edit>> {
         let sidecar = self.path.with_extension("toml");
         if let Some(taken) =
@@ -177,8 +179,8 @@ impl Draft<'_> {
             }
 
             let purpose = "mark it as superseded";
-            edits.push(cite::amended(root, records, old, purpose, |own| {
-                own.supersede(&self.path, self.today)
+            edits.push(cite::amended(root, records, old, purpose, |amendment| {
+                amendment.supersede(&self.path, self.today)
             })?);
         }
         Ok(edits)
@@ -227,21 +229,24 @@ impl Draft<'_> {
         for (index, (heading, question)) in
             if is_decision { DECISION } else { OUT_OF_SCOPE }.iter().enumerate()
         {
-            let content = match self.request.issue.as_ref().filter(|_| index == 0) {
-                Some(issue) => format!(
+            let content = match &self.request.issue {
+                Some(issue) if index == 0 => format!(
                     "> {}",
                     escape::markup(&wording::shorten(&issue.summary(), LONGEST_QUOTE))
                 ),
-                None => format!("<!-- {question} -->"),
+                _ => format!("<!-- {question} -->"),
             };
             text += &format!("\n## {heading}\n\n{content}\n");
 
-            if let Some((name, _)) = self.request().filter(|_| index == 0 && is_decision) {
+            if index == 0
+                && is_decision
+                && let Some((name, _)) = self.request()
+            {
                 text += &format!("\nRaised in {name}.\n");
             }
         }
 
-        if let Some((_, entry)) = self.request().filter(|_| !is_decision) {
+        if !is_decision && let Some((_, entry)) = self.request() {
             text += &format!("\n## Prior requests\n\n- {entry}\n");
         }
         text

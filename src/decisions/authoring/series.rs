@@ -43,7 +43,7 @@ impl Series {
             ids.iter().filter_map(|id| Some(Number::in_name(id)?.series())).collect();
         apart.retain(|id| {
             series.is_empty()
-                || Number::in_name(id).is_some_and(|own| series.contains(&own.series()))
+                || Number::in_name(id).is_some_and(|number| series.contains(&number.series()))
         });
         ids.extend(apart);
         ids.sort();
@@ -73,9 +73,9 @@ impl Series {
 
         let Number { prefix, value, width } = last;
         let counts_by_issue = *value as usize > 10 * (size(last) + 10);
-        match issue.filter(|_| counts_by_issue) {
-            Some(issue) => format!("{prefix}{issue}-{slug}"),
-            None => format!("{prefix}{:0width$}-{slug}", u64::from(*value) + 1),
+        match issue {
+            Some(issue) if counts_by_issue => format!("{prefix}{issue}-{slug}"),
+            _ => format!("{prefix}{:0width$}-{slug}", u64::from(*value) + 1),
         }
     }
 }
@@ -127,10 +127,10 @@ pub fn folder_for(
     match nearest[..] {
         [] => Ok(usual()),
         [only] => Ok(only.clone()),
-        _ if let Some(first) = nearest.iter().find(|folder| is_named(folder)) => {
-            Ok((*first).clone())
-        }
         _ => {
+            if let Some(first) = nearest.iter().find(|folder| is_named(folder)) {
+                return Ok((*first).clone());
+            }
             let message = format!(
                 "the record could go into any of {}",
                 wording::list(nearest.iter().map(|folder| &folder.path))
@@ -147,7 +147,7 @@ pub fn schema_line(folder: &RepoPath, home: &RepoPath) -> String {
     format!("#:schema {}\n", home.join("schema/sidecar.json").seen_from(folder))
 }
 
-/// The same for a policy that exists; empty if that has no schemas, as after `init --minimal`.
+/// The schema line for a policy that exists; empty if the policy has no schemas, as after `init --minimal`.
 pub fn schema_line_in(policy: &Policy, root: &Path, folder: &RepoPath) -> String {
     let home = policy.home.as_ref().filter(|home| home.path.join("schema").on_disk(root).exists());
     home.map(|home| schema_line(folder, &home.path)).unwrap_or_default()

@@ -31,24 +31,24 @@ impl Starter<'_> {
         let mut folders = String::new();
 
         for (lessons, kind) in LESSONS {
-            let own = self.team.folders.iter().filter(|folder| folder.kind == kind);
-            let mut own: Vec<_> = own.map(|folder| folder.path.clone()).collect();
+            let of_kind = self.team.folders.iter().filter(|folder| folder.kind == kind);
+            let mut paths: Vec<_> = of_kind.map(|folder| folder.path.clone()).collect();
 
             if self.has_records && has_series {
                 texts.extend(self.records(kind, &self.home.join(lessons), unnumbered));
             } else if self.has_records {
-                own.extend(records::usual_paths(kind).take(usize::from(own.is_empty())));
-                texts.extend(self.records(kind, &own[0], |name| name));
+                paths.extend(records::usual_paths(kind).take(usize::from(paths.is_empty())));
+                texts.extend(self.records(kind, &paths[0], |name| name));
             }
 
             let name = |path: &RepoPath| {
                 quoted(&if path.bytes().is_empty() { ".".into() } else { path.text() })
             };
-            if !own.is_empty() {
+            if !paths.is_empty() {
                 folders += &format!(
                     "{} = [{}]\n",
                     kind.key(),
-                    own.iter().map(name).collect::<Vec<_>>().join(", ")
+                    paths.iter().map(name).collect::<Vec<_>>().join(", ")
                 );
             }
         }
@@ -73,7 +73,7 @@ impl Starter<'_> {
     fn has_series(&self) -> Result<bool> {
         let is_ours = |item: &Item| {
             let text = self.team.files.read(item, DOCUMENT_BYTES);
-            text.is_ok_and(|text| builtin::FILES.iter().any(|(_, own)| *own == text))
+            text.is_ok_and(|text| builtin::FILES.iter().any(|(_, built_in)| *built_in == text))
         };
 
         let files = self.team.all_files()?;

@@ -15,8 +15,8 @@ pub fn in_repository(repo: &Repo, findings: &mut [Finding]) -> Result<()> {
     // A rule may be about a file that only the change has.
     let inside = |path: &str, is_of_rule: bool| {
         let file = disk::real_path(&root.join(path));
-        RepoPath::inside(root, &file)
-            .filter(|_| is_of_rule && Path::new(path).is_relative() || disk::exists(&file))
+        let is_known = is_of_rule && Path::new(path).is_relative() || disk::exists(&file);
+        if is_known { RepoPath::inside(root, &file) } else { None }
     };
 
     let mut markers = HOMES.iter().map(|home| RepoPath::new(home).join("msd.toml"));

@@ -58,7 +58,7 @@ pub struct Enforcement {
 pub struct StatedRule {
     /// `forbid` or `require`.
     kind: &'static str,
-    /// Its keys as they are written.
+    /// The sidecar's keys as they are written.
     #[serde(flatten)]
     keys: Value,
     #[serde(skip)]
@@ -124,17 +124,16 @@ pub fn list(policy: &Policy, looks_further: bool) -> Result<Report> {
 /// The note on the folders that seem to hold records, and are not read.
 pub fn unlisted(collection: &records::Collection) -> Result<Option<Finding>> {
     let likely = records::likely_folders(collection)?;
-    let paths: Vec<_> = likely.iter().map(|own| own.name()).collect();
+    let paths: Vec<_> = likely.iter().map(|folder| folder.name()).collect();
     if paths.is_empty() {
         return Ok(None);
     }
 
     // Either flag replaces the usual folders.
-    let read = collection
-        .folders
-        .iter()
-        .filter(|own| own.kind == RecordKind::Decision && !own.path.text().ends_with("/lessons"));
-    let all: Vec<_> = read.map(|own| own.path.to_string()).chain(paths.clone()).collect();
+    let read = collection.folders.iter().filter(|folder| {
+        folder.kind == RecordKind::Decision && !folder.path.text().ends_with("/lessons")
+    });
+    let all: Vec<_> = read.map(|folder| folder.path.to_string()).chain(paths.clone()).collect();
     let flags =
         |flag: &str| all.iter().map(|path| format!(" {flag} {}", shell(path))).collect::<String>();
     let message =
@@ -163,14 +162,14 @@ pub fn bearing_on(policy: &Policy, paths: Vec<RepoPath>) -> Result<Report> {
 }
 
 /// Among the repository's own records, and then the built-in ones.
-pub fn show(own: &Policy, id: &str) -> Result<Report> {
-    let (policy, record) = match own.records()?.find(id) {
+pub fn show(repo_policy: &Policy, id: &str) -> Result<Report> {
+    let (policy, record) = match repo_policy.records()?.find(id) {
         // A number means the repository's own series only.
         Err(error) if error.has(Code::NotFound) && records::Number::alone(id).is_none() => {
             let built_in = Policy::built_in();
             (built_in, built_in.records()?.find(id).map_err(|_| error)?)
         }
-        found => (own, found?),
+        found => (repo_policy, found?),
     };
 
     let book = policy.rulebook()?;
@@ -179,7 +178,7 @@ pub fn show(own: &Policy, id: &str) -> Result<Report> {
 
     let sidecar = record.path.with_extension("toml").to_string();
     let is_its_own =
-        |problem: &&Finding| problem.source.as_ref().is_some_and(|own| own.path == sidecar);
+        |problem: &&Finding| problem.source.as_ref().is_some_and(|source| source.path == sidecar);
     Ok(Report {
         records: vec![summary],
         text: policy.files.read_path(&record.path, DOCUMENT_BYTES)?,

@@ -42,7 +42,7 @@ pub fn lint(files: Files, today: Date, strict: bool) -> Result<Linted> {
 
     // The schema finds every fault of a file, and so says again what the parser stopped at.
     typed.extend(book.problems.clone());
-    typed.retain(|own| findings.iter().all(|known| known.source != own.source));
+    typed.retain(|finding| findings.iter().all(|known| known.source != finding.source));
     findings.extend(typed.into_iter().chain(unreadable));
     findings.extend(records::oddities(&records, book));
     records::soften_for_unusual(&mut findings, &records, &policy);
@@ -66,8 +66,8 @@ pub fn lint(files: Files, today: Date, strict: bool) -> Result<Linted> {
         findings.push(finding.with_severity(Severity::Note));
     }
 
-    findings.retain(|own| {
-        own.is_error() || !policy.allowed_codes().iter().any(|code| code == own.code.name())
+    findings.retain(|finding| {
+        finding.is_error() || !policy.allowed_codes().iter().any(|code| code == finding.code.name())
     });
     for finding in &mut findings {
         if strict && finding.severity == Severity::Warning {
@@ -90,12 +90,12 @@ fn task_state(policy: &Policy) -> Result<Vec<Finding>> {
     }
 
     let features = state.features.iter();
-    findings.extend(features.filter_map(|own| {
+    findings.extend(features.filter_map(|feature| {
         task_files::unknown_status(
             layout,
             StateKind::Features,
-            own.status.as_ref(),
-            own.source.clone(),
+            feature.status.as_ref(),
+            feature.source.clone(),
         )
     }));
 

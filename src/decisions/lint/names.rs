@@ -13,7 +13,8 @@ pub fn leading_nowhere(policy: &Policy, records: &[Record]) -> Result<Vec<Findin
     let mut findings = misnamed_files(policy, home)?;
     for kind in RecordKind::ALL {
         let source = policy.source(File::Marker, &["records", kind.key()]);
-        findings.extend(folders(policy, kind)?.into_iter().map(|own| own.at(source.clone())));
+        findings
+            .extend(folders(policy, kind)?.into_iter().map(|finding| finding.at(source.clone())));
     }
     findings.extend(roles(policy, records));
     findings.extend(policy.allowed_codes().iter().filter_map(|code| unknown_code(policy, code)));
@@ -41,7 +42,7 @@ fn folders(policy: &Policy, kind: RecordKind) -> Result<Vec<Finding>> {
     let read = policy.folders()?;
     for usual in records::usual_folders(&policy.files, kind)? {
         let path = &usual.path;
-        if !read.iter().any(|own| path.is_within(&own.path) || own.path.is_within(path)) {
+        if !read.iter().any(|folder| path.is_within(&folder.path) || folder.path.is_within(path)) {
             let message = format!("{path} is not listed, so no record in it is read");
             findings.push(Finding::note(Code::BadPolicy, message));
         }
@@ -73,13 +74,17 @@ fn folders(policy: &Policy, kind: RecordKind) -> Result<Vec<Finding>> {
 fn roles(policy: &Policy, records: &[Record]) -> Vec<Finding> {
     let mut findings = Vec::new();
 
-    for (name, role) in policy.roles.all().iter().filter(|_| !policy.roles.are_built_in()) {
-        if let Some(id) = role.record.as_ref().filter(|id| records.iter().all(|own| own.id != **id))
-        {
-            let source = policy.source(File::Roles, &["roles", name.as_str(), "record"]);
-            findings.push(
-                Finding::warning(Code::BadPolicy, format!("there is no record {id}")).at(source),
-            );
+    if !policy.roles.are_built_in() {
+        for (name, role) in policy.roles.all() {
+            if let Some(id) =
+                role.record.as_ref().filter(|id| records.iter().all(|record| record.id != **id))
+            {
+                let source = policy.source(File::Roles, &["roles", name.as_str(), "record"]);
+                findings.push(
+                    Finding::warning(Code::BadPolicy, format!("there is no record {id}"))
+                        .at(source),
+                );
+            }
         }
     }
 
@@ -95,7 +100,7 @@ fn roles(policy: &Policy, records: &[Record]) -> Vec<Finding> {
 
 /// Only a warning, since a later release may have the code.
 fn unknown_code(policy: &Policy, code: &str) -> Option<Finding> {
-    let names = || Code::ALL.iter().map(|own| own.name());
+    let names = || Code::ALL.iter().map(|code| code.name());
     if names().any(|name| name == code) {
         return None;
     }

@@ -79,7 +79,7 @@ pub fn soften_for_unusual(findings: &mut [Finding], records: &[Record], policy: 
     let unusual = records.iter().filter(|record| !record.has_usual_form);
     let unusual: HashSet<_> = unusual.map(|record| &record.path).collect();
 
-    for finding in findings.iter_mut().filter(|own| own.severity == Severity::Warning) {
+    for finding in findings.iter_mut().filter(|finding| finding.severity == Severity::Warning) {
         let path = finding.source.as_ref().map(|source| RepoPath::new(&source.path));
         if path.is_some_and(|path| unusual.contains(&path) || policy.is_guessed_record(&path)) {
             finding.severity = Severity::Note;
@@ -94,15 +94,15 @@ fn duplicates(records: &[Record]) -> Vec<Finding> {
         let record: &Record = record;
         // Each folder, and each prefix, may count on its own.
         let number = record.number();
-        let same_number = number.as_ref().and_then(|own| {
-            numbers.insert((series_folder(record), own.series(), own.value), record)
+        let same_number = number.as_ref().and_then(|number| {
+            numbers.insert((series_folder(record), number.series(), number.value), record)
         });
         let (what, other) = same_number.map(|other| ("number", other)).or(ids
             .insert((&record.id, number.as_ref().map(|_| series_folder(record))), record)
             .map(|other| ("id", other)))?;
 
         // Teams that use a prefix often count in a way of their own.
-        let is_certain = what == "id" || number.is_some_and(|own| own.is_plain());
+        let is_certain = what == "id" || number.is_some_and(|number| number.is_plain());
         let finding =
             Finding::warning(Code::DuplicateNumber, format!("{} has the same {what}", other.path));
         let finding = if is_certain { finding } else { finding.with_severity(Severity::Note) };
@@ -128,8 +128,10 @@ fn unanswered_supersessions(record: &Record, records: &[Record], book: &Rulebook
         named.filter(|old| record.is_decided() && old.is_in_force() && old.path != record.path);
 
     let remark = |old: &Record| {
-        let has_rules =
-            book.all.iter().any(|own| own.citation == old.citation() && !own.rules.is_empty());
+        let has_rules = book
+            .all
+            .iter()
+            .any(|rule_set| rule_set.citation == old.citation() && !rule_set.rules.is_empty());
         let rules = if has_rules { ", and its rules still bind" } else { "" };
         let message = format!(
             "{} says that it supersedes this record, which is still in force{rules}",

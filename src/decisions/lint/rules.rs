@@ -26,7 +26,9 @@ pub fn check(policy: &Policy, records: Vec<Record>, today: Date) -> Result<Vec<F
         findings.extend(unusable_patterns(rules));
         if rules.is_in_force() {
             findings.extend(unmatched_globs(policy, rules));
-            findings.extend(unknown_roles(policy, rules).into_iter().filter(|_| knows_roles));
+            if knows_roles {
+                findings.extend(unknown_roles(policy, rules));
+            }
             findings.extend(undefined_checks(policy, rules));
             if let Some(day) = rules.sidecar.review_by.filter(|day| *day < today) {
                 let finding = Finding::warning(
@@ -163,8 +165,8 @@ fn unmatched_globs(policy: &Policy, rules: &RuleSet) -> Vec<Finding> {
 }
 
 fn unknown_roles(policy: &Policy, rules: &RuleSet) -> Vec<Finding> {
-    let forbidden = rules.sidecar.forbid.iter().map(|own| ("forbid", &own.role));
-    let carved = rules.sidecar.carve_out.iter().map(|own| ("carve_out", &own.role));
+    let forbidden = rules.sidecar.forbid.iter().map(|forbid| ("forbid", &forbid.role));
+    let carved = rules.sidecar.carve_out.iter().map(|carve_out| ("carve_out", &carve_out.role));
 
     let named = forbidden.enumerate().chain(carved.enumerate());
     let unknown = named.filter_map(|(index, (table, role))| {
@@ -251,6 +253,6 @@ impl Examiner<'_> {
 
         let text = example.proposal.clone().unwrap_or_default();
         let proposal = Proposal::new("the example".into(), None, text, source.clone())?;
-        Ok(self.triage.judge(&proposal).verdict)
+        Ok(self.triage.judge_proposal(&proposal).verdict)
     }
 }

@@ -11,7 +11,7 @@ use crate::policy::RuleKind;
 pub struct AddedLine {
     pub path: String,
     pub rule: String,
-    /// It quotes the line, and so tells two apart.
+    /// The message quotes the line, and so tells two offences apart.
     message: String,
 }
 

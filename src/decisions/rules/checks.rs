@@ -13,7 +13,7 @@ pub struct DueCheck {
     pub name: String,
     /// `None` if commands.toml does not define it.
     pub line: Option<String>,
-    /// What it is if the check fails, but for the cause.
+    /// The finding to report if the check fails, without the cause.
     failure: Finding,
     verdict: Verdict,
 }

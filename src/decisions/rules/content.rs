@@ -10,14 +10,14 @@ use crate::policy::{Rule, RuleSet};
 pub const HEAD_BYTES: usize = 8000;
 
 #[derive(Default)]
-pub struct Content {
+pub struct FileContent {
     /// A byte that is no UTF-8 stands there as U+FFFD, and hides nothing around it.
     pub text: String,
     pub is_binary: bool,
     pub is_utf8: bool,
 }
 
-impl Content {
+impl FileContent {
     /// As in ripgrep, a BOM decides the encoding, which is UTF-8 otherwise.
     pub fn of(bytes: &[u8]) -> Self {
         let (text, _, has_errors) = encoding_rs::UTF_8.decode(bytes);

@@ -38,7 +38,7 @@ impl RuleCheck<'_> {
             Ok(hits)
         })?;
 
-        hits.extend(range.mended.iter().map(|fault| {
+        hits.extend(range.fixed_fault.iter().map(|fault| {
             let message = format!(
                 "it mends a broken policy, which could not judge all of it: {}",
                 fault.message
@@ -56,7 +56,7 @@ impl RuleCheck<'_> {
         Ok(hits)
     }
 
-    /// The same, as `land` and the git hook say it.
+    /// The range's hits, worded as `land` and the git hook report them.
     pub fn objections(&self, range: &Range) -> Result<Vec<Finding>> {
         let hits = match self.evaluate(range) {
             // A file that a rule cannot read is not known to keep it.
@@ -76,16 +76,18 @@ impl RuleCheck<'_> {
         find: impl Fn(&Range) -> Result<Vec<Hit>>,
     ) -> Result<Vec<Hit>> {
         let key = |hit: &Hit| match self.kind_of(hit) {
-            // Its one hit names only the first of the files.
+            // A `with` rule has one hit, which names only the first of the files.
             Some(RuleKind::With { .. }) => (None, hit.finding.rule.clone()),
             _ => {
-                let path = hit.finding.source.as_ref().map(|own| own.path.clone());
+                let path = hit.finding.source.as_ref().map(|source| source.path.clone());
                 (path, Some(hit.finding.message.clone()))
             }
         };
 
         let mut hits = find(range)?;
-        if let Some(other) = range.other_side.as_deref().filter(|_| !hits.is_empty()) {
+        if !hits.is_empty()
+            && let Some(other) = range.other_side.as_deref()
+        {
             let also: HashSet<_> = find(other)?.iter().map(key).collect();
             hits.retain(|hit| also.contains(&key(hit)));
         }

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use super::Range;
-use super::content::Content;
+use super::content::FileContent;
 use super::lines::{self, Offence};
 use crate::base::pattern::{GlobList, LinePattern, PathGlob};
 use crate::base::repo_path::RepoPath;
@@ -49,7 +49,7 @@ impl RuleCheck<'_> {
             |rule: &Rule| range.changes.iter().any(|change| rule.watches(&change.path));
         for (rules, rule) in self.book.find(is_touched) {
             let mut changes: Vec<_> =
-                range.changes.iter().filter(|own| rule.watches(&own.path)).collect();
+                range.changes.iter().filter(|change| rule.watches(&change.path)).collect();
             let mut found = self.hits_of_rule(range, &changes, rules, rule, &mut doubts);
 
             // One file that cannot be read hides nothing in the others.
@@ -79,7 +79,7 @@ impl RuleCheck<'_> {
         all_doubts: &mut Vec<Hit>,
     ) -> Result<Vec<Hit>> {
         let mut doubts = Vec::new();
-        let mut doubt = |path: &RepoPath, content: &Content| {
+        let mut doubt = |path: &RepoPath, content: &FileContent| {
             doubts.extend(content.doubt(path, rules, rule).map(Hit::remark))
         };
         let breaches = match &rule.kind {
@@ -143,7 +143,7 @@ impl RuleCheck<'_> {
 }
 
 /// Reads those sides of a change that the rule needs.
-fn read_for(range: &Range, rule: &Rule, change: &Change) -> Result<Content> {
+fn read_for(range: &Range, rule: &Rule, change: &Change) -> Result<FileContent> {
     if matches!(&rule.kind, RuleKind::Lines { lines, .. } if lines.removes.is_some()) {
         range.content(&change.path, change.old)?;
     }
@@ -172,7 +172,7 @@ fn action_of(change: &Change) -> FileAction {
 }
 
 /// Told of each file that a rule has read.
-type Doubt<'a> = &'a mut dyn FnMut(&RepoPath, &Content);
+type Doubt<'a> = &'a mut dyn FnMut(&RepoPath, &FileContent);
 
 /// The watched file that this one was, if the change has renamed that and edited it.
 fn edited_in_move<'r>(
@@ -220,8 +220,12 @@ fn removed_lines(
     on: &[FileAction],
     rule: &ForbiddenLines,
 ) -> Result<Vec<Breach>> {
+    if rule.removes.is_none() {
+        return Ok(Vec::new());
+    }
+
     let mut files = Vec::new();
-    for change in changes.iter().filter(|_| rule.removes.is_some()) {
+    for change in changes {
         let [old, new] = [change.old, change.new].map(|entry| range.content(&change.path, entry));
         let old = old?;
         let had = if old.is_binary { Vec::new() } else { lines::protected(rule, &old.text)? };
@@ -288,7 +292,9 @@ fn added_lines(
         doubt(path, &after);
         let new = if has_lines { lines::offences(rule, path, &after.text)? } else { Vec::new() };
         gained.extend(
-            new.into_iter().filter(|own| !old.take(&own.key) && is_meant).map(|own| (path, own)),
+            new.into_iter()
+                .filter(|line| !old.take(&line.key) && is_meant)
+                .map(|line| (path, line)),
         );
         if !old.0.is_empty() && !is_excused(path) {
             removed.extend(old.0);
@@ -337,7 +343,8 @@ fn lacking(
         }
     }
 
-    if let Some(last) = changes.last().filter(|_| changes.iter().all(|change| change.new.is_none()))
+    if changes.iter().all(|change| change.new.is_none())
+        && let Some(last) = changes.last()
     {
         let remains = |glob: &PathGlob| range.after.has_match(glob, |path| watched.has(path));
         if !watched.paths.iter().any(remains) {

@@ -43,7 +43,7 @@ fn id<S: serde::Serializer>(record: &&Record, serializer: S) -> Result<S::Ok, S:
     serializer.serialize_str(&record.id)
 }
 
-/// Those of the records that bear on any of the paths, the firmest first.
+/// The records that bear on any of the paths, the firmest first.
 pub fn by<'r>(
     records: impl Iterator<Item = (&'r Record, Option<&'r RuleSet>)>,
     paths: &[RepoPath],
@@ -52,7 +52,7 @@ pub fn by<'r>(
 
     for (record, rules) in records.filter(|(record, _)| record.is_in_force()) {
         let governs: Vec<PathGlob> =
-            rules.map(|own| own.sidecar.governs.clone()).unwrap_or_default();
+            rules.map(|rule_set| rule_set.sidecar.governs.clone()).unwrap_or_default();
         let governs = Watched { paths: governs, except: Vec::new() };
         let reason = |path: &RepoPath| {
             if governs.reaches_into(path) {
@@ -65,12 +65,12 @@ pub fn by<'r>(
         };
 
         let reasons: Vec<_> = paths.iter().filter_map(|path| Some((reason(path)?, path))).collect();
-        let Some(because) = reasons.iter().map(|own| own.0).min() else { continue };
+        let Some(because) = reasons.iter().map(|reason| reason.0).min() else { continue };
 
         // Where the sidecar speaks for some paths, those that are only mentioned are left out.
         let firm = reasons
             .into_iter()
-            .filter(|own| own.0 != GoverningReason::Mentions || own.0 == because);
+            .filter(|reason| reason.0 != GoverningReason::Mentions || reason.0 == because);
         let paths: Vec<_> = firm.map(|(_, path)| path.clone()).collect();
         let is_listed =
             because == GoverningReason::Governs || paths.iter().any(|path| record.names_file(path));

@@ -21,7 +21,7 @@ pub struct Hit {
 pub enum About {
     /// What the change or the proposal does to the project.
     Work,
-    /// That it loosens or breaks the policy.
+    /// The change loosens or breaks the policy.
     Policy,
 }
 
@@ -70,7 +70,7 @@ impl Hit {
     /// work depends on who has made it, so that is a warning here.
     pub fn into_objection(self) -> Finding {
         let Self { verdict, about, finding, .. } = self;
-        let hint = finding.hint.clone().filter(|_| finding.rule.is_none());
+        let hint = if finding.rule.is_none() { finding.hint.clone() } else { None };
         match (verdict, about) {
             (Verdict::Conflict, About::Work) => Finding { code: Code::BreaksRule, hint, ..finding },
             (Verdict::Conflict, About::Policy) => {
@@ -89,12 +89,10 @@ impl Hit {
 }
 
 pub fn carved_out(rules: &RuleSet, claim: &Claim) -> Option<Hit> {
-    let open = rules
-        .sidecar
-        .carve_out
-        .iter()
-        .find(|open| claim.falls_under(open))
-        .filter(|_| rules.is_in_force())?;
+    if !rules.is_in_force() {
+        return None;
+    }
+    let open = rules.sidecar.carve_out.iter().find(|open| claim.falls_under(open))?;
 
     let message =
         format!("it asks {claim}, which the carve-out `{}` leaves open: {}", open.id, open.text);

@@ -59,10 +59,14 @@ pub fn offences(rule: &ForbiddenLines, path: &RepoPath, text: &str) -> Result<Ve
 }
 
 fn unexcused(rule: &ForbiddenLines, text: &str, mut found: Vec<Offence>) -> Result<Vec<Offence>> {
-    if let Some(unless) = rule.unless.as_ref().filter(|_| !found.is_empty()) {
+    if !found.is_empty()
+        && let Some(unless) = &rule.unless
+    {
         let unless = unless.compiled()?;
         let lines: Vec<_> = text.lines().collect();
-        found.retain(|own| !lines.get(own.line - 1).is_some_and(|line| unless.is_match(line)));
+        found.retain(|offence| {
+            !lines.get(offence.line - 1).is_some_and(|line| unless.is_match(line))
+        });
     }
     Ok(found)
 }

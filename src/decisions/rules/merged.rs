@@ -1,7 +1,7 @@
 //! What a change comes to on a target that has moved on. Two changes that each keep a rule can break
 //! it together, and a merge can move or regenerate a file.
 
-use super::range::End;
+use super::range::RangeEnd;
 use super::{Hit, Range, RuleCheck};
 use crate::base::repo_path::RepoPath;
 use crate::finding::{Code, Finding, Result};
@@ -17,8 +17,8 @@ impl Range {
             return repo.write_private_commit(tree, &[target], "Merge").map(Some);
         }
         match (self.end, repo.here.checkout()) {
-            (End::Commit(commit), _) => Ok(Some(commit)),
-            (End::Index { parent }, Some(checkout)) => {
+            (RangeEnd::Commit(commit), _) => Ok(Some(commit)),
+            (RangeEnd::Index { parent }, Some(checkout)) => {
                 let dirt = repo.dirt(&checkout, Scope::Quick)?;
                 if dirt.edited.is_empty() && dirt.untracked.is_empty() {
                     return Ok(None);
@@ -36,11 +36,11 @@ impl Range {
     fn merge(&self) -> Result<Option<(Oid, Oid)>> {
         let Some(target) = self.target else { return Ok(None) };
         let end = match self.end {
-            End::Commit(commit) => commit,
-            End::Checkout { start, tree } => {
+            RangeEnd::Commit(commit) => commit,
+            RangeEnd::Checkout { start, tree } => {
                 self.repo.write_private_commit(tree, &[start], "Checkout")?
             }
-            End::Index { .. } | End::Loose => return Ok(None),
+            RangeEnd::Index { .. } | RangeEnd::Loose => return Ok(None),
         };
         Ok(match self.repo.merge_trees(None, target, end)? {
             Merged::Tree(tree) => Some((target, tree)),
@@ -88,7 +88,7 @@ impl RuleCheck<'_> {
         }
     }
 
-    /// Those that only the range's merge with its target has, beside the range's own `hits`.
+    /// The hits that only the range's merge with its target has, beside the range's own `hits`.
     pub fn hits_once_merged(&self, range: &Range, hits: &[Hit]) -> Result<Vec<Hit>> {
         if !self.watches_files() {
             return Ok(Vec::new());

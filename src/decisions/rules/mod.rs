@@ -82,7 +82,7 @@ impl<'p> RuleCheck<'p> {
         is_forbidden.then(|| claim.clone())
     }
 
-    /// That of the rule which the hit is about.
+    /// The kind of the rule that the hit is about.
     fn kind_of(&self, hit: &Hit) -> Option<&RuleKind> {
         let id = hit.finding.rule.as_ref()?;
         let mut rules = self.book.all.iter().flat_map(|rules| &rules.rules);
@@ -111,12 +111,14 @@ impl<'p> RuleCheck<'p> {
         path: &RepoPath,
         cause: &Error,
     ) -> Vec<Hit> {
-        let findings = cause.findings().into_iter().filter(|_| !self.excuses(rules, rule, path));
+        if self.excuses(rules, rule, path) {
+            return Vec::new();
+        }
         let weighed = |finding: Finding| {
             let finding = Finding { rule: Some(rule.id.clone()), ..finding };
             if rules.binds(rule) { finding } else { finding.into_warning() }
         };
-        findings.map(weighed).map(Hit::remark).collect()
+        cause.findings().into_iter().map(weighed).map(Hit::remark).collect()
     }
 
     /// A broken rule, unless its record carves the path out or a waiver excuses it.

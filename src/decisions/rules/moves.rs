@@ -15,7 +15,10 @@ impl RuleCheck<'_> {
         for (rules, rule) in
             self.book.find(|rule| deleted.iter().any(|change| rule.watches(&change.path)))
         {
-            let Some(watched) = rule.watched().filter(|_| rules.binds(rule)) else { continue };
+            if !rules.binds(rule) {
+                continue;
+            }
+            let Some(watched) = rule.watched() else { continue };
             for glob in watched.paths.iter().filter(|glob| !glob.is_negated()) {
                 let has_lost_files = deleted.iter().any(|change| glob.covers(&change.path));
                 if !has_lost_files || range.after.has_match(glob, |path| watched.has(path)) {

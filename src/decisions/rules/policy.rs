@@ -46,12 +46,16 @@ impl RuleCheck<'_> {
             }
         }
 
-        let own: Vec<_> = after
+        let grants: Vec<_> = after
             .forbidden_grants(self.today)?
             .into_iter()
-            .filter(|own| own.is_error() && hits.iter().all(|hit| hit.finding.source != own.source))
+            .filter(|grant| {
+                grant.is_error() && hits.iter().all(|hit| hit.finding.source != grant.source)
+            })
             .collect();
-        hits.extend(own.into_iter().filter(|_| after.home.is_some()).map(broken));
+        if after.home.is_some() {
+            hits.extend(grants.into_iter().map(broken));
+        }
         if after.lost.is_empty() && after.rulebook()?.problems.is_empty() {
             hits.extend(weakening::between(&before, &after, &range.changes)?);
         }

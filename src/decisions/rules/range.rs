@@ -6,7 +6,7 @@ use std::sync::OnceLock;
 
 use jiff::civil::Date;
 
-use super::content::{Content, HEAD_BYTES};
+use super::content::{FileContent, HEAD_BYTES};
 use crate::base::escape::shell;
 use crate::base::limits::CHANGED_FILE_BYTES;
 use crate::base::repo_path::RepoPath;
@@ -36,19 +36,19 @@ pub struct Range {
     earlier: Option<EarlierCommits>,
     /// The same index against the commit that is being merged, or else against the start of a worker's work.
     pub(super) other_side: Option<Box<Range>>,
-    /// What was wrong with the policy that judges, if the change mends that.
-    pub(super) mended: Option<Finding>,
+    /// What was wrong with the policy that judges the range, if the change fixes that fault.
+    pub(super) fixed_fault: Option<Finding>,
     pub subjects: Vec<String>,
-    pub(super) end: End,
+    pub(super) end: RangeEnd,
     /// The commit that it is to be merged into, if that has moved on since it began.
     pub(super) target: Option<Oid>,
     untracked: HashSet<RepoPath>,
     renames: OnceLock<Vec<Rename>>,
 }
 
-/// Where the files are that it ends with.
+/// Where the files are that a range ends with.
 #[derive(Clone, Copy)]
-pub(super) enum End {
+pub(super) enum RangeEnd {
     Commit(Oid),
     /// All of the checkout, which is `tree`.
     Checkout {
@@ -80,9 +80,9 @@ impl Range {
             changes,
             earlier: None,
             other_side: None,
-            mended: None,
+            fixed_fault: None,
             subjects: Vec::new(),
-            end: End::Loose,
+            end: RangeEnd::Loose,
             target: None,
             untracked: HashSet::new(),
             renames: OnceLock::new(),
@@ -95,7 +95,7 @@ impl Range {
         let before = Files::staged(repo, from, Vec::new())?;
         let changes = repo.changes(from, to)?.to_vec();
         Ok(Self {
-            end: End::Commit(to),
+            end: RangeEnd::Commit(to),
             ..Self::new(repo, "work", before, Files::of_commit(repo, to)?, changes)
         })
     }
@@ -109,7 +109,7 @@ impl Range {
         Ok(Self { other_side: Some(Box::new(other)), ..range })
     }
 
-    /// As it will be when merged into `target`: an edit follows a file that has been renamed there
+    /// The range as it will be when merged into `target`: an edit follows a file that was renamed there
     /// since `start`, and the target's rules know the file by that name.
     pub fn towards(mut self, start: Oid, target: Oid) -> Result<Self> {
         if start == target {
@@ -148,7 +148,7 @@ impl Range {
         let range = Self {
             name: "worktree".into(),
             judge: Files::of_commit(repo, judge)?,
-            end: End::Checkout { start, tree },
+            end: RangeEnd::Checkout { start, tree },
             untracked: repo.dirt(checkout, Scope::EachFile)?.untracked.into_iter().collect(),
             ..Self::of_merge(repo, start, tree)?
         };
@@ -240,7 +240,7 @@ impl Range {
 
         let head = repo.head(&checkout.git_dir)?;
         let mut range = against(head.commit)?;
-        range.end = head.commit.map_or(End::Loose, |parent| End::Index { parent });
+        range.end = head.commit.map_or(RangeEnd::Loose, |parent| RangeEnd::Index { parent });
         let assignment = session.unverified_caller().ok().and_then(|caller| caller.assignment);
         range.earlier = earlier_commits(session, assignment.as_ref(), &head)?;
 
@@ -311,7 +311,7 @@ impl Range {
         Ok(read_policy(&self.judge, today)?.0)
     }
 
-    /// The policy that judges it. A broken one is refused, unless this is the change that mends it.
+    /// The policy that judges the range. A broken policy is refused, unless this change fixes it.
     pub fn judging_policy(&mut self, today: Date) -> Result<Policy> {
         let (policy, faults) = read_policy(&self.judge, today)?;
         if faults.is_empty() {
@@ -325,11 +325,11 @@ impl Range {
         {
             let place = " (in the policy that the change starts from)";
             return Err(Error::Refused(
-                faults.into_iter().map(|own| own.suffixed(place)).collect(),
+                faults.into_iter().map(|fault| fault.suffixed(place)).collect(),
             ));
         }
 
-        self.mended = faults.into_iter().next();
+        self.fixed_fault = faults.into_iter().next();
         Ok(policy)
     }
 
@@ -348,14 +348,14 @@ impl Range {
         Ok(moved.and_then(|moved| self.changes.iter().find(|change| change.path == moved.from)))
     }
 
-    pub(super) fn content(&self, path: &RepoPath, entry: Option<TreeEntry>) -> Result<Content> {
+    pub(super) fn content(&self, path: &RepoPath, entry: Option<TreeEntry>) -> Result<FileContent> {
         match entry.filter(|entry| entry.kind != EntryKind::Submodule) {
-            Some(TreeEntry { id, .. }) => Content::read(
+            Some(TreeEntry { id, .. }) => FileContent::read(
                 path,
                 |limit| self.repo.blob(id, limit),
                 || self.repo.blob_head(id, HEAD_BYTES),
             ),
-            None => Ok(Content::of(&[])),
+            None => Ok(FileContent::of(&[])),
         }
     }
 
@@ -382,14 +382,17 @@ fn read_policy(files: &Files, today: Date) -> Result<(Policy, Vec<Finding>)> {
 fn fetched(repo: &Repo, revision: &str) -> Result<Oid> {
     repo.resolve(if revision.is_empty() { "HEAD" } else { revision }).map_err(|error| {
         let name = revision.split(['~', '^']).next().unwrap_or_default();
-        let fetch = match name.strip_prefix("origin/") {
-            _ if repo.is_shallow() && name != revision => "--unshallow origin".to_owned(),
-            Some(branch) => format!(
+        let fetch = if repo.is_shallow() && name != revision {
+            "--unshallow origin".to_owned()
+        } else if let Some(branch) = name.strip_prefix("origin/") {
+            format!(
                 "origin {}",
                 shell(format!("+refs/heads/{branch}:refs/remotes/origin/{branch}"))
-            ),
-            None if Oid::parse(name).is_ok() => format!("origin {name}"),
-            None => format!("origin {}", shell(format!("{name}:{name}"))),
+            )
+        } else if Oid::parse(name).is_ok() {
+            format!("origin {name}")
+        } else {
+            format!("origin {}", shell(format!("{name}:{name}")))
         };
         Finding::error(Code::MissingHistory, format!("the range cannot be judged: {error}"))
             .hint(format!("if the name is right, `git fetch {fetch}`"))
@@ -397,7 +400,7 @@ fn fetched(repo: &Repo, revision: &str) -> Result<Oid> {
     })
 }
 
-/// For one revision, given where a range is needed.
+/// The error for a single revision that was given where a range is needed.
 fn no_range(repo: &Repo, spec: &str) -> Finding {
     let hint = if repo.resolve(spec).ok() == repo.resolve("HEAD").ok() {
         let last = shell(format!("{spec}~1..{spec}"));
@@ -417,14 +420,16 @@ fn start_of_work(repo: &Repo, assignment: &Assignment, tip: Oid) -> Result<Optio
     Ok((start != tip && repo.holds(tip, start)?).then_some(start))
 }
 
-/// Those since the branch left its target. On the target itself, those that have not been pushed.
+/// The commits since the branch left its target. On the target itself, the unpushed commits.
 fn earlier_commits(
     session: &Session,
     assignment: Option<&Assignment>,
     head: &Head,
 ) -> Result<Option<EarlierCommits>> {
     let repo = &session.repo;
-    let target = assignment.map(|own| own.target.clone()).or(session.default_branch()?.cloned());
+    let target = assignment
+        .map(|assignment| assignment.target.clone())
+        .or(session.default_branch()?.cloned());
     let (Some(commit), Some(target)) = (head.commit, target) else { return Ok(None) };
 
     let start = if head.branch.as_ref() == Some(&target) {

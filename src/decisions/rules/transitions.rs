@@ -41,7 +41,7 @@ impl<'a> Transitions<'a> {
         let path = &change.path;
         let is_register = layout.register().as_ref() == Some(path);
         let kind = layout.kind_of(path).or(is_register.then_some(StateKind::Features));
-        let Some(kind) = kind.filter(|_| change.new.is_some()) else { return Ok(Vec::new()) };
+        let (Some(kind), Some(_)) = (kind, change.new) else { return Ok(Vec::new()) };
 
         let new = self.range.text(path, change.new)?;
         // Task files from one template look alike, so only the very same content shows a rename.

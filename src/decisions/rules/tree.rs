@@ -4,7 +4,7 @@ use std::fs;
 use std::io::Read;
 use std::path::PathBuf;
 
-use super::content::{Content, HEAD_BYTES};
+use super::content::{FileContent, HEAD_BYTES};
 use super::files::Breach;
 use super::lines;
 use crate::base::pattern::AnyOf;
@@ -26,7 +26,7 @@ pub struct Tracked {
 impl Tracked {
     /// The files of `revision`, or else those of the checkout at hand.
     pub fn of(repo: &Repo, revision: Option<&str>) -> Result<Self> {
-        let checkout = repo.here.checkout().filter(|_| revision.is_none());
+        let checkout = if revision.is_none() { repo.here.checkout() } else { None };
         let mut files = match &checkout {
             Some(checkout) => repo.indexed(checkout)?,
             None => {
@@ -37,15 +37,15 @@ impl Tracked {
         files.retain(|(_, entry)| matches!(entry.kind, EntryKind::File | EntryKind::Executable));
 
         let name = revision.unwrap_or("tree").to_owned();
-        Ok(Self { repo: repo.clone(), name, root: checkout.map(|own| own.root), files })
+        Ok(Self { repo: repo.clone(), name, root: checkout.map(|checkout| checkout.root), files })
     }
 
     /// A sparse checkout leaves files out, and the index then has their content.
-    fn read(&self, path: &RepoPath, entry: TreeEntry) -> Result<Content> {
+    fn read(&self, path: &RepoPath, entry: TreeEntry) -> Result<FileContent> {
         let file =
             self.root.as_ref().map(|root| path.on_disk(root)).filter(|file| disk::exists(file));
         let Some(file) = file else {
-            return Content::read(
+            return FileContent::read(
                 path,
                 |limit| self.repo.blob(entry.id, limit),
                 || self.repo.blob_head(entry.id, HEAD_BYTES),
@@ -53,7 +53,7 @@ impl Tracked {
         };
         let read = |source: &mut dyn Read, limit| Ok(decode::read_bytes(source, limit)?);
         let head = HEAD_BYTES as u64;
-        Content::read(
+        FileContent::read(
             path,
             |limit| read(&mut fs::File::open(&file)?, limit),
             || read(&mut fs::File::open(&file)?.take(head), head),
@@ -125,7 +125,7 @@ impl TreeSearch<'_> {
     fn in_file(&self, path: &RepoPath, entry: TreeEntry) -> Result<Vec<Hit>> {
         let watches = |(_, rule): &&(&RuleSet, &Rule)| rule.watches(path);
         let mut rules: Vec<_> = self.others.iter().filter(watches).collect();
-        if rules.is_empty() && !self.by_pattern.iter().any(|own| watches(&own)) {
+        if rules.is_empty() && !self.by_pattern.iter().any(|entry| watches(&entry)) {
             return Ok(Vec::new());
         }
 

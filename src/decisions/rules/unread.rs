@@ -6,7 +6,7 @@ use crate::git::Files;
 use crate::policy::{File, Policy, UnreadFolder};
 
 impl RuleCheck<'_> {
-    /// It is an error where there may be rules in one, unless the change mends that.
+    /// An unread folder is an error if it may hold rules, unless the change fixes that.
     pub(super) fn unread_folders(&self, range: &Range) -> Result<Vec<Finding>> {
         let unread = self.policy.unread_folders()?;
         if unread.is_empty() {

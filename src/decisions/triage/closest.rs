@@ -37,7 +37,9 @@ impl Triage<'_> {
         let opening = search.opening();
 
         let cited: Vec<_> = hits.iter().filter_map(|hit| self.cited_by(hit)).collect();
-        let place = |at: usize| cited.iter().position(|(own, _)| *own == at).unwrap_or(usize::MAX);
+        let place = |at: usize| {
+            cited.iter().position(|(cited_at, _)| *cited_at == at).unwrap_or(usize::MAX)
+        };
         let groups = [
             (&self.ranking.rejections, MOST_REJECTIONS, None),
             (&self.ranking.decisions, MOST_DECISIONS, Some(Relation::Related)),
@@ -50,31 +52,37 @@ impl Triage<'_> {
             let title = index.query([search.proposal.title.as_str()].into_iter());
             let mut ranked = index.ranked(&query);
             for (at, _) in &cited {
-                if index.passages(*at).is_some() && ranked.iter().all(|own| own.at != *at) {
+                if index.passages(*at).is_some()
+                    && ranked.iter().all(|candidate| candidate.at != *at)
+                {
                     ranked.push(bm25::Ranked { at: *at, score: 0.0, closeness: 0.0 });
                 }
             }
-            ranked.sort_by_key(|own| place(own.at));
+            ranked.sort_by_key(|candidate| place(candidate.at));
 
             let weight = if usual.is_some() { DECISION_WEIGHT } else { 1.0 };
-            for own in ranked.into_iter().take(most) {
-                let relation = cited.get(place(own.at)).map(|(_, relation)| *relation);
-                let mut found = self.describe(index, &own, &query, relation.or(usual), search);
+            for candidate in ranked.into_iter().take(most) {
+                let relation = cited.get(place(candidate.at)).map(|(_, relation)| *relation);
+                let mut found =
+                    self.describe(index, &candidate, &query, relation.or(usual), search);
 
-                let opening = by_opening.iter().find(|other| other.at == own.at);
+                let opening = by_opening.iter().find(|other| other.at == candidate.at);
                 let is_named = index
-                    .passages(own.at)
+                    .passages(candidate.at)
                     .is_some_and(|passages| passages.are_named_by(&title.terms));
                 let needed = if is_named { CLOSE_BY_TITLE } else { CLOSE };
                 let is_near = opening.is_some_and(|other| weight * other.closeness >= needed);
                 found.is_close = relation.is_some() || found.is_close && is_near;
                 found.closeness *= weight;
-                matches.push((place(own.at), found));
+                matches.push((place(candidate.at), found));
             }
         }
 
         matches.sort_by(|a, b| a.0.cmp(&b.0).then(b.1.closeness.total_cmp(&a.1.closeness)));
-        let best = matches.iter().find(|own| own.1.is_close).map_or(0.0, |own| own.1.closeness);
+        let best = matches
+            .iter()
+            .find(|(_, found)| found.is_close)
+            .map_or(0.0, |(_, found)| found.closeness);
         for (place, found) in &mut matches {
             found.is_close &= *place != usize::MAX || found.closeness >= RUNNER_UP * best;
         }
@@ -84,8 +92,9 @@ impl Triage<'_> {
     fn cited_by(&self, hit: &Hit) -> Option<(usize, Relation)> {
         let cited = hit.finding.record.as_ref()?;
         let in_file = |record: &Record| cited.path.as_deref() == Some(&*record.path.text());
-        let position =
-            |fits: &dyn Fn(&Record) -> bool| self.records.iter().position(|own| fits(&own.0));
+        let position = |fits: &dyn Fn(&Record) -> bool| {
+            self.records.iter().position(|(record, _)| fits(record))
+        };
         let at = position(&|record| record.id == cited.id && in_file(record))
             .or_else(|| position(&in_file))?;
 
@@ -103,14 +112,16 @@ impl Triage<'_> {
     ) -> Match<'_> {
         let passages = index.passages(ranked.at);
         let relation = relation
-            .or(passages.map(|own| own.relation(&query.terms)))
+            .or(passages.map(|passages| passages.relation(&query.terms)))
             .unwrap_or(Relation::Rejected);
 
         Match {
             score: ranked.score,
             closeness: ranked.closeness,
-            is_close: passages.is_some_and(|own| own.share_a_subject(&query.terms)),
-            excerpt: passages.map(|own| own.excerpt(&query.terms, relation)).unwrap_or_default(),
+            is_close: passages.is_some_and(|passages| passages.share_a_subject(&query.terms)),
+            excerpt: passages
+                .map(|passages| passages.excerpt(&query.terms, relation))
+                .unwrap_or_default(),
             ..self.unranked(ranked.at, relation, search.proposal, search.asked)
         }
     }
@@ -148,7 +159,7 @@ impl Triage<'_> {
         let opening = search.opening();
         let index = &self.ranking.rejections;
         let closest =
-            index.ranked(&index.query(opening.iter().copied())).first().map(|own| own.closeness);
+            index.ranked(&index.query(opening.iter().copied())).first().map(|best| best.closeness);
 
         // The title stands first, and again as the first block.
         let intent = intent::of(search.proposal, opening.get(2..).unwrap_or_default());

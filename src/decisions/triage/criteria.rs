@@ -94,7 +94,7 @@ pub fn standings(
         let given = evidence
             .iter()
             .find(|(id, text)| id.eq_ignore_ascii_case(&criterion.id) && !text.trim().is_empty());
-        let evidence = given.filter(|_| open.is_none()).map(|(_, text)| text.clone());
+        let evidence = if open.is_none() { given.map(|(_, text)| text.clone()) } else { None };
         let lacks = match open {
             Some(open)
                 if !asked.is_empty() && asked.iter().all(|claim| claim.falls_under(open)) =>

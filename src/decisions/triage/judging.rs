@@ -32,7 +32,7 @@ pub struct Judged<'b> {
     pub decided_by: Option<Decider>,
     /// How much it looks like a request for something rejected. It is no probability.
     pub priority: f64,
-    /// What it asks for that the first record's rules forbid.
+    /// What the proposal asks for that the first record's rules forbid.
     #[serde(skip)]
     pub claims: Vec<Claim>,
     #[serde(skip)]
@@ -79,7 +79,7 @@ impl<'r> Described<'r> {
 }
 
 impl Triage<'_> {
-    pub fn judge(&self, proposal: &Proposal) -> Judged<'_> {
+    pub fn judge_proposal(&self, proposal: &Proposal) -> Judged<'_> {
         self.judge_with(proposal, Vec::new(), Reading::Prose)
     }
 
@@ -149,7 +149,7 @@ impl Triage<'_> {
         let leading = hits.first().filter(|hit| hit.verdict != Verdict::NoRule);
         let against_first = hits
             .iter()
-            .filter(|hit| Some(&hit.finding.record) == leading.map(|own| &own.finding.record));
+            .filter(|hit| Some(&hit.finding.record) == leading.map(|first| &first.finding.record));
 
         let mut judged = Judged {
             id: proposal.id.clone(),
@@ -170,9 +170,11 @@ impl Triage<'_> {
     }
 
     fn has_written_criteria(&self, rules: &RuleSet) -> bool {
-        let own =
-            self.records.iter().find(|(_, own)| own.is_some_and(|own| own.path == rules.path));
-        own.is_some_and(|(record, _)| record.parts(Part::Reopen).next().is_some())
+        let owner = self
+            .records
+            .iter()
+            .find(|(_, sidecar)| sidecar.is_some_and(|sidecar| sidecar.path == rules.path));
+        owner.is_some_and(|(record, _)| record.parts(Part::Reopen).next().is_some())
     }
 }
 

@@ -17,7 +17,9 @@ impl PriorTitles {
     pub fn of(records: &[(Record, Option<&RuleSet>)]) -> Self {
         let mut titles = HashMap::new();
 
-        for (at, (record, _)) in records.iter().enumerate().filter(|(_, own)| own.0.rejects()) {
+        for (at, (record, _)) in
+            records.iter().enumerate().filter(|(_, (record, _))| record.rejects())
+        {
             for text in record.texts(Part::Request) {
                 // The title is the whole entry, or stands apart from the remarks in it.
                 let pieces = text

@@ -10,16 +10,18 @@ use crate::policy::sidecar::Verdict;
 
 impl Triage<'_> {
     pub(super) fn repeated_requests(&self, proposal: &Proposal, blocks: &[Block]) -> Vec<Hit> {
-        let own =
+        let from_url =
             proposal.url.iter().flat_map(|url| IssueRef::all_in(url)).map(|request| (1, request));
         let linked =
             blocks.iter().flat_map(|block| references(block).map(|request| (block.line, request)));
-        let links: Vec<_> = own.chain(linked).collect();
+        let links: Vec<_> = from_url.chain(linked).collect();
 
         let mut found = Vec::new();
-        for (record, _) in self.records.iter().filter(|own| !links.is_empty() && own.0.rejects()) {
+        for (record, _) in
+            self.records.iter().filter(|(record, _)| !links.is_empty() && record.rejects())
+        {
             let is_rejected = |link: &IssueRef| {
-                record.requests.iter().any(|own| own.is_same(link, self.home.as_deref()))
+                record.requests.iter().any(|prior| prior.is_same(link, self.home.as_deref()))
             };
             if let Some((line, request)) = links.iter().find(|(_, link)| is_rejected(link)) {
                 found.push((record, *line, format!("it links {request}, which was turned down")));
@@ -51,6 +53,6 @@ fn references(block: &Block) -> impl Iterator<Item = IssueRef> {
     let may_have_one = !block.is_code() && block.text.contains(['#', '/']);
 
     let mut written = if may_have_one { IssueRef::all_in(&block.text) } else { Vec::new() };
-    written.retain(|own| linked.iter().all(|link| link.number != own.number));
+    written.retain(|request| linked.iter().all(|link| link.number != request.number));
     written.into_iter().chain(linked)
 }

@@ -16,7 +16,9 @@ impl Triage<'_> {
                 slips.extend(self.policy.unknown_role(&grant.role));
             }
         }
-        slips.extend(declared.delegate.iter().filter_map(|own| self.misspelt_activity(own)));
+        slips.extend(
+            declared.delegate.iter().filter_map(|activity| self.misspelt_activity(activity)),
+        );
 
         slips.into_iter().map(|slip| slip.into_warning().at(proposal.declared_at.clone())).collect()
     }

@@ -36,8 +36,8 @@ impl Amender<'_> {
             Some((line, text)) => {
                 let end = self.end_of_block(line);
                 let last = self.line(end)?;
-                if let Some(date) =
-                    iso_date(last).filter(|_| !marked(last).1.starts_with(char::is_alphabetic))
+                if let Some(date) = iso_date(last)
+                    && !marked(last).1.starts_with(char::is_alphabetic)
                 {
                     let lead = &last[..last.find(date)?];
                     edits.push(LineEdit::Insert(end, format!("{lead}{today} {by}")));
@@ -63,12 +63,15 @@ impl Amender<'_> {
 
     /// The line with `by` in the place of its status word. What it said besides is kept.
     fn with_status(&self, line: &str, by: &str) -> Option<String> {
+        self.record.status.as_ref()?;
         let mut words = line.split(|c: char| !c.is_alphabetic()).filter(|word| !word.is_empty());
         let is_status = |word: &&str| match &self.record.status {
-            Some(Status::Other(own)) => own.starts_with(*word),
-            own => self.vocabulary.leading(&[word.to_lowercase()]).map(|found| found.0) == *own,
+            Some(Status::Other(word_used)) => word_used.starts_with(*word),
+            status => {
+                self.vocabulary.leading(&[word.to_lowercase()]).map(|found| found.0) == *status
+            }
         };
-        let word = words.find(is_status).filter(|_| self.record.status.is_some())?;
+        let word = words.find(is_status)?;
 
         let (before, rest) = line.split_at(line.find(word)?);
         let after = &rest[word.len()..];
@@ -110,7 +113,9 @@ impl Amender<'_> {
             format!("\n{}\n\n- {entry}", self.heading("Prior requests")),
         ));
 
-        self.first_that(edits, |read| read.requests.iter().any(|own| own.is_same(request, None)))
+        self.first_that(edits, |read| {
+            read.requests.iter().any(|prior| prior.is_same(request, None))
+        })
     }
 
     fn heading(&self, text: &str) -> String {
@@ -137,7 +142,7 @@ impl Amender<'_> {
         line + self.text.lines().skip(line).take_while(goes_on).count()
     }
 
-    /// Its underline, if it has one.
+    /// The last line of a heading: its underline, if it has one.
     fn end_of_heading(&self, line: usize) -> usize {
         let is_underline = |text: &str| text.len() >= 3 && !text.contains(char::is_alphanumeric);
         line + usize::from(self.line(line + 1).is_some_and(is_underline))
@@ -181,7 +186,7 @@ fn marked(line: &str) -> (&str, &str) {
     let rest = match text.split_once(' ') {
         Some((marker, rest)) if ["-", "*", "+", "•"].contains(&marker) => rest.trim_start(),
         Some((marker, rest))
-            if marker.strip_suffix('.').is_some_and(|own| own.parse::<u32>().is_ok()) =>
+            if marker.strip_suffix('.').is_some_and(|digits| digits.parse::<u32>().is_ok()) =>
         {
             rest
         }

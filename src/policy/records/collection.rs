@@ -52,7 +52,7 @@ impl Collection {
         }
     }
 
-    /// Those of the files that hold records.
+    /// The files that hold records.
     pub fn record_files(&self) -> Result<Vec<(Item, RecordKind)>> {
         let mut found = self.all_files()?;
         found.retain(|(item, _)| naming::is_document(&item.path));
@@ -83,7 +83,7 @@ impl Collection {
             && naming::is_record_name(&name)
             && !ASSET_FOLDERS.contains(&name.as_str())
             && Status::of_word(&name).is_none()
-            && self.folders.iter().all(|own| own.path.lowercase() != folder.lowercase())
+            && self.folders.iter().all(|known| known.path.lowercase() != folder.lowercase())
             && (is_numbered || below.get(&folder) == Some(&1))
     }
 
@@ -105,7 +105,7 @@ impl Collection {
         records.retain(|record| is_meant(&record.path) || record.answers_to(name));
 
         let is_unread = |finding: &Finding| {
-            finding.source.as_ref().is_some_and(|own| is_meant(&RepoPath::new(&own.path)))
+            finding.source.as_ref().is_some_and(|source| is_meant(&RepoPath::new(&source.path)))
         };
         let finding = match records.len() {
             0 if let Some(cause) = unread.into_iter().find(is_unread) => {
@@ -140,7 +140,7 @@ impl Collection {
         let mut records = Vec::new();
         for read in parallel::map(&self.record_files()?, |(item, kind)| self.read(item, *kind)) {
             match read {
-                Ok(own) => records.extend(own),
+                Ok(in_file) => records.extend(in_file),
                 Err(error) => unread.extend(error.findings()),
             }
         }

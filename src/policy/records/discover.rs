@@ -59,7 +59,7 @@ pub fn is_in_guessed_place(path: &RepoPath) -> bool {
     GUESSED.iter().any(|place| path.is_within(&RepoPath::new(place)))
 }
 
-/// Those of the usual folders that exist.
+/// The usual folders that exist.
 pub fn usual_folders(files: &Files, kind: RecordKind) -> Result<Vec<Folder>> {
     let hinted = if kind == RecordKind::Decision { hinted_paths(files)? } else { Vec::new() };
     let mut folders: Vec<Folder> = Vec::new();

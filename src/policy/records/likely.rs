@@ -62,7 +62,7 @@ pub fn likely_folders(known: &Collection) -> Result<Vec<Likely>> {
         }
     }
 
-    found.retain(|likely| !known.folders.iter().any(|own| own.path.is_within(&likely.path)));
+    found.retain(|likely| !known.folders.iter().any(|folder| folder.path.is_within(&likely.path)));
     found.sort_by(|a, b| a.path.cmp(&b.path));
     Ok(found)
 }
@@ -74,7 +74,7 @@ fn is_searched(known: &Collection, item: &Item) -> bool {
     item.kind == EntryKind::Folder
         && !NOT_SEARCHED.contains(&name.as_str())
         && !is_for_tests
-        && known.folders.iter().all(|own| own.path != item.path)
+        && known.folders.iter().all(|folder| folder.path != item.path)
 }
 
 fn is_named_for_records(folder: &RepoPath) -> bool {

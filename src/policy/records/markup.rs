@@ -53,25 +53,24 @@ fn from_rst(text: &str) -> String {
             in_comment = (*line == ".." || line.starts_with(".. ")) && !line.contains("::");
         }
 
-        markdown += &match below {
-            _ if in_comment || is_rule(line, SIGNS, 3) => String::new(),
-            Some(underline) if !line.trim().is_empty() => {
-                // A heading's level is the order in which its style first appears.
-                let is_overlined = index > 0 && lines[index - 1] == *underline;
-                let style = (underline.chars().next(), is_overlined);
-                if !levels.contains(&style) {
-                    levels.push(style);
-                }
-                let level = levels.iter().take_while(|own| **own != style).count() + 1;
-                format!("{} {}", "#".repeat(level.min(6)), line.trim())
+        markdown += &if in_comment || is_rule(line, SIGNS, 3) {
+            String::new()
+        } else if let Some(underline) = below
+            && !line.trim().is_empty()
+        {
+            // A heading's level is the order in which its style first appears.
+            let is_overlined = index > 0 && lines[index - 1] == *underline;
+            let style = (underline.chars().next(), is_overlined);
+            if !levels.contains(&style) {
+                levels.push(style);
             }
-            _ if line.starts_with(".. ") => {
-                line.split_once("::").unwrap_or_default().1.trim().into()
-            }
-            _ => {
-                let line = field(line).unwrap_or_else(|| line.replacen("#. ", "1. ", 1));
-                LINK.replace_all(&line, "[$1](<$2>)").into()
-            }
+            let level = levels.iter().take_while(|earlier| **earlier != style).count() + 1;
+            format!("{} {}", "#".repeat(level.min(6)), line.trim())
+        } else if line.starts_with(".. ") {
+            line.split_once("::").unwrap_or_default().1.trim().into()
+        } else {
+            let line = field(line).unwrap_or_else(|| line.replacen("#. ", "1. ", 1));
+            LINK.replace_all(&line, "[$1](<$2>)").into()
         };
         markdown.push('\n');
     }
@@ -90,31 +89,36 @@ fn from_asciidoc(text: &str) -> String {
 
     for line in text.lines().map(str::trim_end) {
         let signs = line.chars().take_while(|c| matches!(c, '=' | '*' | '.')).count();
-        let marked = line[signs..].strip_prefix(' ').filter(|_| signs > 0);
+        let marked = if signs > 0 { line[signs..].strip_prefix(' ') } else { None };
         let cells: Vec<_> = line.split('|').skip(1).map(str::trim).collect();
 
-        let converted = match marked {
-            _ if fence == Some(line) || fence.is_none() && is_rule(line, "-./", 4) => {
-                fence = fence.xor(Some(line));
-                "````".into()
+        let is_markup_only = line.starts_with("//")
+            || line.starts_with("|==")
+            || is_rule(line, "=*_", 4)
+            || line.starts_with('[') && line.ends_with(']');
+
+        let converted = if fence == Some(line) || fence.is_none() && is_rule(line, "-./", 4) {
+            fence = fence.xor(Some(line));
+            "````".into()
+        } else if fence.is_some() {
+            line.into()
+        } else if is_markup_only {
+            String::new()
+        } else {
+            match marked {
+                Some(title) if line.starts_with('=') => format!("{} {title}", "#".repeat(signs)),
+                Some(item) => format!("{}- {item}", "  ".repeat(signs - 1)),
+                // A table of keys and values has a row, or each cell, on a line.
+                None if line.starts_with('|') => match cells[..] {
+                    [value] if std::mem::take(&mut after_lone_cell) => format!("  {value}"),
+                    [key] => {
+                        after_lone_cell = true;
+                        format!("- {}:", key.trim_end_matches(':'))
+                    }
+                    _ => format!("- {}", cells.join(": ")),
+                },
+                None => field(line).unwrap_or_else(|| line.replacen(":: ", ": ", 1)),
             }
-            _ if fence.is_some() => line.into(),
-            _ if line.starts_with("//") || line.starts_with("|==") || is_rule(line, "=*_", 4) => {
-                String::new()
-            }
-            _ if line.starts_with('[') && line.ends_with(']') => String::new(),
-            Some(title) if line.starts_with('=') => format!("{} {title}", "#".repeat(signs)),
-            Some(item) => format!("{}- {item}", "  ".repeat(signs - 1)),
-            // A table of keys and values has a row, or each cell, on a line.
-            None if line.starts_with('|') => match cells[..] {
-                [value] if std::mem::take(&mut after_lone_cell) => format!("  {value}"),
-                [key] => {
-                    after_lone_cell = true;
-                    format!("- {}:", key.trim_end_matches(':'))
-                }
-                _ => format!("- {}", cells.join(": ")),
-            },
-            None => field(line).unwrap_or_else(|| line.replacen(":: ", ": ", 1)),
         };
 
         markdown += &LINK.replace_all(&converted, "[$3]($1$2)");

@@ -44,7 +44,9 @@ pub fn names(mention: &str, path: &str) -> bool {
     }
 
     // The file itself, its folder, or the one above that. All of `src/` is too much to be close.
-    if let Some(below) = path.strip_prefix(name).filter(|_| !name.is_empty()) {
+    if !name.is_empty()
+        && let Some(below) = path.strip_prefix(name)
+    {
         let farthest = if name.contains('/') { 2 } else { 1 };
         if below.is_empty() || below.starts_with('/') && below.matches('/').count() <= farthest {
             return true;

@@ -1,7 +1,7 @@
 //! What a record states about itself: in front matter, `Key: value` lines, a table or a section.
 
 use super::naming::iso_date;
-use super::statement::{NO_TICK, Statement, TICK, states_status};
+use super::statement::{NO_TICK, StatusText, TICK, states_status};
 use super::{Vocabulary, sections};
 use crate::base::front_matter::FrontMatter;
 use crate::base::markdown::{Block, BlockKind};
@@ -17,7 +17,7 @@ pub enum Key {
     Decision,
     SupersededBy,
     Supersedes,
-    /// One that is only recognised, so that it is not taken for prose.
+    /// A key that is only recognised, so that its line is not taken for prose.
     Unused,
 }
 
@@ -40,7 +40,7 @@ const LONGEST_SECTION: usize = 16;
 /// One stated piece of metadata.
 pub struct Stated {
     pub key: Key,
-    pub value: Statement,
+    pub value: StatusText,
     pub line: usize,
     pub links: Vec<String>,
 }
@@ -50,7 +50,7 @@ impl Stated {
         let bold = block.iter().flat_map(|block| block.bold_texts()).map(String::from).collect();
         let entries = Vec::from_iter((!value.is_empty()).then(|| value.to_owned()));
         let links = block.map(|block| block.links.clone()).unwrap_or_default();
-        Self { key, value: Statement { entries, bold }, line, links }
+        Self { key, value: StatusText { entries, bold }, line, links }
     }
 }
 
@@ -122,7 +122,7 @@ fn under_heading(heading: &Block, rest: &[Block], vocabulary: &Vocabulary) -> Ve
     let body = rest
         .iter()
         .take(LONGEST_SECTION)
-        .take_while(|own| !matches!(own.kind, BlockKind::Heading(_)));
+        .take_while(|block| !matches!(block.kind, BlockKind::Heading(_)));
     let mut body: Vec<_> = body.filter(|block| !block.is_code()).collect();
 
     // A table's first row is its header.
@@ -132,7 +132,7 @@ fn under_heading(heading: &Block, rest: &[Block], vocabulary: &Vocabulary) -> Ve
     }
     let Some(first) = body.first() else { return Vec::new() };
 
-    let mut own = Stated::new(key, "", first.line, None);
+    let mut section = Stated::new(key, "", first.line, None);
     let mut stated = Vec::new();
     for block in body {
         for entry in entries(block, vocabulary) {
@@ -145,19 +145,20 @@ fn under_heading(heading: &Block, rest: &[Block], vocabulary: &Vocabulary) -> Ve
                 }
                 None => {
                     let value = split_label(&entry).filter(|(label, _)| *label == key);
-                    own.value
+                    section
+                        .value
                         .entries
                         .push(value.map_or(&*entry, |(_, value)| value.trim()).to_owned());
-                    if own.value.entries.len() == 1 || states_status(&entry, vocabulary) {
-                        own.links.extend(block.links.clone());
+                    if section.value.entries.len() == 1 || states_status(&entry, vocabulary) {
+                        section.links.extend(block.links.clone());
                     }
                 }
             }
         }
-        own.value.bold.extend(block.bold_texts().map(String::from));
+        section.value.bold.extend(block.bold_texts().map(String::from));
     }
 
-    stated.insert(0, own);
+    stated.insert(0, section);
     stated
 }
 
@@ -197,8 +198,10 @@ fn in_lines(block: &Block, rest: &[Block]) -> Vec<Stated> {
             );
             wraps = stated
                 .last()
-                .is_some_and(|own| own.key == Key::Decision || own.value.entries.is_empty());
-        } else if let Some(above) = stated.last_mut().filter(|_| wraps && !starts_with_label(text))
+                .is_some_and(|above| above.key == Key::Decision || above.value.entries.is_empty());
+        } else if wraps
+            && !starts_with_label(text)
+            && let Some(above) = stated.last_mut()
         {
             above.value.entries.push(text.trim().to_owned());
         } else {
@@ -207,7 +210,7 @@ fn in_lines(block: &Block, rest: &[Block]) -> Vec<Stated> {
     }
 
     if let Some(last) =
-        stated.last_mut().filter(|own| own.key == Key::Status && own.value.entries.is_empty())
+        stated.last_mut().filter(|above| above.key == Key::Status && above.value.entries.is_empty())
     {
         let own_depth = if let BlockKind::Item { depth, .. } = block.kind { depth } else { 0 };
         let is_below =

@@ -48,7 +48,7 @@ impl RecordKind {
         }
     }
 
-    /// Its key under `[records]` in msd.toml.
+    /// The kind's key under `[records]` in msd.toml.
     pub fn key(self) -> &'static str {
         match self {
             Self::Decision => "decisions",
@@ -99,9 +99,9 @@ pub struct Record {
     pub passages: Vec<Passage>,
     /// The issues and pull requests that it turned down.
     pub requests: Vec<IssueRef>,
-    /// Whether it is a Markdown file of its own, whose status, if any, is labelled in English.
+    /// Whether the record is a Markdown file of its own, whose status, if any, is labelled in English.
     pub has_usual_form: bool,
-    /// Its words and link targets that look like paths.
+    /// The record's words and link targets that look like paths.
     mentions: Vec<String>,
 }
 
@@ -127,12 +127,12 @@ impl Record {
         !self.status.as_ref().is_some_and(Status::retires)
     }
 
-    /// Whether it is in force, and no longer only proposed.
+    /// Whether the record is in force, and no longer only proposed.
     pub fn is_decided(&self) -> bool {
         self.is_in_force() && self.status != Some(Status::Proposed)
     }
 
-    /// Whether it turns something down.
+    /// Whether the record turns something down.
     pub fn rejects(&self) -> bool {
         self.kind == RecordKind::OutOfScope || self.status == Some(Status::Rejected)
     }
@@ -141,7 +141,7 @@ impl Record {
         Number::in_name(self.local_id())
     }
 
-    /// Its id without the name of its import.
+    /// The record's id without the name of its import.
     fn local_id(&self) -> &str {
         self.without_import(&self.id).unwrap_or(&self.id)
     }
@@ -178,7 +178,9 @@ impl Record {
     fn answers_to_local(&self, name: &str) -> bool {
         self.local_id().eq_ignore_ascii_case(name)
             || self.heading().eq_ignore_ascii_case(name)
-            || Number::alone(name).zip(self.number()).is_some_and(|(given, own)| given.means(&own))
+            || Number::alone(name)
+                .zip(self.number())
+                .is_some_and(|(given, number)| given.means(&number))
     }
 
     /// Whether its text names the file, or a folder close above it. An imported record speaks of

@@ -22,12 +22,12 @@ const NO_RECORDS: &[&str] = &[
 const FILLER: &[&str] =
     &["adr", "madr", "dr", "rfc", "decision", "record", "xxx", "xxxx", "nnn", "nnnn"];
 
-/// Whether it is in a markup that is read.
+/// Whether the file is in a markup language that git msd reads.
 pub fn is_document(path: &RepoPath) -> bool {
     path.has_extension(&["md", "markdown", "mdx", "txt", "rst", "adoc", "asciidoc"])
 }
 
-/// Whether it speaks for its folder, as a README does.
+/// Whether the file describes its folder, as a README does.
 pub fn is_index(path: &RepoPath) -> bool {
     let stem = path.stem().to_lowercase();
     stem.starts_with("readme.") || ["readme", "index", "_index"].contains(&stem.as_str())
@@ -73,7 +73,10 @@ pub fn import_of(path: &RepoPath) -> Option<String> {
     let home = parts.next()?.to_ascii_lowercase();
     let is_imported = matches!(&home[..], b"policy" | b".msd")
         && parts.next()?.eq_ignore_ascii_case(IMPORTED.as_bytes());
-    parts.next().filter(|_| is_imported).map(|name| String::from_utf8_lossy(name).into_owned())
+    if !is_imported {
+        return None;
+    }
+    parts.next().map(|name| String::from_utf8_lossy(name).into_owned())
 }
 
 /// An id that is unique to the file's import, if it has one.
@@ -132,9 +135,9 @@ impl Number {
     }
 
     /// Whether someone who writes this number means the record that has `own`.
-    pub fn means(&self, own: &Self) -> bool {
-        self.value == own.value
-            && (self.is_plain() || own.is_plain() || self.series() == own.series())
+    pub fn means(&self, other: &Self) -> bool {
+        self.value == other.value
+            && (self.is_plain() || other.is_plain() || self.series() == other.series())
     }
 }
 
@@ -166,7 +169,7 @@ mod tests {
             ("no-404-pages", None),
             ("3d-printing", None),
         ] {
-            assert_eq!(Number::in_name(name).map(|own| own.value), number, "{name}");
+            assert_eq!(Number::in_name(name).map(|found| found.value), number, "{name}");
         }
     }
 

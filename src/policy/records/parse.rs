@@ -72,8 +72,9 @@ impl Parser<'_> {
         let said = all(Key::Status).find(is_known).or_else(|| all(Key::Status).next());
         let status = said.and_then(status_of);
 
-        let successor = said
-            .filter(|_| status.as_ref().is_some_and(Status::retires))
+        let is_retired = status.as_ref().is_some_and(Status::retires);
+        let retirement = if is_retired { said } else { None };
+        let successor = retirement
             .and_then(|item| statement::successor(&item.value.text(), &item.links))
             .or_else(|| {
                 all(Key::SupersededBy).find_map(|item| record_name(&item.value.text(), &item.links))
@@ -92,11 +93,10 @@ impl Parser<'_> {
             id == self.path.stem() && self.path.has_extension(&["md", "markdown", "mdx"]);
 
         // An entry of a log may have its date in its title.
-        let in_title = heading
-            .as_ref()
-            .filter(|_| self.is_log)
-            .and_then(|title| iso_date(&title.text))
-            .map(String::from);
+        let in_title = match &heading {
+            Some(title) if self.is_log => iso_date(&title.text).map(String::from),
+            _ => None,
+        };
 
         Record {
             has_usual_form: is_own_markdown && (said.is_none() || self.has_english_label),
@@ -123,14 +123,15 @@ impl Parser<'_> {
     /// A `Decision:` paragraph says what was turned down, or else what holds.
     fn decision(&self, item: &Stated) -> Option<Passage> {
         let part = if self.kind == RecordKind::OutOfScope { Part::Summary } else { Part::Reason };
-        let own = passage(part, item);
+        let decision = passage(part, item);
 
         // What follows "wontfix" is about how it was decided.
         let is_verdict = ["wontfix", "won't fix", "closed", "rejected", "declined"]
             .iter()
-            .any(|word| own.text.to_lowercase().starts_with(word));
+            .any(|word| decision.text.to_lowercase().starts_with(word));
         let part = if is_verdict { Part::Other } else { part };
-        (own.text.split(' ').count() >= SHORTEST_DECISION).then_some(Passage { part, ..own })
+        (decision.text.split(' ').count() >= SHORTEST_DECISION)
+            .then_some(Passage { part, ..decision })
     }
 }
 
@@ -237,9 +238,14 @@ fn requests<'s>(
         if written.is_empty() {
             requests.extend(linked.iter().cloned());
         }
-        for own in written {
-            requests
-                .push(linked.iter().find(|link| link.number == own.number).cloned().unwrap_or(own));
+        for request in written {
+            requests.push(
+                linked
+                    .iter()
+                    .find(|link| link.number == request.number)
+                    .cloned()
+                    .unwrap_or(request),
+            );
         }
     }
 

@@ -22,70 +22,58 @@ pub fn part_of(heading: &str) -> Option<Part> {
     let has = |phrases: &[&str]| phrases.iter().any(|phrase| heading.contains(phrase));
     let starts = |phrases: &[&str]| phrases.iter().any(|phrase| heading.starts_with(phrase));
 
-    Some(match () {
-        // It tells of a time when that was done.
-        () if has(&["re opened", "reopened", "revisited", "reconsidered"])
-            && !has(&["be ", "if", "when", "criteri", "condition"]) =>
-        {
-            Part::Other
-        }
-        () if has(&["re open", "reopen", "revisit", "reconsider"])
-            && !(starts(&["why"]) && has(&[" not "])) =>
-        {
-            Part::Reopen
-        }
-        () if starts(&["why", "rationale", "reason"])
-            || heading == "decision"
-            || heading == "decision outcome" =>
-        {
-            Part::Reason
-        }
-        () if has(&[
-            "not cover",
-            "carve out",
-            "not rejected",
-            "left open",
-            "still welcome",
-            "still allowed",
-        ]) =>
-        {
-            Part::CarveOut
-        }
-        () if has(&[
-            "prior request",
-            "previous request",
-            "earlier request",
-            "earlier ask",
-            "rejected in",
-        ]) =>
-        {
-            Part::Request
-        }
-        // "What the project does NOT do" lists what is rejected.
-        () if starts(&["what"])
-            && has(&["does not", "do not", "will not", "proposed", "rejected", "asked"]) =>
-        {
-            Part::Summary
-        }
-        () if starts(&[
-            "proposal",
-            "summary",
-            "the proposal",
-            "the request",
-            "context",
-            "problem",
-            "abstract",
-        ]) =>
-        {
-            Part::Summary
-        }
-        () if ["related", "status", "consequences", "references", "see also"]
-            .contains(&heading) =>
-        {
-            Part::Other
-        }
-        () => return None,
-    })
+    // The heading tells of a time when the decision was reopened.
+    if has(&["re opened", "reopened", "revisited", "reconsidered"])
+        && !has(&["be ", "if", "when", "criteri", "condition"])
+    {
+        return Some(Part::Other);
+    }
+    if has(&["re open", "reopen", "revisit", "reconsider"])
+        && !(starts(&["why"]) && has(&[" not "]))
+    {
+        return Some(Part::Reopen);
+    }
+    if starts(&["why", "rationale", "reason"])
+        || heading == "decision"
+        || heading == "decision outcome"
+    {
+        return Some(Part::Reason);
+    }
+    if has(&[
+        "not cover",
+        "carve out",
+        "not rejected",
+        "left open",
+        "still welcome",
+        "still allowed",
+    ]) {
+        return Some(Part::CarveOut);
+    }
+    if has(&["prior request", "previous request", "earlier request", "earlier ask", "rejected in"])
+    {
+        return Some(Part::Request);
+    }
+    // "What the project does NOT do" lists what is rejected.
+    if starts(&["what"])
+        && has(&["does not", "do not", "will not", "proposed", "rejected", "asked"])
+    {
+        return Some(Part::Summary);
+    }
+    if starts(&[
+        "proposal",
+        "summary",
+        "the proposal",
+        "the request",
+        "context",
+        "problem",
+        "abstract",
+    ]) {
+        return Some(Part::Summary);
+    }
+    if ["related", "status", "consequences", "references", "see also"].contains(&heading) {
+        return Some(Part::Other);
+    }
+    None
 }
 
 /// Gives text that was pasted from a rendered page its headings and bullets back, line for line.
@@ -137,7 +125,10 @@ fn label_at(block: &Block, start: usize) -> Option<(Part, usize)> {
     let rest = &block.text[bold.end..];
 
     let is_label = label.trim_end().ends_with(':') || rest.starts_with(':');
-    let part = part_of(label).filter(|_| is_label && label.split_whitespace().count() <= 7)?;
+    if !is_label || label.split_whitespace().count() > 7 {
+        return None;
+    }
+    let part = part_of(label)?;
     Some((part, bold.end + usize::from(rest.starts_with(':'))))
 }
 
@@ -185,9 +176,11 @@ pub fn passages(blocks: &[Block]) -> Vec<Passage> {
 
     for (index, block) in blocks.iter().enumerate() {
         let text = one_line(&block.text);
-        let label =
-            label_at(block, 0).filter(|_| block.kind == BlockKind::Paragraph && !block.is_quoted);
-        if let Some((part, end)) = label.filter(|_| !says_revisit(&text)) {
+        if block.kind == BlockKind::Paragraph
+            && !block.is_quoted
+            && let Some((part, end)) = label_at(block, 0)
+            && !says_revisit(&text)
+        {
             let text = one_line(&block.text[end..]);
             labelled = (text.is_empty() || text.ends_with(':')).then_some(part);
             lists_criteria = false;

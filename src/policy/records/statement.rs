@@ -21,13 +21,13 @@ pub const NO_TICK: &str = "[ ]";
 
 /// The text under a status label.
 #[derive(Default)]
-pub struct Statement {
+pub struct StatusText {
     /// Paragraphs, list items and table rows, each on one line.
     pub entries: Vec<String>,
     pub bold: Vec<String>,
 }
 
-impl Statement {
+impl StatusText {
     pub fn text(&self) -> String {
         self.entries.join("\n")
     }
@@ -49,8 +49,8 @@ impl Statement {
         }
         if self.lists_options(vocabulary) {
             let bold: Vec<_> =
-                self.bold.iter().filter_map(|own| leading(own, vocabulary)).collect();
-            return bold.first().filter(|_| bold.len() == 1).cloned();
+                self.bold.iter().filter_map(|phrase| leading(phrase, vocabulary)).collect();
+            return if let [only] = &bold[..] { Some(only.clone()) } else { None };
         }
 
         // Later entries count where they state a status, as adr-tools appends them.
@@ -116,7 +116,7 @@ pub fn states_status(text: &str, vocabulary: &Vocabulary) -> bool {
     let clause = text
         .split([CLAUSE_ENDS.as_slice(), &['|']].concat().as_slice())
         .map(words)
-        .find(|own| !own.is_empty());
+        .find(|piece| !piece.is_empty());
     clause.is_some_and(|clause| as_predicate(&clause, vocabulary).is_some())
 }
 
@@ -132,27 +132,30 @@ fn of_sentences(text: &str, vocabulary: &Vocabulary) -> Option<Status> {
     let text = latest.unwrap_or(text).trim_start_matches(|c: char| !c.is_alphanumeric());
 
     let clauses: Vec<_> =
-        text.split(CLAUSE_ENDS).map(words).filter(|own| !own.is_empty()).collect();
+        text.split(CLAUSE_ENDS).map(words).filter(|clause| !clause.is_empty()).collect();
     let first = vocabulary.leading(clauses.first()?).map(|(status, _)| status);
 
     // Partial supersession leaves a record in force.
     let mut all_words = clauses.iter().flatten();
     let mentions_retiring =
-        all_words.any(|word| Status::of_word(word).is_some_and(|own| own.retires()));
+        all_words.any(|word| Status::of_word(word).is_some_and(|status| status.retires()));
     if mentions_retiring && clauses.iter().any(|clause| is_partial(clause)) {
         return Some(first.filter(|status| !status.retires()).unwrap_or(Status::Accepted));
     }
 
     let retirements: Vec<_> =
         clauses.iter().filter_map(|clause| retirement(clause, vocabulary)).collect();
-    let later =
-        retirements.iter().find(|own| **own == Status::Superseded).or(retirements.first()).cloned();
+    let later = retirements
+        .iter()
+        .find(|status| **status == Status::Superseded)
+        .or(retirements.first())
+        .cloned();
     match first {
         Some(Status::Deprecated) => later.or(first),
         // As in "Draft, accepted 2024-01-01".
-        Some(Status::Proposed) => {
-            later.or(clauses.iter().rev().find_map(|own| as_predicate(own, vocabulary))).or(first)
-        }
+        Some(Status::Proposed) => later
+            .or(clauses.iter().rev().find_map(|clause| as_predicate(clause, vocabulary)))
+            .or(first),
         Some(first) if first == Status::Rejected || first.retires() => Some(first),
         _ => later.or(first).or_else(|| {
             let word = text.split(CLAUSE_ENDS).next()?.split(" - ").next()?;
@@ -216,7 +219,7 @@ mod tests {
 
     fn status(text: &str) -> Option<String> {
         let statement =
-            Statement { entries: text.lines().map(String::from).collect(), bold: Vec::new() };
+            StatusText { entries: text.lines().map(String::from).collect(), bold: Vec::new() };
         statement.status(&Vocabulary::default()).map(|status| status.to_string())
     }
 

@@ -43,7 +43,7 @@ const WORDS: &[(Status, &str)] = &[
 impl Status {
     /// `word` is in lower case.
     pub fn of_word(word: &str) -> Option<Self> {
-        let found = WORDS.iter().find(|(_, words)| words.split(' ').any(|own| own == word));
+        let found = WORDS.iter().find(|(_, words)| words.split(' ').any(|listed| listed == word));
         found.map(|(status, _)| status.clone())
     }
 
@@ -68,18 +68,18 @@ impl TryFrom<BTreeMap<String, String>> for Vocabulary {
     type Error = String;
 
     fn try_from(table: BTreeMap<String, String>) -> Result<Self, String> {
-        let entry = |(own, usual): (String, String)| {
+        let entry = |(phrase, usual): (String, String)| {
             let status = Status::of_word(&usual.to_lowercase()).ok_or_else(|| {
                 format!("`{usual}` is no status: write accepted, proposed, rejected, deprecated, superseded or withdrawn")
             })?;
-            Ok((words(&own), status))
+            Ok((words(&phrase), status))
         };
         table.into_iter().map(entry).collect::<Result<_, _>>().map(Self)
     }
 }
 
 impl Vocabulary {
-    /// Its phrases that `other` reads in another way.
+    /// The phrases of this vocabulary that `other` reads in another way.
     pub fn unknown_to(&self, other: &Self) -> Vec<String> {
         let differs = |(phrase, status): &&(Vec<String>, Status)| {
             other.leading(phrase).is_none_or(|(theirs, _)| theirs != *status)
@@ -89,9 +89,9 @@ impl Vocabulary {
 
     /// The status that `words` start with, and the words after it.
     pub fn leading<'w>(&self, words: &'w [String]) -> Option<(Status, &'w [String])> {
-        let own =
+        let matching =
             self.0.iter().filter(|(phrase, _)| !phrase.is_empty() && words.starts_with(phrase));
-        match own.max_by_key(|(phrase, _)| phrase.len()) {
+        match matching.max_by_key(|(phrase, _)| phrase.len()) {
             Some((phrase, status)) => Some((status.clone(), &words[phrase.len()..])),
             None => Some((Status::of_word(words.first()?)?, &words[1..])),
         }

@@ -130,17 +130,18 @@ impl ProjectState {
 
     pub fn features_only(files: &Files, layout: &StateLayout) -> Result<Self> {
         let mut state = Self::default();
-        let mut own = state.read_kind(files, layout, StateKind::Features)?;
-        own.retain(|file| {
+        let mut feature_files = state.read_kind(files, layout, StateKind::Features)?;
+        feature_files.retain(|file| {
             crate::policy::records::is_record_file(&file.path) || file.status().is_some()
         });
-        state.features = own.iter().map(Feature::of_file).collect();
+        state.features = feature_files.iter().map(Feature::of_file).collect();
         let Some(path) = layout.register() else { return Ok(state) };
 
         match files.read_path(&path, DOCUMENT_BYTES) {
             Ok(text) => {
                 let mut listed = Feature::in_register(&path, &text.unwrap_or_default());
-                let slugs: HashSet<_> = state.features.iter().map(|own| &own.slug).collect();
+                let slugs: HashSet<_> =
+                    state.features.iter().map(|feature| &feature.slug).collect();
                 listed.retain(|listed| !slugs.contains(&listed.slug));
                 state.features.extend(listed);
             }

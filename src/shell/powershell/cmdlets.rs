@@ -5,7 +5,7 @@ use super::tokens::{Token, UNKNOWN};
 use crate::finding::Result;
 
 #[derive(Clone, Copy)]
-enum Kind {
+enum CmdletKind {
     /// Like this command of the POSIX shell, given the first path.
     OnFirst(&'static str),
     /// Like this one, given no path.
@@ -20,20 +20,20 @@ enum Kind {
 }
 
 #[rustfmt::skip]
-const CMDLETS: &[(&str, Kind)] = &[
-    ("set-location sl cd chdir", Kind::OnFirst("cd")),
-    ("push-location pushd", Kind::OnFirst("pushd")),
-    ("pop-location popd", Kind::Is("popd")),
-    ("cd..", Kind::Is("cd ..")),
-    ("set-content sc add-content ac clear-content clc out-file tee-object tee export-csv", Kind::OnFirst("touch")),
-    ("new-item ni", Kind::Creates),
-    ("write-host write-output write-error write-warning write-verbose get-help get-command", Kind::Is("true")),
-    ("rename-item rni ren rename", Kind::OnFirst("rm")),
-    ("remove-item ri rm del erase rd rmdir", Kind::Deletes),
-    ("move-item mi mv move", Kind::Transfers("mv")),
-    ("copy-item cpi cp copy xcopy", Kind::Transfers("cp")),
-    ("invoke-expression iex", Kind::Evaluates),
-    ("start-process saps start", Kind::Starts),
+const CMDLETS: &[(&str, CmdletKind)] = &[
+    ("set-location sl cd chdir", CmdletKind::OnFirst("cd")),
+    ("push-location pushd", CmdletKind::OnFirst("pushd")),
+    ("pop-location popd", CmdletKind::Is("popd")),
+    ("cd..", CmdletKind::Is("cd ..")),
+    ("set-content sc add-content ac clear-content clc out-file tee-object tee export-csv", CmdletKind::OnFirst("touch")),
+    ("new-item ni", CmdletKind::Creates),
+    ("write-host write-output write-error write-warning write-verbose get-help get-command", CmdletKind::Is("true")),
+    ("rename-item rni ren rename", CmdletKind::OnFirst("rm")),
+    ("remove-item ri rm del erase rd rmdir", CmdletKind::Deletes),
+    ("move-item mi mv move", CmdletKind::Transfers("mv")),
+    ("copy-item cpi cp copy xcopy", CmdletKind::Transfers("cp")),
+    ("invoke-expression iex", CmdletKind::Evaluates),
+    ("start-process saps start", CmdletKind::Starts),
 ];
 
 /// Parameters by their full names, of which any beginning will do. All others are switches.
@@ -134,32 +134,33 @@ pub fn command(
     translate: impl Fn(&str) -> Result<String>,
 ) -> Result<String> {
     let name = words.first().and_then(|first| first.text()).unwrap_or_default().to_lowercase();
-    let known = CMDLETS.iter().find(|(names, _)| names.split(' ').any(|own| own == name));
+    let known = CMDLETS.iter().find(|(names, _)| names.split(' ').any(|alias| alias == name));
     let Some(&(_, kind)) = known else { return Ok(joined(words)) };
 
     let arguments = Arguments::of(&words[1..]);
     let paths = &arguments.operands.concat()[..];
     Ok(match kind {
-        Kind::OnFirst(program) => format!("{program} {}", arguments.first()),
-        Kind::Is(line) => line.to_owned(),
-        Kind::Deletes if paths.is_empty() => format!("rm -r -- {}", source_of(piped)),
-        Kind::Creates if words.iter().any(|word| word.is("directory")) => {
+        CmdletKind::OnFirst(program) => format!("{program} {}", arguments.first()),
+        CmdletKind::Is(line) => line.to_owned(),
+        CmdletKind::Deletes if paths.is_empty() => format!("rm -r -- {}", source_of(piped)),
+        CmdletKind::Creates if words.iter().any(|word| word.is("directory")) => {
             format!("mkdir -p {}", arguments.first())
         }
-        Kind::Creates => format!("touch {}", arguments.first()),
-        Kind::Deletes if arguments.is_narrowed && paths.iter().all(|path| is_here(path)) => {
+        CmdletKind::Creates => format!("touch {}", arguments.first()),
+        CmdletKind::Deletes if arguments.is_narrowed && paths.iter().all(|path| is_here(path)) => {
             format!("rm -r -- {SOME_FILES}")
         }
-        Kind::Deletes if arguments.is_narrowed => {
+        CmdletKind::Deletes if arguments.is_narrowed => {
             format!("rm -r -- {}", joined(paths).replace('*', "…"))
         }
-        Kind::Deletes => format!("rm -r -- {}", joined(paths)),
-        Kind::Transfers(program) if !piped.is_empty() => {
+        CmdletKind::Deletes => format!("rm -r -- {}", joined(paths)),
+        CmdletKind::Transfers(program) if !piped.is_empty() => {
             format!("{program} -- {} {}", source_of(piped), joined(paths))
         }
-        Kind::Transfers(program) => format!("{program} -- {}", joined(paths)),
-        Kind::Evaluates => {
-            match paths.first().copied().or(piped.first().filter(|_| piped.len() == 1)) {
+        CmdletKind::Transfers(program) => format!("{program} -- {}", joined(paths)),
+        CmdletKind::Evaluates => {
+            let only_piped = if piped.len() == 1 { piped.first() } else { None };
+            match paths.first().copied().or(only_piped) {
                 Some(code) if let Some(code) = code.text() => translate(code)?,
                 None if !piped.is_empty() => {
                     format!("eval \"$({})\"", joined(&Vec::from_iter(piped)))
@@ -167,8 +168,8 @@ pub fn command(
                 code => format!("eval {}", code.map_or(UNKNOWN.into(), Token::as_posix)),
             }
         }
-        Kind::Starts => {
-            // It joins its arguments to one line, which the program splits again.
+        CmdletKind::Starts => {
+            // The cmdlet joins its arguments to one line, which the program splits again.
             let pieces = paths.iter().skip(1).map(|word| word.text().unwrap_or("$unknown"));
             let line = format!("& {} {}", arguments.first(), Vec::from_iter(pieces).join(" "));
             let folder = arguments.folder.map_or(".".into(), Token::as_posix);

@@ -18,7 +18,7 @@ pub fn as_posix(script: &str) -> Result<String> {
     translate(script, 0)
 }
 
-/// The same for `cmd`, to which `'` is a letter, and `>` ends a word.
+/// A `cmd` script as POSIX shell. To `cmd`, `'` is a letter, and `>` ends a word.
 pub fn cmd_as_posix(script: &str) -> Result<String> {
     translate(&script.replace('\'', "`'").replace('>', " >").replace("> >", ">>"), 0)
 }

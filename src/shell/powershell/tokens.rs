@@ -43,7 +43,7 @@ pub enum Piece {
 }
 
 impl Token {
-    /// Its text, if no part of that is computed.
+    /// The token's text, if no part of it is computed.
     pub fn text(&self) -> Option<&str> {
         match self.pieces() {
             [Piece::Text(text)] => Some(text),
@@ -51,13 +51,16 @@ impl Token {
         }
     }
 
-    /// Its text, if it has no quotes either.
+    /// The token's text, if it is neither computed nor quoted.
     pub fn bare(&self) -> Option<&str> {
-        self.text().filter(|_| matches!(self, Self::Word { is_quoted: false, .. }))
+        match self {
+            Self::Word { is_quoted: false, .. } => self.text(),
+            _ => None,
+        }
     }
 
     pub fn is(&self, word: &str) -> bool {
-        self.bare().is_some_and(|own| own.eq_ignore_ascii_case(word))
+        self.bare().is_some_and(|text| text.eq_ignore_ascii_case(word))
     }
 
     /// The items of a list in brackets, with their commas, or else itself.
@@ -142,22 +145,22 @@ pub fn value_of(words: &[&Token]) -> String {
     }
 }
 
-/// Whether it is `(…).Trim()` or `(…).Path`, which name the same folder as `(…)`.
+/// Whether the word is `(…).Trim()` or `(…).Path`, which name the same folder as `(…)`.
 fn is_trimmed(word: &Token, rest: &[&Token]) -> bool {
     let [Piece::Output(_), Piece::Text(member), ..] = word.pieces() else { return false };
     rest.is_empty() && [".trim", ".path"].iter().any(|known| member.eq_ignore_ascii_case(known))
 }
 
 pub fn read(script: &str) -> Result<Vec<Statement>> {
-    Reader { rest: script.chars().peekable(), depth: 0 }.statements(None)
+    Tokenizer { rest: script.chars().peekable(), depth: 0 }.statements(None)
 }
 
-struct Reader<'s> {
+struct Tokenizer<'s> {
     rest: Peekable<Chars<'s>>,
     depth: usize,
 }
 
-impl Reader<'_> {
+impl Tokenizer<'_> {
     fn is_at(&self, text: &str) -> bool {
         self.rest.clone().take(text.len()).eq(text.chars())
     }
@@ -231,7 +234,7 @@ impl Reader<'_> {
         if [">", "1>", "2>", "3>", "*>"].iter().any(|arrow| self.takes(arrow)) {
             self.takes(">");
             let is_stream = self.takes("&1") || self.takes("&2");
-            return Ok(Some(Token::Redirection).filter(|_| !is_stream));
+            return Ok(if is_stream { None } else { Some(Token::Redirection) });
         }
         self.word(is_start).map(Some)
     }
@@ -303,8 +306,8 @@ fn is_named_value(text: &str) -> bool {
     name.is_some_and(|name| name.len() < 20 && name.chars().all(char::is_alphabetic))
 }
 
-/// Its name knows no letter case. Those of the environment get capitals, and the script's own small
-/// letters, so that `$skip` is not taken for `SKIP`.
+/// A variable's name ignores letter case. Environment variables get capitals, and the script's own
+/// get small letters, so that `$skip` is not taken for `SKIP`.
 fn variable(name: &str) -> Piece {
     let name = name.to_ascii_uppercase();
     let is_own = !name.starts_with("ENV:") && !["PWD", "HOME", "NULL"].contains(&name.as_str());

@@ -15,7 +15,7 @@ pub struct Additions {
     last_comments: String,
     /// How many tables earlier runs have added.
     earlier_marks: usize,
-    /// That of the last table that was added. Each goes below all that were there.
+    /// The position of the last table that was added. A new table goes below all the others.
     position: isize,
     /// How many items have been added under each key.
     pub counts: BTreeMap<&'static str, usize>,
@@ -62,11 +62,8 @@ impl Additions {
 
         // A comment after the last item stays with that item.
         let mut after_last = list.trailing().as_str().unwrap_or_default().to_owned();
-        if let Some(last) = list
-            .len()
-            .checked_sub(1)
-            .filter(|_| !list.trailing_comma())
-            .and_then(|at| list.get_mut(at))
+        if !list.trailing_comma()
+            && let Some(last) = list.iter_mut().last()
         {
             after_last.insert_str(
                 0,
@@ -127,7 +124,7 @@ fn push(list: &mut Item, table: &toml::Value, position: isize) -> Result<()> {
     let written: DocumentMut = table.as_table().context("it is no table")?.to_string().parse()?;
     let mut new = Table::from_iter(written.iter().map(|(key, item)| (key, item.clone())));
 
-    // These say what the table is, and so come first.
+    // The first keys say what the table is.
     let rank = |key: &str| {
         ["id", "path", "paths", "line"].iter().position(|first| *first == key).unwrap_or(usize::MAX)
     };

@@ -12,7 +12,7 @@ use crate::policy::{self, Document};
 const MAY_DRAFT: &[&str] =
     &["aliases", "asked_as", "governs", "forbid", "require", "carve_out", "reopen", "example"];
 
-/// These are for people to write.
+/// The keys that only people may write.
 const MAY_NOT_DRAFT: &[&str] = &["waiver", "owners", "review_by", "applies_to", "version"];
 const SCOPE_OF_CARVE_OUT: &[&str] = &["paths", "role", "capabilities"];
 
@@ -20,13 +20,13 @@ const MOST_ITEMS: usize = 40;
 const LONGEST_TEXT: usize = 1024;
 
 /// A valid sidecar, each of whose rules only warns.
-pub struct Answer {
+pub struct ProposedSidecar {
     pub table: toml::Table,
     /// What has been left out of it, and why.
     pub dropped: Vec<String>,
 }
 
-impl Answer {
+impl ProposedSidecar {
     /// An error completes "the judge …".
     pub fn read(printed: &str, prompt: &str) -> Result<Self, String> {
         let mut objects = objects_in(printed);

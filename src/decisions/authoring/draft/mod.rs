@@ -28,9 +28,9 @@ use crate::git::Repo;
 use crate::policy::records::{self, Record};
 use crate::policy::{Document, Policy};
 use crate::task::Mode;
-use answer::Answer;
+use answer::ProposedSidecar;
 use sidecar::{Drafter, NewSidecar};
-use trial::Subject;
+use trial::RecordToDraft;
 
 pub use sidecar::RuleInTree;
 
@@ -69,7 +69,7 @@ pub struct Draft {
 }
 
 impl Library<'_> {
-    /// Those that are named, or else all that are in force and can have a sidecar here.
+    /// The records that `ids` names, or else all that are in force and can have a sidecar here.
     pub fn records(&self, ids: &[String]) -> Result<(Vec<Record>, Vec<Finding>)> {
         let collection = self.policy.records()?;
         let (mut records, mut findings) = match ids {
@@ -84,19 +84,19 @@ impl Library<'_> {
 
         let mut seen = HashSet::new();
         records.retain(|record| {
-            let why_not = match record {
-                _ if records::import_of(&record.path).is_some() => {
-                    "it is imported, so its sidecar is its source's"
-                }
-                _ if records::id_of(&record.path) != record.id => {
-                    "it shares its file with others, and so has no sidecar of its own"
-                }
-                _ if !record.is_in_force() => "it is no longer in force",
-                _ => return seen.insert(record.path.clone()),
+            let why_not = if records::import_of(&record.path).is_some() {
+                "it is imported, so its sidecar is its source's"
+            } else if records::id_of(&record.path) != record.id {
+                "it shares its file with others, and so has no sidecar of its own"
+            } else if !record.is_in_force() {
+                "it is no longer in force"
+            } else {
+                return seen.insert(record.path.clone());
             };
-            findings.extend((!ids.is_empty()).then(|| {
-                Finding::error(Code::OddRecord, format!("{} gets no draft: {why_not}", record.id))
-            }));
+            if !ids.is_empty() {
+                let message = format!("{} gets no draft: {why_not}", record.id);
+                findings.push(Finding::error(Code::OddRecord, message));
+            }
             false
         });
         Ok((records, findings))
@@ -161,21 +161,24 @@ impl Library<'_> {
         Ok(report)
     }
 
-    fn ask(&self, record: &Record, judge: &Judge, layout: Option<&str>) -> Result<Answer> {
+    fn ask(&self, record: &Record, judge: &Judge, layout: Option<&str>) -> Result<ProposedSidecar> {
         let prompt = self.prompt(record, layout)?;
-        judge.ask(&prompt).and_then(|printed| Answer::read(&printed, &prompt)).map_err(|cause| {
-            let hint = "its sidecar is as it was; `--print-prompt` shows what the judge was asked";
-            Finding::error(Code::JudgeFailed, format!("the judge {cause}"))
-                .in_file(&record.path)
-                .hint(hint)
-                .into()
-        })
+        judge.ask(&prompt).and_then(|printed| ProposedSidecar::read(&printed, &prompt)).map_err(
+            |cause| {
+                let hint =
+                    "its sidecar is as it was; `--print-prompt` shows what the judge was asked";
+                Finding::error(Code::JudgeFailed, format!("the judge {cause}"))
+                    .in_file(&record.path)
+                    .hint(hint)
+                    .into()
+            },
+        )
     }
 
     fn add(
         &self,
         record: &Record,
-        answer: Answer,
+        answer: ProposedSidecar,
         drafter: &Drafter<'_>,
         mode: Mode,
     ) -> Result<(Draft, Vec<Finding>)> {
@@ -191,20 +194,20 @@ impl Library<'_> {
             "{path} leads out of the repository"
         );
 
-        // It is read only now, since a person may have written to it while the judge thought.
+        // The sidecar is read only now, since a person may have edited it while the judge ran.
         let old = disk::unless_absent(fs::read(&file))?;
         let written = match &old {
             Some(bytes) => decode::text(bytes)?,
             None => super::series::schema_line_in(self.policy, root, &path.parent()),
         };
-        let subject = Subject {
+        let to_draft = RecordToDraft {
             policy: self.policy,
             record,
             text: &self.text_of(&record.path)?,
             today: self.today,
         };
         let NewSidecar { text, added, rules, dropped } =
-            drafter.add(subject, &Document::new(&path, written), answer)?;
+            drafter.add(to_draft, &Document::new(&path, written), answer)?;
 
         let mut action = Effect::Unchanged;
         if !added.is_empty() {

@@ -6,8 +6,8 @@ use std::sync::{Mutex, PoisonError};
 use serde::Serialize;
 
 use super::additions::Additions;
-use super::answer::Answer;
-use super::trial::{Subject, Trial};
+use super::answer::ProposedSidecar;
+use super::trial::{RecordToDraft, SidecarTrial};
 use super::vetting::{self, DraftedRule};
 use crate::base::pattern::PathGlob;
 use crate::decisions::rules::Tracked;
@@ -53,15 +53,15 @@ impl<'a> Drafter<'a> {
 
     pub fn add(
         &self,
-        subject: Subject<'_>,
+        to_draft: RecordToDraft<'_>,
         document: &Document,
-        mut answer: Answer,
+        mut answer: ProposedSidecar,
     ) -> Result<NewSidecar> {
         let written = policy::validate(document)?;
-        let drafted = vetting::rules(subject, &mut answer, &written)?;
+        let drafted = vetting::rules(to_draft, &mut answer, &written)?;
         let mut additions = Additions::to(&document.text)?;
-        self.add_words(subject, &mut answer, &written.0, &mut additions)?;
-        drop_groundless_terms(subject, &mut answer, &written);
+        self.add_words(to_draft, &mut answer, &written.0, &mut additions)?;
+        drop_groundless_terms(to_draft, &mut answer, &written);
         add_terms(&answer, &written.0, &mut additions)?;
 
         let mut rules = Vec::new();
@@ -79,10 +79,10 @@ impl<'a> Drafter<'a> {
                 places: hits.iter().take(PLACES).map(ToString::to_string).collect(),
             });
         }
-        add_examples(subject, &answer, &drafted, &written.0, &mut additions)?;
+        add_examples(to_draft, &answer, &drafted, &written.0, &mut additions)?;
 
         let text = additions.text();
-        Trial::of(subject, &text)?;
+        SidecarTrial::of(to_draft, &text)?;
         Ok(NewSidecar { text, added: additions.counts, rules, dropped: answer.dropped })
     }
 
@@ -96,12 +96,13 @@ impl<'a> Drafter<'a> {
 
     fn add_words(
         &self,
-        subject: Subject<'_>,
-        answer: &mut Answer,
+        to_draft: RecordToDraft<'_>,
+        answer: &mut ProposedSidecar,
         written: &Sidecar,
         additions: &mut Additions,
     ) -> Result<()> {
-        let others = subject.policy.rulebook()?.all.iter().flat_map(|rules| &rules.sidecar.example);
+        let others =
+            to_draft.policy.rulebook()?.all.iter().flat_map(|rules| &rules.sidecar.example);
         let welcome: Vec<_> = (written.example.iter().chain(others))
             .filter(|example| {
                 example.proposal.is_some() && example.verdict > Verdict::LikelyConflict
@@ -111,14 +112,14 @@ impl<'a> Drafter<'a> {
             let alone =
                 toml::Table::from_iter([("aliases".to_owned(), vec![alias].into())]).to_string();
             welcome.iter().any(|example| {
-                Trial::of(subject, &alone)
+                SidecarTrial::of(to_draft, &alone)
                     .and_then(|trial| trial.verdict(example))
                     .is_ok_and(|verdict| verdict <= Verdict::LikelyConflict)
             })
         };
         let is_unmatched = |glob: &str| {
             PathGlob::try_from(glob.to_owned()).is_ok_and(|glob| {
-                glob.is_negated() || !subject.policy.files.has_match(&glob, |_| true)
+                glob.is_negated() || !to_draft.policy.files.has_match(&glob, |_| true)
             })
         };
 
@@ -128,7 +129,7 @@ impl<'a> Drafter<'a> {
                 match key {
                     "aliases" if flags_welcome(text) => dropped
                         .push(format!("the alias `{text}`, since an example that is fine has it")),
-                    "aliases" if !is_telling(subject, text) => {
+                    "aliases" if !is_distinctive(to_draft, text) => {
                         dropped.push(format!("the alias `{text}`, since it can match nothing"))
                     }
                     "governs" if is_unmatched(text) => {
@@ -144,9 +145,9 @@ impl<'a> Drafter<'a> {
 }
 
 /// Whether a proposal that asks for the alias in so many words is flagged.
-fn is_telling(subject: Subject<'_>, alias: &str) -> bool {
+fn is_distinctive(to_draft: RecordToDraft<'_>, alias: &str) -> bool {
     let alone = toml::Table::from_iter([("aliases".to_owned(), vec![alias].into())]).to_string();
-    Trial::of(subject, &alone)
+    SidecarTrial::of(to_draft, &alone)
         .and_then(|trial| trial.verdict_on_proposal(alias))
         .is_ok_and(vetting::is_breach)
 }
@@ -154,12 +155,12 @@ fn is_telling(subject: Subject<'_>, alias: &str) -> bool {
 /// A criterion softens the rules that are there already, and that is for a person to do. A carve-out
 /// overrides only aliases, and needs a part of the record that gives it.
 fn drop_groundless_terms(
-    subject: Subject<'_>,
-    answer: &mut Answer,
+    to_draft: RecordToDraft<'_>,
+    answer: &mut ProposedSidecar,
     written: &(Sidecar, Vec<Rule>),
 ) {
     let (sidecar, rules) = written;
-    let has_ground = subject.record.parts(Part::CarveOut).next().is_some();
+    let has_ground = to_draft.record.parts(Part::CarveOut).next().is_some();
     if !sidecar.aliases.is_empty()
         && sidecar.carve_out.is_empty()
         && !has_ground
@@ -176,7 +177,7 @@ fn drop_groundless_terms(
 }
 
 /// Carve-outs and criteria. Where a person has listed either, that list is taken to be whole.
-fn add_terms(answer: &Answer, written: &Sidecar, additions: &mut Additions) -> Result<()> {
+fn add_terms(answer: &ProposedSidecar, written: &Sidecar, additions: &mut Additions) -> Result<()> {
     if written.carve_out.is_empty() {
         answer
             .list("carve_out")
@@ -184,7 +185,10 @@ fn add_terms(answer: &Answer, written: &Sidecar, additions: &mut Additions) -> R
             .try_for_each(|open| additions.table_to("carve_out", open))?;
     }
 
-    let reopen = answer.table.get("reopen").filter(|_| written.reopen.criteria.is_empty());
+    if !written.reopen.criteria.is_empty() {
+        return Ok(());
+    }
+    let reopen = answer.table.get("reopen");
     let Some(mut criteria) = reopen.and_then(|reopen| reopen.get("criteria")?.as_array().cloned())
     else {
         return Ok(());
@@ -196,15 +200,15 @@ fn add_terms(answer: &Answer, written: &Sidecar, additions: &mut Additions) -> R
     additions.criteria(&criteria, reopen.and_then(|reopen| reopen.get("need")?.as_str()))
 }
 
-/// Those that come with new rules, each with the verdict that the whole sidecar gives it.
+/// Adds the examples that come with new rules, each with the verdict that the whole sidecar gives it.
 fn add_examples(
-    subject: Subject<'_>,
-    answer: &Answer,
+    to_draft: RecordToDraft<'_>,
+    answer: &ProposedSidecar,
     drafted: &[DraftedRule<'_>],
     written: &Sidecar,
     additions: &mut Additions,
 ) -> Result<()> {
-    let trial = Trial::of(subject, &additions.text())?;
+    let trial = SidecarTrial::of(to_draft, &additions.text())?;
     let mut known: HashSet<_> = written
         .example
         .iter()

@@ -15,25 +15,25 @@ use crate::policy::{Policy, Rule, RuleKind, RuleSet};
 
 /// The record that is being drafted for.
 #[derive(Clone, Copy)]
-pub struct Subject<'a> {
+pub struct RecordToDraft<'a> {
     pub policy: &'a Policy,
     pub record: &'a Record,
     pub text: &'a str,
     pub today: Date,
 }
 
-pub struct Trial<'a> {
-    subject: Subject<'a>,
+pub struct SidecarTrial<'a> {
+    to_draft: RecordToDraft<'a>,
     alone: Policy,
     _folder: TempDir,
 }
 
-impl<'a> Trial<'a> {
+impl<'a> SidecarTrial<'a> {
     /// Refuses a sidecar that has a fault.
-    pub fn of(subject: Subject<'a>, sidecar: &str) -> Result<Self> {
+    pub fn of(to_draft: RecordToDraft<'a>, sidecar: &str) -> Result<Self> {
         let folder = privacy::temporary_folder()?;
-        let path = &subject.record.path;
-        disk::write_atomically(&path.on_disk(folder.path()), subject.text.as_bytes())?;
+        let path = &to_draft.record.path;
+        disk::write_atomically(&path.on_disk(folder.path()), to_draft.text.as_bytes())?;
         disk::write_atomically(
             &path.with_extension("toml").on_disk(folder.path()),
             sidecar.as_bytes(),
@@ -41,10 +41,10 @@ impl<'a> Trial<'a> {
 
         let alone = Policy::of_folders(
             Files::on_disk(folder.path()),
-            vec![Folder { path: path.clone(), kind: subject.record.kind }],
+            vec![Folder { path: path.clone(), kind: to_draft.record.kind }],
         );
         refuse_on_error(alone.rulebook()?.problems.clone())?;
-        Ok(Self { subject, alone, _folder: folder })
+        Ok(Self { to_draft, alone, _folder: folder })
     }
 
     pub fn sidecar(&self) -> Result<&RuleSet> {
@@ -52,7 +52,7 @@ impl<'a> Trial<'a> {
     }
 
     pub fn verdict(&self, example: &Example) -> Result<Verdict> {
-        let Subject { policy, today, .. } = self.subject;
+        let RecordToDraft { policy, today, .. } = self.to_draft;
         if let Some(path) = &example.path {
             let path = RepoPath::normal(path).unwrap_or_default();
             return RuleCheck::new(policy, today)?.verdict_on_example(
@@ -66,14 +66,16 @@ impl<'a> Trial<'a> {
     }
 
     pub fn verdict_on_proposal(&self, text: &str) -> Result<Verdict> {
-        let Subject { record, today, .. } = self.subject;
+        let RecordToDraft { record, today, .. } = self.to_draft;
         let proposal = Proposal::new(
             "the example".into(),
             None,
             text.to_owned(),
             Source::new(&record.path, None),
         )?;
-        Ok(Triage::with_records(&self.alone, vec![record.clone()], today)?.judge(&proposal).verdict)
+        Ok(Triage::with_records(&self.alone, vec![record.clone()], today)?
+            .judge_proposal(&proposal)
+            .verdict)
     }
 
     /// For a sidecar of one rule, the lines of today's files that break it, or the files that it freezes.
@@ -86,7 +88,7 @@ impl<'a> Trial<'a> {
                 .map(|path| Source::new(path, None))
                 .collect());
         }
-        let hits = RuleCheck::new(&self.alone, self.subject.today)?.tree_hits(tracked)?;
+        let hits = RuleCheck::new(&self.alone, self.to_draft.today)?.tree_hits(tracked)?;
         Ok(hits
             .into_iter()
             .filter(|hit| hit.verdict != Verdict::NoRule)

@@ -1,7 +1,7 @@
 //! Which of the drafted rules are kept: those that are new, and whose examples hold.
 
-use super::answer::Answer;
-use super::trial::{Subject, Trial};
+use super::answer::ProposedSidecar;
+use super::trial::{RecordToDraft, SidecarTrial};
 use crate::base::pattern::LinePattern;
 use crate::base::repo_path::RepoPath;
 use crate::finding::{Context, Result};
@@ -14,7 +14,7 @@ pub struct DraftedRule<'a> {
     pub table: toml::Value,
     pub rule: Rule,
     /// Of this rule alone.
-    pub trial: Trial<'a>,
+    pub trial: SidecarTrial<'a>,
 }
 
 pub fn is_breach(verdict: Verdict) -> bool {
@@ -22,9 +22,9 @@ pub fn is_breach(verdict: Verdict) -> bool {
 }
 
 impl<'a> DraftedRule<'a> {
-    fn new(subject: Subject<'a>, key: &'static str, table: &toml::Value) -> Result<Self> {
+    fn new(to_draft: RecordToDraft<'a>, key: &'static str, table: &toml::Value) -> Result<Self> {
         let alone = toml::Table::from_iter([(key.to_owned(), vec![table.clone()].into())]);
-        let trial = Trial::of(subject, &alone.to_string())?;
+        let trial = SidecarTrial::of(to_draft, &alone.to_string())?;
         let rule = trial.sidecar()?.rules.first().context("the rule was not read")?.clone();
         Ok(Self { key, table: table.clone(), rule, trial })
     }
@@ -58,14 +58,14 @@ impl<'a> DraftedRule<'a> {
 
 /// `written` is the sidecar as it stands, whose own examples must go on holding.
 pub fn rules<'a>(
-    subject: Subject<'a>,
-    answer: &mut Answer,
+    to_draft: RecordToDraft<'a>,
+    answer: &mut ProposedSidecar,
     written: &(Sidecar, Vec<Rule>),
 ) -> Result<Vec<DraftedRule<'a>>> {
     let mut drafted = Vec::new();
     for key in ["forbid", "require"] {
         for table in answer.list(key) {
-            drafted.push(DraftedRule::new(subject, key, table)?);
+            drafted.push(DraftedRule::new(to_draft, key, table)?);
         }
     }
     let examples: Vec<Example> = answer
@@ -81,7 +81,7 @@ pub fn rules<'a>(
     // An example names no rule. A breach that none finds is held against the rules that find no other.
     let finds_any = |rule: &DraftedRule<'_>| breaches.iter().any(|example| rule.fires_on(example));
     let usable: Vec<_> =
-        drafted.iter().filter(|rule| rule.fault(subject.policy).is_none()).collect();
+        drafted.iter().filter(|rule| rule.fault(to_draft.policy).is_none()).collect();
     let missed: Vec<_> = breaches
         .iter()
         .filter(|example| usable.iter().all(|rule| !rule.fires_on(example)))
@@ -98,7 +98,7 @@ pub fn rules<'a>(
 
     let faults: Vec<_> = drafted
         .iter()
-        .map(|rule| match rule.fault(subject.policy) {
+        .map(|rule| match rule.fault(to_draft.policy) {
             None if fine.iter().any(|example| rule.fires_on(example)) => {
                 Some("it fires on an example that is fine")
             }
@@ -113,8 +113,10 @@ pub fn rules<'a>(
     for (new, fault) in drafted.into_iter().zip(faults) {
         let is_known =
             written.1.iter().any(|old| old.id == new.rule.id || old.covers(&new.rule, &|_| false));
+        if is_known {
+            continue;
+        }
         match fault {
-            _ if is_known => {}
             Some(fault) => {
                 answer.dropped.push(format!("the rule `{}`, since {fault}", new.rule.id))
             }

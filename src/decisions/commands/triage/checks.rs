@@ -9,7 +9,7 @@ use crate::task::session::Session;
 
 pub struct Checks<'a> {
     pub session: &'a Session,
-    /// It may hold commits that were made only for this run.
+    /// The repository may hold commits that were made only for this run.
     pub repo: &'a Repo,
     pub policy: &'a Policy,
 }

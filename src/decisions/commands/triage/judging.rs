@@ -49,8 +49,13 @@ pub struct PrintedPrompt {
 
 impl<T> Report<T> {
     fn new(kept: Vec<(T, Answer)>, problems: Vec<Finding>) -> Self {
-        let answer = kept.iter().map(|own| own.1).fold(Answer::of(&problems), Answer::max);
-        Self { proposals: kept.into_iter().map(|own| own.0).collect(), problems, answer }
+        let answer =
+            kept.iter().map(|(_, answer)| *answer).fold(Answer::of(&problems), Answer::max);
+        Self {
+            proposals: kept.into_iter().map(|(proposal, _)| proposal).collect(),
+            problems,
+            answer,
+        }
     }
 }
 
@@ -65,7 +70,7 @@ impl Judging<'_> {
 
         let kept = match &self.judge {
             None => parallel::map(&proposals, |proposal| {
-                self.settle(triage.judge(proposal), is_alone, keep)
+                self.settle(triage.judge_proposal(proposal), is_alone, keep)
             }),
             Some(judge) => {
                 let started = AtomicUsize::new(0);
@@ -76,7 +81,7 @@ impl Judging<'_> {
                         &proposal.id,
                     );
 
-                    let mut judged = triage.judge(proposal);
+                    let mut judged = triage.judge_proposal(proposal);
                     triage.consult(judge, &triage.prompt_for(proposal), proposal, &mut judged);
                     self.settle(judged, is_alone, keep)
                 })
@@ -131,7 +136,9 @@ impl Judging<'_> {
             None => {
                 let (proposals, problems) = self.read_proposals(triage)?;
                 (
-                    parallel::map(&proposals, |own| (own.id.clone(), triage.prompt_for(own))),
+                    parallel::map(&proposals, |proposal| {
+                        (proposal.id.clone(), triage.prompt_for(proposal))
+                    }),
                     problems,
                 )
             }

@@ -52,13 +52,13 @@ pub struct Request<'a> {
 pub struct Case<'a> {
     pub repo: Option<Repo>,
     policy: Policy,
-    matter: Matter,
+    input: LoadedInput,
     judging: Judging<'a>,
     runs_checks: bool,
     environment: &'a Environment,
 }
 
-enum Matter {
+enum LoadedInput {
     Proposals,
     Change(Box<Range>),
     /// With the commit, unless the files are the checkout's.
@@ -70,23 +70,23 @@ impl Input {
         matches!(self, Self::Staged | Self::PreCommit(_))
     }
 
-    fn open(&self, environment: &Environment) -> Result<(Option<Repo>, Policy, Matter)> {
+    fn open(&self, environment: &Environment) -> Result<(Option<Repo>, Policy, LoadedInput)> {
         let change = |find: &dyn Fn(&Session) -> Result<Range>| {
             let session = Session::open(environment)?;
             let mut range = find(&session)?;
             let policy = range.judging_policy(environment.today())?;
-            Ok((Some(session.repo), policy, Matter::Change(Box::new(range))))
+            Ok((Some(session.repo), policy, LoadedInput::Change(Box::new(range))))
         };
 
         match self {
             Self::Proposals { records } if records.is_empty() => {
                 let AtHand { files, repo } = AtHand::find(environment)?;
-                Ok((repo, Policy::load(files)?, Matter::Proposals))
+                Ok((repo, Policy::load(files)?, LoadedInput::Proposals))
             }
             Self::Proposals { records } => Ok((
                 None,
                 session::folder_policy(environment, records, |_| RecordKind::OutOfScope)?,
-                Matter::Proposals,
+                LoadedInput::Proposals,
             )),
             Self::Range(spec) | Self::PreCommit(Some(spec)) => {
                 change(&|session| Range::between(&session.repo, spec))
@@ -104,7 +104,7 @@ impl Input {
                 let commit =
                     revision.as_deref().map(|revision| repo.resolve(revision)).transpose()?;
                 let tracked = Tracked::of(&repo, revision.as_deref())?;
-                Ok((Some(repo), Policy::load(files)?, Matter::Tree(tracked, commit)))
+                Ok((Some(repo), Policy::load(files)?, LoadedInput::Tree(tracked, commit)))
             }
         }
     }
@@ -118,15 +118,19 @@ fn is_all_files(environment: &Environment) -> Result<bool> {
 
 impl<'a> Case<'a> {
     pub fn open(environment: &'a Environment, request: Request<'a>) -> Result<Self> {
-        let (repo, policy, matter) = request.input.open(environment)?;
+        let (repo, policy, input) = request.input.open(environment)?;
 
         // A commit should not wait for a model unless its hook asks for one.
         let is_committing =
             environment.git.index_file.is_some() || matches!(request.input, Input::PreCommit(_));
-        let configured = || match &repo {
-            _ if is_committing || matches!(matter, Matter::Tree(..)) => None,
-            Some(repo) => repo.config("msd.judge"),
-            None => git::users_setting(&environment.folder, "msd.judge"),
+        let configured = || {
+            if is_committing || matches!(input, LoadedInput::Tree(..)) {
+                return None;
+            }
+            match &repo {
+                Some(repo) => repo.config("msd.judge"),
+                None => git::users_setting(&environment.folder, "msd.judge"),
+            }
         };
         let command =
             request.judge.or_else(configured).filter(|command| !command.trim().is_empty());
@@ -140,7 +144,7 @@ impl<'a> Case<'a> {
             jobs: request.jobs,
             progress: request.progress,
         };
-        Ok(Self { repo, policy, matter, judging, runs_checks: request.runs_checks, environment })
+        Ok(Self { repo, policy, input, judging, runs_checks: request.runs_checks, environment })
     }
 
     /// Whether there are records, and so a reason to wait for a proposal.
@@ -150,8 +154,11 @@ impl<'a> Case<'a> {
     }
 
     fn triage(&self) -> Result<Triage<'_>> {
-        let open =
-            if matches!(self.matter, Matter::Change(_)) { Triage::unverified } else { Triage::new };
+        let open = if matches!(self.input, LoadedInput::Change(_)) {
+            Triage::unverified
+        } else {
+            Triage::new
+        };
         open(&self.policy, self.repo.as_ref(), self.environment.today())
     }
 
@@ -159,26 +166,26 @@ impl<'a> Case<'a> {
         let triage = self.triage()?;
         let checks = |paths: &[&RepoPath], commit: &dyn Fn() -> Result<Option<Oid>>| {
             let due = triage.check.due_checks(paths);
-            match self.repo.as_ref().filter(|_| self.runs_checks && !due.is_empty()) {
-                Some(repo) => Checks {
+            match &self.repo {
+                Some(repo) if self.runs_checks && !due.is_empty() => Checks {
                     session: &Session::open(self.environment)?,
                     repo,
                     policy: &self.policy,
                 }
                 .run(&due, commit()?),
-                None => Ok(checks::not_run(&due)),
+                _ => Ok(checks::not_run(&due)),
             }
         };
 
-        match &self.matter {
-            Matter::Proposals => self.judging.judge_proposals(&triage, keep),
-            Matter::Change(range) => self.judging.judge_change(
+        match &self.input {
+            LoadedInput::Proposals => self.judging.judge_proposals(&triage, keep),
+            LoadedInput::Change(range) => self.judging.judge_change(
                 &triage,
                 range,
                 checks(&Vec::from_iter(range.own_paths()), &|| range.outcome())?,
                 keep,
             ),
-            Matter::Tree(tracked, commit) => self.judging.judge_tree(
+            LoadedInput::Tree(tracked, commit) => self.judging.judge_tree(
                 &triage,
                 tracked,
                 checks(&tracked.paths(), &|| Ok(*commit))?,
@@ -189,7 +196,8 @@ impl<'a> Case<'a> {
 
     /// What a judge would be asked.
     pub fn prompts(&self) -> Result<Report<PrintedPrompt>> {
-        let range = if let Matter::Change(range) = &self.matter { Some(&**range) } else { None };
+        let range =
+            if let LoadedInput::Change(range) = &self.input { Some(&**range) } else { None };
         self.judging.prompts(&self.triage()?, range)
     }
 }

@@ -12,14 +12,14 @@ use crate::policy::records::{Collection, Record};
 use crate::policy::sidecar::Verdict;
 use crate::policy::{Policy, RuleSet, unnumbered};
 
-struct Comparison<'a> {
+struct PolicyComparison<'a> {
     before: &'a Policy,
     after: &'a Policy,
     hits: Vec<Hit>,
 }
 
 pub fn between(before: &Policy, after: &Policy, changes: &[Change]) -> Result<Vec<Hit>> {
-    let mut comparison = Comparison { before, after, hits: Vec::new() };
+    let mut comparison = PolicyComparison { before, after, hits: Vec::new() };
     if let (Some(home), None) = (&before.home, &after.home) {
         comparison.note(
             "deletes the policy".into(),
@@ -43,7 +43,7 @@ fn dropped<'a, T: PartialEq>(before: &'a [T], after: &[T]) -> Vec<&'a T> {
     before.iter().filter(|item| !after.contains(item)).collect()
 }
 
-impl Comparison<'_> {
+impl PolicyComparison<'_> {
     fn note(&mut self, what: String, source: Option<Source>, record: Option<&Citation>) {
         let sidecar = self
             .before

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use super::settings::widened;
-use super::{Comparison, dropped};
+use super::{PolicyComparison, dropped};
 use crate::base::pattern::includes_all;
 use crate::base::repo_path::RepoPath;
 use crate::base::wording::list;
@@ -12,7 +12,7 @@ use crate::git::EntryKind;
 use crate::policy::sidecar::{Need, Waiver};
 use crate::policy::{Rule, RuleSet, Rulebook, unnumbered};
 
-impl Comparison<'_> {
+impl PolicyComparison<'_> {
     fn is_folder(&self, path: &RepoPath) -> bool {
         matches!(self.before.files.exactly(path), Ok(Some(item)) if item.kind == EntryKind::Folder)
     }
@@ -206,13 +206,13 @@ impl Comparison<'_> {
         let is = &new.sidecar.reopen;
         let added = dropped(&is.criteria, &was.criteria);
         let removed = dropped(&was.criteria, &is.criteria);
-        let is_easier = match (was.need, is.need) {
-            _ if is.criteria.is_empty() => false,
-            (Need::All, Need::All) => !removed.is_empty() || was.criteria.is_empty(),
-            (Need::All, Need::Any) => was.criteria.len() > 1 || !added.is_empty(),
-            (Need::Any, Need::Any) => !added.is_empty(),
-            (Need::Any, Need::All) => added.len() == is.criteria.len(),
-        };
+        let is_easier = !is.criteria.is_empty()
+            && match (was.need, is.need) {
+                (Need::All, Need::All) => !removed.is_empty() || was.criteria.is_empty(),
+                (Need::All, Need::Any) => was.criteria.len() > 1 || !added.is_empty(),
+                (Need::Any, Need::Any) => !added.is_empty(),
+                (Need::Any, Need::All) => added.len() == is.criteria.len(),
+            };
 
         if is_easier {
             self.note(

@@ -3,12 +3,12 @@
 use crate::policy::Deliver;
 use std::collections::BTreeSet;
 
-use super::{Comparison, dropped};
+use super::{PolicyComparison, dropped};
 use crate::base::pattern::PathGlob;
 use crate::base::wording::list;
 use crate::policy::{File, StateKind};
 
-impl Comparison<'_> {
+impl PolicyComparison<'_> {
     fn setting(&mut self, what: String, file: File, keys: &[&str]) {
         self.note(
             what,
@@ -151,7 +151,7 @@ impl Comparison<'_> {
         }
     }
 
-    /// They run on the machine of whoever trusts them, and `verify` decides what lands.
+    /// The commands run on the machine of whoever trusts them, and `verify` decides what lands.
     pub(super) fn commands(&mut self) {
         let before = self.before.commands.entries();
         let after = self.after.commands.entries();

@@ -76,8 +76,10 @@ impl Triage<'_> {
         let mut first = None;
         let mut from = 0;
         for piece in &pieces {
-            let start =
-                from + whole[from..].find(piece).filter(|_| piece.len() >= SHORTEST_QUOTE)?;
+            if piece.len() < SHORTEST_QUOTE {
+                return None;
+            }
+            let start = from + whole[from..].find(piece)?;
             first.get_or_insert(start);
             from = start + piece.len();
         }

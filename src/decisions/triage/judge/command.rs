@@ -21,7 +21,7 @@ pub struct Judge {
 }
 
 impl Judge {
-    /// What it printed. An error completes "the judge …".
+    /// What the judge printed. An error completes "the judge …".
     pub fn ask(&self, prompt: &str) -> Result<String, String> {
         self.run(prompt).unwrap_or_else(|cause| Err(format!("could not be run: {cause}")))
     }

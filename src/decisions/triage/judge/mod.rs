@@ -31,7 +31,7 @@ impl<'p> Triage<'p> {
         match checked {
             Ok((opinion, basis)) => {
                 if let Some(basis) = basis {
-                    self.take_up(&opinion, basis, proposal, judged);
+                    self.apply_opinion(&opinion, basis, proposal, judged);
                 }
                 judged.judge = Some(opinion);
             }
@@ -44,8 +44,8 @@ impl<'p> Triage<'p> {
         }
     }
 
-    /// It may raise the verdict, and never lowers it.
-    fn take_up<'t>(
+    /// The judge's opinion may raise the verdict, and never lowers it.
+    fn apply_opinion<'t>(
         &'t self,
         opinion: &Opinion,
         basis: Basis,

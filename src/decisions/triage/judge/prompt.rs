@@ -70,12 +70,12 @@ impl Triage<'_> {
         let close = judged.matches.iter().filter(|found| found.is_close).map(|found| found.record);
 
         let mut records = Vec::new();
-        for record in governed.iter().map(|own| own.record).chain(close) {
-            let at = self.records.iter().position(|own| std::ptr::eq(&own.0, record));
+        for record in governed.iter().map(|governing| governing.record).chain(close) {
+            let at = self.records.iter().position(|(known, _)| std::ptr::eq(known, record));
             records.extend(at.filter(|at| !records.contains(at)));
         }
 
-        let paths: HashSet<_> = governed.iter().flat_map(|own| &own.paths).collect();
+        let paths: HashSet<_> = governed.iter().flat_map(|governing| &governing.paths).collect();
         let description = written(&change.description);
         let description = &description[..description.floor_char_boundary(LONGEST_DESCRIPTION)];
         // An untracked file may be a secret that .gitignore has missed. A rule on `**`, such as one

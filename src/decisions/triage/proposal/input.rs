@@ -48,7 +48,7 @@ struct Issue {
 
 /// What GitHub's search answers with.
 #[derive(Deserialize)]
-struct Page<'t> {
+struct SearchPage<'t> {
     #[serde(borrow)]
     items: Vec<&'t RawValue>,
     #[serde(alias = "description")]
@@ -84,11 +84,11 @@ pub fn proposals(name: &str, text: &str) -> Vec<Result<Proposal>> {
 
     let values: serde_json::Result<Vec<&RawValue>> =
         serde_json::Deserializer::from_str(text).into_iter().collect();
-    let is_json = match &values {
-        _ if has_extension(&[".json", ".jsonl", ".ndjson"]) => true,
-        Ok(_) => text.trim_start().starts_with(['{', '[']) && text.trim() != "[ ]",
-        Err(error) => !has_extension(&[".md", ".markdown"]) && is_broken_json(text, error),
-    };
+    let is_json = has_extension(&[".json", ".jsonl", ".ndjson"])
+        || match &values {
+            Ok(_) => text.trim_start().starts_with(['{', '[']) && text.trim() != "[ ]",
+            Err(error) => !has_extension(&[".md", ".markdown"]) && is_broken_json(text, error),
+        };
     if !is_json {
         return vec![Proposal::new(
             name.to_owned(),
@@ -198,10 +198,10 @@ fn from_values(name: &str, text: &str, values: &[&RawValue]) -> Vec<Result<Propo
 
 fn items_of(value: &RawValue) -> Vec<&RawValue> {
     // A proposal may have a list of its own under that key.
-    let is_list = |page: &Page<'_>| {
+    let is_list = |page: &SearchPage<'_>| {
         page.body.is_none() && page.items.iter().all(|item| item.get().starts_with('{'))
     };
-    let page = || serde_json::from_str::<Page<'_>>(value.get()).ok().filter(is_list);
+    let page = || serde_json::from_str::<SearchPage<'_>>(value.get()).ok().filter(is_list);
     serde_json::from_str(value.get())
         .ok()
         .or_else(|| Some(page()?.items))
@@ -261,7 +261,7 @@ impl Issue {
         }
 
         let inner = [
-            self.object_attributes.take().filter(|own| own.title.is_some()),
+            self.object_attributes.take().filter(|attributes| attributes.title.is_some()),
             self.issue.take(),
             self.pull_request.take(),
             self.merge_request.take(),

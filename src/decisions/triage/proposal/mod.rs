@@ -57,7 +57,7 @@ pub struct Proposal {
     pub url: Option<String>,
     pub(super) labels: Vec<String>,
     pub(super) body: String,
-    /// Its file; with a line, the body is a string on that line and not the file itself.
+    /// The proposal's file. If this has a line, the body is a string on that line, not the whole file.
     pub(super) origin: Source,
     pub(super) declared: Declared,
     pub(super) declared_at: Source,
@@ -171,7 +171,7 @@ impl Proposal {
         blocks
     }
 
-    /// Its own prose after the title, on one line; the title if it has no more.
+    /// The proposal's prose after the title, on one line; the title if there is no more.
     pub fn summary(&self) -> String {
         let blocks = self.prose().into_iter().skip(1);
         let paragraphs =
@@ -180,7 +180,7 @@ impl Proposal {
         if text.is_empty() { self.title.clone() } else { text }
     }
 
-    /// Whether it presents itself as the report of a fault.
+    /// Whether the proposal presents itself as a bug report.
     pub(super) fn is_bug_report(&self) -> bool {
         let title = self.title.to_lowercase();
         let body = self.body.to_lowercase();

@@ -17,7 +17,7 @@ const DELIMITERS: [u8; 3] = [b'\t', b',', b';'];
 /// A row that is put after the last. The reader takes it into a field if a quote is left open.
 const END: &str = "\u{1}";
 
-struct Row {
+struct CsvRow {
     line: usize,
     cells: Vec<String>,
     /// Whether a quote that was meant as text has made one field of several lines.
@@ -82,7 +82,7 @@ pub fn proposals(name: &str, text: &str, is_named_so: bool) -> Option<Vec<Result
     if rows.is_empty() {
         return Some(vec![refuse(format!("{name} is a table with no rows"), header.line)]);
     }
-    let read = |(index, row): (usize, &Row)| {
+    let read = |(index, row): (usize, &CsvRow)| {
         if !is_closed && index + 1 == rows.len() {
             return refuse(
                 "a quote in this row is never closed, so the rest cannot be read".into(),
@@ -130,7 +130,7 @@ pub fn proposals(name: &str, text: &str, is_named_so: bool) -> Option<Vec<Result
 }
 
 /// Without those that are blank. `above` counts the lines before the table.
-fn rows(table: &str, delimiter: u8, above: usize) -> Vec<Row> {
+fn rows(table: &str, delimiter: u8, above: usize) -> Vec<CsvRow> {
     let text = format!("{}\n{END}", table.trim_end_matches('\n'));
     let mut reader = csv::ReaderBuilder::new()
         .delimiter(delimiter)
@@ -138,12 +138,12 @@ fn rows(table: &str, delimiter: u8, above: usize) -> Vec<Row> {
         .flexible(true)
         .from_reader(text.as_bytes());
     let row = |record: csv::StringRecord| {
-        // Its position is before the blank lines above it.
+        // The CSV reader puts a row's position before the blank lines above the row.
         let (line, byte) = record.position().map_or((1, 0), |at| (at.line(), at.byte()));
         let rest = &text[byte as usize..];
         let blank = rest.len() - rest.trim_start_matches('\n').len();
         let is_quoted = |cell: &str| rest.contains(&format!("\"{}\"", cell.replace('"', "\"\"")));
-        Row {
+        CsvRow {
             line: above + line as usize + blank,
             cells: record.iter().map(String::from).collect(),
             has_stray_quote: record.iter().any(|cell| cell.contains('\n') && !is_quoted(cell)),

@@ -1,6 +1,6 @@
 //! Whether a sentence asks for an activity itself to be done in another worktree.
 
-use super::lexicon::{self, Act, Party, Token, inflects};
+use super::lexicon::{self, Act, Party, ProseToken, inflects};
 use super::sentence::Sentence;
 use crate::decisions::triage::rank::terms;
 
@@ -17,7 +17,7 @@ const REACH: usize = 12;
 pub fn is_asked(sentence: &Sentence<'_>, activity: &str) -> bool {
     let tokens = sentence.tokens;
     let start = activity.get(..3).unwrap_or_default();
-    let names_it = |token: &Token| {
+    let names_it = |token: &ProseToken| {
         let word = token.word.split('-').next().unwrap_or_default();
         token.word.starts_with(start)
             && [word, &token.word].iter().any(|word| terms::stem(word) == terms::stem(activity))
@@ -35,13 +35,13 @@ pub fn is_asked(sentence: &Sentence<'_>, activity: &str) -> bool {
     })
 }
 
-fn is_delegated(token: &Token) -> bool {
+fn is_delegated(token: &ProseToken) -> bool {
     token.is("delegated delegable delegatable dispatched offloaded outsourced")
 }
 
 /// "Delegate the plan", but not "delegate the implementation of the plan", nor "the plan's tasks".
-fn is_handed_over(tokens: &[Token], at: usize) -> bool {
-    let is_handing = |token: &Token| {
+fn is_handed_over(tokens: &[ProseToken], at: usize) -> bool {
+    let is_handing = |token: &ProseToken| {
         ["delegat", "dispatch", "offload"].iter().any(|verb| token.word.starts_with(verb))
     };
     let is_possessor = tokens[at].word.ends_with("'s")
@@ -52,9 +52,9 @@ fn is_handed_over(tokens: &[Token], at: usize) -> bool {
     before.any(is_handing) && !is_possessor
 }
 
-fn is_the_work(tokens: &[Token], at: usize) -> bool {
+fn is_the_work(tokens: &[ProseToken], at: usize) -> bool {
     let word = &tokens[at].word;
-    let is_made = |token: &Token| {
+    let is_made = |token: &ProseToken| {
         token.is("written") || MAKING.iter().any(|verb| inflects(&token.word, verb))
     };
     let before = tokens[..at]
@@ -71,14 +71,16 @@ fn is_the_work(tokens: &[Token], at: usize) -> bool {
         .any(is_made);
 
     word.ends_with("ing")
-        || word.rsplit_once('-').is_some_and(|(_, noun)| WORK.split(' ').any(|own| own == noun))
+        || word
+            .rsplit_once('-')
+            .is_some_and(|(_, noun)| WORK.split(' ').any(|listed| listed == noun))
         || tokens[at].is_command()
         || tokens.get(at + 1).is_some_and(|next| next.is(WORK))
         || before.clone().any(is_made)
         || is_passive
 }
 
-fn is_done_elsewhere(tokens: &[Token], at: usize) -> bool {
+fn is_done_elsewhere(tokens: &[ProseToken], at: usize) -> bool {
     let is_worker = |at: usize| {
         lexicon::party(tokens, at) == Some(Party::Worker) || tokens[at].is("executor executors")
     };

@@ -5,10 +5,10 @@ use crate::base::capability::Capability::{self, *};
 use crate::shell::{self, ShellContext};
 
 /// A word of a sentence.
-pub struct Token {
+pub struct ProseToken {
     /// In lower case, without the punctuation around it.
     pub word: String,
-    /// As it was written, for reading it as part of a command.
+    /// The word as it was written, for reading it as part of a command.
     raw: String,
     /// Which span of inline code it is in, if any.
     code: Option<usize>,
@@ -16,13 +16,13 @@ pub struct Token {
     pub ends_clause: bool,
 }
 
-impl Token {
-    /// Whether it is one of `words`, separated by spaces.
+impl ProseToken {
+    /// Whether the token is one of `words`, separated by spaces.
     pub fn is(&self, words: &str) -> bool {
         words.split(' ').any(|word| word == self.word)
     }
 
-    /// Whether it is written as an agent's command, as in `/plan`.
+    /// Whether the token is written as an agent's command, as in `/plan`.
     pub fn is_command(&self) -> bool {
         self.raw.starts_with('/')
     }
@@ -35,7 +35,7 @@ pub enum Party {
     Worker,
 }
 
-pub fn party(tokens: &[Token], at: usize) -> Option<Party> {
+pub fn party(tokens: &[ProseToken], at: usize) -> Option<Party> {
     const OWNERS: &str = "owner owners coordinator supervisor dispatcher";
     const WORKERS: &str =
         "subagent subagents sub-agent sub-agents worker workers implementer implementers";
@@ -43,18 +43,19 @@ pub fn party(tokens: &[Token], at: usize) -> Option<Party> {
     let token = &tokens[at];
     let is_lead = at > 0
         && tokens[at - 1].is("main parent lead orchestrating coordinating owning orchestrator");
-    match token {
-        _ if token.is(OWNERS) || is_lead && token.is("agent session") => Some(Party::Owner),
-        _ if token.is("lead parent") && at > 0 && tokens[at - 1].is("the") => {
-            tokens.get(at + 1).filter(|next| !next.is("branch commit of")).map(|_| Party::Owner)
-        }
-        _ if token.is(WORKERS) || token.is("agent agents") => Some(Party::Worker),
-        _ => None,
+    if token.is(OWNERS) || is_lead && token.is("agent session") {
+        Some(Party::Owner)
+    } else if token.is("lead parent") && at > 0 && tokens[at - 1].is("the") {
+        tokens.get(at + 1).filter(|next| !next.is("branch commit of")).map(|_| Party::Owner)
+    } else if token.is(WORKERS) || token.is("agent agents") {
+        Some(Party::Worker)
+    } else {
+        None
     }
 }
 
-pub fn tokens(sentence: &str) -> Vec<Token> {
-    let mut tokens: Vec<Token> = Vec::new();
+pub fn tokens(sentence: &str) -> Vec<ProseToken> {
+    let mut tokens: Vec<ProseToken> = Vec::new();
     for (span, piece) in sentence.split('`').enumerate() {
         let code = (span % 2 == 1).then_some(span);
         for written in piece.split_whitespace() {
@@ -71,7 +72,7 @@ pub fn tokens(sentence: &str) -> Vec<Token> {
                 code.is_none() && (written.ends_with([',', ':', '—', '–']) || written == "-");
             match tokens.last_mut() {
                 Some(last) if word.is_empty() && ends_clause => last.ends_clause = true,
-                _ => tokens.push(Token {
+                _ => tokens.push(ProseToken {
                     word: word.trim_start_matches('\'').to_owned(),
                     raw: raw.to_owned(),
                     code,
@@ -123,7 +124,7 @@ const MOVING: &[&str] =
     &["move", "point", "repoint", "re-point", "rewind", "recreate", "retarget", "roll"];
 
 /// Verbs that mend a worktree, when it is the subject's own: "fix its base".
-const MENDING: &[&str] = &["correct", "fix", "heal", "mend", "realign", "recover", "repair"];
+const REPAIR_VERBS: &[&str] = &["correct", "fix", "heal", "mend", "realign", "recover", "repair"];
 
 /// Verbs that do either, with the right place to go to: "jump to the right commit".
 const GOING: &[&str] =
@@ -134,7 +135,7 @@ pub struct Act {
     pub start: usize,
     pub end: usize,
     pub needs: Capabilities,
-    /// Whether it is told in the past, or as what something does.
+    /// Whether the act is told in the past, or as what something does.
     pub is_narrated: bool,
 }
 
@@ -147,7 +148,7 @@ pub fn inflects(word: &str, base: &str) -> bool {
         })
 }
 
-pub fn acts(tokens: &[Token]) -> Vec<Act> {
+pub fn acts(tokens: &[ProseToken]) -> Vec<Act> {
     let mut acts = Vec::new();
     let mut start = 0;
     while start < tokens.len() {
@@ -169,7 +170,7 @@ pub fn acts(tokens: &[Token]) -> Vec<Act> {
 }
 
 /// `git reset --hard`, or `reset --hard` alone.
-fn command(tokens: &[Token]) -> Option<(usize, Capabilities)> {
+fn command(tokens: &[ProseToken]) -> Option<(usize, Capabilities)> {
     let first = &tokens[0];
     let has_option =
         tokens.get(1).is_some_and(|next| next.raw.starts_with('-') && next.raw.len() > 1);
@@ -182,7 +183,7 @@ fn command(tokens: &[Token]) -> Option<(usize, Capabilities)> {
         .get(skipped)
         .is_some_and(|name| name.is("worktree remote submodule reflog") && name.code.is_none());
     let mut length = skipped + 1 + usize::from(takes_verb && tokens.len() > skipped + 1);
-    let is_argument = |token: &Token| match first.code {
+    let is_argument = |token: &ProseToken| match first.code {
         Some(_) => token.code == first.code,
         None => {
             token.raw.starts_with(['-', '.', '<', '$'])
@@ -216,13 +217,14 @@ fn command(tokens: &[Token]) -> Option<(usize, Capabilities)> {
         .ok()?
         .needs()
         .without(Unknown);
-    Some((length, needs)).filter(|_| !needs.is_empty() || shell::is_subcommand(&words[0].word))
+    let is_command = !needs.is_empty() || shell::is_subcommand(&words[0].word);
+    is_command.then_some((length, needs))
 }
 
 /// Putting a worktree on another base, in words that name no git command.
-fn repair(tokens: &[Token]) -> Option<(usize, Capabilities)> {
+fn repair(tokens: &[ProseToken]) -> Option<(usize, Capabilities)> {
     let is_among = |verbs: &[&str]| verbs.iter().any(|verb| inflects(&tokens[0].word, verb));
-    if ![MOVING, MENDING, GOING].into_iter().any(is_among) {
+    if ![MOVING, REPAIR_VERBS, GOING].into_iter().any(is_among) {
         return None;
     }
 
@@ -232,7 +234,8 @@ fn repair(tokens: &[Token]) -> Option<(usize, Capabilities)> {
         .position(|token| token.ends_clause)
         .map_or(tokens.len().min(8), |at| at + 1);
     let clause = &tokens[1..length];
-    let is_filler = |token: &&Token| token.is("the a its their own wrong stale bad back from up");
+    let is_filler =
+        |token: &&ProseToken| token.is("the a its their own wrong stale bad back from up");
     let mut rest = clause.iter().skip_while(is_filler);
     let object = rest.next()?;
 
@@ -247,7 +250,7 @@ fn repair(tokens: &[Token]) -> Option<(usize, Capabilities)> {
     });
 
     let is_repair = is_among(MOVING) && stands_alone && object.is("branch branches head ref")
-        || is_among(MENDING)
+        || is_among(REPAIR_VERBS)
             && stands_alone
             && is_own
             && object.is("base bases worktree worktrees")
@@ -255,7 +258,7 @@ fn repair(tokens: &[Token]) -> Option<(usize, Capabilities)> {
     is_repair.then(|| (1, Reset.into()))
 }
 
-fn phrase(tokens: &[Token]) -> Option<(usize, Capabilities)> {
+fn phrase(tokens: &[ProseToken]) -> Option<(usize, Capabilities)> {
     let (first, second) = tokens[0]
         .word
         .split_once('-')
@@ -276,7 +279,7 @@ fn phrase(tokens: &[Token]) -> Option<(usize, Capabilities)> {
     })
 }
 
-fn verb(tokens: &[Token], at: usize) -> Option<(usize, Capabilities)> {
+fn verb(tokens: &[ProseToken], at: usize) -> Option<(usize, Capabilities)> {
     let token = &tokens[at];
     let clause = tokens[at..].iter().take(6).scan(false, |ended, token| {
         (!std::mem::replace(ended, token.ends_clause)).then_some(token)
@@ -291,7 +294,7 @@ fn verb(tokens: &[Token], at: usize) -> Option<(usize, Capabilities)> {
             .first()
             .is_some_and(|next| next.is("capability capabilities permission permissions rights"));
 
-    if let Some(needs) = Capabilities::named(&token.word).filter(|_| is_named) {
+    if is_named && let Some(needs) = Capabilities::named(&token.word) {
         return Some((1, needs));
     }
 

@@ -13,7 +13,7 @@ use crate::decisions::rules::carved_out;
 use crate::decisions::rules::{Decider, Hit};
 use crate::policy::RoleName;
 use crate::policy::sidecar::Verdict;
-use lexicon::{Act, Party, Token};
+use lexicon::{Act, Party, ProseToken};
 use sentence::{Sentence, is_negated, sentences, without_quotations};
 
 /// A longer sentence is read in pieces, which keeps the work linear.
@@ -37,9 +37,9 @@ impl Triage<'_> {
             .enumerate()
             .filter(|(_, block)| !block.is_quoted && !block.is_code() && !is_step(block))
         {
-            let own = Block { text: without_quotations(&block.text), ..block.clone() };
+            let unquoted = Block { text: without_quotations(&block.text), ..block.clone() };
             all.extend(
-                sentences(&own, &blocks[index + 1..])
+                sentences(&unquoted, &blocks[index + 1..])
                     .iter()
                     .map(|sentence| (block.line, lexicon::tokens(sentence))),
             );
@@ -47,7 +47,7 @@ impl Triage<'_> {
 
         let mut topic = None;
         for (index, (line, tokens)) in all.iter().enumerate() {
-            let lifts = |pair: &[Token]| {
+            let lifts = |pair: &[ProseToken]| {
                 pair[0].is("allow permit enable lift") && pair[1].is("it that this them")
                     || pair[0].is("be") && pair[1].is("able")
             };
@@ -102,11 +102,13 @@ impl Triage<'_> {
     }
 
     /// The role that a word names. "Delegate" is also a verb, and "the executor's branch" is no actor.
-    fn role_at(&self, tokens: &[Token], at: usize) -> Option<RoleName> {
+    fn role_at(&self, tokens: &[ProseToken], at: usize) -> Option<RoleName> {
         let is_its_role =
             tokens.get(at + 1).is_some_and(|next| next.is("capabilities permissions role"));
-        let word =
-            tokens[at].word.strip_suffix("'s").filter(|_| is_its_role).unwrap_or(&tokens[at].word);
+        let word = match tokens[at].word.strip_suffix("'s") {
+            Some(owner) if is_its_role => owner,
+            _ => &tokens[at].word,
+        };
         let names = |name: &&RoleName| {
             word.strip_suffix('s').unwrap_or(word) == name.as_str() || word == name.as_str()
         };
@@ -164,9 +166,11 @@ impl Triage<'_> {
             match self.role_at(tokens, at) {
                 Some(_) if follows(at, "not of than") || is_aside && !pronoun => {}
                 Some(role) => {
-                    let partner = (at.saturating_sub(3)..at)
-                        .find_map(|other| self.role_at(tokens, other))
-                        .filter(|_| follows(at, "and or"));
+                    if !follows(at, "and or") {
+                        return vec![role];
+                    }
+                    let partner =
+                        (at.saturating_sub(3)..at).find_map(|other| self.role_at(tokens, other));
                     return partner.into_iter().chain([role]).collect();
                 }
                 None if tokens[at].is("it they them") => pronoun = true,
@@ -183,7 +187,8 @@ impl Triage<'_> {
             }
         }
 
-        Vec::from_iter(named_after("to for in").or(sentence.topic.clone().filter(|_| pronoun)))
+        let topic = if pronoun { sentence.topic.clone() } else { None };
+        Vec::from_iter(named_after("to for in").or(topic))
     }
 
     fn alias_hits(&self, sentence: &Sentence<'_>, title: &str) -> Vec<Hit> {

@@ -1,6 +1,6 @@
 //! Sentences, and their mood: whether an act is asked for, denied, quoted or merely reported.
 
-use super::lexicon::{Act, Token};
+use super::lexicon::{Act, ProseToken};
 use crate::base::markdown::{Block, BlockKind};
 use crate::finding::Source;
 use crate::policy::RoleName;
@@ -16,8 +16,8 @@ const REPORTS: &str = "bug ran runs did does was were had executed executes trie
                        observed noticed saw yesterday despite unexpectedly regression bypasses bypassed currently keeps still";
 const WATCHES: &str = "detect detects warn warns log logs document documents documentation docs explain audit test tests alert flag record mention";
 /// The words up to the next subordinate clause, which says nothing of the mood of this one.
-fn rest_of_clause(tokens: &[Token]) -> &[Token] {
-    let opens = |token: &Token| {
+fn rest_of_clause(tokens: &[ProseToken]) -> &[ProseToken] {
+    let opens = |token: &ProseToken| {
         token.is(
             "when whenever if so because since that which after before once and until unless where",
         )
@@ -26,8 +26,8 @@ fn rest_of_clause(tokens: &[Token]) -> &[Token] {
 }
 
 /// Whether the words that govern `tokens[start..end]` deny it. Two kinds of denial cancel out.
-pub fn is_negated(tokens: &[Token], start: usize, end: usize) -> bool {
-    let opens = |(index, token): &(usize, &Token)| {
+pub fn is_negated(tokens: &[ProseToken], start: usize, end: usize) -> bool {
+    let opens = |(index, token): &(usize, &ProseToken)| {
         // "…should not, ever, reset": an aside does not end what "not" governs.
         let is_aside = token.ends_clause
             && tokens[..=*index]
@@ -120,7 +120,7 @@ pub fn without_quotations(text: &str) -> String {
 }
 
 pub struct Sentence<'a> {
-    pub tokens: &'a [Token],
+    pub tokens: &'a [ProseToken],
     pub source: Source,
     /// The role that "it" would mean.
     pub topic: Option<RoleName>,

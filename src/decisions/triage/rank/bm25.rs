@@ -18,11 +18,13 @@ const PHRASE_WEIGHT: f32 = 0.5;
 const SHORTEST: f32 = 10.0;
 
 fn weight(passage: &WeightedPassage) -> f32 {
+    if passage.is_title {
+        return TITLE_WEIGHT;
+    }
     match passage.part {
-        _ if passage.is_title => TITLE_WEIGHT,
         Part::Summary | Part::Request => 2.0,
         Part::Reason => 1.0,
-        // These speak of things beside what was rejected.
+        // These parts speak of things beside what was rejected.
         Part::CarveOut | Part::Reopen | Part::Other => 0.5,
     }
 }
@@ -34,7 +36,7 @@ fn emphasis(count: f32) -> f32 {
 
 pub struct Query {
     pub terms: Bag,
-    /// Its length, in all its words, whether or not any record has them.
+    /// The length in all words, whether or not any record has them.
     length: f32,
 }
 
@@ -69,8 +71,12 @@ impl Index {
             for (term, count) in index.weighted_terms(&passages).0 {
                 index.postings[term as usize].push((place, count));
             }
-            lengths
-                .push(passages.iter().map(|own| weight(own) * own.words.len() as f32).sum::<f32>());
+            lengths.push(
+                passages
+                    .iter()
+                    .map(|passage| weight(passage) * passage.words.len() as f32)
+                    .sum::<f32>(),
+            );
             index.records.push((*at, passages));
         }
 
@@ -100,11 +106,11 @@ impl Index {
         let title = record
             .title
             .as_ref()
-            .map_or(record.id.replace(['-', '_'], " "), |own| own.text.clone());
+            .map_or(record.id.replace(['-', '_'], " "), |title| title.text.clone());
 
         let mut passages = vec![self.passage(Part::Summary, &title, line, true)];
-        for own in &record.passages {
-            passages.push(self.passage(own.part, &own.text, own.line, false));
+        for passage in &record.passages {
+            passages.push(self.passage(passage.part, &passage.text, passage.line, false));
         }
         if record.parts(Part::CarveOut).next().is_none() {
             for open in rules.iter().flat_map(|rules| &rules.sidecar.carve_out) {
@@ -203,7 +209,7 @@ impl Index {
         // In a fixed order, so that the sum is the same in every run.
         let Bag(mut known) = Bag::of(words);
         let mut counts: Vec<_> =
-            known.iter().map(|own| own.1).chain(unknown.into_values()).collect();
+            known.iter().map(|(_, weight)| *weight).chain(unknown.into_values()).collect();
         counts.sort_by(f32::total_cmp);
 
         known.extend(phrases);
@@ -230,7 +236,7 @@ impl Index {
 
     /// `None` for a record that is not in this index.
     pub fn passages(&self, at: usize) -> Option<Passages<'_>> {
-        let place = self.records.binary_search_by_key(&at, |own| own.0).ok()?;
+        let place = self.records.binary_search_by_key(&at, |entry| entry.0).ok()?;
         Some(Passages { all: &self.records[place].1, rarity: &self.rarity })
     }
 }
@@ -269,7 +275,7 @@ mod tests {
 
     #[test]
     fn a_word_in_the_title_outranks_one_in_the_body() {
-        assert_eq!(ranked("a plug-in").iter().map(|own| own.at).collect::<Vec<_>>(), [0, 1]);
+        assert_eq!(ranked("a plug-in").iter().map(|found| found.at).collect::<Vec<_>>(), [0, 1]);
     }
 
     #[test]

@@ -67,7 +67,7 @@ fn words(text: &str) -> Vec<String> {
 }
 
 fn is_among(word: &str, list: &str) -> bool {
-    list.split(' ').any(|own| own == word)
+    list.split(' ').any(|listed| listed == word)
 }
 
 fn has_any(words: &[String], list: &str) -> bool {

@@ -54,7 +54,7 @@ impl Ranking {
         for (index, weight) in [(&self.rejections, 1.0), (&self.decisions, DECISION_WEIGHT)] {
             let query = index.query(texts.iter().copied());
             all.extend(
-                index.ranked(&query).into_iter().map(|own| (own.at, own.closeness * weight)),
+                index.ranked(&query).into_iter().map(|found| (found.at, found.closeness * weight)),
             );
         }
 
@@ -121,13 +121,13 @@ pub fn rounded(number: f32) -> f64 {
 /// A proposal, as the records are searched for it.
 pub struct Search<'a> {
     pub proposal: &'a Proposal,
-    /// Its prose, from the title on.
+    /// The proposal's prose, from the title on.
     pub blocks: &'a [Block],
     pub asked: &'a [Claim],
 }
 
 impl Search<'_> {
-    /// Its title, which so counts twice, and its first words.
+    /// The proposal's title, which so counts twice, and its first words.
     pub fn opening(&self) -> Vec<&str> {
         let mut texts = vec![self.proposal.title.as_str()];
         let mut room = OPENING_WORDS + self.proposal.title.split_whitespace().count();

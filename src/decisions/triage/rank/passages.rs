@@ -59,7 +59,7 @@ impl Bag {
 pub struct WeightedPassage {
     pub part: Part,
     pub is_title: bool,
-    /// Whether it stands in the body of the record.
+    /// Whether the passage stands in the body of the record.
     pub is_quotable: bool,
     pub text: String,
     pub line: usize,
@@ -67,7 +67,7 @@ pub struct WeightedPassage {
     pub bag: Bag,
 }
 
-/// Those of one record.
+/// The passages of one record.
 #[derive(Clone, Copy)]
 pub struct Passages<'i> {
     pub all: &'i [WeightedPassage],
@@ -93,7 +93,7 @@ impl Passages<'_> {
             .max_by(|a, b| a.0.total_cmp(&b.0))
     }
 
-    /// Whether they have more in common than one stray word.
+    /// Whether the passages and the query have more in common than one stray word.
     pub fn share_a_subject(&self, query: &Bag) -> bool {
         self.all.iter().any(|passage| {
             let shared = passage.bag.terms().filter(|term| query.has(*term)).count();
@@ -135,20 +135,21 @@ impl Passages<'_> {
     /// A carve-out also has the words of what was rejected. Only its other words set it apart.
     fn is_asked_for(&self, carve_out: &WeightedPassage, query: &Bag) -> bool {
         let rejected = self.all.iter().filter(|passage| passage.part == Part::Summary);
-        let own = carve_out
+        let distinct_terms = carve_out
             .bag
             .terms()
             .filter(|term| !rejected.clone().any(|passage| passage.bag.has(*term)));
 
-        let shared = own.clone().filter(|term| query.has(*term)).count();
-        let all = own.count();
+        let shared = distinct_terms.clone().filter(|term| query.has(*term)).count();
+        let all = distinct_terms.count();
         shared >= 2 && shared * 10 >= all || shared == 1 && all <= 3
     }
 
     pub fn excerpt(&self, query: &Bag, relation: Relation) -> Excerpt {
         let is_open = relation == Relation::CarveOut;
-        let in_body =
-            self.best(query, |own| own.is_quotable && (own.part == Part::CarveOut) == is_open);
+        let in_body = self.best(query, |passage| {
+            passage.is_quotable && (passage.part == Part::CarveOut) == is_open
+        });
         let best =
             in_body.filter(|best| best.0 > 0.0 || is_open).or_else(|| self.best(query, |_| true));
         let Some((_, WeightedPassage { text, line, words, .. })) = best else {

@@ -79,8 +79,10 @@ pub fn stem(word: &str) -> String {
     let plain = |word: &str| {
         word.nfkd().filter(|c| !matches!(c, '\u{0300}'..='\u{036F}')).collect::<String>()
     };
+    if word.is_ascii() {
+        return stem(word);
+    }
     match language {
-        _ if word.is_ascii() => stem(word),
         Algorithm::English => stem(&plain(word)),
         // These stemmers know their own language's marks.
         _ => plain(&stem(&word.nfkc().collect::<String>())),
