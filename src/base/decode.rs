@@ -12,8 +12,13 @@ use encoding_rs::Encoding;
 use super::limits::size_in_words;
 use super::wording;
 
-/// A file in whichever encoding its editor saved it.
+/// TOML, settings and other text that is UTF-8 unless a BOM says otherwise.
 pub fn text(bytes: &[u8]) -> Result<String> {
+    text_in(encoding_rs::UTF_8, bytes)
+}
+
+/// A record or a proposal, in whichever encoding its editor saved it.
+pub fn document(bytes: &[u8]) -> Result<String> {
     text_in(guess(bytes), bytes)
 }
 
@@ -43,9 +48,9 @@ pub fn edited(bytes: &[u8], edit: impl FnOnce(&str) -> String) -> Vec<u8> {
     [&bytes[..bom], &body].concat()
 }
 
-/// JSON that a program wrote, which is UTF-8 unless a BOM says otherwise.
+/// JSON that a program wrote, which is read like any other [`text`].
 pub fn json(bytes: &[u8]) -> Result<String> {
-    text_in(encoding_rs::UTF_8, bytes)
+    text(bytes)
 }
 
 fn text_in(encoding: &'static Encoding, bytes: &[u8]) -> Result<String> {
@@ -104,9 +109,22 @@ mod tests {
         for line in ["é", "Ü", "café", "naïve", "£5", "Größe", "año", "blåbær", "não", "½", "là où"]
         {
             let bytes: Vec<u8> = line.chars().map(|c| u8::try_from(c).unwrap()).collect();
-            assert_eq!(text(&bytes).unwrap(), line);
-            assert_eq!(text(line.as_bytes()).unwrap(), line);
+            assert_eq!(document(&bytes).unwrap(), line);
+            assert_eq!(document(line.as_bytes()).unwrap(), line);
         }
+    }
+
+    #[test]
+    fn settings_are_utf_8_with_or_without_a_bom_and_crlf() {
+        assert_eq!(text("\u{FEFF}# café\r\na = 1\r\n".as_bytes()).unwrap(), "# café\na = 1\n");
+
+        let latin_1 = text(b"a = 1\n# caf\xE9\n").unwrap_err().to_string();
+        assert_eq!(latin_1, "line 2 is no valid UTF-8; save it as UTF-8");
+    }
+
+    #[test]
+    fn an_edit_keeps_letters_that_the_encoding_lacks() {
+        assert_eq!(edited(b"Caf\xE9", |text| format!("{text} →")), "Café →".as_bytes());
     }
 
     #[test]

@@ -2,6 +2,8 @@
 
 use std::fmt::Display;
 
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+
 use super::wording;
 
 /// Controls, and the characters that reorder or break a line unseen.
@@ -80,12 +82,9 @@ pub fn markup(text: &str) -> String {
 
 /// A path as the target of a link.
 pub fn uri(path: &str) -> String {
-    let encode = |byte: u8| match byte {
-        b'/' | b'-' | b'.' | b'_' | b'~' => char::from(byte).to_string(),
-        _ if byte.is_ascii_alphanumeric() => char::from(byte).to_string(),
-        _ => format!("%{byte:02X}"),
-    };
-    path.bytes().map(encode).collect()
+    const ENCODED: &AsciiSet =
+        &NON_ALPHANUMERIC.remove(b'/').remove(b'-').remove(b'.').remove(b'_').remove(b'~');
+    utf8_percent_encode(path, ENCODED).to_string()
 }
 
 /// As [`markdown`], for a text whose pairs of backticks mark code. Nothing in a code span is markup,

@@ -10,7 +10,7 @@ pub struct JudgeFlags {
     #[arg(long, short, value_name = "N", default_value = "4")]
     pub jobs: NonZeroUsize,
     /// How long the judge may take for one answer
-    #[arg(long, alias = "timeout", value_name = "TIME", default_value = "2m", value_parser = timeout)]
+    #[arg(long, value_name = "TIME", default_value = "2m", value_parser = timeout)]
     pub judge_timeout: Timeout,
 }
 

@@ -364,27 +364,5 @@ fn unknown_extension(gix: &gix::Repository) -> Option<String> {
 
 /// `'key'='value' 'key'='value'`, in shell quoting, as `key=value` items.
 fn overrides(parameters: &str) -> Vec<String> {
-    let mut items = vec![String::new()];
-    let mut quoted = false;
-    let mut chars = parameters.chars();
-    while let Some(c) = chars.next() {
-        let literal = match c {
-            '\'' => {
-                quoted = !quoted;
-                None
-            }
-            ' ' if !quoted => {
-                items.push(String::new());
-                None
-            }
-            '\\' if !quoted => chars.next(),
-            _ => Some(c),
-        };
-        if let Some(item) = items.last_mut() {
-            item.extend(literal);
-        }
-    }
-
-    items.retain(|item| !item.is_empty());
-    items
+    shlex::Shlex::new(parameters).filter(|item| !item.is_empty()).collect()
 }

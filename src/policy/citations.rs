@@ -7,26 +7,19 @@ use crate::base::capability::Capabilities;
 use crate::finding::{Citation, Result};
 use crate::policy::records;
 
-/// The built-in records that the product's own refusals cite.
-#[derive(Clone, Copy)]
+/// The built-in records that the product's own refusals cite. Each converts to its record's id.
+#[derive(Clone, Copy, strum::IntoStaticStr)]
 pub enum Lesson {
+    #[strum(serialize = "0002-ask-git-which-branch-holds-the-work")]
     AskGit,
+    #[strum(serialize = "0003-state-rides-the-branch")]
     StateRidesTheBranch,
+    #[strum(serialize = "0004-align-before-work")]
     AlignBeforeWork,
+    #[strum(serialize = "0005-check-core-bare-after-delegation")]
     CheckCoreBare,
+    #[strum(serialize = "executor-self-repair")]
     NoSelfRepair,
-}
-
-impl Lesson {
-    fn id(self) -> &'static str {
-        match self {
-            Self::AskGit => "0002-ask-git-which-branch-holds-the-work",
-            Self::StateRidesTheBranch => "0003-state-rides-the-branch",
-            Self::AlignBeforeWork => "0004-align-before-work",
-            Self::CheckCoreBare => "0005-check-core-bare-after-delegation",
-            Self::NoSelfRepair => "executor-self-repair",
-        }
-    }
 }
 
 /// A record's id without its number, which `init` may have changed.
@@ -75,7 +68,7 @@ impl Policy {
     }
 
     pub fn lesson(&self, lesson: Lesson) -> Citation {
-        self.built_in_record(lesson.id())
+        self.built_in_record(lesson.into())
     }
 
     /// The repository's copy of a built-in record, or else the original.

@@ -188,9 +188,11 @@ impl Policy {
     pub fn stray(&self, file: File) -> Result<Option<Item>> {
         for folder in HOMES.map(RepoPath::new) {
             let is_home = self.home.as_ref().is_some_and(|home| home.path.lowercase() == folder);
+            // Read in any encoding, so that a file which is not UTF-8 is reported and not overlooked.
             if !is_home
                 && let Some(item) = self.files.find(&folder.join(file.file_name()))?
-                && self.files.read(&item, SETTINGS_BYTES).is_ok_and(|text| file.has_key_in(&text))
+                && records::read_document(&self.files, &item)
+                    .is_ok_and(|text| file.has_key_in(&text))
             {
                 return Ok(Some(item));
             }

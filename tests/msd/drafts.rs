@@ -169,10 +169,10 @@ fn a_draft_neither_softens_what_a_person_decided_nor_breaks_lint() {
 }
 
 #[test]
-fn a_draft_goes_below_the_last_comment_and_keeps_letters_that_the_encoding_lacks() {
+fn a_draft_goes_below_the_last_comment_and_keeps_letters_outside_ascii() {
     let lab = lab();
     let own = "[[forbid]]\nid = 'one'\npaths = ['a']\n\n[[require]]\nid = 'two'\npaths = ['b']\nwith = ['c']\n# except = ['b/old']\n";
-    lab.write(SIDECAR, [b"# Caf\xe9\n", own.as_bytes()].concat());
+    lab.write(SIDECAR, format!("# Café\n{own}"));
     let answer = json!({"asked_as": ["Light → dark"], "forbid": [rule("arrows", "→")]});
     draft(&lab, &answer, "themes").ok();
 

@@ -117,13 +117,17 @@ fn a_superseded_record_enforces_nothing() {
 }
 
 #[test]
-fn a_policy_reads_the_same_however_it_was_saved() {
+fn a_policy_reads_the_same_with_a_bom_and_crlf_and_is_refused_in_latin_1() {
     let lab = Lab::new()
         .then("r", "put policy/roles.toml 'something else'; put .msd/MSD.toml 'version = 1'");
-    for bytes in encodings("# café\ndefault = 'Chef'\n[roles.chef]\ncapabilities = ['PUSH']\n") {
+    let [unicode @ .., latin1] =
+        encodings("# café\ndefault = 'Chef'\n[roles.chef]\ncapabilities = ['PUSH']\n");
+    for bytes in unicode {
         lab.write("r/.msd/roles.toml", bytes);
         assert_eq!(lab.msd("r", "explain").ok().json()["capabilities"], json!(["push"]));
     }
+    lab.write("r/.msd/roles.toml", latin1);
+    assert_says(&lab.msd("r", "explain").refused(2, "unreadable")["message"], "save it as UTF-8");
     lab.write("r/.msd/roles.toml", "Default = 'chef'");
     assert_says(&lab.msd("r", "explain").refused(2, "bad-policy")["hint"], "case-sensitive");
 }

@@ -1,15 +1,27 @@
 //! The one object that `--format json` prints.
 
-use std::collections::HashSet;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use serde::Serialize;
-use serde_json::{Value, json};
+use serde_json::value::RawValue;
+use serde_json::{Map, Value, json};
 
 use crate::finding::{Finding, Hint};
 
-/// A text that may be too long to be worth joining. Equal pieces can share their memory.
+/// A text in parts, which are printed one after another.
 pub type Pieces = Vec<Arc<str>>;
+
+#[derive(Serialize)]
+struct Envelope<'a> {
+    version: u32,
+    ok: bool,
+    findings: Vec<Value>,
+    #[serde(flatten)]
+    fields: Option<&'a Map<String, Value>>,
+    #[serde(flatten)]
+    list: BTreeMap<&'a str, Vec<Box<RawValue>>>,
+}
 
 /// `fields` is an object with what the command adds; `list` is one more field, of rendered items.
 pub fn render(
@@ -18,65 +30,28 @@ pub fn render(
     fields: Value,
     list: Option<(&str, Vec<Pieces>)>,
 ) -> Pieces {
-    let mut pieces = vec![format!("{{\n  \"version\": 1,\n  \"ok\": {ok}").into()];
+    let raw = |item: Pieces| RawValue::from_string(item.concat()).expect("a rendered item is JSON");
+    let list = list.map(|(name, items)| (name, items.into_iter().map(raw).collect()));
 
-    let findings = findings.into_iter().map(|own| vec![indented(&finding(&own), "    ").into()]);
-    push_list(&mut pieces, "findings", findings);
-    for (name, value) in fields.as_object().into_iter().flatten() {
-        pieces.push(format!(",\n  \"{name}\": {}", indented(value, "  ")).into());
-    }
-    if let Some((name, items)) = list {
-        push_list(&mut pieces, name, items.into_iter());
-    }
-
-    pieces.push("\n}\n".into());
-    pieces
+    let mut text = serde_json::to_string_pretty(&Envelope {
+        version: 1,
+        ok,
+        findings: findings.iter().map(finding).collect(),
+        fields: fields.as_object(),
+        list: BTreeMap::from_iter(list),
+    })
+    .expect("a report has only text for keys");
+    text.push('\n');
+    vec![inert(text).into()]
 }
 
-fn push_list(pieces: &mut Pieces, name: &str, items: impl Iterator<Item = Pieces>) {
-    let [first, next]: [Arc<str>; 2] = ["\n    ", ",\n    "].map(Arc::from);
-    pieces.push(format!(",\n  \"{name}\": [").into());
-
-    let start = pieces.len();
-    for item in items {
-        pieces.push(if pieces.len() == start { first.clone() } else { next.clone() });
-        pieces.extend(item);
-    }
-    pieces.push(if pieces.len() == start { "]" } else { "\n  ]" }.into());
-}
-
-fn indented(value: &Value, margin: &str) -> String {
-    inert(format!("{value:#}")).replace('\n', &format!("\n{margin}"))
-}
-
-/// Renders the items of a long list, and holds only once what many of them repeat.
+/// Renders the items of a long list, each on one line.
 #[derive(Default)]
-pub struct Items(Mutex<HashSet<Arc<str>>>);
+pub struct Items {}
 
 impl Items {
-    /// What stands from the key `repeated` up to the key `fresh` is expected to recur.
-    pub fn render(&self, value: &impl Serialize, repeated: &str, fresh: &str) -> Pieces {
-        let text = inert(serde_json::to_string(value).expect("a report has only text for keys"));
-        let [repeated, fresh] = [repeated, fresh].map(|key| format!("\"{key}\":"));
-
-        let mut pieces = Pieces::new();
-        let mut rest = text.as_str();
-        while let Some(start) = rest.find(&repeated) {
-            let end = rest[start..].find(&fresh).map_or(rest.len(), |length| start + length);
-            pieces.extend([rest[..start].into(), self.shared(&rest[start..end])]);
-            rest = &rest[end..];
-        }
-        pieces.extend((!rest.is_empty()).then(|| rest.into()));
-        pieces
-    }
-
-    fn shared(&self, text: &str) -> Arc<str> {
-        let mut known = self.0.lock().unwrap_or_else(PoisonError::into_inner);
-        known.get(text).cloned().unwrap_or_else(|| {
-            let new = Arc::<str>::from(text);
-            known.insert(new.clone());
-            new
-        })
+    pub fn render(&self, value: &impl Serialize, _repeated: &str, _fresh: &str) -> Pieces {
+        vec![serde_json::to_string(value).expect("a report has only text for keys").into()]
     }
 }
 

@@ -50,8 +50,7 @@ fn result(located: &Located<'_>) -> Value {
             "artifactLocation": {"uri": uri(located.path)},
             "region": {"startLine": located.line},
         }}],
-        // GitHub reads only the second.
-        "partialFingerprints": {"gitMsd/v1": located.fingerprint, "primaryLocationLineHash": located.fingerprint},
+        "partialFingerprints": {"primaryLocationLineHash": located.fingerprint},
         "properties": {"code": located.finding.code.name()},
     })
 }

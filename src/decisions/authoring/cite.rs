@@ -69,7 +69,7 @@ pub(super) fn amended(
     }
     let item = records.files.find(&record.path)?.context("the record is gone")?;
     let bytes = records.files.bytes(&item, DOCUMENT_BYTES)?;
-    let text = decode::text(&bytes)?;
+    let text = decode::document(&bytes)?;
 
     // With bare carriage returns, the lines of the file are not those of the text.
     let has_usual_lines = bytes.contains(&b'\n') || !bytes.contains(&b'\r');

@@ -281,7 +281,7 @@ fn copies(collection: &Collection, import: &Import) -> Result<Copies> {
     let mut copies = Copies::new();
     let mut bytes = 0;
     for (item, kind) in found {
-        let text = files.read(&item, DOCUMENT_BYTES)?;
+        let text = records::read_document(files, &item)?;
         let sidecar_path = item.path.with_extension("toml");
         let sidecar = files.read_path(&sidecar_path, SETTINGS_BYTES)?;
         let parsed = sidecar

@@ -8,7 +8,6 @@ use super::series::{Series, folder_for, schema_line_in};
 use super::{Edit, Edits, Written, cite};
 use crate::base::capability::Capability;
 use crate::base::front_matter::FrontMatter;
-use crate::base::limits::DOCUMENT_BYTES;
 use crate::base::repo_path::RepoPath;
 use crate::base::{disk, escape, wording};
 use crate::decisions::triage::Proposal;
@@ -134,7 +133,7 @@ fn style_of(records: &Collection, folder: &Folder) -> Result<Style> {
         return Ok(Style::Bullet);
     };
 
-    let text = records.files.read_path(&last.path, DOCUMENT_BYTES)?.unwrap_or_default();
+    let text = records::read_document_at(&records.files, &last.path)?.unwrap_or_default();
     let is_labelled =
         text.lines().nth(line - 1).is_some_and(|written| written.to_lowercase().contains("status"));
     Ok(if line <= FrontMatter::parse(&text).lines {

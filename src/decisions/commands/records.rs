@@ -4,7 +4,6 @@ use serde::Serialize;
 use serde_json::Value;
 
 use crate::base::escape::shell;
-use crate::base::limits::DOCUMENT_BYTES;
 use crate::base::repo_path::RepoPath;
 use crate::base::{serialize, wording};
 use crate::decisions::rules::governed::{self, GoverningReason};
@@ -181,7 +180,7 @@ pub fn show(repo_policy: &Policy, id: &str) -> Result<Report> {
         |problem: &&Finding| problem.source.as_ref().is_some_and(|source| source.path == sidecar);
     Ok(Report {
         records: vec![summary],
-        text: policy.files.read_path(&record.path, DOCUMENT_BYTES)?,
+        text: records::read_document_at(&policy.files, &record.path)?,
         paths: Vec::new(),
         findings: book
             .problems

@@ -2,10 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use crate::base::limits::DOCUMENT_BYTES;
 use crate::base::repo_path::RepoPath;
 use crate::finding::{Code, Finding, Next, Result, Who, hint};
 use crate::policy::records;
+use crate::policy::records::read_document;
 use crate::policy::{File, Import, MANIFEST, Manifest, Policy};
 
 pub fn check(policy: &Policy) -> Result<Vec<Finding>> {
@@ -42,8 +42,7 @@ fn faults(policy: &Policy, import: &Import, place: &RepoPath) -> Result<Vec<Find
         policy.files.walk(place)?.into_iter().filter(|item| item.path != place.join(MANIFEST))
     {
         match expected.remove(&item.path) {
-            Some(digest)
-                if digest == Manifest::digest(&policy.files.read(&item, DOCUMENT_BYTES)?)? => {}
+            Some(digest) if digest == Manifest::digest(&read_document(&policy.files, &item)?)? => {}
             Some(_) => edited.push((item.path, "has been edited since it was imported")),
             None if records::is_document(&item.path) || item.path.has_extension(&["toml"]) => {
                 edited.push((item.path, "was not imported"))

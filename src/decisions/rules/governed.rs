@@ -9,8 +9,9 @@ use crate::policy::records::Record;
 use crate::policy::{RuleKind, RuleSet, Watched};
 
 // The firmest comes first.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, strum::IntoStaticStr)]
 #[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
 pub enum GoverningReason {
     Governs,
     Rule,
@@ -19,11 +20,7 @@ pub enum GoverningReason {
 
 impl GoverningReason {
     pub fn name(self) -> &'static str {
-        match self {
-            Self::Governs => "governs",
-            Self::Rule => "rule",
-            Self::Mentions => "mentions",
-        }
+        self.into()
     }
 }
 

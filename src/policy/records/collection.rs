@@ -3,7 +3,6 @@
 use std::collections::HashMap;
 
 use super::{Folder, Number, Record, RecordKind, Status, Vocabulary, naming, parse};
-use crate::base::limits::DOCUMENT_BYTES;
 use crate::base::repo_path::RepoPath;
 use crate::base::{parallel, wording};
 use crate::finding::{Code, Finding, Result, Severity};
@@ -89,7 +88,7 @@ impl Collection {
 
     /// The records of one file: one, unless it is a log of several.
     pub fn read(&self, item: &Item, kind: RecordKind) -> Result<Vec<Record>> {
-        let text = self.files.read(item, DOCUMENT_BYTES)?;
+        let text = super::read_document(&self.files, item)?;
         Ok(parse::records(&item.path, kind, &text, &self.vocabulary))
     }
 

@@ -14,6 +14,7 @@ mod request;
 mod sections;
 mod statement;
 mod status;
+mod text;
 
 use serde::Serialize;
 
@@ -30,9 +31,11 @@ pub use naming::{
 };
 pub use request::IssueRef;
 pub use status::{Status, Vocabulary};
+pub use text::{read_document, read_document_at};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, clap::ValueEnum)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, clap::ValueEnum, strum::IntoStaticStr)]
 #[serde(rename_all = "kebab-case")]
+#[strum(serialize_all = "kebab-case")]
 pub enum RecordKind {
     Decision,
     OutOfScope,
@@ -42,10 +45,7 @@ impl RecordKind {
     pub const ALL: [Self; 2] = [Self::Decision, Self::OutOfScope];
 
     pub fn name(self) -> &'static str {
-        match self {
-            Self::Decision => "decision",
-            Self::OutOfScope => "out-of-scope",
-        }
+        self.into()
     }
 
     /// The kind's key under `[records]` in msd.toml.

@@ -6,12 +6,12 @@ mod progress;
 use std::collections::{HashMap, HashSet};
 
 use crate::base::front_matter::FrontMatter;
-use crate::base::limits::DOCUMENT_BYTES;
 use crate::base::markdown::{self, BlockKind};
 use crate::base::repo_path::RepoPath;
 use crate::base::wording;
 use crate::finding::{Code, Finding, Result, Source};
 use crate::git::{Branch, Files, Item};
+use crate::policy::records::{read_document, read_document_at};
 use crate::policy::{Stage, StateKind, StateLayout};
 
 pub use flips::{BranchState, flips};
@@ -28,7 +28,7 @@ pub struct StateFile {
 
 impl StateFile {
     pub fn read(files: &Files, item: &Item) -> Result<Self> {
-        Ok(Self::parse(&item.path, &files.read(item, DOCUMENT_BYTES)?))
+        Ok(Self::parse(&item.path, &read_document(files, item)?))
     }
 
     pub fn parse(path: &RepoPath, text: &str) -> Self {
@@ -137,7 +137,7 @@ impl ProjectState {
         state.features = feature_files.iter().map(Feature::of_file).collect();
         let Some(path) = layout.register() else { return Ok(state) };
 
-        match files.read_path(&path, DOCUMENT_BYTES) {
+        match read_document_at(files, &path) {
             Ok(text) => {
                 let mut listed = Feature::in_register(&path, &text.unwrap_or_default());
                 let slugs: HashSet<_> =
@@ -166,7 +166,7 @@ impl ProjectState {
     ) -> Result<Vec<StateFile>> {
         let mut read = Vec::new();
         for item in files.matching(layout.files(kind))? {
-            match files.read(&item, DOCUMENT_BYTES) {
+            match read_document(files, &item) {
                 // Progress is counted only for the files that are in flight.
                 Ok(text) => read.push(StateFile {
                     path: item.path,

@@ -17,7 +17,6 @@ use jiff::civil::Date;
 use serde::Serialize;
 
 use super::{Edit, Effect};
-use crate::base::limits::DOCUMENT_BYTES;
 use crate::base::progress::Steps;
 use crate::base::repo_path::RepoPath;
 use crate::base::{decode, disk, parallel};
@@ -107,7 +106,7 @@ impl Library<'_> {
     }
 
     fn text_of(&self, path: &RepoPath) -> Result<String> {
-        Ok(self.policy.files.read_path(path, DOCUMENT_BYTES)?.unwrap_or_default())
+        Ok(records::read_document_at(&self.policy.files, path)?.unwrap_or_default())
     }
 
     fn prompt(&self, record: &Record, layout: Option<&str>) -> Result<String> {

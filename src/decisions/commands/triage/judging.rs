@@ -1,5 +1,6 @@
 //! Reading the proposals, having them judged, and what the verdicts mean for the exit code.
 
+use std::fs::File;
 use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicUsize, Ordering};
@@ -253,9 +254,12 @@ fn read_all(files: &[PathBuf], blank: Blank, problems: &mut Vec<Finding>) -> Vec
 fn read_text(file: &Path) -> Result<(String, String)> {
     let (name, text) = if file == Path::new("-") {
         let bytes = decode::read_bytes(io::stdin(), BATCH_BYTES);
-        ("stdin".to_owned(), bytes.and_then(|bytes| decode::text(&bytes)))
+        ("stdin".to_owned(), bytes.and_then(|bytes| decode::document(&bytes)))
     } else {
-        (file.display().to_string(), decode::read_file(file, BATCH_BYTES))
+        let bytes = File::open(file)
+            .map_err(Into::into)
+            .and_then(|opened| decode::read_bytes(opened, BATCH_BYTES));
+        (file.display().to_string(), bytes.and_then(|bytes| decode::document(&bytes)))
     };
 
     match text {
