@@ -28,7 +28,7 @@ pub struct Block {
     /// The line of the text's first character.
     pub line: usize,
     pub is_quoted: bool,
-    /// The targets of its links.
+    /// The targets of the block's links.
     pub links: Vec<String>,
     /// The stretches of the text that are bold.
     pub bold: Vec<Range<usize>>,

@@ -10,7 +10,7 @@ const LITERAL: &AsciiSet = &CONTROLS.add(b' ').add(b'%').add(b'\\').add(b'?').ad
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Project {
-    /// With its port, if the address is for HTTP and has an unusual one.
+    /// The host's name, with the port if the address is for HTTP and has an unusual one.
     pub host: String,
     /// Such as `owner/name`.
     pub path: String,

@@ -15,7 +15,7 @@ pub struct Narrowing {
     pub flag: Option<RoleName>,
     pub variable: Option<RoleName>,
     pub agent_type: Option<String>,
-    /// Where its host was started, if that is another checkout.
+    /// Where the caller's host was started, if that is another checkout.
     pub started: Option<Started>,
 }
 

@@ -159,7 +159,7 @@ impl Rulebook {
         })
     }
 
-    /// Without those of retired records. Some may have run out.
+    /// The waivers, without those of retired records. Some may have run out.
     pub fn waivers_in_force(&self) -> impl Iterator<Item = &Waiver> {
         self.waivers().filter(PlacedWaiver::is_in_force).map(|placed| placed.waiver)
     }

@@ -29,7 +29,7 @@ impl Walker<'_> {
             }
             ("issue", "develop") => with("checkout", Capability::Switch),
             ("pr" | "mr", "merge" | "accept") => {
-                // Which branch it is for is the forge's to know. Mostly that is the default one.
+                // Only the forge knows the pull request's target. Mostly it is the default branch.
                 let default =
                     self.context.repo.as_ref().and_then(|repo| repo.default_branch().ok()?);
                 self.push_to(Vec::from_iter(default));

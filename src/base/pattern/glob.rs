@@ -39,7 +39,7 @@ impl<const PATH: bool> Glob<PATH> {
         self.source.starts_with('!')
     }
 
-    /// Without its `!`.
+    /// The glob without its `!`.
     pub(super) fn body(&self) -> &str {
         self.source.strip_prefix('!').unwrap_or(&self.source)
     }
@@ -130,7 +130,7 @@ impl PathGlob {
         self.matches(path) || self.matches(&path.lowercase())
     }
 
-    /// The path that it names if it has no wildcard, and else its [`Self::folder`].
+    /// The path that the glob names if it has no wildcard, and else its [`Self::folder`].
     pub fn fixed_part(&self) -> RepoPath {
         if self.prefix() == self.body() { RepoPath::new(self.body()) } else { self.folder() }
     }

@@ -30,7 +30,7 @@ impl LinePattern {
         inclusion::of_regexes(&self.source, &other.source)
     }
 
-    /// Whether each of its matches has a line break in it.
+    /// Whether each match of the pattern has a line break in it.
     pub fn needs_line_break(&self) -> bool {
         fn needs(hir: &Hir) -> bool {
             match hir.kind() {

@@ -88,7 +88,7 @@ fn date_format(id: &str) -> Option<&'static str> {
 }
 
 /// The folder that new records of a kind go to: the team's own, and never the starter lessons'.
-/// Of several, it is the one that holds `neighbour`, or else the first.
+/// Among several folders, the one that holds `neighbour` is chosen, or else the first.
 pub fn folder_for(
     policy: &Policy,
     kind: RecordKind,
@@ -113,7 +113,7 @@ pub fn folder_for(
         return Ok((*near).clone());
     }
 
-    // In a monorepo, it is that of the package in which the user stands.
+    // In a monorepo, take the folder of the package in which the user stands.
     let shared = |folder: &Folder| {
         folder.path.parts().zip(here.parts()).take_while(|(one, other)| one == other).count()
     };

@@ -51,7 +51,7 @@ impl DueCheck {
         self.verdict == Verdict::Conflict
     }
 
-    /// The id of its rule.
+    /// The id of the check's rule.
     pub fn rule(&self) -> Option<&str> {
         self.failure.rule.as_deref()
     }

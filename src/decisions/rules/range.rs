@@ -40,7 +40,7 @@ pub struct Range {
     pub(super) fixed_fault: Option<Finding>,
     pub subjects: Vec<String>,
     pub(super) end: RangeEnd,
-    /// The commit that it is to be merged into, if that has moved on since it began.
+    /// The commit that the range is to be merged into, if the target has moved since the range began.
     pub(super) target: Option<Oid>,
     untracked: HashSet<RepoPath>,
     renames: OnceLock<Vec<Rename>>,
@@ -262,7 +262,7 @@ impl Range {
         Ok(self.repo.changes(Some(fork), head)?.to_vec())
     }
 
-    /// The paths that it changes; in a merge, those that differ from both parents.
+    /// The paths that the range changes; in a merge, those that differ from both parents.
     pub fn own_paths(&self) -> impl Iterator<Item = &RepoPath> {
         let theirs =
             self.other_side.as_ref().map(|other| other.own_paths().collect::<HashSet<_>>());
@@ -270,7 +270,7 @@ impl Range {
         paths.filter(move |path| theirs.as_ref().is_none_or(|theirs| theirs.contains(path)))
     }
 
-    /// The changes to its [`Self::own_paths`].
+    /// The changes to the range's [`Self::own_paths`].
     pub fn own_changes(&self) -> Vec<&Change> {
         let paths: HashSet<_> = self.own_paths().collect();
         self.changes.iter().filter(|change| paths.contains(&change.path)).collect()

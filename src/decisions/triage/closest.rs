@@ -153,7 +153,7 @@ impl Triage<'_> {
         }
     }
 
-    /// How much it looks like a request for something rejected: how close its opening is to the
+    /// How much the proposal looks like a request for something rejected: how close its opening is to the
     /// closest rejection, and whether it asks for anything at all.
     pub(super) fn priority(&self, search: &Search<'_>) -> f64 {
         let opening = search.opening();

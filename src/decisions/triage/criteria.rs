@@ -62,7 +62,7 @@ pub struct CriterionStanding {
     pub met: bool,
     pub evidence: Option<String>,
     pub lacks: Option<String>,
-    /// Whether evidence under its id meets it.
+    /// Whether evidence under the criterion's id meets the criterion.
     #[serde(skip)]
     pub takes_evidence: bool,
 }

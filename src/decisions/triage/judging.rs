@@ -30,7 +30,7 @@ pub struct Judged<'b> {
     pub title: String,
     pub verdict: Verdict,
     pub decided_by: Option<Decider>,
-    /// How much it looks like a request for something rejected. It is no probability.
+    /// How much the proposal looks like a request for something rejected. This is not a probability.
     pub priority: f64,
     /// What the proposal asks for that the first record's rules forbid.
     #[serde(skip)]

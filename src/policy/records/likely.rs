@@ -27,7 +27,7 @@ const NOT_SEARCHED: &[&str] = &[
 
 pub struct Likely {
     pub path: RepoPath,
-    /// Whether its name leaves no doubt, as in `packages/core/docs/adr`.
+    /// Whether the folder's name leaves no doubt, as in `packages/core/docs/adr`.
     pub is_certain: bool,
 }
 

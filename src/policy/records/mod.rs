@@ -94,7 +94,7 @@ pub struct Record {
     pub date: Option<String>,
     /// As the record names it: a file stem, a number or a title.
     pub superseded_by: Option<String>,
-    /// The records that it says it replaces as a whole, named in the same way.
+    /// The records that this one says it replaces as a whole, named in the same way.
     pub supersedes: Vec<String>,
     pub passages: Vec<Passage>,
     /// The issues and pull requests that it turned down.
@@ -183,7 +183,7 @@ impl Record {
                 .is_some_and(|(given, number)| given.means(&number))
     }
 
-    /// Whether its text names the file, or a folder close above it. An imported record speaks of
+    /// Whether the record names the file, or a folder close above it. An imported record speaks of
     /// the files of other repositories.
     pub fn mentions(&self, path: &RepoPath) -> bool {
         let path = path.text();
@@ -191,7 +191,7 @@ impl Record {
             && import_of(&self.path).is_none()
     }
 
-    /// Whether its text names that very file.
+    /// Whether the record's text names that very file.
     pub fn names_file(&self, path: &RepoPath) -> bool {
         let path = path.text();
         let is_whole = |mention: &&String| mention.rsplit('/').next() == path.rsplit('/').next();

@@ -154,7 +154,7 @@ impl Proposal {
         Source::new(&self.origin.path, self.origin.line.unwrap_or(line))
     }
 
-    /// The blocks that its author wrote, after the title if that is not among them.
+    /// The blocks that the proposal's author wrote, after the title if that is not among them.
     pub(super) fn prose(&self) -> Vec<Block> {
         let mut blocks = markdown::blocks(&self.body);
         let starts_with_title = blocks

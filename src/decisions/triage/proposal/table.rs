@@ -129,7 +129,7 @@ pub fn proposals(name: &str, text: &str, is_named_so: bool) -> Option<Vec<Result
     Some(rows.iter().enumerate().map(read).collect())
 }
 
-/// Without those that are blank. `above` counts the lines before the table.
+/// The rows that are not blank. `above` counts the lines before the table.
 fn rows(table: &str, delimiter: u8, above: usize) -> Vec<CsvRow> {
     let text = format!("{}\n{END}", table.trim_end_matches('\n'));
     let mut reader = csv::ReaderBuilder::new()
