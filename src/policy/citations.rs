@@ -7,26 +7,19 @@ use crate::base::capability::Capabilities;
 use crate::finding::{Citation, Result};
 use crate::policy::records;
 
-/// The built-in records that the product's own refusals cite.
-#[derive(Clone, Copy)]
+/// The built-in records that the product's own refusals cite. Each converts to its record's id.
+#[derive(Clone, Copy, strum::IntoStaticStr)]
 pub enum Lesson {
+    #[strum(serialize = "0002-ask-git-which-branch-holds-the-work")]
     AskGit,
+    #[strum(serialize = "0003-state-rides-the-branch")]
     StateRidesTheBranch,
+    #[strum(serialize = "0004-align-before-work")]
     AlignBeforeWork,
+    #[strum(serialize = "0005-check-core-bare-after-delegation")]
     CheckCoreBare,
+    #[strum(serialize = "executor-self-repair")]
     NoSelfRepair,
-}
-
-impl Lesson {
-    fn id(self) -> &'static str {
-        match self {
-            Self::AskGit => "0002-ask-git-which-branch-holds-the-work",
-            Self::StateRidesTheBranch => "0003-state-rides-the-branch",
-            Self::AlignBeforeWork => "0004-align-before-work",
-            Self::CheckCoreBare => "0005-check-core-bare-after-delegation",
-            Self::NoSelfRepair => "executor-self-repair",
-        }
-    }
 }
 
 /// A record's id without its number, which `init` may have changed.
@@ -75,30 +68,30 @@ impl Policy {
     }
 
     pub fn lesson(&self, lesson: Lesson) -> Citation {
-        self.built_in_record(lesson.id())
+        self.built_in_record(lesson.into())
     }
 
     /// The repository's copy of a built-in record, or else the original.
     fn built_in_record(&self, id: &str) -> Citation {
-        let own = self.home.as_ref().and_then(|_| {
-            self.citations().named.iter().find(|own| own.id.ends_with(unnumbered(id)))
+        let copy = self.home.as_ref().and_then(|_| {
+            self.citations().named.iter().find(|citation| citation.id.ends_with(unnumbered(id)))
         });
-        own.cloned().unwrap_or(Citation { id: id.to_owned(), path: None })
+        copy.cloned().unwrap_or(Citation { id: id.to_owned(), path: None })
     }
 
     /// The record that keeps these capabilities from a role, or else the one that defines the role.
     pub fn record_against(&self, name: &RoleName, capabilities: Capabilities) -> Option<Citation> {
-        let own = self.home.as_ref().map(|_| self);
+        let repo_policy = self.home.as_ref().map(|_| self);
         let built_in = self.roles.are_built_in().then(Self::built_in);
         let mut denials =
-            own.into_iter().chain(built_in).flat_map(|policy| &policy.citations().denials);
+            repo_policy.into_iter().chain(built_in).flat_map(|policy| &policy.citations().denials);
         let denial =
             denials.find(|(role, denied, _)| role == name && !(*denied & capabilities).is_empty());
         denial.map(|denial| denial.2.clone()).or_else(|| {
             let id = self.roles.all().get(name)?.record.as_ref()?;
-            built_in
-                .map(|_| self.built_in_record(id))
-                .or_else(|| own?.citations().named.iter().find(|own| own.id == *id).cloned())
+            built_in.map(|_| self.built_in_record(id)).or_else(|| {
+                repo_policy?.citations().named.iter().find(|citation| citation.id == *id).cloned()
+            })
         })
     }
 

@@ -34,12 +34,12 @@ impl<const PATH: bool> Glob<PATH> {
             .build()
     }
 
-    /// Whether it starts with `!`, and so takes its matches out of a list.
+    /// Whether the glob starts with `!`, and so takes its matches out of a list.
     pub fn is_negated(&self) -> bool {
         self.source.starts_with('!')
     }
 
-    /// Without its `!`.
+    /// The glob without its `!`.
     pub(super) fn body(&self) -> &str {
         self.source.strip_prefix('!').unwrap_or(&self.source)
     }
@@ -86,7 +86,8 @@ pub trait GlobList<G> {
 impl<const PATH: bool> GlobList<Glob<PATH>> for [Glob<PATH>] {
     fn deciding(&self, fits: impl Fn(&Glob<PATH>) -> bool) -> Option<&Glob<PATH>> {
         // An exclusion at the very start has nothing before it, so it is meant for all the rest.
-        let (leading, rest) = self.split_at(self.iter().take_while(|own| own.is_negated()).count());
+        let (leading, rest) =
+            self.split_at(self.iter().take_while(|glob| glob.is_negated()).count());
         rest.iter().chain(leading).rfind(|glob| fits(glob)).filter(|glob| !glob.is_negated())
     }
 }
@@ -129,7 +130,7 @@ impl PathGlob {
         self.matches(path) || self.matches(&path.lowercase())
     }
 
-    /// The path that it names if it has no wildcard, and else its [`Self::folder`].
+    /// The path that the glob names if it has no wildcard, and else its [`Self::folder`].
     pub fn fixed_part(&self) -> RepoPath {
         if self.prefix() == self.body() { RepoPath::new(self.body()) } else { self.folder() }
     }

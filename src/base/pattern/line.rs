@@ -25,12 +25,12 @@ impl LinePattern {
         regex.as_ref().map_err(|error| anyhow!("cannot use `{}`: {error}", self.source))
     }
 
-    /// Whether it provably matches every line that `other` does.
+    /// Whether this pattern provably matches every line that `other` does.
     pub fn includes(&self, other: &Self) -> bool {
         inclusion::of_regexes(&self.source, &other.source)
     }
 
-    /// Whether each of its matches has a line break in it.
+    /// Whether each match of the pattern has a line break in it.
     pub fn needs_line_break(&self) -> bool {
         fn needs(hir: &Hir) -> bool {
             match hir.kind() {

@@ -62,7 +62,7 @@ pub struct CriterionStanding {
     pub met: bool,
     pub evidence: Option<String>,
     pub lacks: Option<String>,
-    /// Whether evidence under its id meets it.
+    /// Whether evidence under the criterion's id meets the criterion.
     #[serde(skip)]
     pub takes_evidence: bool,
 }
@@ -94,7 +94,7 @@ pub fn standings(
         let given = evidence
             .iter()
             .find(|(id, text)| id.eq_ignore_ascii_case(&criterion.id) && !text.trim().is_empty());
-        let evidence = given.filter(|_| open.is_none()).map(|(_, text)| text.clone());
+        let evidence = if open.is_none() { given.map(|(_, text)| text.clone()) } else { None };
         let lacks = match open {
             Some(open)
                 if !asked.is_empty() && asked.iter().all(|claim| claim.falls_under(open)) =>

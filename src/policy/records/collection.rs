@@ -3,7 +3,6 @@
 use std::collections::HashMap;
 
 use super::{Folder, Number, Record, RecordKind, Status, Vocabulary, naming, parse};
-use crate::base::limits::DOCUMENT_BYTES;
 use crate::base::repo_path::RepoPath;
 use crate::base::{parallel, wording};
 use crate::finding::{Code, Finding, Result, Severity};
@@ -52,7 +51,7 @@ impl Collection {
         }
     }
 
-    /// Those of the files that hold records.
+    /// The files that hold records.
     pub fn record_files(&self) -> Result<Vec<(Item, RecordKind)>> {
         let mut found = self.all_files()?;
         found.retain(|(item, _)| naming::is_document(&item.path));
@@ -83,13 +82,13 @@ impl Collection {
             && naming::is_record_name(&name)
             && !ASSET_FOLDERS.contains(&name.as_str())
             && Status::of_word(&name).is_none()
-            && self.folders.iter().all(|own| own.path.lowercase() != folder.lowercase())
+            && self.folders.iter().all(|known| known.path.lowercase() != folder.lowercase())
             && (is_numbered || below.get(&folder) == Some(&1))
     }
 
     /// The records of one file: one, unless it is a log of several.
     pub fn read(&self, item: &Item, kind: RecordKind) -> Result<Vec<Record>> {
-        let text = self.files.read(item, DOCUMENT_BYTES)?;
+        let text = super::read_document(&self.files, item)?;
         Ok(parse::records(&item.path, kind, &text, &self.vocabulary))
     }
 
@@ -105,7 +104,7 @@ impl Collection {
         records.retain(|record| is_meant(&record.path) || record.answers_to(name));
 
         let is_unread = |finding: &Finding| {
-            finding.source.as_ref().is_some_and(|own| is_meant(&RepoPath::new(&own.path)))
+            finding.source.as_ref().is_some_and(|source| is_meant(&RepoPath::new(&source.path)))
         };
         let finding = match records.len() {
             0 if let Some(cause) = unread.into_iter().find(is_unread) => {
@@ -140,7 +139,7 @@ impl Collection {
         let mut records = Vec::new();
         for read in parallel::map(&self.record_files()?, |(item, kind)| self.read(item, *kind)) {
             match read {
-                Ok(own) => records.extend(own),
+                Ok(in_file) => records.extend(in_file),
                 Err(error) => unread.extend(error.findings()),
             }
         }

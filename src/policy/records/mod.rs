@@ -14,6 +14,7 @@ mod request;
 mod sections;
 mod statement;
 mod status;
+mod text;
 
 use serde::Serialize;
 
@@ -30,9 +31,11 @@ pub use naming::{
 };
 pub use request::IssueRef;
 pub use status::{Status, Vocabulary};
+pub use text::{read_document, read_document_at};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, clap::ValueEnum)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, clap::ValueEnum, strum::IntoStaticStr)]
 #[serde(rename_all = "kebab-case")]
+#[strum(serialize_all = "kebab-case")]
 pub enum RecordKind {
     Decision,
     OutOfScope,
@@ -42,13 +45,10 @@ impl RecordKind {
     pub const ALL: [Self; 2] = [Self::Decision, Self::OutOfScope];
 
     pub fn name(self) -> &'static str {
-        match self {
-            Self::Decision => "decision",
-            Self::OutOfScope => "out-of-scope",
-        }
+        self.into()
     }
 
-    /// Its key under `[records]` in msd.toml.
+    /// The kind's key under `[records]` in msd.toml.
     pub fn key(self) -> &'static str {
         match self {
             Self::Decision => "decisions",
@@ -94,14 +94,14 @@ pub struct Record {
     pub date: Option<String>,
     /// As the record names it: a file stem, a number or a title.
     pub superseded_by: Option<String>,
-    /// The records that it says it replaces as a whole, named in the same way.
+    /// The records that this one says it replaces as a whole, named in the same way.
     pub supersedes: Vec<String>,
     pub passages: Vec<Passage>,
     /// The issues and pull requests that it turned down.
     pub requests: Vec<IssueRef>,
-    /// Whether it is a Markdown file of its own, whose status, if any, is labelled in English.
+    /// Whether the record is a Markdown file of its own, whose status, if any, is labelled in English.
     pub has_usual_form: bool,
-    /// Its words and link targets that look like paths.
+    /// The record's words and link targets that look like paths.
     mentions: Vec<String>,
 }
 
@@ -127,12 +127,12 @@ impl Record {
         !self.status.as_ref().is_some_and(Status::retires)
     }
 
-    /// Whether it is in force, and no longer only proposed.
+    /// Whether the record is in force, and no longer only proposed.
     pub fn is_decided(&self) -> bool {
         self.is_in_force() && self.status != Some(Status::Proposed)
     }
 
-    /// Whether it turns something down.
+    /// Whether the record turns something down.
     pub fn rejects(&self) -> bool {
         self.kind == RecordKind::OutOfScope || self.status == Some(Status::Rejected)
     }
@@ -141,7 +141,7 @@ impl Record {
         Number::in_name(self.local_id())
     }
 
-    /// Its id without the name of its import.
+    /// The record's id without the name of its import.
     fn local_id(&self) -> &str {
         self.without_import(&self.id).unwrap_or(&self.id)
     }
@@ -178,10 +178,12 @@ impl Record {
     fn answers_to_local(&self, name: &str) -> bool {
         self.local_id().eq_ignore_ascii_case(name)
             || self.heading().eq_ignore_ascii_case(name)
-            || Number::alone(name).zip(self.number()).is_some_and(|(given, own)| given.means(&own))
+            || Number::alone(name)
+                .zip(self.number())
+                .is_some_and(|(given, number)| given.means(&number))
     }
 
-    /// Whether its text names the file, or a folder close above it. An imported record speaks of
+    /// Whether the record names the file, or a folder close above it. An imported record speaks of
     /// the files of other repositories.
     pub fn mentions(&self, path: &RepoPath) -> bool {
         let path = path.text();
@@ -189,7 +191,7 @@ impl Record {
             && import_of(&self.path).is_none()
     }
 
-    /// Whether its text names that very file.
+    /// Whether the record's text names that very file.
     pub fn names_file(&self, path: &RepoPath) -> bool {
         let path = path.text();
         let is_whole = |mention: &&String| mention.rsplit('/').next() == path.rsplit('/').next();

@@ -1,5 +1,6 @@
 //! Reading the proposals, having them judged, and what the verdicts mean for the exit code.
 
+use std::fs::File;
 use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicUsize, Ordering};
@@ -49,8 +50,13 @@ pub struct PrintedPrompt {
 
 impl<T> Report<T> {
     fn new(kept: Vec<(T, Answer)>, problems: Vec<Finding>) -> Self {
-        let answer = kept.iter().map(|own| own.1).fold(Answer::of(&problems), Answer::max);
-        Self { proposals: kept.into_iter().map(|own| own.0).collect(), problems, answer }
+        let answer =
+            kept.iter().map(|(_, answer)| *answer).fold(Answer::of(&problems), Answer::max);
+        Self {
+            proposals: kept.into_iter().map(|(proposal, _)| proposal).collect(),
+            problems,
+            answer,
+        }
     }
 }
 
@@ -65,7 +71,7 @@ impl Judging<'_> {
 
         let kept = match &self.judge {
             None => parallel::map(&proposals, |proposal| {
-                self.settle(triage.judge(proposal), is_alone, keep)
+                self.settle(triage.judge_proposal(proposal), is_alone, keep)
             }),
             Some(judge) => {
                 let started = AtomicUsize::new(0);
@@ -76,7 +82,7 @@ impl Judging<'_> {
                         &proposal.id,
                     );
 
-                    let mut judged = triage.judge(proposal);
+                    let mut judged = triage.judge_proposal(proposal);
                     triage.consult(judge, &triage.prompt_for(proposal), proposal, &mut judged);
                     self.settle(judged, is_alone, keep)
                 })
@@ -131,7 +137,9 @@ impl Judging<'_> {
             None => {
                 let (proposals, problems) = self.read_proposals(triage)?;
                 (
-                    parallel::map(&proposals, |own| (own.id.clone(), triage.prompt_for(own))),
+                    parallel::map(&proposals, |proposal| {
+                        (proposal.id.clone(), triage.prompt_for(proposal))
+                    }),
                     problems,
                 )
             }
@@ -246,9 +254,12 @@ fn read_all(files: &[PathBuf], blank: Blank, problems: &mut Vec<Finding>) -> Vec
 fn read_text(file: &Path) -> Result<(String, String)> {
     let (name, text) = if file == Path::new("-") {
         let bytes = decode::read_bytes(io::stdin(), BATCH_BYTES);
-        ("stdin".to_owned(), bytes.and_then(|bytes| decode::text(&bytes)))
+        ("stdin".to_owned(), bytes.and_then(|bytes| decode::document(&bytes)))
     } else {
-        (file.display().to_string(), decode::read_file(file, BATCH_BYTES))
+        let bytes = File::open(file)
+            .map_err(Into::into)
+            .and_then(|opened| decode::read_bytes(opened, BATCH_BYTES));
+        (file.display().to_string(), bytes.and_then(|bytes| decode::document(&bytes)))
     };
 
     match text {
