@@ -2,7 +2,6 @@
 
 use std::hash::{BuildHasher, RandomState};
 
-
 /// Sixteen random hex digits.
 pub fn new() -> String {
     format!("{:016x}", RandomState::new().hash_one(std::process::id()))

@@ -45,7 +45,9 @@ impl fmt::Display for RemoteBranch {
         // An address may hold a token.
         match Project::at(&self.remote) {
             Some(Project { host, path }) => write!(f, "{host}/{path}:{}", self.branch),
-            None => write!(f, "{}/{}", self.remote, self.branch),
+            None => {
+                write!(f, "{}/{}", self.remote.rsplit('@').next().unwrap_or_default(), self.branch)
+            }
         }
     }
 }

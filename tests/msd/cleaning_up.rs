@@ -20,7 +20,7 @@ fn are_removed(labs: [Lab; 2]) -> [Lab; 2] {
         assert!(
             !lab.has("w")
                 && !lab.has("r/.git/worktrees/w")
-                && !lab.has("r/.git/msd/assignments/a.json"),
+                && !lab.has("r/.git/msd/tasks/open/a/terms.json"),
             "{}",
             run.stdout
         );

@@ -3,7 +3,7 @@
 use crate::lab::{Lab, assert_says};
 
 fn is_bare_of_worktrees(lab: &Lab) -> bool {
-    lab.sh("r", "git branch --list 'agent-*'; git worktree list | tail -n +2; ls .git/msd/assignments .git/msd/journal 2>/dev/null | grep json || true").is_empty()
+    lab.sh("r", "git branch --list 'agent-*'; git worktree list | tail -n +2; ls .git/msd/tasks/open/* .git/msd/journal 2>/dev/null | grep json || true").is_empty()
         && !lab.has("r.worktrees")
 }
 
@@ -228,7 +228,9 @@ fn an_assignment_does_not_attach_to_a_later_worktree_of_the_same_name() {
 
 #[test]
 fn a_damaged_assignment_fails_closed_until_the_worktree_is_adopted_again() {
-    for damage in ["echo '{' > .git/msd/assignments/a.json", "rm .git/msd/assignments/a.json"] {
+    for damage in
+        ["echo '{' > .git/msd/tasks/open/a/terms.json", "rm .git/msd/tasks/open/a/terms.json"]
+    {
         let lab = Lab::dispatched("").then("r", damage);
         lab.msd("w", "align").refused(1, "bad-assignment");
         lab.msd("r", "adopt ../w").ok();

@@ -150,7 +150,7 @@ fn the_policy_and_gits_own_files_are_guarded_however_they_are_written() {
         "mv x .msd/msd.toml",
         "rm .git",
         "tee ../r/.git/config",
-        "rm ../r/.git/msd/assignments/a.json",
+        "rm ../r/.git/msd/tasks/open/a/terms.json",
     ];
     for line in lines {
         assert_eq!(bash(&lab, "w", line).code, 2, "{line}");

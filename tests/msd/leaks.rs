@@ -199,3 +199,44 @@ fn the_clone_for_a_commit_hook_is_private() {
 
     assert!(lab.read("home/mode").starts_with("drwx------"));
 }
+
+/// A project whose `.worktreeinclude` names a secret with Windows line endings, and the worktree `w`.
+fn with_secret() -> Lab {
+    let project = "ci .gitignore .env; ci .worktreeinclude .env; ci .gitattributes '* text=auto'";
+    Lab::new().then(
+        "r",
+        &format!(
+            "{project}; printf 'TOKEN=made_up_1\\r\\n' > .env; git msd dispatch a --path ../w"
+        ),
+    )
+}
+
+#[test]
+fn a_private_file_is_known_after_git_has_converted_it_or_its_worker_has_added_to_it() {
+    for slip in ["cp .env copy", "echo PORT=1 >> .env; mv .env copy"] {
+        let lab = with_secret().then("w", &format!("{slip}; git add -A; git commit -qm slip"));
+        lab.msd("r", "land a").refused(1, "private-file");
+    }
+}
+
+#[test]
+fn shelve_leaves_private_files_where_they_are() {
+    let lab = with_secret().then("w", "chmod 755 .; chmod 644 $(git rev-parse --git-path HEAD); put .gitignore x; put key; chmod 600 key");
+    assert_eq!(lab.msd("w", "shelve").ok().json()["paths"], serde_json::json!([".gitignore"]));
+    assert!(lab.has("w/.env") && lab.has("w/key"));
+}
+
+#[test]
+fn settings_are_put_back_when_setup_is_interrupted() {
+    let lab = Lab::new()
+        .then("r", "git config msd.setup 'git config user.signingKey x; kill $PPID; sleep 5'");
+    lab.try_sh("r", "git-msd dispatch a --path ../w").exits(143);
+    lab.try_sh("r", "git config user.signingKey").exits(1);
+}
+
+#[test]
+fn what_a_clean_filter_hides_goes_to_the_trash_before_a_landing_overwrites_it() {
+    let lab = Lab::new().then("r", "ci .gitattributes '*.nb filter=strip'; git config filter.strip.clean 'grep -v OUT'; ci a.nb one");
+    lab.work("a", "ci a.nb two").sh("r", "put a.nb one OUT; git add a.nb; git msd land a");
+    assert_eq!(lab.sh("r", "cat a.nb .git/msd/trash/*/files/a.nb"), "two\none\nOUT");
+}

@@ -75,11 +75,14 @@ fn it_waits_for_the_next_event() {
 }
 
 #[test]
-fn a_worker_writes_only_in_its_own_git_directory_and_reading_writes_nothing() {
+fn a_report_changes_only_its_record_and_the_log_and_reading_writes_nothing() {
     let lab = Lab::worked();
     let outside = || {
         let mut files = lab.bytes();
-        files.retain(|path, _| !path.starts_with(lab.root.join("r/.git/worktrees/w")));
+        files.retain(|path, _| {
+            let written = ["r/.git/worktrees/w", "r/.git/msd/tasks/open/a", "r/.git/msd/events"];
+            !written.iter().any(|folder| path.starts_with(lab.root.join(folder)))
+        });
         files
     };
     let before = outside();
@@ -94,12 +97,12 @@ fn a_worker_writes_only_in_its_own_git_directory_and_reading_writes_nothing() {
 
 #[test]
 fn a_torn_entry_hides_no_other_and_a_newer_one_is_refused() {
-    let tear = "printf '{\"version\":1,\"id\":\"ab' | tee -a .git/msd/events/*.jsonl .git/worktrees/w/msd-notes.jsonl";
+    let tear = "printf '{\"version\":1,\"id\":\"ab' | tee -a .git/msd/events/*.jsonl .git/msd/tasks/open/a/notes.jsonl";
     let lab = Lab::worked()
         .then("r", &format!("{tear}; git -C ../w msd report done; git msd land --ready"));
     assert_eq!(lab.events(""), ["dispatched a", "reported a", "landed a"]);
 
-    lab.sh("r", "echo '{\"version\":2}' | tee -a .git/msd/events/*.jsonl");
+    lab.sh("r", "echo '{\"version\":3}' | tee -a .git/msd/events/*.jsonl");
     lab.msd("r", "log").refused(2, "newer-format");
 }
 

@@ -53,6 +53,7 @@ mod status;
 mod stored;
 mod surroundings;
 mod syncing;
+mod task_record;
 mod team;
 mod triage;
 mod unlocked;

@@ -13,7 +13,7 @@ use crate::lab::{Lab, seeded};
 type Markers = BTreeSet<usize>;
 
 const STEPS: usize = 26;
-const STRATEGIES: [&str; 3] = ["merge", "squash", "ff-only"];
+const STRATEGIES: [&str; 4] = ["merge", "squash", "ff-only", "no-ff"];
 
 /// Each number picks among whatever there is to pick from.
 #[derive(Clone, Debug)]
@@ -31,6 +31,18 @@ enum Step {
     Revert,
     /// The target is reset to before its last move.
     Reset,
+    /// A worker and the target add a marker at one place, and the worker resolves the handed-over merge.
+    Collide(usize),
+    /// `git msd revert`, if a landing is the target's last move.
+    BackOut,
+    /// `git pull --rebase` puts a colleague's commit below all of the target's.
+    PullRebase,
+    /// The target's last commit gains a marker.
+    Amend,
+    /// A worker whose work has landed is reaped, and its name is given to a new task.
+    ReuseName(usize),
+    /// Plain git removes a worktree, and leaves its branch.
+    RemoveFolder(usize),
 }
 
 fn step() -> impl Strategy<Value = Step> {
@@ -45,6 +57,12 @@ fn step() -> impl Strategy<Value = Step> {
         2 => pick().prop_map(Step::Hotfix),
         1 => Just(Step::Revert),
         2 => Just(Step::Reset),
+        1 => pick().prop_map(Step::Collide),
+        2 => Just(Step::BackOut),
+        1 => Just(Step::PullRebase),
+        1 => Just(Step::Amend),
+        1 => pick().prop_map(Step::ReuseName),
+        1 => pick().prop_map(Step::RemoveFolder),
     ]
 }
 
@@ -52,6 +70,7 @@ fn step() -> impl Strategy<Value = Step> {
 struct Worker {
     parent: Option<usize>,
     made: Markers,
+    has_no_folder: bool,
 }
 
 /// One move of the target that no reset has taken back.
@@ -67,6 +86,8 @@ struct Day {
     moves: Vec<Move>,
     /// The target's own commits that a reset has dropped.
     dropped: Vec<String>,
+    /// How many of the first moves no reset may take back, as when their commits have been rewritten.
+    fixed: usize,
     markers: usize,
     landings: usize,
 }
@@ -80,6 +101,7 @@ impl Day {
             workers: Vec::new(),
             moves: Vec::new(),
             dropped: Vec::new(),
+            fixed: 0,
             markers: 0,
             landings: 0,
         };
@@ -138,11 +160,13 @@ impl Day {
         let before = self.lab.rev("r", "main");
         let had = self.markers_in("main");
         let unlanded = self.unlanded(worker);
-        let run = self.lab.msd("r", &format!("land w{worker} --strategy {strategy}"));
+        let run =
+            self.lab.msd("r", &format!("land w{worker} --strategy {strategy} --accept returned"));
 
         if run.json()["done"][0]["action"] == "landed" {
             assert_eq!(self.markers_in("main"), &had | &unlanded, "{}", run.stdout);
             let history = self.lab.sh("r", "git rev-list main");
+            assert!(self.lab.sh("r", "git rev-list --first-parent main").contains(&before));
             assert!(self.dropped.iter().all(|commit| !history.contains(commit)));
             self.moves.push(Move { before, landing: Some((worker, unlanded)) });
             self.landings += 1;
@@ -166,16 +190,105 @@ impl Day {
         }
     }
 
+    fn collide(&mut self, worker: usize) {
+        let folder = format!("w{worker}");
+        self.markers += 2;
+        let (ours, theirs) = (self.markers - 1, self.markers);
+        self.lab.sh(&folder, &format!("ci both{ours} MK{ours}"));
+        self.workers[worker].made.insert(ours);
+        self.move_target(|day| drop(day.lab.sh("r", &format!("ci both{ours} MK{theirs}"))));
+
+        assert_eq!(
+            self.lab.msd("r", &format!("sync {folder} --hand-over")).ok().json()["done"][0]["action"],
+            "handed-over"
+        );
+        self.lab
+            .sh(&folder, &format!("put both{ours} MK{theirs} MK{ours}; git commit -qa --no-edit"));
+        // Without the target's side, the worker's resolution would conflict again.
+        self.fixed = self.moves.len();
+    }
+
+    fn back_out(&mut self) {
+        let Some(Move { landing: Some((worker, landed)), .. }) = self.moves.last() else { return };
+        let (worker, landed) = (*worker, landed.clone());
+        let had = self.markers_in("main");
+        if self.workers[worker].has_no_folder || landed.is_empty() || !landed.is_subset(&had) {
+            return;
+        }
+
+        self.lab.msd("r", &format!("revert w{worker}")).ok();
+        assert_eq!(self.markers_in("main"), &had - &landed);
+        assert!(landed.is_subset(&self.markers_in(&format!("agent-w{worker}"))));
+        self.moves.pop();
+        self.move_target(|_| {});
+        self.fixed = self.moves.len();
+    }
+
+    /// A rebase drops merges, so it is taken back if that has lost how a conflict was resolved.
+    fn pull_rebase(&mut self) {
+        self.markers += 1;
+        let n = self.markers;
+        self.lab.sh("r", &format!(
+            "had=$(git rev-parse main); git checkout -q --detach $(git log --format=%H -1 --grep='^slots$')
+            ci f{n} MK{n}; colleague=$(git rev-parse HEAD); git checkout -q main
+            git rebase -q $colleague || git rebase --abort
+            git diff --quiet $had main -- . ':!f{n}' || git reset -q --hard $had"
+        ));
+        self.fixed = self.moves.len();
+    }
+
+    fn reuse_name(&mut self, worker: usize) {
+        let is_parent = self.workers.iter().any(|other| other.parent == Some(worker));
+        let unlanded = self.unlanded(worker);
+        if is_parent || self.lab.msd("r", &format!("reap w{worker}")).code != 0 {
+            return;
+        }
+        assert_eq!(unlanded, Markers::new());
+        self.lab.msd("r", &format!("dispatch w{worker} --path ../w{worker}")).ok();
+        self.workers[worker] = Worker::default();
+        for earlier in &mut self.moves {
+            earlier.landing.take_if(|(by, _)| *by == worker);
+        }
+        self.fixed = self.moves.len();
+    }
+
     fn take(&mut self, step: &Step) {
         let count = self.workers.len();
         match *step {
+            Step::Commit(worker)
+            | Step::Sync(worker, _)
+            | Step::Collide(worker)
+            | Step::RemoveFolder(worker)
+                if self.workers[worker % count].has_no_folder => {}
+            Step::Collide(worker) if self.workers[worker % count].parent.is_some() => {}
+            Step::Revert | Step::Reset if self.moves.len() <= self.fixed => {}
+
+            Step::Collide(worker) => self.collide(worker % count),
+            Step::BackOut => self.back_out(),
+            Step::PullRebase => self.pull_rebase(),
+            Step::Amend => {
+                self.markers += 1;
+                let n = self.markers;
+                self.lab.sh(
+                    "r",
+                    &format!("put f{n} MK{n}; git add f{n}; git commit -q --amend --no-edit"),
+                );
+                self.fixed = self.moves.len();
+            }
+            Step::ReuseName(worker) => self.reuse_name(worker % count),
+            Step::RemoveFolder(worker) => {
+                self.lab.sh("r", &format!("git worktree remove ../w{}", worker % count));
+                self.workers[worker % count].has_no_folder = true;
+            }
             Step::Dispatch => self.dispatch(None),
             Step::Stack(parent) => self.dispatch(Some(parent % count)),
             Step::Commit(worker) => {
                 let marker = self.commit_marker(&format!("w{}", worker % count));
                 self.workers[worker % count].made.insert(marker);
             }
-            Step::Land(worker, strategy) => self.land(worker % count, STRATEGIES[strategy % 3]),
+            Step::Land(worker, strategy) => {
+                self.land(worker % count, STRATEGIES[strategy % STRATEGIES.len()])
+            }
             Step::Sync(worker, rebase) => {
                 let unlanded = self.unlanded(worker % count);
                 let flag = if rebase { "--rebase" } else { "" };
@@ -189,7 +302,7 @@ impl Day {
                 let markers = self.markers_in("main");
                 if let Some(n) = markers.iter().nth(pick % markers.len().max(1)) {
                     let undo = format!(
-                        "rm -f f{n}; swap shared 's/^MK{n}$/slot{n}/'; git commit -qam 'take out {n}'"
+                        "rm -f f{n}; swap shared 's/^MK{n}$/slot{n}/'; git commit --allow-empty -qam 'take out {n}'"
                     );
                     self.move_target(|day| drop(day.lab.sh("r", &undo)));
                 }

@@ -115,7 +115,7 @@ fn good_work_lands_and_the_rest_comes_back_with_its_cause() {
         lab.events("clash").iter().map(|event| event.replace(" clash", "")).collect();
     assert_eq!(
         story.join(" "),
-        "dispatched started reported exited synced started reported exited passed landed reaped"
+        "dispatched started reported exited refused synced started reported exited passed landed reaped"
     );
 }
 

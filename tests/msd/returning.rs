@@ -85,7 +85,7 @@ fn a_worker_cannot_approve_its_own_work() {
     for line in [
         "git msd review a --approve",
         "git -C ../r msd review a --changes --dry-run",
-        "echo >> ../r/.git/worktrees/w/msd-notes.jsonl",
+        "echo >> ../r/.git/msd/tasks/open/a/notes.jsonl",
     ] {
         lab.guard("w", line).exits(2);
     }

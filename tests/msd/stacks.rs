@@ -137,7 +137,7 @@ fn work_that_was_sent_back_does_not_land_unattended_as_anothers_base() {
     task(&lab, "c", "--base agent-p --into main", "ci c; done_");
     lab.sh("r", "git msd review p --changes Insecure");
     assert_says(&lab.msd("r", "queue c").refused(1, "returned")["message"], "Insecure");
-    assert!(lab.msd("r", "land c").ok().has("returned"));
+    assert!(lab.msd("r", "land c --accept returned").ok().has("returned"));
 }
 
 #[test]

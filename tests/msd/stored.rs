@@ -103,7 +103,7 @@ fn a_version_1_rebase_that_was_killed_is_undone() {
 fn a_version_1_removal_that_was_killed_is_finished() {
     let lab = interrupted(&format!("{HOLD_WORK}; git worktree remove ../w"), "retire");
     assert_eq!(lab.msd("r", "reap --abandon a").ok().json()["done"][0]["action"], "abandoned");
-    assert_eq!(lab.sh("r", "git branch --list agent-a; ls .git/msd/assignments"), "");
+    assert_eq!(lab.sh("r", "git branch --list agent-a; ls .git/msd/tasks/open"), "");
 
     lab.collect_garbage();
     lab.msd("r", "restore a").ok();
@@ -145,7 +145,7 @@ fn a_version_1_note_of_a_verified_policy_gives_the_citations() {
 
 #[test]
 fn a_newer_version_is_refused_and_left_alone() {
-    let lab = lab().then("r", "for file in .git/msd/assignments/a.json .git/msd/trash/*/entry.json; do echo '{\"version\": 2}' > $file; done");
+    let lab = lab().then("r", "for file in .git/msd/assignments/a.json .git/msd/trash/*/entry.json; do echo '{\"version\": 3}' > $file; done");
     lab.msd("w", "check").refused(42, "newer-format");
     for args in ["land a", "adopt ../w", "reap --abandon a", "restore old", "restore --expire 0"] {
         lab.msd("r", args).refused(2, "newer-format");
@@ -282,4 +282,32 @@ fn the_hooks_shelves_and_notes_that_the_third_release_left_still_work() {
         ),
         ""
     );
+}
+
+#[test]
+fn a_command_that_only_reads_leaves_an_older_store_as_it_is() {
+    let (lab, _) = day_of("0.3.0");
+    let before = lab.bytes();
+    lab.sh("r", "git msd log; git msd restore; git msd land --all --dry-run || true; git -C ../reviewed msd brief");
+    assert!(lab.bytes() == before);
+}
+
+#[test]
+fn a_conversion_that_is_killed_at_any_point_loses_nothing() {
+    let state = "git msd log --format json | grep -v cursor; git msd status --format json | grep -E 'kind|state|note'";
+    let (lab, _) = day_of("0.3.0");
+    let before = lab.sh("r", state);
+
+    // Each try gets further than the last, on what that one has left.
+    let mut kills = 0;
+    for point in (1..).step_by(5) {
+        lab.try_sh("r", &format!("MSD_CRASH_AT={point} git msd restore --expire 9999d"));
+        assert_eq!(lab.sh("r", state), before, "{point}");
+        if lab.has("r/.git/msd/tasks") {
+            break;
+        }
+        kills += 1;
+    }
+    assert!(kills > 3);
+    assert_eq!(lab.sh("r", "grep -h version .git/msd/journal/.version.json .git/worktrees/reviewed/msd-token.json | tr -d ' ,'"), "\"version\":2\n\"version\":2");
 }

@@ -288,7 +288,7 @@ fn a_submodule_that_a_sync_leaves_behind_is_named_with_its_cure() {
     assert_says(&lab.msd("r", "land a").refused(1, "dirty")["hint"], "submodule update");
 
     lab.sh("r", warning["hint"].as_str().unwrap().split('`').nth(1).unwrap());
-    assert_eq!(lab.sh("r", "git msd land a >&2; git log -1 --format=%s"), "chore: sync");
+    assert_eq!(lab.sh("r", "git msd land a >&2; git log -1 --format=%s main^2"), "chore: sync");
 }
 
 /// `w` has delivered the file `work`, and main has reverted that.

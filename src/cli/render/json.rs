@@ -1,16 +1,12 @@
 //! The one object that `--format json` prints.
 
 use std::collections::BTreeMap;
-use std::sync::Arc;
 
 use serde::Serialize;
 use serde_json::value::RawValue;
 use serde_json::{Map, Value, json};
 
 use crate::finding::{Finding, Hint};
-
-/// A text in parts, which are printed one after another.
-pub type Pieces = Vec<Arc<str>>;
 
 #[derive(Serialize)]
 struct Envelope<'a> {
@@ -20,7 +16,7 @@ struct Envelope<'a> {
     #[serde(flatten)]
     fields: Option<&'a Map<String, Value>>,
     #[serde(flatten)]
-    list: BTreeMap<&'a str, Vec<Box<RawValue>>>,
+    list: BTreeMap<&'a str, Vec<Item>>,
 }
 
 /// `fields` is an object with what the command adds; `list` is one more field, of rendered items.
@@ -28,11 +24,8 @@ pub fn render(
     ok: bool,
     findings: Vec<Finding>,
     fields: Value,
-    list: Option<(&str, Vec<Pieces>)>,
-) -> Pieces {
-    let raw = |item: Pieces| RawValue::from_string(item.concat()).expect("a rendered item is JSON");
-    let list = list.map(|(name, items)| (name, items.into_iter().map(raw).collect()));
-
+    list: Option<(&str, Vec<Item>)>,
+) -> String {
     let mut text = serde_json::to_string_pretty(&Envelope {
         version: 1,
         ok,
@@ -42,17 +35,14 @@ pub fn render(
     })
     .expect("a report has only text for keys");
     text.push('\n');
-    vec![inert(text).into()]
+    inert(text)
 }
 
-/// Renders the items of a long list, each on one line.
-#[derive(Default)]
-pub struct Items {}
+/// An item of a long list, rendered on one line as soon as it is known.
+pub type Item = Box<RawValue>;
 
-impl Items {
-    pub fn render(&self, value: &impl Serialize, _repeated: &str, _fresh: &str) -> Pieces {
-        vec![serde_json::to_string(value).expect("a report has only text for keys").into()]
-    }
+pub fn item(value: &impl Serialize) -> Item {
+    serde_json::value::to_raw_value(value).expect("a report has only text for keys")
 }
 
 pub(super) fn print(value: &Value) -> String {

@@ -2,12 +2,14 @@
 
 use std::path::{Path, PathBuf};
 
+use bstr::ByteSlice;
+
 use crate::base::escape::shell;
 use crate::base::limits::SETTINGS_BYTES;
 use crate::base::repo_path::RepoPath;
 use crate::base::wording;
 use crate::finding::{Code, Context, Error, Finding, Next, Result, Who, hint, refuse_on_error};
-use crate::git::{Branch, Files, Oid, RemoteBranch, Repo};
+use crate::git::{Branch, Oid, RemoteBranch, Repo};
 use crate::task::store::{Assignment, Basis, Name, ports};
 use crate::work::landing::upstream;
 use crate::work::lifecycle::{Setup, Terms};
@@ -217,7 +219,12 @@ fn plan(
         problems::flipped_primary(owner.repo, &owner.caller.policy).map(Finding::into_warning),
     );
 
-    Ok(Dispatch { creation: Creation::new(owner.repo, assignment, start, is_assigned), warnings })
+    let mut creation = Creation::new(owner.repo, assignment, start, is_assigned);
+    // The owner has named a branch, so the commits that it has already are a part of the work.
+    let base = creation.assignment.basis.base;
+    creation.history.known_work =
+        start.commit().filter(|&tip| !owner.repo.holds(base, tip).unwrap_or(true));
+    Ok(Dispatch { creation, warnings })
 }
 
 impl Plan for Dispatch {
@@ -241,10 +248,9 @@ impl Plan for Dispatch {
 
 /// Whether the files of `commit` cannot be checked out without a filter.
 fn needs_filter(repo: &Repo, commit: Oid) -> bool {
-    let attributes = Files::of_commit(repo, commit)
-        .and_then(|files| files.read_path(&RepoPath::new(".gitattributes"), SETTINGS_BYTES));
-    repo.has_required_filter()
-        && attributes.is_ok_and(|text| text.is_some_and(|text| text.contains("filter=")))
+    let attributes = repo.entry_at(commit, &RepoPath::new(".gitattributes")).ok().flatten();
+    let attributes = attributes.and_then(|entry| repo.blob(entry.id, SETTINGS_BYTES).ok());
+    repo.has_required_filter() && attributes.is_some_and(|bytes| bytes.contains_str("filter="))
 }
 
 fn usual_path(owner: &Owner<'_>, name: &Name) -> PathBuf {

@@ -41,6 +41,10 @@ impl Inspection<'_> {
     pub fn of_the_reviews(&self) -> Result<Vec<Objection>> {
         let mut found = Vec::from_iter(self.unreviewed()?);
         found.extend(self.returned()?);
+        found.extend(self.carried(|other| {
+            let standing = other.worktree.standing(&self.session.repo)?;
+            Ok(Vec::from_iter(standing.sent_back().and_then(Return::of).map(Objection::Returned)))
+        })?);
         Ok(found)
     }
 
@@ -106,7 +110,13 @@ impl Inspection<'_> {
         found.extend(taken.into_iter().map(Objection::DuplicateNumber));
         found.extend(self.mass_deletion()?);
         found.extend(self.unpushed_submodules()?);
-        found.extend(self.carried()?);
+        found.extend(self.carried(|other| {
+            let mut against = other.denied_paths()?;
+            against.extend(other.judged.blocks.iter().cloned().map(Objection::Blocked));
+            let markers = markers::committed(repo, other.worktree, &judged.work)?;
+            against.extend((!markers.is_empty()).then_some(Objection::ConflictMarkers(markers)));
+            Ok(against)
+        })?);
 
         if !judged.is_logged {
             found.push(Objection::NoReflog);
@@ -212,8 +222,11 @@ impl Inspection<'_> {
         Ok(found)
     }
 
-    /// What speaks against the other tasks whose unlanded commits came with this one's base.
-    fn carried(&self) -> Result<Vec<Objection>> {
+    /// What `inspect` finds against each other task whose unlanded commits came with this one's base.
+    fn carried(
+        &self,
+        inspect: impl Fn(&Inspection<'_>) -> Result<Vec<Objection>>,
+    ) -> Result<Vec<Objection>> {
         let session = self.session;
         let repo = &session.repo;
         let mut found = Vec::new();
@@ -231,17 +244,7 @@ impl Inspection<'_> {
             }
 
             let theirs = state::judge(session, &other, None)?;
-            let inspection = Inspection { session, worktree: &other, judged: &theirs };
-            let mut against = inspection.denied_paths()?;
-            against.extend(theirs.blocks.iter().cloned().map(Objection::Blocked));
-            against.extend(
-                other.standing(repo)?.sent_back().and_then(Return::of).map(Objection::Returned),
-            );
-            let markers = markers::committed(repo, &other, &self.judged.work)?;
-            if !markers.is_empty() {
-                against.push(Objection::ConflictMarkers(markers));
-            }
-
+            let against = inspect(&Inspection { session, worktree: &other, judged: &theirs })?;
             let carried = |objection| Objection::Carried {
                 name: other.name.clone(),
                 objection: Box::new(objection),

@@ -29,15 +29,16 @@ pub fn committed(repo: &Repo, worktree: &Worktree, work: &Work) -> Result<Vec<So
 
     // A file that had a conflict may have been moved since.
     let changes = work.changes(repo)?;
+    let mut to_check_out = paths.clone();
     if changes.iter().any(|change| change.new.is_none() && paths.contains(&change.path)) {
-        paths.extend(
+        to_check_out.extend(
             changes.iter().filter(|change| change.old.is_none()).map(|change| change.path.clone()),
         );
     }
 
     // A filter such as Git LFS stores a pointer, and the markers are only in what that stands for.
     let checkout = worktree.sound().cloned().or_else(|| repo.primary());
-    let checked_out = repo.check_out_afresh(checkout.as_ref(), work.tip, &paths)?;
+    let checked_out = repo.check_out_afresh(checkout.as_ref(), work.tip, &to_check_out)?;
 
     let mut found = Vec::new();
     for change in changes.iter() {

@@ -16,6 +16,17 @@ pub fn paths(repo: &Repo, merge: &Merge) -> Result<Vec<RepoPath>> {
         explained.extend(changed_by(repo, commit)?);
     }
 
+    // A reset of the target makes a landing's change work again.
+    for landing in work.landings.iter().filter(|landing| landing.has_change(repo)) {
+        if !landing.counts_in(repo, work.onto)? {
+            explained.extend(
+                repo.changes(Some(landing.from), landing.to)?
+                    .iter()
+                    .map(|change| change.path.clone()),
+            );
+        }
+    }
+
     let changes = repo.tree_changes(Some(repo.commit(work.onto)?.tree), merge.tree)?;
     let mut stray: Vec<_> = changes.iter().map(|change| change.path.clone()).collect();
     stray.retain(|path| !explained.contains(path));

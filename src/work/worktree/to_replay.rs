@@ -65,7 +65,12 @@ pub fn of_other_branches(
         found.extend(repo.merge_base(tip, default_tip)?);
     }
     if reflog::is_complete(log, worktree.head.branch.as_ref()) && !reflog::is_ours(&log[0]) {
-        found.extend(inherited(repo, worktree, log, tip, unlanded)?);
+        let known_work = worktree.history.known_work;
+        let is_known_work =
+            |commit| known_work.is_some_and(|work| repo.holds(work, commit).unwrap_or(false));
+        found.extend(
+            inherited(repo, worktree, log, tip, unlanded)?.filter(|&commit| !is_known_work(commit)),
+        );
     }
 
     let mut meant = Vec::from_iter(repo.upstream_tip(target)?);

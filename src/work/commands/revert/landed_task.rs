@@ -19,7 +19,7 @@ pub struct LandedTask {
 }
 
 impl LandedTask {
-    /// A name that has been used more than once means the newest task.
+    /// A name that has been used more than once means the newest task, unless that was reaped empty.
     pub fn find(session: &Session, name: &Path) -> Result<Self> {
         let repo = &session.repo;
         let (worktree, history, is_reaped) = match Worktree::find(session, name) {
@@ -68,7 +68,9 @@ impl LandedTask {
 
 fn newest_record(repo: &Repo, name: &Path) -> Result<Option<TaskRecord>> {
     let Ok(name) = Name::new(&name.to_string_lossy().replace('/', "-")) else { return Ok(None) };
-    TaskRecord::named(repo, &name)?.next().transpose()
+    let has_had_work = |record: &TaskRecord| record.history != History::default();
+    let records: Vec<_> = TaskRecord::named(repo, &name)?.collect::<Result<_>>()?;
+    Ok(records.iter().find(|record| has_had_work(record)).or(records.first()).cloned())
 }
 
 fn newest_landing(repo: &Repo, history: &History) -> Result<Option<Landing>> {
@@ -89,11 +91,22 @@ fn never_landed(repo: &Repo, worktree: &Worktree, assignment: &Assignment) -> Re
                 "it has not landed; {} is the landing of an earlier task of that name",
                 landing.result.short()
             );
-            let hint = format!(
-                "`git diff {} {}` shows what would undo that one",
-                landing.to.short(),
-                landing.from.short()
-            );
+            let hint = if worktree.checkout.is_some()
+                && worktree.head.commit == Some(assignment.basis.base)
+            {
+                hint!(
+                    "to back that out, free the name with `{}`, then `{}`",
+                    worktree.command("reap"),
+                    worktree.command("revert")
+                )
+            } else {
+                format!(
+                    "`git diff {} {}` shows what would undo that one",
+                    landing.to.short(),
+                    landing.from.short()
+                )
+                .into()
+            };
             return Ok(Finding::error(Code::NotFound, message).hint(hint));
         }
     }

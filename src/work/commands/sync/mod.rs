@@ -66,6 +66,7 @@ fn sync(transaction: &Transaction<'_>, selected: &Worktree, request: &Request) -
         route,
         settled,
         message: request.message.clone(),
+        deliver: judged.policy.worktrees.deliver,
         is_answer: request.is_answer,
     };
     // The files that are in the way are its worker's own.

@@ -9,6 +9,7 @@ use crate::base::repo_path::RepoPath;
 use crate::base::wording;
 use crate::finding::{Code, Finding, Result, refuse_on_error};
 use crate::git::{Change, Oid, Repo, Scope};
+use crate::policy::Deliver;
 use crate::task::store::{Assignment, Author, Basis, Note, NoteKind, PendingMerge};
 use crate::work::landing::settle::Settled;
 use crate::work::landing::{rebase, remember};
@@ -22,6 +23,7 @@ pub struct Syncing<'w> {
     pub route: Route,
     pub settled: Settled,
     pub message: Option<String>,
+    pub deliver: Deliver,
     /// Whether the owner has named the worktree, and so answers a `stuck` report.
     pub is_answer: bool,
 }
@@ -195,12 +197,15 @@ impl Syncing<'_> {
         head_move.assignment = Some(Assignment { only, ..self.assignment() });
         head_move.keeps_mark = true;
 
-        let kind = if self.is_pull() {
-            NoteKind::Pulled { from: tip }
-        } else {
-            NoteKind::Synced { from: tip }
+        // Others' commits must not land on the strength of a report, but they are on the remote already.
+        let kind = match (self.is_pull(), self.deliver) {
+            (false, _) => Some(NoteKind::Synced { from: tip }),
+            (true, Deliver::Publish) => Some(NoteKind::Pulled { from: tip }),
+            (true, Deliver::Land) => None,
         };
-        effects.note(worktree, Note::new(Author::Owner, kind, to, None));
+        if let Some(kind) = kind {
+            effects.note(worktree, Note::new(Author::Owner, kind, to, None));
+        }
         let left = Vec::from_iter(self.rewrites().then_some(tip));
         transaction.move_head_keeping(worktree, head_move, &left, reflog::SYNC_ACTION, effects)
     }
