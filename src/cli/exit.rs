@@ -3,6 +3,7 @@
 use std::fs;
 use std::io::{self, IsTerminal, Write};
 use std::path::Path;
+use std::sync::Arc;
 
 use anstream::AutoStream;
 use clap::ColorChoice;
@@ -84,16 +85,16 @@ impl Printer {
         written
     }
 
-    fn write_stdout(self, text: &str) -> io::Result<()> {
+    fn write_stdout(self, pieces: &[Arc<str>]) -> io::Result<()> {
         let mut stream = AutoStream::new(io::stdout().lock(), self.color_choice());
         if stream.current_choice() != anstream::ColorChoice::Never {
-            stream.write_all(text.as_bytes())?;
+            pieces.iter().try_for_each(|piece| stream.write_all(piece.as_bytes()))?;
             return stream.flush();
         }
 
         // Stripped here, the text takes few writes, and not one for each line.
         let mut plain = io::BufWriter::with_capacity(64 << 10, stream.into_inner());
-        for text in anstream::adapter::strip_str(text) {
+        for text in pieces.iter().flat_map(|piece| anstream::adapter::strip_str(piece)) {
             plain.write_all(text.as_bytes())?;
         }
         plain.flush()

@@ -16,7 +16,7 @@ use std::process::ExitCode;
 
 use clap::{ColorChoice, CommandFactory, Parser};
 
-use crate::base::{faults, process, wording};
+use crate::base::{faults, process, process_group, wording};
 use crate::cli::render::{Format, Output};
 use crate::finding::{Code, Finding};
 use commands::Command;
@@ -82,6 +82,9 @@ impl clap::ValueEnum for Format {
 
 /// Runs `git msd` with the arguments and environment of this process, and returns its exit code.
 pub fn run() -> ExitCode {
+    if process_group::serve_watchdog() {
+        return ExitCode::SUCCESS;
+    }
     let cli = match Cli::of_hook().map_or_else(Cli::try_parse, Ok) {
         Ok(cli) => cli,
         Err(error) => return usage(&error),

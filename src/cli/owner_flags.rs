@@ -57,6 +57,10 @@ pub struct TermFlags {
     /// The work may change only these paths, given from the repository's root; may be repeated
     #[arg(long, value_name = "GLOB", value_parser = |glob: &str| PathGlob::try_from(glob.to_owned()))]
     only: Vec<PathGlob>,
+
+    /// Do not hold the work for this; may be repeated
+    #[arg(long, value_name = "CODE", value_delimiter = ',', value_parser = Override::HOLDS.map(|hold| hold.code().name()))]
+    accept: Vec<String>,
 }
 
 impl TermFlags {
@@ -69,6 +73,7 @@ impl TermFlags {
             return Err(finding.hint("put `--only '**'` first").into());
         }
         Ok(Terms {
+            accept: self.accept.clone(),
             base: self.base.clone(),
             into: self.into.clone(),
             role: self.worker.as_deref().map(RoleName::new),
@@ -104,11 +109,7 @@ pub struct GateFlags {
 
 impl GateFlags {
     pub fn verification(&self) -> Verification {
-        Verification {
-            command: self.verify.clone(),
-            is_skipped: self.accept.contains(&Override::Unverified),
-            accepts_breaches: self.accept.contains(&Override::BreaksRule),
-        }
+        Verification { command: self.verify.clone(), accept: self.accept.clone() }
     }
 }
 

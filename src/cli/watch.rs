@@ -25,7 +25,7 @@ pub fn run(
         let output = draw(&invocation).unwrap_or_else(|error| Output::of(error.findings()));
         let streams = output.into_streams(Format::Human);
 
-        match show(Printer::of(&invocation), &(streams.stdout + &streams.stderr)) {
+        match show(Printer::of(&invocation), &(streams.stdout.concat() + &streams.stderr)) {
             Err(error) if error.kind() == io::ErrorKind::BrokenPipe => return Ok(Output::default()),
             shown => shown?,
         }

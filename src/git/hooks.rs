@@ -22,6 +22,8 @@ pub struct HeldBack {
     /// Where the user's hooks are.
     hooks: PathBuf,
     name: &'static str,
+    /// What turns off those of that name which the config sets.
+    options: Vec<String>,
 }
 
 impl Repo {
@@ -36,13 +38,12 @@ impl Repo {
     /// For a git that starts in `root`; `None` if it would run no such hook.
     pub fn hold_back(&self, root: &Path, name: &'static str) -> Result<Option<HeldBack>> {
         let hooks = self.hooks_folder(root);
-        // One that the config names would run whatever the folder.
-        if !disk::is_executable(&hooks.join(name)) || self.has_configured_hook(name) {
+        if !self.has_hook(root, name) {
             return Ok(None);
         }
 
         let others = self.stand_ins(&hooks, name)?;
-        Ok(Some(HeldBack { others, hooks, name }))
+        Ok(Some(HeldBack { others, hooks, name, options: self.configured_hooks_off(Some(name)) }))
     }
 
     /// A folder that runs each of the hooks in `hooks`, but for the one named.
@@ -132,7 +133,7 @@ impl Git {
     /// It must come before the subcommand.
     pub fn without(self, held_back: Option<&HeldBack>) -> Self {
         match held_back {
-            Some(held_back) => self.hooks_in(held_back.others.path()),
+            Some(held_back) => self.hooks_in(held_back.others.path()).args(&held_back.options),
             None => self,
         }
     }

@@ -148,7 +148,7 @@ impl<'r> Scratch<'r> {
     }
 
     fn git(&self) -> Git {
-        self.repo.git_in(&self.checkout).config(QUIET)
+        self.repo.git_in(&self.checkout).config(QUIET).args(self.repo.configured_hooks_off(None))
     }
 
     /// Replays exactly these commits, in this order, on HEAD. One that has become empty is dropped.

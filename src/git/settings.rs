@@ -32,6 +32,25 @@ impl Repo {
         disk::is_executable(&self.hooks_folder(root).join(name)) || self.has_configured_hook(name)
     }
 
+    /// The options that turn off the hooks which the config sets for `event`, or with none for any.
+    /// `core.hooksPath` does not govern those.
+    pub(super) fn configured_hooks_off(&self, event: Option<&str>) -> Vec<String> {
+        let gix = self.gix();
+        let config = gix.config_snapshot();
+        let mut options = Vec::new();
+        for section in config.plumbing().sections_by_name("hook").into_iter().flatten() {
+            if let Some(name) = section.header().subsection_name()
+                && section
+                    .values("event")
+                    .iter()
+                    .any(|value| event.is_none_or(|event| value.to_string() == event))
+            {
+                options.extend(["-c".to_owned(), format!("hook.{name}.enabled=false")]);
+            }
+        }
+        options
+    }
+
     pub(super) fn has_configured_hook(&self, name: &str) -> bool {
         self.values_of("hook", "event").iter().any(|event| event == name)
     }

@@ -5,7 +5,7 @@ use std::path::Path;
 
 use super::entry::parse_raw_diff;
 use super::run::{self, Git, fields, joined};
-use super::{Change, Checkout, Oid, Repo};
+use super::{Branch, Change, Checkout, Oid, Repo};
 use crate::base::limits::SETTINGS_BYTES;
 use crate::base::repo_path::RepoPath;
 use crate::base::{decode, disk};
@@ -250,6 +250,29 @@ impl Repo {
 
     /// The untracked files that the checkout's `.worktreeinclude` names.
     pub fn included_files(&self, checkout: &Checkout) -> Result<Vec<RepoPath>> {
+        self.included_for(checkout, None)
+    }
+
+    /// As [`Self::included_files`], by the list that is committed on `target`, whichever branch the
+    /// checkout is on. Only a list that is not committed at all is read from the checkout.
+    pub fn included_for(
+        &self,
+        checkout: &Checkout,
+        target: Option<&Branch>,
+    ) -> Result<Vec<RepoPath>> {
+        let name = RepoPath::new(".worktreeinclude");
+        if let Some(tip) = target.map_or(Ok(None), |target| self.tip(target))? {
+            if let Some(entry) = self.entry_at(tip, &name)? {
+                let patterns = decode::text(&self.blob(entry.id, SETTINGS_BYTES)?)
+                    .context("cannot read .worktreeinclude")?;
+                return self.untracked_matching(checkout, &patterns);
+            }
+            if let Some(head) = self.head(&checkout.git_dir)?.commit
+                && self.entry_at(head, &name)?.is_some()
+            {
+                return Ok(Vec::new());
+            }
+        }
         let list = checkout.root.join(".worktreeinclude");
         if !disk::exists(&list) {
             return Ok(Vec::new());

@@ -247,3 +247,10 @@ impl Repo {
         Ok(None)
     }
 }
+
+impl Repo {
+    /// The checkout that has the owner's ignored files: the primary one, or in a bare layout the target's.
+    pub fn owners_checkout(&self, target: &Branch) -> Result<Option<Checkout>> {
+        self.primary().map_or_else(|| self.holder(target), |primary| Ok(Some(primary)))
+    }
+}

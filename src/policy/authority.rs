@@ -2,8 +2,11 @@
 
 use std::fmt;
 
+use bstr::ByteSlice;
+
 use super::{Activity, File, Policy, RoleName, Rule};
 use crate::base::capability::{Capabilities, Capability};
+use crate::base::limits::SETTINGS_BYTES;
 use crate::base::pattern::{GlobList, NameGlob, PathGlob};
 use crate::base::repo_path::RepoPath;
 use crate::base::wording;
@@ -177,7 +180,9 @@ impl Policy {
         {
             return Ok(Some(refusal));
         }
-        if authority.capabilities.has(Capability::Policy) || !self.governs(path)? {
+        if authority.capabilities.has(Capability::Policy)
+            || !(self.governs(path)? || self.enforces_it(path)?)
+        {
             return Ok(None);
         }
 
@@ -190,6 +195,29 @@ impl Policy {
             message,
             ..refusal
         }))
+    }
+
+    /// Whether the file has an agent's host or a forge run git msd. Without it, no policy would bind there.
+    fn enforces_it(&self, path: &RepoPath) -> Result<bool> {
+        const PLACES: &[&str] = &[
+            ".claude",
+            ".codex",
+            ".cursor",
+            ".gemini",
+            ".opencode",
+            ".github/hooks",
+            ".github/workflows",
+            ".gitlab",
+            ".gitlab-ci.yml",
+            ".pre-commit-config.yaml",
+        ];
+        let is_setting = path.has_extension(&["json", "js", "yml", "yaml"])
+            && PLACES.iter().any(|place| path.lowercase().is_within(&RepoPath::new(place)));
+        let Some(item) = (if is_setting { self.files.find(path)? } else { None }) else {
+            return Ok(false);
+        };
+        let text = self.files.bytes(&item, SETTINGS_BYTES).unwrap_or_default();
+        Ok(["git msd", "git-msd"].iter().any(|name| text.contains_str(name)))
     }
 
     /// The refusal for an activity that may not be delegated; `None` if it may.

@@ -25,10 +25,14 @@ pub struct Commands {
     /// How long each may take, such as "90s" or "20m".
     #[schemars(with = "Option<String>")]
     pub timeout: Option<Timeout>,
-    /// Further files whose change runs `setup` again.
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    #[schemars(with = "Vec<String>")]
-    pub setup_inputs: Vec<PathGlob>,
+    /// With this, even if it is empty, the gate reuses what `setup` made until a manifest or one of these files changes.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(with = "Option<Vec<String>>")]
+    pub setup_inputs: Option<Vec<PathGlob>>,
+    /// The tests. Work that passes only with its own changes to them is held. By default, the usual names.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(with = "Option<Vec<String>>")]
+    pub tests: Option<Vec<PathGlob>>,
     /// Further ignored paths that may outlive a run of the gate.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     #[schemars(with = "Vec<String>")]
@@ -90,6 +94,15 @@ impl Commands {
             Phase::Regenerate | Phase::Check | Phase::Agent => &None,
         };
         line.as_deref().filter(|line| !line.trim().is_empty())
+    }
+
+    /// Whether `verify` is set, though it may be empty.
+    pub fn names_verify(&self) -> bool {
+        self.verify.is_some()
+    }
+
+    pub fn check_lines(&self) -> impl Iterator<Item = &str> {
+        self.checks.values().map(String::as_str)
     }
 
     pub fn check(&self, name: &str) -> Option<&str> {

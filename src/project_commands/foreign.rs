@@ -2,12 +2,12 @@
 
 use std::fs;
 use std::path::{Path, PathBuf};
+use std::process::Command;
 
 use crate::base::limits::SETTINGS_BYTES;
 use crate::base::repo_path::RepoPath;
-use crate::base::{decode, disk, wording};
+use crate::base::{decode, disk, process, wording};
 use crate::finding::{Code, Finding, Result};
-use crate::git::Checkout;
 use crate::task::session::Session;
 
 /// The variables that say where code is loaded from.
@@ -46,11 +46,11 @@ pub struct Surroundings<'s> {
 }
 
 impl<'s> Surroundings<'s> {
-    pub fn of(session: &'s Session, checkout: &Checkout) -> Result<Self> {
-        let others = session.repo.checkouts()?.into_iter().filter(|other| other != checkout);
+    pub fn of(session: &'s Session, root: &Path) -> Result<Self> {
+        let others = session.repo.checkouts()?.into_iter().filter(|other| other.root != root);
         Ok(Self {
             session,
-            root: checkout.root.clone(),
+            root: root.to_owned(),
             others: others.map(|other| other.root).collect(),
         })
     }
@@ -60,7 +60,87 @@ impl<'s> Surroundings<'s> {
         if path.starts_with(&self.root) || path.starts_with(self.session.repo.common_dir()) {
             return None;
         }
-        self.others.iter().find(|other| path.starts_with(other))
+        self.others
+            .iter()
+            .filter(|other| path.starts_with(other))
+            .max_by_key(|other| other.as_os_str().len())
+    }
+
+    /// The same place in this checkout, for a path that leads into another.
+    fn own_counterpart(&self, path: &Path) -> Option<PathBuf> {
+        let real = path.is_absolute().then(|| disk::real_path(path))?;
+        let rest = real.strip_prefix(self.holder_of(&real)?).ok()?;
+        Some(self.root.join(rest).components().collect())
+    }
+
+    /// Points each search path that leads into another checkout at this one's own files.
+    pub fn redirect_search_paths(&self, command: &mut Command) {
+        for name in SEARCH_PATHS {
+            let chosen = command
+                .get_envs()
+                .find(|(key, _)| key == name)
+                .map(|(_, value)| value.map(PathBuf::from));
+            let value = chosen.unwrap_or_else(|| (self.session.environment.folder_variable)(name));
+            let old: Vec<_> = value.iter().flat_map(std::env::split_paths).collect();
+            let mut new: Vec<_> = old
+                .iter()
+                .map(|folder| self.own_counterpart(folder).unwrap_or(folder.clone()))
+                .collect();
+            if *name == "PYTHONPATH" {
+                new.extend(self.editable_installs(command));
+            }
+            if new != old
+                && let Ok(joined) = std::env::join_paths(new)
+            {
+                command.env(name, joined);
+            }
+        }
+    }
+
+    /// After `pip install -e .` outside a virtualenv, Python finds the project in the checkout where that
+    /// was run, whatever the variables say. These are the same folders in this checkout.
+    fn editable_installs(&self, command: &Command) -> Vec<PathBuf> {
+        const LIST: &str = "import os, sys
+finders = [module for name, module in sys.modules.items() if name.startswith('__editable__')]
+packages = [os.path.dirname(path) for finder in finders for path in getattr(finder, 'MAPPING', {}).values()]
+print('\\n'.join(sys.path + packages))";
+
+        let is_python =
+            ["pyproject.toml", "setup.py"].iter().any(|file| self.root.join(file).exists());
+        if !is_python || self.root.join(".venv").exists() {
+            return Vec::new();
+        }
+        let mut python = Command::new("python3");
+        python.args(["-c", LIST]).current_dir(&self.root).env_remove("PYTHONPATH");
+        python.envs(
+            command
+                .get_envs()
+                .filter(|(name, _)| *name == "PATH")
+                .filter_map(|(name, value)| Some((name, value?))),
+        );
+        let listed = process::output(&mut python).map(|output| output.stdout).unwrap_or_default();
+        String::from_utf8_lossy(&listed)
+            .lines()
+            .filter_map(|line| self.own_counterpart(Path::new(line)))
+            .collect()
+    }
+
+    /// Has a command build in this checkout, and not in a folder that all checkouts share.
+    pub fn leave_out_shared_builds(&self, command: &mut Command) {
+        let variable = self.session.environment.folder_variable;
+        for name in BUILD_FOLDERS
+            .iter()
+            .filter(|name| variable(name).is_some_and(|folder| self.is_outside(&folder)))
+        {
+            command.env_remove(name);
+        }
+        if self.cargo_target().is_some_and(|(_, folder)| self.is_outside(&folder)) {
+            command.env("CARGO_TARGET_DIR", self.root.join("target"));
+        }
+    }
+
+    fn is_outside(&self, folder: &Path) -> bool {
+        !disk::real_path(&self.root.join(folder)).starts_with(&self.root)
     }
 
     /// For those of the `files` that lead elsewhere: links, and the files by which Python finds code.
@@ -95,7 +175,7 @@ impl<'s> Surroundings<'s> {
         self.others.iter().find(|other| names_folder(&text, other))
     }
 
-    /// For what every command inherits, whichever checkout it runs in.
+    /// For what a worker's own commands inherit, whichever checkout they run in.
     pub fn in_environment(&self) -> Vec<Finding> {
         let variable = self.session.environment.folder_variable;
         let warn =
@@ -125,8 +205,7 @@ impl<'s> Surroundings<'s> {
             .collect();
         shared.extend(self.cargo_target());
         for (name, folder) in shared {
-            let folder = disk::real_path(&self.root.join(folder));
-            if !folder.starts_with(&self.root) {
+            if self.is_outside(&folder) {
                 let message = format!(
                     "{name} has every checkout build in {}, so one may run what another has built",
                     folder.display()
@@ -138,18 +217,21 @@ impl<'s> Surroundings<'s> {
             }
         }
 
-        let mut above = self.root.ancestors().skip(1).map(|folder| folder.join("node_modules"));
-        if let Some(packages) =
-            above.find(|packages| packages.is_dir() && self.holder_of(packages).is_some())
-        {
-            let message =
-                format!("Node.js takes whatever package it lacks from {}", packages.display());
-            findings.push(warn(
-                message,
-                "set `path` in worktrees.toml to a place outside that checkout".into(),
-            ));
-        }
+        findings.extend(self.above());
         findings
+    }
+
+    /// For a checkout that lies inside another, whose packages it would then use.
+    pub fn above(&self) -> Option<Finding> {
+        let mut above = self.root.ancestors().skip(1).map(|folder| folder.join("node_modules"));
+        let packages =
+            above.find(|packages| packages.is_dir() && self.holder_of(packages).is_some())?;
+        let message =
+            format!("Node.js takes whatever package it lacks from {}", packages.display());
+        Some(
+            Finding::warning(Code::ForeignPath, message)
+                .hint("set `path` in worktrees.toml to a place outside that checkout"),
+        )
     }
 
     /// The build folder that the nearest of cargo's settings files names.

@@ -1,9 +1,8 @@
 //! The files of a commit that decide what `setup` makes.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::BTreeMap;
 
-use super::mentions::{self, Mentions};
-use crate::base::limits::SETTINGS_BYTES;
+use super::mentions::Mentions;
 use crate::base::pattern::{GlobList, PathGlob};
 use crate::base::repo_path::RepoPath;
 use crate::finding::Result;
@@ -66,9 +65,6 @@ const NAMES: &[&str] = &[
 ];
 const EXTENSIONS: &[&str] = &["cabal", "csproj", "fsproj", "gemspec"];
 
-/// The scripts of a package.json that an install runs.
-const INSTALL_SCRIPTS: &[&str] = &["preinstall", "install", "postinstall", "prepare"];
-
 /// Each of the files, with its content's id and whether it can be run.
 #[derive(PartialEq)]
 pub struct SetupInputs(BTreeMap<RepoPath, (Oid, bool)>);
@@ -76,54 +72,19 @@ pub struct SetupInputs(BTreeMap<RepoPath, (Oid, bool)>);
 impl SetupInputs {
     /// `further` are the project's `setup_inputs`.
     pub fn of(repo: &Repo, commit: Oid, setup: &str, further: &[PathGlob]) -> Result<Self> {
-        let files = repo.changes(None, commit)?;
-        let mut inputs = Self(BTreeMap::new());
-        let mut scripts = vec![setup.to_owned()];
-        let mut package_scripts = Vec::new();
-
-        for file in files.iter() {
-            let is_gitlink = file.new.is_some_and(|entry| entry.kind == EntryKind::Submodule);
+        let mentions = Mentions::in_script(setup);
+        let mut inputs = BTreeMap::new();
+        for Change { path, new, .. } in repo.changes(None, commit)?.iter() {
+            let Some(entry) = new else { continue };
             // A file that git has come to ignore is often one that `setup` now has to make.
-            let ignores = file.path.name() == ".gitignore";
-            if is_gitlink || ignores || is_manifest(&file.path) || further.covers(&file.path) {
-                inputs.add(file);
-            }
-            if file.path.name() == "package.json" {
-                package_scripts.extend(scripts_of_package(&text_of(repo, file)));
-            }
-        }
-
-        let installs =
-            package_scripts.iter().filter(|(name, _)| INSTALL_SCRIPTS.contains(&name.as_str()));
-        scripts.extend(installs.map(|(_, script)| script.clone()));
-
-        let mut read = HashSet::new();
-        while let Some(script) = scripts.pop() {
-            if !read.insert(script.clone()) {
-                continue;
-            }
-            let mentions = Mentions::in_script(&script);
-            let started =
-                package_scripts.iter().filter(|(name, _)| mentions.starts_package_script(name));
-            scripts.extend(started.map(|(_, script)| script.clone()));
-
-            for file in files.iter().filter(|file| mentions.has(&file.path)) {
-                inputs.add(file);
-                if mentions::is_runner_file(&file.path) {
-                    scripts.push(mentions.recipes_in(&text_of(repo, file)));
-                } else if is_shell_script(repo, file) {
-                    scripts.push(text_of(repo, file));
-                }
+            let is_usual = entry.kind == EntryKind::Submodule
+                || path.name() == ".gitignore"
+                || is_manifest(path);
+            if is_usual || further.covers(path) || mentions.covers(path) {
+                inputs.insert(path.clone(), (entry.id, entry.kind == EntryKind::Executable));
             }
         }
-        Ok(inputs)
-    }
-
-    fn add(&mut self, file: &Change) {
-        self.0.extend(
-            file.new
-                .map(|entry| (file.path.clone(), (entry.id, entry.kind == EntryKind::Executable))),
-        );
+        Ok(Self(inputs))
     }
 
     pub fn has(&self, path: &RepoPath) -> bool {
@@ -159,27 +120,4 @@ pub fn is_lock_file(path: &RepoPath) -> bool {
     name == "go.sum"
         || path.has_extension(&["lock", "lockb", "lockfile"])
         || is_named_so && path.has_extension(&["json", "yaml", "yml", "toml", "hcl"])
-}
-
-/// Empty for a file that cannot be read, which names nothing then.
-fn text_of(repo: &Repo, file: &Change) -> String {
-    let entry = file.new.filter(|entry| entry.kind != EntryKind::Submodule);
-    let bytes =
-        entry.and_then(|entry| repo.blob(entry.id, SETTINGS_BYTES).ok()).unwrap_or_default();
-    String::from_utf8_lossy(&bytes).into_owned()
-}
-
-fn is_shell_script(repo: &Repo, file: &Change) -> bool {
-    file.path.has_extension(&["sh", "bash"])
-        || text_of(repo, file)
-            .lines()
-            .next()
-            .is_some_and(|line| line.starts_with("#!") && line.contains("sh"))
-}
-
-/// Each with its name.
-fn scripts_of_package(package: &str) -> Vec<(String, String)> {
-    let package: serde_json::Value = serde_json::from_str(package).unwrap_or_default();
-    let scripts = package["scripts"].as_object().into_iter().flatten();
-    scripts.filter_map(|(name, script)| Some((name.clone(), script.as_str()?.to_owned()))).collect()
 }

@@ -94,6 +94,15 @@ impl Transcript {
         }
     }
 
+    /// The program of which a shell has last said that it cannot find it.
+    pub fn missing_program(&self) -> Option<String> {
+        process::printed_lines(&self.end).iter().rev().find_map(|line| {
+            let endings = [": not found", ": command not found", ": No such file or directory"];
+            let rest = endings.iter().find_map(|ending| line.trim_end().strip_suffix(ending))?;
+            rest.rsplit(": ").next().map(String::from)
+        })
+    }
+
     /// The last lines and the place of the log, as the end of a sentence about the command.
     pub fn finish(mut self) -> String {
         if !self.unfinished.is_empty() {

@@ -3,15 +3,13 @@
 use std::path::PathBuf;
 use std::process::Command;
 
-use crate::base::processes::{self, Process};
 use crate::base::wording;
 use crate::finding::Result;
 use crate::git::{self, Branch, Oid, Repo};
 use crate::policy::Phase;
 use crate::task::store::{gate, ports};
 
-/// Set for each command, so that what `setup` has left running can be told from a worker.
-pub const PHASE_MARK: &str = "MSD_PHASE";
+use crate::base::processes::PHASE_MARK;
 
 pub const ID_MARK: &str = "MSD_ID";
 
@@ -50,11 +48,6 @@ impl Variables {
             return format!("{} alone", self.target);
         }
         self.name.clone()
-    }
-
-    /// The processes that this worktree's commands of one phase have left running.
-    pub fn leftovers(&self, phase: Phase) -> Vec<Process> {
-        processes::marked(&[(ID_MARK, &self.id), (PHASE_MARK, phase.key())])
     }
 
     pub fn set_for(&self, command: &mut Command) {

@@ -92,9 +92,11 @@ impl Walker<'_> {
         };
 
         let commits = COMMITTING.contains(&name.text.as_str());
-        let overrides_hooks =
-            settings.iter().any(|(key, _)| key.eq_ignore_ascii_case("core.hooksPath"))
-                || (commits || name.text == "push") && self.switches_hooks_off();
+        let overrides_hooks = settings
+            .iter()
+            .map(|(key, _)| key.to_lowercase())
+            .any(|key| key == "core.hookspath" || key.starts_with("hook."))
+            || (commits || name.text == "push") && self.switches_hooks_off();
         if !needs.is_empty()
             && (overrides_hooks || call.options.last_of("verify no-verify") == Some("no-verify"))
         {

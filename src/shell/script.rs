@@ -1,6 +1,8 @@
-//! One of the project's commands as a script: making each line count, and finding what hides a failure.
+//! One of the project's commands as a script, in which every failure counts unless the script handles it.
 
-use rable::ast::ListOperator;
+use std::process::Command;
+
+use rable::ast::{ListItem, ListOperator};
 use rable::{Node, NodeKind};
 
 /// Leaves by `verb` unless the command before succeeded. After `set +e` it only hands the status on.
@@ -10,144 +12,166 @@ fn check(verb: &str) -> String {
     )
 }
 
-/// A line that ends in one of these steers the script, and checks nothing.
+/// A list that ends in one of these steers the script, and checks nothing.
 const JUMPS: &[&str] = &["break", "continue", "exit", "return"];
 
-/// Programs that pass text on, and succeed whatever it says.
-const FILTERS: &[&str] = &[
-    "awk",
-    "cat",
-    "cut",
-    "head",
-    "less",
-    "more",
-    "sed",
-    "sort",
-    "tail",
-    "tee",
-    "tr",
-    "ts",
-    "uniq",
-    "wc",
-    "xcbeautify",
-    "xcpretty",
-];
+/// Starts the script `$1` in a shell in which a pipe fails if any of its commands does. Not every `sh` can.
+const WITH_PIPEFAIL: &str = r#"if (set -o pipefail) 2>/dev/null; then exec sh -o pipefail -c "$1"; fi; exec bash -o pipefail -c "$1""#;
 
-/// The script for `sh -c`. One of several lines fails at its first failing line.
+/// Ends a command in a pipe. One that is killed since its reader has had enough, as by `head`, has not failed.
+const UNLESS_CUT_OFF: &str = " || { msd_status=$?; [ $msd_status = 141 ] || exit $msd_status; }; }";
+
+/// The command that runs `script`, and fails at its first failure.
 ///
-/// `set -e` alone will not do: it goes on after `lint && test` if `lint` fails, and after `! grep`.
-pub fn failing_early(script: &str) -> String {
-    if !script.trim().contains('\n') {
-        return script.to_owned();
-    }
-    let script = &with_checks_in_bodies(script);
-    let commands = rable::parse(script, false).unwrap_or_default();
-    let mut starts = commands.iter().skip(1).map(|command| command.span.start).peekable();
-
-    let mut checked = String::from("set -e\n");
-    let mut position = 0;
-    for line in script.split_inclusive('\n') {
-        let indent = line.chars().take_while(|c| c.is_whitespace()).count();
-        let end = position + line.chars().count();
-        while let Some(start) = starts.next_if(|&start| start < end) {
-            if start == position + indent {
-                checked += &(check("exit") + "\n");
-            }
-        }
-        checked += line;
-        position = end;
-    }
-    checked
-}
-
-/// Adds a check to the lines that `set -e` passes over in loops, branches, groups and functions.
-fn with_checks_in_bodies(script: &str) -> String {
-    let mut ends = Vec::new();
+/// `set -e` alone will not do: it goes on after `lint && test` if `lint` fails, after `! grep`, and
+/// after `test | tee log`.
+pub fn strict_command(script: &str) -> Command {
+    let mut rewrite = Rewrite { characters: script.chars().collect(), insertions: Vec::new() };
     for command in rable::parse(script, false).unwrap_or_default() {
-        find_unchecked(&command, None, &mut ends);
+        rewrite.visit(&command, Some("exit"));
     }
-    ends.sort();
+    let checked = format!("set -e; {}", rewrite.finish());
 
-    let mut characters: Vec<_> = script.chars().collect();
-    for (end, verb) in ends.into_iter().rev() {
-        let end = characters[..end.min(characters.len())]
-            .iter()
-            .rposition(|c| !c.is_whitespace())
-            .map_or(0, |at| at + 1);
-        let rest = characters[end..].iter().find(|c| !" \t;".contains(**c));
-        if matches!(rest, Some('\n' | '#')) {
-            characters.splice(end..end, format!("; {}", check(verb)).chars());
-        }
+    let mut command = Command::new("sh");
+    if script.replace("||", "").contains('|') {
+        command.args(["-c", WITH_PIPEFAIL, "sh", &checked]);
+    } else {
+        command.args(["-c", &checked]);
     }
-    characters.into_iter().collect()
+    command
 }
 
-/// Collects where each such line ends. `verb` is the way out of the body that `node` is in.
-fn find_unchecked(node: &Node, verb: Option<&'static str>, ends: &mut Vec<(usize, &'static str)>) {
-    let inner = verb.or(Some("exit"));
-    match &node.kind {
-        NodeKind::List { items } => {
-            for (index, item) in items.iter().enumerate() {
-                let follows_and = index > 0 && items[index - 1].operator == Some(ListOperator::And);
-                let ends_line = matches!(item.operator, None | Some(ListOperator::Semi));
-                let is_jump = program(&item.command).is_some_and(|name| JUMPS.contains(&name));
-                if ends_line && follows_and && !is_jump {
-                    ends.extend(verb.map(|verb| (item.command.span.end, verb)));
-                }
-                if ends_line {
-                    find_unchecked(&item.command, verb, ends);
+/// For an agent, whose exit code is no verdict: one line runs as it is, and several stop at the first failure.
+pub fn command_as_typed(script: &str) -> Command {
+    if script.trim().contains('\n') {
+        return strict_command(script);
+    }
+    let mut command = Command::new("sh");
+    command.args(["-c", script]);
+    command
+}
+
+struct Rewrite {
+    characters: Vec<char>,
+    /// Each text with its place. Of two at one place, the earlier comes first.
+    insertions: Vec<(usize, String)>,
+}
+
+impl Rewrite {
+    fn finish(mut self) -> String {
+        self.insertions.sort_by_key(|(place, _)| *place);
+        for (place, text) in self.insertions.into_iter().rev() {
+            self.characters.splice(place..place, text.chars());
+        }
+        self.characters.into_iter().collect()
+    }
+
+    /// Adds `text` after the last word of `node`, unless something that is not understood follows that.
+    fn add_after(&mut self, node: &Node, text: String) -> bool {
+        let inside = &self.characters[..node.span.end.min(self.characters.len())];
+        let end = inside.iter().rposition(|c| !c.is_whitespace()).map_or(0, |at| at + 1);
+        let next = self.characters[end..].iter().find(|c| !" \t".contains(**c));
+        let is_end = next.is_none_or(|next| "\n#;)|".contains(*next));
+        if is_end {
+            self.insertions.push((end, text));
+        }
+        is_end
+    }
+
+    /// Adds a check after each command whose failure `set -e` passes over. `verb` is the way out of the
+    /// body that `node` is in; `None` where the script looks at the status itself.
+    fn visit(&mut self, node: &Node, verb: Option<&'static str>) {
+        let inner = verb.or(Some("exit"));
+        match &node.kind {
+            NodeKind::List { items } => {
+                for (index, item) in items.iter().enumerate() {
+                    let follows_and =
+                        index > 0 && items[index - 1].operator == Some(ListOperator::And);
+                    let is_jump = program(&item.command).is_some_and(|name| JUMPS.contains(&name));
+                    match item.operator {
+                        None | Some(ListOperator::Semi) => self.visit(&item.command, verb),
+                        // `set -e` is off in what comes before `&&`, even in a loop there.
+                        Some(ListOperator::And) if !is_handled(&items[index..]) => {
+                            self.visit_before_and(&item.command, verb)
+                        }
+                        _ => self.visit_pipe(&item.command),
+                    }
+                    if let (None | Some(ListOperator::Semi), true, false, Some(verb)) =
+                        (&item.operator, follows_and, is_jump, verb)
+                    {
+                        self.add_after(&item.command, format!("; {}", check(verb)));
+                    }
                 }
             }
+            NodeKind::Negation { pipeline } => {
+                self.visit_pipe(pipeline);
+                if let Some(verb) = verb {
+                    self.add_after(pipeline, format!("; {}", check(verb)));
+                }
+            }
+            NodeKind::Pipeline { commands, .. } => {
+                commands.iter().for_each(|command| self.visit(command, None));
+                self.visit_pipe(node);
+            }
+            NodeKind::If { condition, then_body, else_body, .. } => {
+                self.visit_pipe(condition);
+                std::iter::once(then_body)
+                    .chain(else_body)
+                    .for_each(|body| self.visit(body, inner));
+            }
+            NodeKind::Case { patterns, .. } => {
+                patterns
+                    .iter()
+                    .flat_map(|pattern| &pattern.body)
+                    .for_each(|body| self.visit(body, inner));
+            }
+            NodeKind::Function { body, .. } => self.visit(body, Some("return")),
+            _ => body_of(node).into_iter().for_each(|body| self.visit(body, inner)),
         }
-        NodeKind::Negation { pipeline } => ends.extend(verb.map(|verb| (pipeline.span.end, verb))),
-        NodeKind::Pipeline { commands, .. } => {
-            commands.iter().for_each(|command| find_unchecked(command, None, ends))
+    }
+
+    /// Checks every command in the body of a loop or a group, since the shell checks none there.
+    fn visit_before_and(&mut self, node: &Node, verb: Option<&'static str>) {
+        let Some(body) = body_of(node) else { return self.visit_pipe(node) };
+        let verb = verb.unwrap_or("exit");
+        self.visit(body, Some(verb));
+        let last_of_each: Vec<_> = match &body.kind {
+            NodeKind::List { items } => {
+                let ends = items
+                    .iter()
+                    .filter(|item| matches!(item.operator, None | Some(ListOperator::Semi)));
+                ends.map(|item| &item.command).collect()
+            }
+            _ => vec![body],
+        };
+        for command in last_of_each {
+            self.add_after(command, format!("; {}", check(verb)));
         }
-        NodeKind::If { then_body, else_body, .. } => {
-            std::iter::once(then_body)
-                .chain(else_body)
-                .for_each(|body| find_unchecked(body, inner, ends));
+    }
+
+    fn visit_pipe(&mut self, node: &Node) {
+        let NodeKind::Pipeline { commands, .. } = &node.kind else { return };
+        for command in commands.iter().rev().skip(1).filter(|command| program(command).is_some()) {
+            if self.add_after(command, UNLESS_CUT_OFF.into()) {
+                self.insertions.push((command.span.start, "{ ".into()));
+            }
         }
-        NodeKind::Case { patterns, .. } => {
-            patterns
-                .iter()
-                .flat_map(|pattern| &pattern.body)
-                .for_each(|body| find_unchecked(body, inner, ends));
-        }
-        NodeKind::Function { body, .. } => find_unchecked(body, Some("return"), ends),
+    }
+}
+
+/// Whether an `||` follows in the list that begins with these items.
+fn is_handled(items: &[ListItem]) -> bool {
+    let next = items.iter().find(|item| item.operator != Some(ListOperator::And));
+    next.is_some_and(|item| item.operator == Some(ListOperator::Or))
+}
+
+fn body_of(node: &Node) -> Option<&Node> {
+    match &node.kind {
         NodeKind::For { body, .. }
         | NodeKind::While { body, .. }
         | NodeKind::Until { body, .. }
         | NodeKind::Subshell { body, .. }
-        | NodeKind::BraceGroup { body, .. } => find_unchecked(body, inner, ends),
-        _ => {}
-    }
-}
-
-/// The program at the end of a pipe that would succeed though the command before it has failed.
-pub fn hiding_filter(script: &str) -> Option<String> {
-    if script.contains("pipefail") {
-        return None;
-    }
-    rable::parse(script, false).ok()?.iter().find_map(filter_in)
-}
-
-fn filter_in(node: &Node) -> Option<String> {
-    match &node.kind {
-        NodeKind::Pipeline { commands, .. } => {
-            let prints_text =
-                matches!(program(commands.first()?), Some("echo" | "printf" | "cat" | "yes"));
-            let last = program(commands.last()?)?;
-            (commands.len() > 1 && !prints_text && FILTERS.contains(&last)).then(|| last.to_owned())
-        }
-        NodeKind::List { items } => items.iter().find_map(|item| filter_in(&item.command)),
-        NodeKind::If { then_body, else_body, .. } => {
-            filter_in(then_body).or_else(|| filter_in(else_body.as_ref()?))
-        }
-        NodeKind::For { body, .. }
-        | NodeKind::While { body, .. }
-        | NodeKind::Subshell { body, .. }
-        | NodeKind::BraceGroup { body, .. } => filter_in(body),
+        | NodeKind::BraceGroup { body, .. } => Some(body),
         _ => None,
     }
 }
@@ -163,8 +187,7 @@ mod tests {
     use super::*;
 
     fn run(script: &str) -> (bool, String) {
-        let output =
-            std::process::Command::new("sh").args(["-c", &failing_early(script)]).output().unwrap();
+        let output = strict_command(script).output().unwrap();
         (output.status.success(), String::from_utf8(output.stdout).unwrap())
     }
 
@@ -204,26 +227,32 @@ mod tests {
             ("for n in 1 2; do\n [ $n = 1 ] && continue\n echo $n\ndone", "2\n"),
             ("{\n false && true || echo caught\n true && cat <<E\nx\nE\n}", "caught\nx\n"),
             ("while false && true\ndo true\ndone\necho on", "on\n"),
-            ("false; echo one line", "one line\n"),
+            ("yes | head -1; yes 2>&1 | grep -q y && echo found", "y\nfound\n"),
+            ("false | cat || echo caught; if false | cat; then echo no; fi", "caught\n"),
+            ("{ false; echo on; } && true || echo caught", "on\n"),
+            ("cat <<E | tr a b\na\nE", "b\n"),
+            ("echo 'a | b' | cat; case a in a|b) echo c;; esac", "a | b\nc\n"),
         ] {
             assert_eq!(run(script), (true, printed.into()), "{script}");
         }
     }
 
     #[test]
-    fn only_a_pipe_into_a_filter_hides_a_failure() {
-        assert_eq!(
-            hiding_filter("make && npm test 2>&1 | /usr/bin/tee log").as_deref(),
-            Some("tee")
-        );
-        for script in [
-            "a || tee",
-            "ls | xargs test",
-            "echo a | tee f",
-            "bash -o pipefail -c 'a | tee'",
-            "a 'b | tee'",
+    fn a_failure_counts_on_one_line_too() {
+        for line in [
+            "false",
+            "false && true",
+            "! true",
+            "false | cat",
+            "X=1 sh -c 'exit 3' 2>&1 | tee /dev/null | cat",
+            "for n in 1 2; do test $n = 2; done",
+            "for n in 1 2; do test $n = 2 && true; done",
+            "for n in 1 2; do test $n = 2; done && true",
+            "(false; true) && true",
+            "true && { false; true; }",
+            "echo a | while read a; do false; true; done",
         ] {
-            assert_eq!(hiding_filter(script), None, "{script}");
+            assert_eq!(run(&format!("{line}; echo on")), (false, String::new()), "{line}");
         }
     }
 }

@@ -253,7 +253,7 @@ pub fn msd(call: &Call<'_>) -> Capabilities {
         | "revert" | "queue" => Worktree.into(),
         "publish" => Capabilities::from(Worktree) | Push,
         "restore" => when(!second.is_empty() || options.has("expire"), Worktree),
-        "doctor" => when(options.has("fix"), Worktree),
+        "doctor" => when(options.has("fix gate"), Worktree),
         "hook" => when(second.starts_with("worktree"), Worktree),
         "init" => Policy.into(),
         "records" => {

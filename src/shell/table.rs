@@ -24,10 +24,10 @@ const TABLE: &[(&str, Requirement, &str)] = &[
     // Reading.
     ("annotate blame bugreport cat-file check-attr check-ignore check-mailmap check-ref-format \
       cherry column count-objects describe diagnose diff diff-files diff-index diff-pairs diff-tree \
-      fast-export fmt-merge-msg for-each-ref fsck get-tar-commit-id grep help \
+      fast-export fmt-merge-msg for-each-ref format-rev fsck get-tar-commit-id grep help \
       interpret-trailers last-modified log ls-files ls-remote ls-tree mailinfo mailsplit merge-base \
       merge-file merge-tree name-rev patch-id range-diff repo request-pull rev-list rev-parse shortlog \
-      show show-branch show-index show-ref status stripspace var verify-commit verify-pack verify-tag \
+      show show-branch show-index show-ref status stripspace url-parse var verify-commit verify-pack verify-tag \
       version whatchanged", Nothing, "output="),
     ("archive format-patch", Nothing, "o|output-directory|output="),
     ("difftool", Nothing, "x|extcmd|exec="),
@@ -78,7 +78,7 @@ const TABLE: &[(&str, Requirement, &str)] = &[
     ("gc",                 Depends(by::gc), "prune?"),
 
     // Other refs.
-    ("branch",             Depends(by::branch), "D|d|delete M|m|move C c|copy f|force l|list \
+    ("branch",             Depends(by::branch), "D|d|delete delete-merged|delete? M|m|move C c|copy f|force l|list \
                             u|set-upstream-to= unset-upstream edit-description format= sort= points-at="),
     ("tag",                Depends(by::tag), "d|delete f|force m|message= F|file= u|local-user= format= sort="),
     ("update-ref",         Always(ForceMove), ""),
@@ -94,12 +94,13 @@ const TABLE: &[(&str, Requirement, &str)] = &[
     ("config",             Depends(by::config), "get get-all get-regexp get-urlmatch get-color get-colorbool \
                             l|list unset unset-all remove-section rename-section e|edit f|file= blob= \
                             t|type= default= comment= value="),
+    ("hook",               Unless("|list", Unknown), ""),
     ("remote",             Unless("|show|get-url|update|prune", Config), ""),
     ("sparse-checkout",    Unless("|list|check-rules", Config), ""),
     ("maintenance",        Unless("|run", Config), "task="),
     ("submodule",          Depends(by::submodule), "f|force b|branch= name= depth= j|jobs="),
     ("lfs",                Depends(by::lfs), ""),
-    ("msd",                Depends(by::msd), "dry-run fix expire= command= role= format= color= base= into= as= \
+    ("msd",                Depends(by::msd), "dry-run fix gate reviewer= on-event= from= patience= expire= command= role= format= color= base= into= as= \
                             activity= path= accept= wait= strategy= worktree? records= range= replay= dir= prefix= \
                             task= branch= on= remote= name= verify= m|message= task-file= only= changes= commit= \
                             judge= judge-timeout= agent= agent-timeout= j|jobs= attempts= since= after= check print-prompt"),

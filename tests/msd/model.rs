@@ -291,7 +291,8 @@ impl Day {
             }
             Step::Sync(worker, rebase) => {
                 let unlanded = self.unlanded(worker % count);
-                let flag = if rebase { "--rebase" } else { "" };
+                // A merge that has resolved a conflict cannot be rebased, and is then kept.
+                let flag = if rebase { "--rebase --hand-over" } else { "" };
                 self.lab.msd("r", &format!("sync w{} {flag}", worker % count)).ok();
                 assert_eq!(self.unlanded(worker % count), unlanded);
             }

@@ -54,7 +54,10 @@ fn only_the_last_landing_of_one_worktree_goes_and_a_sync_keeps_it() {
     assert_eq!(files(&lab), "b first");
     assert_eq!(lab.sh("r", "git msd diff a -- --name-only"), "second");
 
-    lab.sh("r", "git msd land a --accept returned; git msd revert a; git msd land a --accept returned");
+    lab.sh(
+        "r",
+        "git msd land a --accept returned; git msd revert a; git msd land a --accept returned",
+    );
     assert_eq!(files(&lab), "b first second");
 }
 

@@ -288,7 +288,7 @@ fn the_hooks_shelves_and_notes_that_the_third_release_left_still_work() {
 fn a_command_that_only_reads_leaves_an_older_store_as_it_is() {
     let (lab, _) = day_of("0.3.0");
     let before = lab.bytes();
-    lab.sh("r", "git msd log; git msd restore; git msd land --all --dry-run || true; git -C ../reviewed msd brief");
+    lab.sh("r", "git msd log; git msd restore; git msd land --all --dry-run || true; git -C ../reviewed msd check");
     assert!(lab.bytes() == before);
 }
 

@@ -139,8 +139,8 @@ fn another_branchs_commits_do_not_land_as_a_workers() {
         lab.msd("r", "land ../w --into release").refused(1, "base-mismatch");
         lab.follow(&lab.msd("r", "adopt ../w --into release").refused(1, "base-mismatch"));
         assert_eq!(
-            lab.sh("r", "git msd land w >&2; git ls-tree --name-only release"),
-            "README.md\nwork"
+            lab.sh("r", "git msd land w >&2; git diff --name-only release@{1} release"),
+            "work"
         );
     }
 }
@@ -171,4 +171,45 @@ fn a_landing_that_would_change_a_path_of_no_commit_is_refused() {
     );
     let refusal = lab.msd("r", "land a --accept role-exceeded").refused(1, "stray-change");
     assert_says(&refusal["message"], "kept");
+}
+
+#[test]
+fn a_worktree_that_is_added_again_elsewhere_takes_up_its_task() {
+    let lab = Lab::dispatched("--only work").then("w", "ci work; ci more");
+    lab.sh("r", "git msd review a --changes Wrong; git worktree remove ../w; git worktree add -q ../again agent-a");
+    lab.follow(&lab.msd("r", "land ../again --into main").refused(1, "in-use"));
+    assert!(
+        lab.msd("r", "land a").has("denied-path")
+            && lab.sh("again", "git msd brief").contains("Wrong")
+    );
+}
+
+#[test]
+fn an_agent_that_has_read_its_brief_is_told_of_a_later_review() {
+    let lab =
+        Lab::worked().then("w", "git msd brief; git -C ../r msd review a --changes Stop; ci more");
+    assert_says(&lab.msd("w", "report done").refused(1, "returned")["message"], "Stop");
+    lab.msd("w", "report done").ok();
+}
+
+#[test]
+fn a_landing_is_reverted_from_a_squash_of_several_and_from_a_rebase_with_a_conflict() {
+    let lab = Lab::new().then("r", "git tag start");
+    lab.work("a", "ci a").work("b", "ci b");
+    lab.sh(
+        "r",
+        "git msd land a b --reap; git reset -q --soft start; git commit -qm both; git msd revert a",
+    );
+    assert!(!lab.has("r/a") && lab.has("r/b") && lab.has("a/a"));
+
+    let lab = Lab::worked().then("r", "git tag start; git msd land a; git checkout -qb up start; put work theirs; git add .; git commit -qm up");
+    lab.sh("r", "git checkout -q main; git rebase -q up || { put work both; git add .; GIT_EDITOR=true git rebase --continue; }");
+    assert_eq!(lab.row("a")["state"], "landed");
+}
+
+#[test]
+fn landed_work_keeps_its_worktree_and_its_files_while_it_has_a_new_task() {
+    let lab = Lab::dispatched("--task Old").then("w", "ci work");
+    lab.sh("r", "git msd land a; git msd adopt a --update --task New; git msd reap; git msd repair a --rebase");
+    assert!(lab.has("w/work"));
 }

@@ -13,7 +13,8 @@ use std::time::{Duration, Instant};
 
 use system::Group;
 
-use crate::base::interrupt;
+use crate::base::processes;
+use crate::base::processes::Launch;
 
 const POLL: Duration = Duration::from_millis(10);
 const LONGEST_PAUSE: Duration = Duration::from_millis(250);
@@ -21,24 +22,34 @@ const LONGEST_PAUSE: Duration = Duration::from_millis(250);
 /// How long output is still read after the command has ended, if a child keeps the pipe open.
 const LAST_WORDS: Duration = Duration::from_millis(300);
 
+/// By this variable, a watchdog has the program stop what a command had started when git msd died.
+const ORPHANED_LAUNCH: &str = "MSD_ORPHANED_LAUNCH";
+
+/// Does that, if this process was started for it, and says whether it was.
+pub fn serve_watchdog() -> bool {
+    let launch = std::env::var(ORPHANED_LAUNCH)
+        .ok()
+        .and_then(|text| serde_json::from_str::<Launch>(&text).ok());
+    launch.map(|launch| processes::stop(|| launch.processes())).is_some()
+}
+
 pub enum Ending {
     Exited(ExitStatus),
     TimedOut,
-    /// The listener had heard enough, or a signal has come.
+    /// The listener had heard enough, or the caller has stopped it.
     CutOff,
 }
 
 /// The ties to a command, besides its output.
 #[derive(Default)]
 pub struct ChildStreams<'a> {
-    /// Told the id of its process.
-    pub on_start: Option<&'a dyn Fn(u32)>,
+    pub on_start: Option<&'a dyn Fn(&Launch)>,
     /// Without one, it has no input.
     pub input: Option<File>,
     /// Without one, its errors are a part of its output.
     pub errors: Option<io::PipeWriter>,
-    /// Whether it is stopped as soon as a signal has been put off for it.
-    pub heeds_signals: bool,
+    /// Asked a few times a second whether to stop it.
+    pub should_stop: Option<&'a dyn Fn() -> bool>,
 }
 
 /// What becomes of the children that a command leaves running when it succeeds.
@@ -63,7 +74,7 @@ pub fn run(
     let mut child = Group::start(command).map_err(|cause| {
         io::Error::new(cause.kind(), format!("`{}` does not start: {cause}", program.display()))
     })?;
-    streams.on_start.inspect(|tell| tell(child.id()));
+    streams.on_start.inspect(|tell| tell(&child.launch));
     let output = read_in_background(reader);
 
     let start = Instant::now();
@@ -82,7 +93,9 @@ pub fn run(
         match child.try_wait()? {
             Some(status) => break Ending::Exited(status),
             None if start.elapsed() >= timeout => break Ending::TimedOut,
-            None if streams.heeds_signals && interrupt::is_pending() => break Ending::CutOff,
+            None if streams.should_stop.is_some_and(|should_stop| should_stop()) => {
+                break Ending::CutOff;
+            }
             None => {}
         }
     };

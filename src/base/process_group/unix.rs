@@ -1,56 +1,63 @@
-//! A process group, led by a watchdog so that it ends with us.
+//! A session of its own for a command, so that it has no terminal to wait on, and a watchdog that ends
+//! it with us.
 
 use std::io::{self, Write};
 use std::os::unix::process::CommandExt;
 use std::process::{Child, Command, ExitStatus, Stdio};
 use std::time::Instant;
 
+use process_wrap::std::{ChildWrapper, CommandWrap, ProcessSession};
 use rustix::process::{Pid, Signal, kill_process_group, test_kill_process_group};
 
-use super::POLL;
-use crate::base::processes;
-
-/// Leads the group, and stops it when its input ends without a line. The system ends that input
-/// however we die, so Ctrl-C and even `kill -9` need no handler.
-const WATCHDOG: &str = "trap '' TERM; read -r _ || { kill -TERM 0; sleep 1; kill -KILL 0; }";
+use super::{ORPHANED_LAUNCH, POLL};
+use crate::base::processes::{self, Launch};
 
 pub struct Group {
     watchdog: Child,
-    child: Child,
+    child: Box<dyn ChildWrapper>,
+    pub launch: Launch,
 }
 
 impl Group {
-    pub fn start(mut command: Command) -> io::Result<Self> {
+    pub fn start(command: Command) -> io::Result<Self> {
+        // The watchdog is told of the command, and has this program stop it unless a second line comes. The
+        // system ends its input however we die, so Ctrl-C and even `kill -9` need no handler.
+        let script = format!(
+            "trap '' TERM HUP; read -r id launch || exit; read -r _ || {{ {ORPHANED_LAUNCH}=$launch \"$0\" || kill -KILL -$id; }}"
+        );
         let mut watchdog = Command::new("sh");
-        watchdog.args(["-c", WATCHDOG]).current_dir("/").process_group(0);
-        let watchdog =
-            watchdog.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null()).spawn()?;
-        let child = command.process_group(watchdog.id().cast_signed()).spawn()?;
-        Ok(Self { watchdog, child })
-    }
+        watchdog.arg("-c").arg(script).arg(std::env::current_exe().unwrap_or_default());
+        watchdog.current_dir("/").process_group(0).stdin(Stdio::piped());
+        let mut watchdog = watchdog.stdout(Stdio::null()).stderr(Stdio::null()).spawn()?;
 
-    /// That of the command's own process.
-    pub fn id(&self) -> u32 {
-        self.child.id()
+        let place = Launch::place_of(&command);
+        let child = CommandWrap::from(command).wrap(ProcessSession).spawn()?;
+        let launch = Launch::new(child.id(), place);
+        if let Some(input) = &mut watchdog.stdin {
+            input.write_all(
+                format!("{} {}\n", launch.leader, serde_json::to_string(&launch)?).as_bytes(),
+            )?;
+        }
+        Ok(Self { watchdog, child, launch })
     }
 
     pub fn try_wait(&mut self) -> io::Result<Option<ExitStatus>> {
-        self.child.try_wait()
+        self.child.inner_mut().try_wait()
     }
 
     /// Lets what still runs go on.
     pub fn leave(&mut self) -> io::Result<()> {
         if let Some(mut input) = self.watchdog.stdin.take() {
-            // The command may have killed its whole group.
+            // The command may have killed every process that it could find.
             let _ = input.write_all(b"\n");
         }
         self.watchdog.wait().map(drop)
     }
 
-    /// Returns once the group's processes have ended, so that none of them writes a file afterwards.
+    /// Returns once the command's processes have ended, so that none of them writes a file afterwards.
     pub fn stop(&mut self) -> io::Result<()> {
-        let group = Pid::from_child(&self.watchdog);
-        self.leave()?;
+        let group =
+            Pid::from_raw(self.launch.leader.cast_signed()).ok_or(io::ErrorKind::NotFound)?;
         for signal in [Signal::TERM, Signal::KILL] {
             // It fails only if there is nobody left to hear it.
             let _ = kill_process_group(group, signal);
@@ -58,13 +65,15 @@ impl Group {
                 break;
             }
         }
-        self.child.kill().and_then(|()| self.child.wait()).map(drop)
+        processes::stop(|| self.launch.processes());
+        self.child.inner_mut().wait()?;
+        self.leave()
     }
 
     fn ends_in_time(&mut self, group: Pid) -> io::Result<bool> {
         let start = Instant::now();
         while start.elapsed() < processes::GRACE {
-            self.child.try_wait()?;
+            self.try_wait()?;
             if test_kill_process_group(group).is_err() {
                 return Ok(true);
             }

@@ -5,20 +5,22 @@ use std::process::{Command, ExitStatus};
 
 use process_wrap::std::{ChildWrapper, CommandWrap, JobObject};
 
-pub struct Group(Box<dyn ChildWrapper>);
+use crate::base::processes::Launch;
+
+pub struct Group {
+    child: Box<dyn ChildWrapper>,
+    pub launch: Launch,
+}
 
 impl Group {
     pub fn start(command: Command) -> io::Result<Self> {
-        CommandWrap::from(command).wrap(JobObject).spawn().map(Self)
-    }
-
-    /// That of the command's own process.
-    pub fn id(&self) -> u32 {
-        self.0.id()
+        let place = Launch::place_of(&command);
+        let child = CommandWrap::from(command).wrap(JobObject).spawn()?;
+        Ok(Self { launch: Launch::new(child.id(), place), child })
     }
 
     pub fn try_wait(&mut self) -> io::Result<Option<ExitStatus>> {
-        self.0.inner_mut().try_wait()
+        self.child.inner_mut().try_wait()
     }
 
     /// Lets what still runs go on.
@@ -27,7 +29,7 @@ impl Group {
     }
 
     pub fn stop(&mut self) -> io::Result<()> {
-        self.0.start_kill()?;
-        self.0.inner_mut().wait().map(drop)
+        self.child.start_kill()?;
+        self.child.inner_mut().wait().map(drop)
     }
 }

@@ -15,6 +15,9 @@ pub struct Args {}
 
 impl Args {
     pub fn run(&self, invocation: &Invocation) -> Result<Output> {
-        Ok(render::brief::brief(&brief::run(&invocation.session()?)?))
+        let session = invocation.session()?;
+        let brief = brief::run(&session)?;
+        brief::note_told(&session, &brief);
+        Ok(render::brief::brief(&brief))
     }
 }

@@ -15,12 +15,18 @@ pub struct Args {
     /// Mend what is certain, and say what was changed
     #[arg(long)]
     fix: bool,
+    /// Run the project's `setup` and `verify` on your branch in the gate, and say whether they work
+    #[arg(long, conflicts_with = "fix")]
+    gate: bool,
     #[command(flatten)]
     flags: Flags,
 }
 
 impl Args {
     pub fn run(&self, invocation: &Invocation) -> Result<Output> {
+        if self.gate {
+            return self.flags.run(invocation, |transaction| doctor::try_gate(transaction));
+        }
         let report = self.flags.with_options(invocation, |options| {
             doctor::run(&invocation.environment, options, self.fix)
         })?;

@@ -69,6 +69,8 @@ impl Args {
                 strategy: self.strategy,
                 message: self.message.clone(),
                 batch: self.batch,
+                caller: landing::Caller::Land,
+                reviewer: None,
             },
             verification: self.gate.verification(),
             fetch: self.fetch.is_set,

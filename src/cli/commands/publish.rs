@@ -46,6 +46,7 @@ impl Args {
             accept: self.gate.accept.clone(),
             verification: self.gate.verification(),
             fetch: self.fetch.is_set,
+            reviewer: None,
         };
         let output =
             self.flags.run(invocation, |transaction| publish::run(transaction, &request))?;

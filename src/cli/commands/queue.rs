@@ -10,6 +10,7 @@ use crate::base::process;
 use crate::cli::age;
 use crate::cli::exit::Printer;
 use crate::cli::invocation::Invocation;
+use crate::cli::judge_flags::ReviewerFlags;
 use crate::cli::render::{self, Format, Output};
 use crate::finding::{Finding, Result};
 use crate::work::commands::log::Entry;
@@ -32,6 +33,8 @@ pub struct Args {
     /// The shell command to start in each worktree, with the brief on its input [default: git's msd.agent]
     #[arg(long, value_name = "CMD", value_parser = clap::builder::NonEmptyStringValueParser::new())]
     agent: Option<String>,
+    #[command(flatten)]
+    reviewer: ReviewerFlags,
     /// How many agents run at once
     #[arg(long, short, value_name = "N", default_value_t = 4, value_parser = clap::value_parser!(u8).range(1..=64))]
     jobs: u8,
@@ -75,6 +78,7 @@ impl Args {
                 timeout: self.agent_timeout,
                 wording: render::brief::text,
             }),
+            reviewer: self.reviewer.reviewer(&session.repo),
             jobs: self.jobs.into(),
             attempts: self.attempts,
             watches: self.watch,

@@ -36,7 +36,7 @@ fn words(advice: &Advice) -> String {
         Advice::CommitPolicy => {
             "next: `git msd lint`, then commit these files; worktrees are judged by the committed policy".into()
         }
-        Advice::ReadCommands(path) => format!("next: read {path}, commit both files, and run `git msd trust`"),
+        Advice::ReadCommands(path) => format!("next: read {path}, commit both files, run `git msd trust`, and try the commands with `git msd doctor --gate`"),
         Advice::ImportsCurrent => "the imported records are as their sources have them".into(),
         Advice::TakenUp(folders) => {
             let paths = wording::list(folders.iter().map(|folder| format!("{}/", folder.path)));

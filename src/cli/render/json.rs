@@ -1,48 +1,83 @@
 //! The one object that `--format json` prints.
 
-use std::collections::BTreeMap;
+use std::collections::HashSet;
+use std::sync::{Arc, Mutex, PoisonError};
 
 use serde::Serialize;
-use serde_json::value::RawValue;
-use serde_json::{Map, Value, json};
+use serde_json::{Value, json};
 
 use crate::finding::{Finding, Hint};
 
-#[derive(Serialize)]
-struct Envelope<'a> {
-    version: u32,
-    ok: bool,
-    findings: Vec<Value>,
-    #[serde(flatten)]
-    fields: Option<&'a Map<String, Value>>,
-    #[serde(flatten)]
-    list: BTreeMap<&'a str, Vec<Item>>,
-}
+/// A text that may be too long to be worth joining. Equal pieces can share their memory.
+pub type Pieces = Vec<Arc<str>>;
 
 /// `fields` is an object with what the command adds; `list` is one more field, of rendered items.
 pub fn render(
     ok: bool,
     findings: Vec<Finding>,
     fields: Value,
-    list: Option<(&str, Vec<Item>)>,
-) -> String {
-    let mut text = serde_json::to_string_pretty(&Envelope {
-        version: 1,
-        ok,
-        findings: findings.iter().map(finding).collect(),
-        fields: fields.as_object(),
-        list: BTreeMap::from_iter(list),
-    })
-    .expect("a report has only text for keys");
-    text.push('\n');
-    inert(text)
+    list: Option<(&str, Vec<Pieces>)>,
+) -> Pieces {
+    let mut pieces = vec![format!("{{\n  \"version\": 1,\n  \"ok\": {ok}").into()];
+
+    let findings = findings.into_iter().map(|own| vec![indented(&finding(&own), "    ").into()]);
+    push_list(&mut pieces, "findings", findings);
+    for (name, value) in fields.as_object().into_iter().flatten() {
+        pieces.push(format!(",\n  \"{name}\": {}", indented(value, "  ")).into());
+    }
+    if let Some((name, items)) = list {
+        push_list(&mut pieces, name, items.into_iter());
+    }
+
+    pieces.push("\n}\n".into());
+    pieces
 }
 
-/// An item of a long list, rendered on one line as soon as it is known.
-pub type Item = Box<RawValue>;
+fn push_list(pieces: &mut Pieces, name: &str, items: impl Iterator<Item = Pieces>) {
+    let [first, next]: [Arc<str>; 2] = ["\n    ", ",\n    "].map(Arc::from);
+    pieces.push(format!(",\n  \"{name}\": [").into());
 
-pub fn item(value: &impl Serialize) -> Item {
-    serde_json::value::to_raw_value(value).expect("a report has only text for keys")
+    let start = pieces.len();
+    for item in items {
+        pieces.push(if pieces.len() == start { first.clone() } else { next.clone() });
+        pieces.extend(item);
+    }
+    pieces.push(if pieces.len() == start { "]" } else { "\n  ]" }.into());
+}
+
+fn indented(value: &Value, margin: &str) -> String {
+    inert(format!("{value:#}")).replace('\n', &format!("\n{margin}"))
+}
+
+/// Renders the items of a long list, and holds only once what many of them repeat.
+#[derive(Default)]
+pub struct Items(Mutex<HashSet<Arc<str>>>);
+
+impl Items {
+    /// What stands from the key `repeated` up to the key `fresh` is expected to recur.
+    pub fn render(&self, value: &impl Serialize, repeated: &str, fresh: &str) -> Pieces {
+        let text = inert(serde_json::to_string(value).expect("a report has only text for keys"));
+        let [repeated, fresh] = [repeated, fresh].map(|key| format!("\"{key}\":"));
+
+        let mut pieces = Pieces::new();
+        let mut rest = text.as_str();
+        while let Some(start) = rest.find(&repeated) {
+            let end = rest[start..].find(&fresh).map_or(rest.len(), |length| start + length);
+            pieces.extend([rest[..start].into(), self.shared(&rest[start..end])]);
+            rest = &rest[end..];
+        }
+        pieces.extend((!rest.is_empty()).then(|| rest.into()));
+        pieces
+    }
+
+    fn shared(&self, text: &str) -> Arc<str> {
+        let mut known = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        known.get(text).cloned().unwrap_or_else(|| {
+            let new = Arc::<str>::from(text);
+            known.insert(new.clone());
+            new
+        })
+    }
 }
 
 pub(super) fn print(value: &Value) -> String {

@@ -46,7 +46,7 @@ pub struct Output {
     /// What the command adds to the JSON object.
     pub fields: Value,
     /// A further field: a list that may be long, and so is rendered item by item.
-    pub list: Option<(&'static str, Vec<json::Item>)>,
+    pub list: Option<(&'static str, Vec<json::Pieces>)>,
     pub markdown: String,
     /// Where the findings alone do not decide it.
     pub answer: Option<Answer>,
@@ -55,7 +55,7 @@ pub struct Output {
 }
 
 pub struct Streams {
-    pub stdout: String,
+    pub stdout: json::Pieces,
     pub stderr: String,
 }
 
@@ -106,14 +106,18 @@ impl Output {
                 github::notice(&self.plain_result()) + &github::annotations(&self.findings)
             }
         };
-        Streams { stdout, stderr: self.commentary }
+        Streams { stdout: vec![stdout.into()], stderr: self.commentary }
     }
 
     fn for_a_person(self) -> Streams {
         let findings = human::findings(&self.findings[self.shown..]);
         match self.placement {
-            Placement::Stdout => Streams { stdout: self.text + &findings, stderr: self.commentary },
-            Placement::Stderr => Streams { stdout: self.text, stderr: self.commentary + &findings },
+            Placement::Stdout => {
+                Streams { stdout: vec![self.text.into(), findings.into()], stderr: self.commentary }
+            }
+            Placement::Stderr => {
+                Streams { stdout: vec![self.text.into()], stderr: self.commentary + &findings }
+            }
         }
     }
 

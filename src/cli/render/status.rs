@@ -144,6 +144,7 @@ fn now(row: &Row, _: &View) -> Cell {
         (edits > Some(0), "editing", busy),
         (row.is_sent_back(), "returned", alarm),
         (row.state == Some(State::Landed), "", Style::new()),
+        (!row.held.is_empty(), "held", alarm),
         (row.has_failed, "failed", alarm),
         (
             row.published.is_some(),

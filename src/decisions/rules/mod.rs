@@ -24,7 +24,7 @@ mod weakening;
 pub use checks::DueCheck;
 pub use claim::Claim;
 pub use hit::{About, Decider, Hit, carved_out};
-pub use range::Range;
+pub use range::{Range, TOO_LARGE};
 pub use tree::Tracked;
 
 use jiff::civil::Date;

@@ -22,6 +22,9 @@ use crate::task::store::Assignment;
 /// The largest file whose lines are compared for a judge, in bytes.
 const LONGEST_DIFFED: usize = 512 << 10;
 
+/// The line that a patch has in place of a change that it cannot show.
+pub const TOO_LARGE: &str = "[too large to show]";
+
 /// A change, and the three states that it is judged with.
 pub struct Range {
     pub(super) repo: Repo,
@@ -289,18 +292,17 @@ impl Range {
                 break;
             }
 
-            let texts = [old, new].map(|entry| {
-                let content = self.content(path, *entry).ok().filter(|content| !content.is_binary);
-                content.map(|content| content.text).filter(|text| text.len() <= LONGEST_DIFFED)
-            });
+            let contents = [old, new].map(|entry| self.content(path, *entry).ok());
             let [from, to] =
                 [old, new].map(|entry| entry.map_or("/dev/null".into(), |_| path.text()));
             patch += &format!("--- {from}\n+++ {to}\n");
-            match texts {
-                [Some(old), Some(new)] => patch.extend(
-                    diffy::create_patch(&old, &new).to_string().split_inclusive('\n').skip(2),
-                ),
-                _ => patch += "[binary, or too large to show]\n",
+            match contents {
+                [Some(old), Some(new)] if old.is_binary || new.is_binary => patch += "[binary]\n",
+                [Some(old), Some(new)] if old.text.len().max(new.text.len()) <= LONGEST_DIFFED => {
+                    let difference = diffy::create_patch(&old.text, &new.text).to_string();
+                    patch.extend(difference.split_inclusive('\n').skip(2));
+                }
+                _ => patch += &format!("{TOO_LARGE}\n"),
             }
         }
         patch

@@ -40,6 +40,9 @@ pub struct Assignment {
     /// The paths that the work may change; without any, all that its role may.
     #[serde(default)]
     pub only: Vec<PathGlob>,
+    /// The codes for which the work is not to be held.
+    #[serde(default)]
+    pub accept: Vec<String>,
     #[serde(default)]
     pub port: Option<u16>,
     /// The commits whose merge the owner has left for the worker to finish, oldest first.

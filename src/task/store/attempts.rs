@@ -58,6 +58,7 @@ impl Attempts {
                 self.ended = note.time;
                 self.trouble = note.text.filter(|_| how != AgentExit::Reported);
             }
+            NoteKind::Changes if note.author == Author::Reviewer => {}
             NoteKind::Changes | NoteKind::Reverted | NoteKind::Answered | NoteKind::NewTask => {
                 self.spent = 0;
                 self.at_once = 0;

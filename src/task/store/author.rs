@@ -9,4 +9,6 @@ pub enum Author {
     Owner,
     Gate,
     Queue,
+    /// The user's own command that reads finished work.
+    Reviewer,
 }

@@ -32,7 +32,7 @@ pub struct GateMark {
     /// Whether a `setup` has begun there that no `teardown` has followed.
     #[serde(default)]
     pub needs_teardown: bool,
-    /// What that `setup` and `.worktreeinclude` put there. 0.2.0 did not note it.
+    /// What that `setup` and `.worktreeinclude` put there, if it is to be reused.
     #[serde(default)]
     pub provided: Option<Vec<Provided>>,
     /// The topmost paths that it made inside caches. Runs may change those, but not delete them.
@@ -44,6 +44,9 @@ pub struct GateMark {
     /// Whether it left a process running.
     #[serde(default)]
     pub has_server: bool,
+    /// Whether the owner has been told how to reuse the output of a slow `setup`.
+    #[serde(default)]
+    pub has_advised: bool,
     /// A digest of the attributes by which the files were written.
     #[serde(default)]
     pub attributes: Option<Oid>,
@@ -67,10 +70,6 @@ impl GateMark {
             Err(error) if !error.is_refusal() => Ok(Self::default()),
             read => Ok(read?.unwrap_or_default()),
         }
-    }
-
-    pub fn is_set_up(&self) -> bool {
-        self.needs_teardown || self.set_up.is_some() && self.provided.is_none()
     }
 
     pub fn leave_in(&self, repo: &Repo, checkout: &Checkout) -> Result<()> {

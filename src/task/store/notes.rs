@@ -46,6 +46,10 @@ pub enum NoteKind {
     /// A review asks for changes.
     Changes,
     Approved,
+    /// The reviewer's command has approved it, which is less than a person's approval.
+    Cleared,
+    /// The reviewer's command leaves it to the owner.
+    Asked,
     Reverted,
     /// A conflicted merge has been left for the worker.
     HandedOver,
@@ -63,6 +67,8 @@ pub enum NoteKind {
     },
     /// The owner has replaced the task.
     NewTask,
+    /// The owner has changed the terms under which it was refused.
+    NewTerms,
     /// The queue has started an agent.
     Started,
     Exited {

@@ -12,8 +12,57 @@ use crate::git::Repo;
 
 const FOLDER: &str = "msd-running";
 
-/// A start time is worked out from the time of boot, which moves as the clock is set.
-const CLOCK_SLACK: u64 = 2;
+use crate::base::processes::{CLOCK_SLACK, Launch, Process};
+
+/// What the last `setup` there has left running.
+const SERVERS: &str = "msd-servers.json";
+/// The last command that the queue or the gate has started there.
+const LAST_COMMAND: &str = "msd-command.json";
+
+#[derive(Default, Serialize, Deserialize)]
+struct LaunchFile {
+    launches: Vec<Launch>,
+}
+
+fn launches(repo: &Repo, file: &Path) -> Vec<Launch> {
+    json::read::<LaunchFile>(repo, file).ok().flatten().unwrap_or_default().launches
+}
+
+/// Adds what `setup` has left running to the servers that are still there.
+pub fn note_servers(repo: &Repo, git_dir: &Path, setup: &Launch) -> Result<()> {
+    let file = git_dir.join(SERVERS);
+    let survivors = setup.survivors();
+    if survivors.is_empty() {
+        return Ok(());
+    }
+    let mut launches = launches(repo, &file);
+    launches.retain(|earlier| !earlier.processes().is_empty());
+    launches.extend(survivors);
+    json::write(repo, &file, &LaunchFile { launches })
+}
+
+pub fn servers(repo: &Repo, git_dir: &Path) -> Vec<Process> {
+    Launch::processes_of(&launches(repo, &git_dir.join(SERVERS)))
+}
+
+/// Notes a command, so that what it has started can be stopped if git msd and its watchdog are both killed.
+pub fn note_command(repo: &Repo, git_dir: &Path, launch: &Launch) -> Result<()> {
+    json::write(repo, &git_dir.join(LAST_COMMAND), &LaunchFile { launches: vec![launch.clone()] })
+}
+
+pub fn forget_command(git_dir: &Path) -> Result<()> {
+    Ok(relocate::remove(&git_dir.join(LAST_COMMAND))?)
+}
+
+/// Stops what a command that was never seen to end has left there. Returns whatever cannot be stopped.
+pub fn stop_unfinished_command(repo: &Repo, git_dir: &Path) -> Result<Vec<Process>> {
+    let launches = launches(repo, &git_dir.join(LAST_COMMAND));
+    let left = processes::stop(|| Launch::processes_of(&launches));
+    if left.is_empty() {
+        forget_command(git_dir)?;
+    }
+    Ok(left)
+}
 
 #[derive(Serialize, Deserialize)]
 struct RunningFile {

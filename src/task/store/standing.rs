@@ -28,6 +28,13 @@ pub struct Standing {
     report: Option<Note>,
     pub failure: Option<Note>,
     pub approval: Option<Note>,
+    /// The approval of the reviewer's command.
+    pub clearance: Option<Note>,
+    /// What the reviewer's command has left to the owner.
+    pub question: Option<Note>,
+    /// The last review or revert that sent it back, answered or not, unless it has been delivered since.
+    /// An answer to a `stuck` report is none.
+    pub last_sent_back: Option<Note>,
     /// Why `land` or `publish` last refused it.
     pub refusal: Option<Note>,
     /// How many notes there are.
@@ -39,7 +46,7 @@ pub struct Standing {
     /// The commit of the last `done` report, though that may have been withdrawn.
     pub last_reported: Option<Oid>,
     /// Each move that the owner's `sync` has made.
-    syncs: Vec<(Oid, Oid)>,
+    pub syncs: Vec<(Oid, Oid)>,
 }
 
 impl Standing {
@@ -52,11 +59,36 @@ impl Standing {
         for held in standing.held() {
             held.take_if(|note| note.tip != tip);
         }
+        standing.release();
         standing
     }
 
-    fn held(&mut self) -> [&mut Option<Note>; 4] {
-        [&mut self.report, &mut self.failure, &mut self.approval, &mut self.refusal]
+    /// The owner's approval of this very commit ends whatever was said against it before, and stands
+    /// in for the report that its worker then no longer owes.
+    fn release(&mut self) {
+        let Some(approval) = &self.approval else { return };
+        let is_overruled = |note: &Note| note.position < approval.position;
+        let was_stuck = self
+            .report
+            .as_ref()
+            .is_some_and(|report| report.kind == NoteKind::Stuck && is_overruled(report));
+        let before = self.returns.len();
+        self.returns.retain(|cause| !(cause.kind.asks_for_changes() && is_overruled(cause)));
+
+        if was_stuck || self.report.is_none() && self.returns.len() < before {
+            self.report = Some(Note { kind: NoteKind::Done, ..approval.clone() });
+        }
+    }
+
+    fn held(&mut self) -> [&mut Option<Note>; 6] {
+        [
+            &mut self.report,
+            &mut self.failure,
+            &mut self.approval,
+            &mut self.clearance,
+            &mut self.question,
+            &mut self.refusal,
+        ]
     }
 
     fn hear(&mut self, mut note: Note) {
@@ -82,15 +114,29 @@ impl Standing {
                 }
             }
             NoteKind::Changes | NoteKind::Reverted | NoteKind::NewTask => {
-                self.report = None;
+                let answers_a_question = self.report.take().is_some_and(|report| {
+                    report.kind == NoteKind::Stuck && report.author == Author::Worker
+                });
+                if note.kind == NoteKind::Reverted
+                    || note.kind == NoteKind::Changes && !answers_a_question
+                {
+                    self.last_sent_back = Some(note.clone());
+                }
                 self.approval = None;
+                self.clearance = None;
+                self.question = None;
+                self.refusal = None;
                 self.returns.push(note);
             }
             NoteKind::Approved => {
                 note.tip = self.after_syncs(note.tip);
                 self.approval = Some(note);
             }
+            NoteKind::Cleared => self.clearance = Some(note),
+            NoteKind::Asked => self.question = Some(note),
+            NoteKind::NewTerms => self.refusal = None,
             NoteKind::Delivered => {
+                self.last_sent_back = None;
                 self.returns.retain(|cause| cause.kind == NoteKind::NewTask);
                 self.failure = None;
                 self.refusal = None;

@@ -1,7 +1,6 @@
-//! What the gate has found, so that it need not be asked the same thing twice.
+//! The work that has failed the gate, so that it is not tried again while nothing has changed.
 //!
-//! A verdict only ever spares a run whose purpose is blame, or one that would fail again. Nothing
-//! lands on a remembered pass, and the files are safe to delete.
+//! Only a failure that the target alone did not share is kept. The files are safe to delete.
 
 use std::path::PathBuf;
 
@@ -17,35 +16,30 @@ const FOLDER: &str = "verdicts";
 /// Past twice this many, only this many of the newest are kept.
 const KEPT: usize = 500;
 
-#[derive(Clone, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-pub enum GateVerdict {
-    Passed,
-    /// With the cause.
-    Failed(String),
-}
-
 #[derive(Serialize, Deserialize)]
-struct VerdictFile {
-    question: Oid,
-    verdict: GateVerdict,
+struct FailureFile {
+    key: Oid,
+    cause: String,
 }
 
-fn file(repo: &Repo, question: Oid) -> PathBuf {
-    layout::path(repo, FOLDER).join(format!("{question}.json"))
+fn file(repo: &Repo, key: Oid) -> PathBuf {
+    layout::path(repo, FOLDER).join(format!("{key}.json"))
 }
 
-/// `question` is a digest of all that the verdict rests on. One that cannot be read is forgotten.
-pub fn recall(repo: &Repo, question: Oid) -> Option<GateVerdict> {
-    let stored: VerdictFile = json::read(repo, &file(repo, question)).ok()??;
-    (stored.question == question).then_some(stored.verdict)
+/// `key` is a digest of all that the failure rests on. One that cannot be read is forgotten.
+pub fn recall_failure(repo: &Repo, key: Oid) -> Option<String> {
+    let stored: FailureFile = json::read(repo, &file(repo, key)).ok()??;
+    (stored.key == key).then_some(stored.cause)
 }
 
-pub fn remember(repo: &Repo, question: Oid, verdict: GateVerdict) -> Result<()> {
+pub fn remember_failure(repo: &Repo, key: Oid, cause: String) -> Result<()> {
     let mut files = json::files_in(repo, FOLDER)?;
     if files.len() > 2 * KEPT {
         files.sort_by_cached_key(|file| std::cmp::Reverse(disk::modified(file)));
         files[KEPT..].iter().try_for_each(|old| relocate::remove(old))?;
     }
-    json::write(repo, &file(repo, question), &VerdictFile { question, verdict })
+    json::write(repo, &file(repo, key), &FailureFile { key, cause })?;
+    // The cause quotes what a command has printed.
+    repo.keep_private(&file(repo, key));
+    Ok(())
 }

@@ -35,10 +35,22 @@ pub fn run(transaction: &Transaction<'_>, request: &Request) -> Result<()> {
     let owner = &transaction.owner;
     let mut worktree = Worktree::find(owner.session, &request.path)?;
 
+    // It takes up the task that its branch belongs to, unless that still has a folder of its own.
+    let mut is_taken_up = false;
+    if let (Some(task), Some(checkout)) = (worktree.task_of_branch(owner.repo)?, worktree.sound())
+        && Worktree::of_assignment(owner.session, task.clone())?.sound().is_none()
+    {
+        worktree.assignment = Some(Assignment { path: checkout.root.clone(), ..task.clone() });
+        worktree.record = task.record();
+        worktree.history = worktree.record.history(owner.repo)?;
+        is_taken_up = true;
+    }
+    let updates = request.update || is_taken_up;
+
     // `--repair` may be run again, after it has assigned the worktree and failed to move it.
-    if request.update || !(request.repair && is_assigned_so(owner.repo, &worktree, request)?) {
+    if updates || !(request.repair && is_assigned_so(owner.repo, &worktree, request)?) {
         let adoption = match &worktree.assignment {
-            Some(old) if request.update => plan_update(owner, &worktree, old, &request.terms)?,
+            Some(old) if updates => plan_update(owner, &worktree, old, &request.terms)?,
             _ => plan(owner, &worktree, request)?,
         };
         transaction.carry_out(&adoption)?;
@@ -134,13 +146,10 @@ fn plan_update(
         );
     };
 
-    let Assignment { basis, target, role, activity, task, only, .. } = terms.over(old).assignment(
-        owner,
-        old.name.clone(),
-        old.branch.clone(),
-        old.path.clone(),
-    )?;
-    let mut assignment = Assignment { role, activity, task, only, target, ..old.clone() };
+    let Assignment { basis, target, role, activity, task, only, accept, .. } = terms
+        .over(old)
+        .assignment(owner, old.name.clone(), old.branch.clone(), old.path.clone())?;
+    let mut assignment = Assignment { role, activity, task, only, accept, target, ..old.clone() };
     if terms.base.is_some() {
         assignment.rest_on(owner.repo, basis.base)?;
     }
@@ -153,11 +162,7 @@ impl Adoption {
     fn carry_over(&self, repo: &Repo, effects: &mut Effects) -> Result<()> {
         let Self { worktree, assignment, .. } = self;
         let record = assignment.record();
-        // A worktree that plain git has removed and added again takes up its task's record.
-        let stored = Assignment::named(repo, &assignment.name).ok().flatten();
-        if worktree.record == record
-            || stored.is_some_and(|stored| stored.branch == assignment.branch)
-        {
+        if worktree.record == record {
             return Ok(());
         }
 
@@ -185,6 +190,9 @@ impl Adoption {
         }
 
         let tip = worktree.head.commit.unwrap_or(old.basis.base);
+        if worktree.standing(repo)?.refusal.is_some() {
+            effects.note(worktree, Note::new(Author::Owner, NoteKind::NewTerms, tip, None));
+        }
         let has_begun = tip != old.basis.base
             || worktree.standing(repo)?.count > 0
             || worktree.is_running(repo)

@@ -15,7 +15,7 @@ use crate::git::{Branch, Files, Oid};
 use crate::policy::{Phase, RoleName};
 use crate::project_commands;
 use crate::task::session::Session;
-use crate::task::store::Assignment;
+use crate::task::store::{Assignment, Told};
 use crate::work::worktree::Worktree;
 use crate::work::worktree::returns::{self, Return};
 
@@ -131,6 +131,15 @@ pub fn run(session: &Session) -> Result<Brief> {
         is_relevant: policy.home.is_some()
             || !caller.authority.capabilities.has(Capability::Worktree),
     })
+}
+
+/// Notes that an agent in this worktree has read the brief, so that `report done` tells it of whatever
+/// comes later. The brief is worth giving even where that cannot be written.
+pub fn note_told(session: &Session, brief: &Brief) {
+    let git_dir = &session.repo.here.git_dir;
+    if brief.is_in_worktree && Told::note_listener(git_dir).is_ok() {
+        brief.returned.iter().for_each(|cause| drop(Told::anyone(git_dir).mark(&cause.id)));
+    }
 }
 
 /// The places that its scope names, and the paths among the words of its task.

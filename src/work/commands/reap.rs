@@ -8,7 +8,7 @@ use crate::git::{Branch, Checkout, Dirt, Link, Scope};
 use crate::policy::Phase;
 use crate::project_commands::{self, Variables};
 use crate::task::session::Session;
-use crate::task::store::{Cause, GateMark, Shelf, gate};
+use crate::task::store::{Cause, GateMark, Shelf, gate, running};
 use crate::work::landing::{Selection, remember, upstream};
 use crate::work::lifecycle::removable::{self, Asked};
 use crate::work::lifecycle::teardown;
@@ -103,7 +103,9 @@ pub fn run_on_gate(transaction: &Transaction<'_>, tears_down: bool) -> Result<()
     transaction.take_gate()?;
     let Some(checkout) = gate_checkout::find(repo)? else { return Ok(()) };
 
-    if tears_down && checkout.link() == Link::Sound && GateMark::read(repo, &checkout)?.is_set_up()
+    if tears_down
+        && checkout.link() == Link::Sound
+        && GateMark::read(repo, &checkout)?.needs_teardown
     {
         let target = project_commands::usual_branch(session)?;
         if let Some(configured) = project_commands::find(session, &target, Phase::Teardown, None)? {
@@ -118,11 +120,8 @@ pub fn run_on_gate(transaction: &Transaction<'_>, tears_down: bool) -> Result<()
         }
     }
     if !transaction.is_dry_run() {
-        let variables =
-            Variables::new(repo, gate::NAME, &project_commands::usual_branch(session)?)?;
-        for phase in Phase::ALL {
-            processes::stop(|| variables.leftovers(phase));
-        }
+        running::stop_unfinished_command(repo, &checkout.git_dir)?;
+        processes::stop(|| running::servers(repo, &checkout.git_dir));
     }
     transaction.carry_out(&GateRemoval(checkout))
 }
@@ -145,7 +144,9 @@ fn remove_or_keep(
 /// That work in flight stays is the normal course of things, and no error.
 fn kept(finding: Finding) -> Finding {
     let severity = match finding.code {
-        Code::Unlanded | Code::Empty | Code::Personal | Code::ProtectedBranch => Severity::Note,
+        Code::Unlanded | Code::Empty | Code::Personal | Code::Returned | Code::ProtectedBranch => {
+            Severity::Note
+        }
         Code::UntrustedCommands | Code::TeardownFailed => Severity::Error,
         _ => Severity::Warning,
     };

@@ -14,6 +14,7 @@ use crate::task::store::{
     Author, EventKind, Note, ReportKind, Standing, Told, WorkerReport, lock, running,
 };
 use crate::work::landing::pipeline::{Pipeline, Purpose};
+use crate::work::landing::refusal;
 use crate::work::steps::Effects;
 use crate::work::worktree::returns::Return;
 use crate::work::worktree::{Judgement, State, WorkerCheck, Worktree, state};
@@ -35,8 +36,13 @@ pub fn run(environment: &Environment, kind: ReportKind, note: Option<String>) ->
     let (findings, answers) = match kind {
         ReportKind::Done => {
             let standing = worktree.standing(repo)?;
-            refuse_on_error(unheard(repo, &worktree, &standing)?)?;
-            (check_as_land_would(&session, &worktree)?, Some(standing.count))
+            let checked = refuse_on_error(unheard(repo, &worktree, &standing)?)
+                .and_then(|_| check_as_land_would(&session, &worktree))
+                .and_then(|warnings| tell_of_dropped_work(&worktree, warnings));
+            // The refusal is what matters, whether or not it can be logged.
+            let checked =
+                checked.inspect_err(|error| drop(refusal::log(repo, &worktree, &error.findings())));
+            (checked?, Some(standing.count))
         }
         ReportKind::Stuck => (Vec::new(), None),
     };
@@ -90,6 +96,23 @@ fn tell<'n>(worktree: &Worktree, notes: impl Iterator<Item = &'n Note>) -> Resul
         }
     }
     Ok(refusals)
+}
+
+/// A worker that has dropped landed work is refused once for each merge. If it reports again, the work is held.
+fn tell_of_dropped_work(worktree: &Worktree, mut warnings: Vec<Finding>) -> Result<Vec<Finding>> {
+    let (Some(assignment), Some(checkout)) = (&worktree.assignment, &worktree.checkout) else {
+        return Ok(warnings);
+    };
+    for warning in warnings.iter_mut().filter(|warning| warning.code == Code::DropsLandedWork) {
+        if Told::anyone(&checkout.git_dir)
+            .mark(&format!("dropped in {:?}", assignment.handed_over))?
+        {
+            let hint = "put that back beside your own work, and commit; if it has to go, report again and say why";
+            return Err(warning.clone().with_severity(Severity::Error).hint(hint).into());
+        }
+        warning.hint = Some("the work is held until the owner has read that".into());
+    }
+    Ok(warnings)
 }
 
 /// What `report done` would refuse, for a worker that stops without a report. `is_meant` says

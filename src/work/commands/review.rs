@@ -1,16 +1,22 @@
 //! `review`: the owner sends work back with a text, or approves one commit of it.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
+use crate::decisions::commands::triage::PrintedPrompt;
+use crate::decisions::triage::judge::Judge;
 use crate::finding::{Code, Finding, Hint, Next, Result, hint};
 use crate::git::{Oid, Repo};
 use crate::project_commands;
 use crate::task::session::Session;
 use crate::task::store::{Author, Note, NoteKind};
+use crate::work::landing::gate::Verification;
 use crate::work::landing::objection;
 use crate::work::steps::{Done, DoneKind, Effects};
 use crate::work::transaction::{Plan, Transaction};
 use crate::work::worktree::{State, Worktree, state};
+
+use super::land;
+use crate::work::landing::{self, Selection, holds, reviewer};
 
 pub enum Decision {
     Changes(String),
@@ -27,14 +33,54 @@ struct Review<'w> {
     warning: Option<Finding>,
 }
 
-pub fn run(transaction: &Transaction<'_>, name: &Path, decision: &Decision) -> Result<()> {
-    let worktree = Worktree::find(transaction.session, name)?;
+pub fn run(transaction: &Transaction<'_>, names: &[PathBuf], decision: &Decision) -> Result<()> {
     transaction.each(
-        &[worktree],
+        &Selection::Named(names.to_vec()).worktrees(transaction)?,
         |worktree| worktree.name.clone(),
         |worktree| transaction.carry_out(&plan(transaction.session, worktree, decision)?),
     );
     Ok(())
+}
+
+/// Takes each through the gate, and has the `reviewer` read those that pass. Nothing lands.
+pub fn ask<'t>(
+    transaction: &'t Transaction<'t>,
+    names: &[PathBuf],
+    reviewer: &Judge,
+) -> Result<()> {
+    let landing = landing::Request {
+        selection: Selection::Named(names.to_vec()),
+        into: None,
+        accept: Vec::new(),
+        strategy: None,
+        message: None,
+        batch: false,
+        caller: landing::Caller::Review,
+        reviewer: Some(reviewer.clone()),
+    };
+    land::run(
+        transaction,
+        &land::Request {
+            landing,
+            verification: Verification::default(),
+            fetch: false,
+            reap: false,
+        },
+    )
+}
+
+/// What a reviewer would be asked about the work, with the holds that are known of it.
+pub fn prompt(session: &Session, name: &Path) -> Result<PrintedPrompt> {
+    session.repo.rehearse()?;
+    let worktree = Worktree::find(session, name)?;
+    let judged = state::judge(session, &worktree, None)?;
+    let holds = holds::standing(session, &worktree, &judged)?;
+    let too_large = || {
+        Finding::error(Code::Unreviewed, "the change is too large to be shown to a reviewer whole")
+            .about(&worktree.name)
+    };
+    let prompt = reviewer::prompt(session, &worktree, &judged, &holds)?.ok_or_else(too_large)?;
+    Ok(PrintedPrompt { id: worktree.name, prompt })
 }
 
 fn plan<'w>(session: &Session, worktree: &'w Worktree, decision: &Decision) -> Result<Review<'w>> {
@@ -79,7 +125,13 @@ fn plan<'w>(session: &Session, worktree: &'w Worktree, decision: &Decision) -> R
     let standing = worktree.standing(repo)?;
     let approved = match commit {
         Some(revision) => resolve_in(repo, head, revision)?,
-        None => standing.last_reported.unwrap_or(head),
+        // Work that is stuck, or that a revert has given back, has no report of its own commits.
+        None if standing.report().is_some() => head,
+        None => {
+            let is_its_work =
+                |&commit: &Oid| judged.work.commits.contains(&standing.after_syncs(commit));
+            standing.last_reported.filter(is_its_work).unwrap_or(head)
+        }
     };
     let now = standing.after_syncs(approved);
     if now != head && !judged.work.commits.contains(&now) {

@@ -7,7 +7,7 @@ use std::process::{Command, ExitStatus};
 use serde::Serialize;
 
 use crate::base::{process, relocate, serialize};
-use crate::finding::{Code, Context, Finding, Result, hint, refuse_on_error};
+use crate::finding::{Code, Context, Finding, Result, refuse_on_error};
 use crate::git::Link;
 use crate::project_commands::Variables;
 use crate::task::session::Session;
@@ -34,7 +34,7 @@ fn folder(worktree: &Worktree) -> Result<&Path> {
     match worktree.path().filter(|_| worktree.link != Link::FolderGone) {
         Some(path) => Ok(path),
         None => {
-            let hint = hint!("`{}` shows its commits' changes", worktree.command("diff"));
+            let hint = worktree.way_back().unwrap_or(worktree.command("reap").into());
             Err(Finding::error(Code::Missing, "its folder is gone")
                 .about(&worktree.name)
                 .hint(hint)

@@ -8,18 +8,20 @@ use super::merge::{Destination, Merge};
 use super::objection::Objection;
 use super::pipeline::{Pipeline, Purpose};
 use super::{Override, Request, Selection, remember, selection, turn};
+use crate::base::capability::Capability;
 use crate::finding::{Code, Finding, Result, refuse_on_error};
 use crate::git::{Branch, Checkout, Dirt, Oid, Repo, Scope};
 use crate::policy::Deliver;
 use crate::task::session::Session;
-use crate::task::store::{Assignment, History, Landing, Mark};
+use crate::task::store::{Assignment, History, Landing, Mark, NoteKind};
 use crate::work::steps::{Done, DoneKind, Effects, Method, detail};
 use crate::work::transaction::Transaction;
 use crate::work::worktree::{
     Judgement, Planned, State, Worktree, obstacles, problems, returns, state,
 };
 
-use super::stray;
+use super::request::Caller;
+use super::{holds, refusal, reviewer, stray};
 
 /// git is asked about so many paths by name, and else about the whole checkout.
 const FEW_PATHS: usize = 50;
@@ -41,6 +43,10 @@ pub struct Candidate {
     pub method: Method,
     destination: Destination,
     pub warnings: Vec<Finding>,
+    /// What keeps it from landing even if it passes the gate, unless a reviewer releases it.
+    pub holds: Vec<Finding>,
+    /// The refusals that are overruled for it.
+    pub accept: Vec<Override>,
     /// How many notes its task had before it was judged.
     notes_read: usize,
 }
@@ -130,13 +136,50 @@ impl<'a> Admitter<'a> {
             return Ok(Admission::PassedOver(waiting));
         }
 
-        let found =
+        let mut found =
             self.pipeline().judge(&worktree, &judged).unwrap_or_else(|error| error.findings());
+        let holds = self.put_off_holds(&worktree, &judged, &mut found)?;
         let warnings = refuse_on_error(found.into_iter().chain(waiting))?;
         if judged.work.state != State::Unlanded {
             return Ok(Admission::Landed(Box::new((worktree, judged)), warnings));
         }
-        Ok(Admission::Candidate(Box::new(self.plan(worktree, judged, warnings, notes_read)?)))
+        let candidate = self.plan(worktree, judged, warnings, notes_read)?;
+        Ok(Admission::Candidate(Box::new(Candidate { holds, ..candidate })))
+    }
+
+    /// Takes those refusals out of `found` that are better weighed once the gate has had its say, since
+    /// work that fails is no work for a reviewer to read. If the gate has had it already, they stay,
+    /// together with what it found.
+    fn put_off_holds(
+        &self,
+        worktree: &Worktree,
+        judged: &Judgement,
+        found: &mut Vec<Finding>,
+    ) -> Result<Vec<Finding>> {
+        let repo = &self.session.repo;
+        let standing = worktree.standing(repo)?;
+        let is_for_a_reader = |code: &str| {
+            [Code::ChangesTests, Code::DropsLandedWork, Code::Unreviewed]
+                .iter()
+                .any(|it| it.name() == code)
+        };
+        let has_passed = standing.question.is_some()
+            || standing.refusal.iter().any(|note| matches!(&note.kind, NoteKind::Refused { code, .. } if is_for_a_reader(code)));
+        let awaits_reviewer = self.request.reviewer.is_some() && reviewer::is_due(&standing);
+
+        if has_passed && !awaits_reviewer && !self.request.selection.is_named() {
+            let accept = holds::accepted(repo, worktree, &self.request.accept)?;
+            let hold = holds::changed_tests(&standing)
+                .map(|hold| Override::apply(&accept, hold.against(worktree, judged)));
+            found.extend(hold.filter(Finding::is_error));
+            return Ok(Vec::new());
+        }
+        let is_put_off = |finding: &mut Finding| {
+            self.request.caller != Caller::Land
+                && finding.is_error()
+                && is_for_a_reader(finding.code.name())
+        };
+        Ok(found.extract_if(.., is_put_off).collect())
     }
 
     fn pipeline(&self) -> Pipeline<'a> {
@@ -164,7 +207,8 @@ impl<'a> Admitter<'a> {
     ) -> Result<Candidate> {
         let repo = &self.session.repo;
         let holder = obstacles::usable_holder(repo, &judged.target, &judged.policy)?;
-        if judged.policy.worktrees.deliver == Deliver::Publish {
+        let lands = self.request.caller != Caller::Review;
+        if lands && judged.policy.worktrees.deliver == Deliver::Publish {
             return Err(Objection::PublishOnly.against(&worktree, &judged).into());
         }
         let is_verified = self.gate.is_on(&judged.target)?;
@@ -183,6 +227,7 @@ impl<'a> Admitter<'a> {
         let (method, destination) = merge.destination(repo, self.request.message.as_deref())?;
 
         match &holder {
+            _ if !lands => {}
             Some(holder) => self.require_room(holder, &merge, method)?,
             None => {
                 let target = &merge.judged.target;
@@ -192,7 +237,17 @@ impl<'a> Admitter<'a> {
                 warnings.push(Finding::warning(Code::HooksSkipped, message));
             }
         }
-        Ok(Candidate { merge, holder, method, destination, warnings, notes_read })
+        let accept = holds::accepted(repo, &merge.worktree, &self.request.accept)?;
+        Ok(Candidate {
+            merge,
+            holder,
+            method,
+            destination,
+            warnings,
+            holds: Vec::new(),
+            accept,
+            notes_read,
+        })
     }
 
     /// Refuses if the target's checkout has something of its own where the merge would change it.
@@ -270,6 +325,12 @@ impl Candidate {
         &self.merge.worktree
     }
 
+    /// Whether it may change the tests as it likes.
+    pub fn may_change_tests(&self) -> bool {
+        self.accept.contains(&Override::ChangesTests)
+            || self.merge.judged.authority.capabilities.has(Capability::Policy)
+    }
+
     /// The commit to move to, with the say of the user's hooks.
     pub fn make(&mut self, transaction: &Transaction<'_>, request: &Request) -> Result<Oid> {
         let message = request.message.as_deref();
@@ -307,13 +368,7 @@ impl Candidate {
     }
 
     /// Adds what is stored and logged of it, once it has landed as `result`.
-    pub fn add_effects(
-        &self,
-        repo: &Repo,
-        result: Oid,
-        accept: &[Override],
-        effects: &mut Effects,
-    ) -> Result<()> {
+    pub fn add_effects(&self, repo: &Repo, result: Oid, effects: &mut Effects) -> Result<()> {
         let worktree = self.worktree();
         let work = &self.merge.judged.work;
 
@@ -333,7 +388,7 @@ impl Candidate {
         effects.log(worktree, remember::events(worktree, &work.landings));
         effects.note_delivery(repo, worktree, work.tip)?;
         effects.log(worktree, self.merge.settled.events(worktree));
-        effects.log(worktree, Override::events(accept, worktree, &self.warnings));
+        effects.log(worktree, refusal::warning_events(&self.accept, worktree, &self.warnings));
         effects.log(worktree, detail::event(&self.done(Some(result))));
         Ok(())
     }

@@ -12,6 +12,8 @@ use super::candidate::{Admission, Admitter, Candidate};
 use super::gate::TrialResult;
 use super::gate::checks;
 use super::gate::{Access, Gate, Trial};
+use super::merge::Merge;
+use super::objection::Objection;
 use super::{Request, remember};
 use crate::finding::{Code, Context, Finding, Result, Severity, ensure};
 use crate::git::{Branch, Checkout, Oid};
@@ -19,7 +21,8 @@ use crate::work::steps::{BranchMove, Done, DoneKind, Effects, Method};
 use crate::work::transaction::{Transaction, Turn};
 use crate::work::worktree::{Judgement, Worktree, problems, reflog};
 
-use super::refusal;
+use super::request::Caller;
+use super::{refusal, reviewer, unseen};
 
 pub struct Engine<'e> {
     pub transaction: &'e Transaction<'e>,
@@ -135,11 +138,14 @@ impl Engine<'_> {
 
         let commit = first.make(transaction, self.request)?;
         let mut batch = vec![Built { place: 0, candidate: first, commit }];
-        let Some(trial) = trial else { return self.land(&admitter, &batch, Gating::Open) };
+        let Some(trial) = trial else {
+            return self.land_unless_held(&admitter, batch, Gating::Open);
+        };
 
         // On a target that fails by itself, a bisection tells nothing.
         let first = &batch[0].candidate;
         if self.request.batch
+            && first.holds.is_empty()
             && !self.is_suspect(first.worktree(), suspects)
             && trial.known_failure(first.merge.judged.target_tip)?.is_none()
         {
@@ -162,15 +168,65 @@ impl Engine<'_> {
         admitter: &Admitter<'_>,
         mut batch: Vec<Built>,
     ) -> Result<Round> {
-        let Bisection { passing, warnings, failure } = bisect(trial, &batch)?;
-        let Some(last_passing) = passing.checked_sub(1) else {
+        let Bisection { mut passing, warnings, failure } = bisect(trial, &batch)?;
+        if passing == 0 {
             let failure = failure.context("a run has neither passed nor failed")?;
-            return Err(trial.blame(failure, &batch[0].candidate.merge)?.into());
-        };
+            let candidate = &mut batch[0].candidate;
+            if failure.code != Code::ChangesTests {
+                return Err(trial.blame(failure, &candidate.merge)?.into());
+            }
+            let Merge { worktree, judged, .. } = &candidate.merge;
+            candidate
+                .holds
+                .insert(0, Objection::ChangesTests(failure.message).against(worktree, judged));
+            passing = 1;
+        }
 
-        batch[last_passing].candidate.warnings.extend(warnings);
-        let mut round = self.land(admitter, &batch[..passing], Gating::Verified)?;
-        round.suspect = batch.get(passing).map(|built| built.candidate.worktree().name.clone());
+        let suspect = batch.get(passing).map(|built| built.candidate.worktree().name.clone());
+        batch.truncate(passing);
+        batch[passing - 1].candidate.warnings.extend(warnings);
+        Ok(Round { suspect, ..self.land_unless_held(admitter, batch, Gating::Verified)? })
+    }
+
+    /// Has the reviewer read each. If any has to wait, none lands in this round, since the gate has seen
+    /// them only together. What the reviewer has said of the others holds in the next.
+    fn land_unless_held(
+        &self,
+        admitter: &Admitter<'_>,
+        mut batch: Vec<Built>,
+        gating: Gating,
+    ) -> Result<Round> {
+        let transaction = self.transaction;
+        let mut round = Round::default();
+        for Built { place, candidate, .. } in &mut batch {
+            let Merge { worktree, judged, .. } = &candidate.merge;
+            let holds = std::mem::take(&mut candidate.holds);
+            match reviewer::weigh(
+                transaction,
+                self.request.reviewer.as_ref(),
+                worktree,
+                judged,
+                holds,
+            ) {
+                Ok(released) => candidate.warnings.extend(released),
+                Err(error) => {
+                    transaction
+                        .about(&worktree.name, || refusal::report(transaction, worktree, &error));
+                    round.places.push(*place);
+                }
+            }
+        }
+        if !round.places.is_empty() {
+            return Ok(round);
+        }
+        if self.request.caller != Caller::Review {
+            return self.land(admitter, &batch, gating);
+        }
+
+        for Built { place, candidate, .. } in &batch {
+            transaction.report(Done::to(candidate.worktree(), DoneKind::Approved));
+            round.places.push(*place);
+        }
         Ok(round)
     }
 
@@ -186,6 +242,7 @@ impl Engine<'_> {
     ) -> Result<()> {
         let session = self.transaction.session;
         let target = batch[0].candidate.merge.judged.target.clone();
+        let target_tip = batch[0].candidate.merge.judged.target_tip;
         let policy = batch[0].candidate.merge.judged.policy.clone();
         let mut others = waiting
             .iter()
@@ -211,10 +268,17 @@ impl Engine<'_> {
                 let Ok(Admission::Candidate(candidate)) = admitter.admit(worktree) else {
                     return None;
                 };
-                let mut candidate =
-                    Some(*candidate).filter(|it| it.merge.judged.target == target)?;
+                let mut candidate = Some(*candidate)
+                    .filter(|it| it.merge.judged.target == target && it.holds.is_empty())?;
                 let commit = candidate.make(self.transaction, self.request).ok()?;
-                trial.can_run(commit).then_some(Built { place, commit, candidate })
+                // A test that the batch itself has brought is not among the target's yet.
+                let tests = trial.test_changes(candidate.merge.judged.target_tip, commit).ok()?;
+                let is_as_on_target = |path, entry| {
+                    self.transaction.repo.entry_at(target_tip, path).ok() == Some(entry)
+                };
+                let is_fit =
+                    tests.iter().all(|test| is_as_on_target(&test.change.path, test.change.old));
+                (is_fit && trial.can_run(commit)).then_some(Built { place, commit, candidate })
             });
             let Some(next) = next else { break };
             batch.push(next);
@@ -264,7 +328,7 @@ impl Engine<'_> {
 
         let mut effects = Effects::default();
         for Built { candidate, commit, .. } in batch {
-            candidate.add_effects(repo, *commit, &self.request.accept, &mut effects)?;
+            candidate.add_effects(repo, *commit, &mut effects)?;
         }
 
         if last.commit == *target_tip {
@@ -323,6 +387,15 @@ impl Engine<'_> {
         warnings: Vec<Finding>,
     ) -> Result<Round> {
         let transaction = self.transaction;
+        if self.request.caller == Caller::Queue {
+            unseen::require_sound(
+                transaction,
+                self.gate,
+                &worktree,
+                &judged,
+                self.request.reviewer.is_some(),
+            )?;
+        }
         remember::landings(transaction, &worktree, &judged.work.landings)?;
 
         let is_ancestor = judged.work.drift.ahead.is_empty();
@@ -346,6 +419,27 @@ struct Bisection {
     failure: Option<Finding>,
 }
 
+/// Runs the gate on `commit`, which is the last of `batch`, and once more if the work has changed the tests.
+fn run_both_ways(
+    trial: &Trial<'_>,
+    batch: &[Built],
+    worktrees: &[&Worktree],
+    commit: Oid,
+) -> Result<TrialResult> {
+    let result = trial.run(worktrees, commit)?;
+    let (TrialResult::Passed(_), Some(last)) = (&result, worktrees.last()) else {
+        return Ok(result);
+    };
+
+    let mut changes = Vec::new();
+    for built in batch.iter().filter(|built| !built.candidate.may_change_tests()) {
+        changes.extend(trial.test_changes(built.candidate.merge.judged.target_tip, built.commit)?);
+    }
+    Ok(trial
+        .failure_with_old_tests(&last.name, commit, &changes)?
+        .map_or(result, TrialResult::Failed))
+}
+
 fn bisect(trial: &Trial<'_>, batch: &[Built]) -> Result<Bisection> {
     let mut found = Bisection::default();
     let mut failing = batch.len() + 1;
@@ -355,7 +449,7 @@ fn bisect(trial: &Trial<'_>, batch: &[Built]) -> Result<Bisection> {
         let worktrees: Vec<_> =
             batch[..count].iter().map(|built| built.candidate.worktree()).collect();
         let commit = batch[count - 1].commit;
-        match trial.run(&worktrees, commit)? {
+        match run_both_ways(trial, &batch[..count], &worktrees, commit)? {
             TrialResult::Passed(warnings) => {
                 found.passing = count;
                 found.warnings.retain(|earlier| earlier.code == Code::Flaky);

@@ -2,8 +2,8 @@
 
 use std::collections::HashSet;
 
-use super::markers;
 use super::objection::Objection;
+use super::{dropped, markers};
 use crate::base::capability::Capability;
 use crate::base::repo_path::RepoPath;
 use crate::decisions::rules::{Range, RuleCheck};
@@ -11,6 +11,7 @@ use crate::finding::{Code, Finding, Next, Result, Severity};
 use crate::git::{Change, EntryKind, Repo, Scope};
 use crate::task::private_files;
 use crate::task::session::Session;
+use crate::task::store::{Note, NoteKind, ReportKind, Standing};
 use crate::work::worktree::returns::Return;
 use crate::work::worktree::{Judgement, State, Worktree, problems, record_numbers, state};
 
@@ -37,10 +38,30 @@ impl Inspection<'_> {
         Ok(found)
     }
 
-    /// What the owner has said of the work, or has yet to say.
+    /// Why it waits for the owner's word, as far as that can be told without the gate.
+    pub fn holds(&self) -> Result<Vec<Objection>> {
+        let repo = &self.session.repo;
+        let standing = self.worktree.standing(repo)?;
+        let mut found = Vec::from_iter(self.returned(&standing)?);
+
+        if let Some(report) = standing.report().filter(|report| report.kind == ReportKind::Stuck) {
+            found.push(Objection::Stuck(report.note));
+        }
+        found.extend(self.dropped_work()?);
+        if let (Some(question), None) = (standing.question, standing.approval) {
+            found.push(Objection::Asked(question.text.unwrap_or_default()));
+        }
+        Ok(found)
+    }
+
+    pub fn dropped_work(&self) -> Result<Option<Objection>> {
+        let paths = dropped::paths(&self.session.repo, self.worktree, self.judged)?;
+        Ok((!paths.is_empty()).then_some(Objection::DropsLandedWork(paths)))
+    }
+
+    /// What the owner has yet to say of the work, and has said of other work that it carries.
     pub fn of_the_reviews(&self) -> Result<Vec<Objection>> {
         let mut found = Vec::from_iter(self.unreviewed()?);
-        found.extend(self.returned()?);
         found.extend(self.carried(|other| {
             let standing = other.worktree.standing(&self.session.repo)?;
             Ok(Vec::from_iter(standing.sent_back().and_then(Return::of).map(Objection::Returned)))
@@ -54,16 +75,32 @@ impl Inspection<'_> {
         Ok(is_lacking.then_some(Objection::Unreviewed))
     }
 
-    fn returned(&self) -> Result<Option<Objection>> {
-        let standing = self.worktree.standing(&self.session.repo)?;
-        let Some(note) = standing.sent_back() else { return Ok(None) };
-        let is_unchanged = standing.after_syncs(note.tip) == self.judged.work.tip;
-        let objection = if is_unchanged || standing.has_reported_unheard {
-            Objection::Returned
-        } else {
-            Objection::Unreported
-        };
-        Ok(Return::of(note).map(objection))
+    fn returned(&self, standing: &Standing) -> Result<Option<Objection>> {
+        if let Some(note) = standing.sent_back()
+            && (note.kind == NoteKind::NewTask
+                || standing.has_reported_unheard
+                || self.is_unchanged_since(note, standing)?)
+        {
+            return Ok(Return::of(note).map(Objection::Returned));
+        }
+        if let Some(note) = &standing.last_sent_back
+            && self.is_unchanged_since(note, standing)?
+        {
+            return Ok(Return::of(note).map(Objection::Returned));
+        }
+        Ok(standing.sent_back().and_then(Return::of).map(Objection::Unreported))
+    }
+
+    /// Whether its files are as they were at the note, but for what the owner's syncs have brought in.
+    fn is_unchanged_since(&self, note: &Note, standing: &Standing) -> Result<bool> {
+        let tree = |commit| self.session.repo.commit(commit).ok().map(|commit| commit.tree);
+        let mut files = tree(note.tip);
+        for &(from, to) in &standing.syncs {
+            if tree(from) == files {
+                files = tree(to);
+            }
+        }
+        Ok(files == Some(self.session.repo.commit(self.judged.work.tip)?.tree))
     }
 
     fn against_the_worktree(&self, deliver: &Next) -> Result<Vec<Objection>> {
@@ -71,6 +108,10 @@ impl Inspection<'_> {
         let blocks = judged.blocks.iter().filter(|block| block.code != Code::RoleExceeded).cloned();
         let blocks = worktree.unfit().into_iter().chain(blocks).chain(judged.exceeded(deliver));
         let mut found: Vec<_> = blocks.map(Objection::Blocked).collect();
+
+        found.extend(
+            worktree.task_of_branch(&session.repo)?.map(|task| Objection::OnTasksBranch(task.name)),
+        );
 
         // An assignment has settled the branch.
         if let (None, Some(branch)) = (&worktree.assignment, &worktree.head.branch)

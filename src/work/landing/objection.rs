@@ -7,8 +7,9 @@ use crate::base::wording;
 use crate::finding::{Code, Finding, Hint, Next, Party, Severity, Source, Who, hint};
 use crate::git::{Branch, Oid};
 use crate::policy::{File, Lesson};
+use crate::task::store::Name;
 use crate::work::worktree::returns::Return;
-use crate::work::worktree::{Judgement, Worktree};
+use crate::work::worktree::{Judgement, Worktree, problems};
 
 /// A variant that holds a [`Finding`] is one that other commands find too, in the same words.
 pub enum Objection {
@@ -39,6 +40,15 @@ pub enum Objection {
     },
     NoReflog,
     Unreviewed,
+    /// The reviewer's command leaves it to the owner, in these words.
+    Asked(String),
+    /// With what it has changed in the tests, and how the old ones fail.
+    ChangesTests(String),
+    DropsLandedWork(Vec<RepoPath>),
+    /// With its worker's words.
+    Stuck(Option<String>),
+    /// It is on the branch of this task, and is not tied to that task's record.
+    OnTasksBranch(Name),
     /// Its worker has not acted on a review, a revert or a new task.
     Returned(Return),
     /// Its worker has acted on one, but has not reported since.
@@ -83,6 +93,11 @@ impl Objection {
             | Self::UnpushedSubmodule { .. }
             | Self::NoReflog
             | Self::Unreviewed
+            | Self::Asked(_)
+            | Self::ChangesTests(_)
+            | Self::DropsLandedWork(_)
+            | Self::Stuck(_)
+            | Self::OnTasksBranch(_)
             | Self::Returned(_)
             | Self::StrayChange(_)
             | Self::Carried { .. } => Party::Owner,
@@ -113,6 +128,16 @@ impl Wording<'_> {
         self.deliver.with("--accept").arg(code.name())
     }
 
+    /// The owner's two answers to work that is held.
+    fn release_or_return(&self) -> Hint {
+        let diff = self.worktree.command("diff");
+        let changes = self.worktree.command("review").with("--changes TEXT");
+        hint!(
+            "read `{diff}`; if it is sound, `{}`, and if not, `{changes}`",
+            approval(self.worktree, self.judged.work.tip)
+        )
+    }
+
     fn words(&self, objection: Objection) -> Finding {
         let Self { worktree, judged, deliver } = *self;
         let Judgement { target, policy, work, .. } = judged;
@@ -124,16 +149,18 @@ impl Wording<'_> {
             | Objection::DuplicateNumber(finding) => finding,
 
             Objection::Empty => {
+                let what = if work.commits.is_empty() {
+                    "it has no commit of its own"
+                } else {
+                    "its commits change no file"
+                };
                 let reap = worktree.command("reap");
-                Finding::error(
-                    Code::Empty,
-                    "it has no commit of its own, so there is nothing to land",
-                )
-                .citing(policy.lesson(Lesson::AskGit))
-                .hint(hint!(
-                    "`{}` looks for work that went elsewhere; `{reap}` removes it",
-                    Next::owner("doctor")
-                ))
+                Finding::error(Code::Empty, format!("{what}, so there is nothing to land"))
+                    .citing(policy.lesson(Lesson::AskGit))
+                    .hint(hint!(
+                        "`{}` looks for work that went elsewhere; `{reap}` removes it",
+                        Next::owner("doctor")
+                    ))
             }
             Objection::NoTarget => {
                 Finding::error(Code::Unassigned, "it has no assignment, so its target is not known")
@@ -207,24 +234,41 @@ impl Wording<'_> {
                 Code::NoReflog,
                 "its reflog is absent or incomplete, so its role cannot be audited in full",
             ),
-            Objection::Unreviewed => {
-                let diff = worktree.command("diff");
-                let changes = worktree.command("review").with("--changes TEXT");
-                Finding::error(
-                    Code::Unreviewed,
-                    format!("its commit {} has not been approved", work.tip.short()),
-                )
-                .at(policy.source(File::Worktrees, &["review"]))
-                .hint(hint!(
-                    "read `{diff}`; if it is sound, `{}`, and if not, `{changes}`",
-                    approval(worktree, work.tip)
-                ))
+            Objection::Unreviewed => Finding::error(
+                Code::Unreviewed,
+                format!("its commit {} has not been approved", work.tip.short()),
+            )
+            .at(policy.source(File::Worktrees, &["review"]))
+            .hint(self.release_or_return()),
+            Objection::Asked(text) => {
+                let message =
+                    format!("the reviewer leaves it to you: {}", wording::shorten(&text, 1600));
+                Finding::error(Code::Unreviewed, message).hint(self.release_or_return())
+            }
+            Objection::ChangesTests(message) => {
+                Finding::error(Code::ChangesTests, message).hint(self.release_or_return())
+            }
+            Objection::DropsLandedWork(paths) => {
+                let message = format!(
+                    "its merge has thrown away what {target} had changed in {}",
+                    wording::list(paths)
+                );
+                Finding::error(Code::DropsLandedWork, message).hint(self.release_or_return())
+            }
+            Objection::Stuck(why) => problems::stuck(why.as_deref())
+                .with_severity(Severity::Error)
+                .hint(self.release_or_return()),
+            Objection::OnTasksBranch(name) => {
+                let adopt =
+                    Next::owner("adopt").arg(worktree.path().unwrap_or("PATH".as_ref()).display());
+                Finding::error(Code::InUse, format!("its branch belongs to the task {name}"))
+                    .hint(hint!("`{}` makes this that task's worktree", adopt))
             }
             Objection::Returned(cause) => {
-                let accept = self.accept(Code::Returned);
+                let approve = approval(worktree, work.tip);
                 cause.finding().with_severity(Severity::Error).hint(hint!(
-                    "its worker mends it, and runs `git msd report done`; `{}` overrules that",
-                    accept
+                    "its worker mends it, and runs `git msd report done`; if it is sound as it is, `{}`",
+                    approve
                 ))
             }
             Objection::Unreported(cause) => cause.finding().into_warning(),

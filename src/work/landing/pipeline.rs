@@ -4,7 +4,7 @@
 use super::inspection::Inspection;
 use super::merge::{Extent, Merge};
 use super::objection::Wording;
-use super::{Override, secrets};
+use super::{Override, holds, secrets};
 use crate::finding::{Code, Finding, Next, Result, refuse_on_error};
 use crate::git::Checkout;
 use crate::policy::Strategy;
@@ -41,8 +41,23 @@ impl Pipeline<'_> {
         let deliver = &self.command(worktree, judged);
         let inspection = Inspection { session: self.session, worktree, judged };
         let mut objections = inspection.of_the_work(deliver)?;
-        if self.purpose != Purpose::Report && judged.work.state == State::Unlanded {
-            objections.extend(inspection.of_the_reviews()?);
+        let mut accept = holds::accepted(&self.session.repo, worktree, self.accept)?;
+        match (judged.work.state, self.purpose) {
+            (State::Unlanded, Purpose::Report) => {
+                objections.extend(inspection.dropped_work()?);
+                accept.push(Override::DropsLandedWork);
+            }
+            (State::Unlanded, purpose) => {
+                objections.extend(inspection.holds()?);
+                objections.extend(inspection.of_the_reviews()?);
+                // A person reviews a pull request, so nothing that its worker has answered is held from one.
+                if purpose == Purpose::Publish {
+                    accept.extend([Override::DropsLandedWork, Override::Stuck]);
+                    let is_answered = worktree.standing(&self.session.repo)?.sent_back().is_none();
+                    accept.extend(is_answered.then_some(Override::Returned));
+                }
+            }
+            _ => {}
         }
 
         let wording = Wording { worktree, judged, deliver };
@@ -50,7 +65,7 @@ impl Pipeline<'_> {
         refuse_on_error(findings.map(|finding| {
             // Commits that the target has cannot be merged again, so there is nothing to accept.
             let is_final = finding.code == Code::Reverted && judged.work.commits.is_empty();
-            if is_final { finding } else { Override::apply(self.accept, finding) }
+            if is_final { finding } else { Override::apply(&accept, finding) }
         }))
     }
 

@@ -12,8 +12,10 @@ use crate::git::{Oid, Repo};
 pub fn paths(repo: &Repo, merge: &Merge) -> Result<Vec<RepoPath>> {
     let work = &merge.judged.work;
     let mut explained: HashSet<_> = merge.settled.paths().into_iter().cloned().collect();
+    let handed_over =
+        merge.worktree.assignment.as_ref().map_or(&[][..], |assignment| &assignment.handed_over);
     for &commit in &work.commits {
-        explained.extend(changed_by(repo, commit)?);
+        explained.extend(changed_by(repo, commit, handed_over)?);
     }
 
     // A reset of the target makes a landing's change work again.
@@ -42,12 +44,18 @@ pub fn paths(repo: &Repo, merge: &Merge) -> Result<Vec<RepoPath>> {
     Ok(stray)
 }
 
-/// For a merge, the paths in which it differs from every parent.
-fn changed_by(repo: &Repo, commit: Oid) -> Result<HashSet<RepoPath>> {
+/// For a merge, the paths in which it differs from every parent. One that was handed over is its
+/// worker's answer to the target, so there all that differs from the target's side counts.
+fn changed_by(repo: &Repo, commit: Oid, handed_over: &[Oid]) -> Result<HashSet<RepoPath>> {
     let since = |parent: Option<Oid>| -> Result<HashSet<_>> {
         Ok(repo.changes(parent, commit)?.iter().map(|change| change.path.clone()).collect())
     };
     let parents = repo.commit(commit)?.parents.clone();
+    if let [_, merged] = parents[..]
+        && handed_over.contains(&merged)
+    {
+        return since(Some(merged));
+    }
     let mut paths = since(parents.first().copied())?;
     for &other in parents.iter().skip(1) {
         paths = &paths & &since(Some(other))?;

@@ -6,14 +6,12 @@ use crate::base::escape::shell;
 use crate::base::processes::{self, Process};
 use crate::base::wording;
 use crate::finding::{
-    Code, Context, Error, Finding, Hint, Next, Result, Who, hint, refuse_on_error,
+    Code, Context, Error, Finding, Hint, Next, Result, Severity, Who, hint, refuse_on_error,
 };
 use crate::git::{self, Branch, Checkout, Dirt, Repo, Scope, git_dir};
-use crate::policy::Phase;
-use crate::project_commands;
 use crate::task::session::Session;
-use crate::task::store::Assignment;
-use crate::work::worktree::{Judgement, State, Worktree, problems, state};
+use crate::task::store::{Assignment, running};
+use crate::work::worktree::{Judgement, State, Worktree, problems, returns, state};
 
 /// How a worktree came to be considered. The more directly it was asked for, the less keeps it.
 #[derive(Clone, Copy, PartialEq)]
@@ -33,7 +31,7 @@ pub fn check(
     asked: Asked,
     into: Option<&Branch>,
 ) -> Result<Option<Dirt>> {
-    check_sparing(session, worktree, asked, into, |_| false)
+    check_sparing(session, worktree, asked, into, &[])
 }
 
 /// As [`check`], where what `setup` has left running keeps nothing, since `teardown` is to stop it.
@@ -43,20 +41,18 @@ pub fn check_before_teardown(
     asked: Asked,
     into: Option<&Branch>,
 ) -> Result<()> {
-    let is_from_setup: Spared =
-        |process| process.has_variable(project_commands::PHASE_MARK, Phase::Setup.key());
-    check_sparing(session, worktree, asked, into, is_from_setup).map(drop)
+    let git_dirs = worktree.checkout.iter().map(|checkout| &checkout.git_dir);
+    let servers: Vec<_> =
+        git_dirs.flat_map(|git_dir| running::servers(&session.repo, git_dir)).collect();
+    check_sparing(session, worktree, asked, into, &servers).map(drop)
 }
-
-/// The processes that may stand in a worktree without keeping it.
-type Spared = fn(&Process) -> bool;
 
 fn check_sparing(
     session: &Session,
     worktree: &Worktree,
     asked: Asked,
     into: Option<&Branch>,
-    spared: Spared,
+    spared: &[Process],
 ) -> Result<Option<Dirt>> {
     let check_folder = || check_folder(session, worktree, asked, spared);
     let policy = session.policy_on(worktree.assigned_target())?;
@@ -117,7 +113,10 @@ fn by_state(repo: &Repo, worktree: &Worktree, judged: &Judgement, asked: Asked) 
         State::Landed if worktree.is_personal(&judged.policy) => {
             Finding::error(Code::Personal, "it has landed, but is a person's own").hint(by_name)
         }
-        State::Landed => return Vec::new(),
+        State::Landed => match returns::sent_back(repo, worktree) {
+            Ok(Some(cause)) => cause.with_severity(Severity::Error),
+            _ => return Vec::new(),
+        },
     };
 
     vec![finding]
@@ -128,7 +127,7 @@ fn check_folder(
     session: &Session,
     worktree: &Worktree,
     asked: Asked,
-    spared: Spared,
+    spared: &[Process],
 ) -> Result<Option<Dirt>> {
     let repo = &session.repo;
     let mut findings = Vec::from_iter(is_a_target(session, worktree)?);
@@ -201,13 +200,13 @@ fn stands_in(
     })
 }
 
-fn in_use(checkout: &Checkout, asked: Asked, spared: Spared) -> Option<Finding> {
+fn in_use(checkout: &Checkout, asked: Asked, spared: &[Process]) -> Option<Finding> {
     let host = if asked == Asked::ByHost { processes::ancestors() } else { Vec::new() };
     let mut inside = processes::all();
     inside.retain(|process| {
         process.folder.starts_with(&checkout.root)
             && !host.contains(&process.id)
-            && !spared(process)
+            && !spared.contains(process)
     });
     if inside.is_empty() {
         return None;

@@ -60,7 +60,7 @@ impl Setup {
             let files = disk::files_below(&checkout.root).unwrap_or_default();
             let files: Vec<_> =
                 files.iter().filter_map(|file| RepoPath::inside(&checkout.root, file)).collect();
-            let surroundings = Surroundings::of(session, &checkout)?;
+            let surroundings = Surroundings::of(session, &checkout.root)?;
             warnings.extend(surroundings.among_files(&files));
             warnings.extend(surroundings.in_environment());
         }
@@ -83,7 +83,8 @@ pub fn set_up_again(
         return Ok(());
     };
 
-    let further = project_commands::settings(session, &assignment.target)?.setup_inputs;
+    let further =
+        project_commands::settings(session, &assignment.target)?.setup_inputs.unwrap_or_default();
     let [before, after] =
         commits.map(|commit| SetupInputs::of(repo, commit, configured.line(), &further));
     let after = after?;

@@ -19,6 +19,8 @@ pub struct Terms {
     pub activity: Option<Activity>,
     pub task: Option<String>,
     pub only: Vec<PathGlob>,
+    /// The codes for which the work is not to be held.
+    pub accept: Vec<String>,
 }
 
 impl Terms {
@@ -39,6 +41,7 @@ impl Terms {
             role: given.role.or(Some(old.role.clone())),
             activity: given.activity.or(Some(old.activity.clone())),
             task: given.task.or(old.task.clone()),
+            accept: if given.accept.is_empty() { old.accept.clone() } else { given.accept },
             only: if given.only.is_empty() { old.only.clone() } else { given.only },
         }
     }
@@ -78,6 +81,7 @@ impl Terms {
             token: token::new(),
             task: self.task.clone(),
             only: self.only.clone(),
+            accept: self.accept.clone(),
             role: self.role(),
             activity: self.activity(),
             basis: Basis::on_commit(owner.repo, base, &target)?,

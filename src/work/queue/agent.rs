@@ -2,19 +2,19 @@
 
 use std::io::{Seek, Write};
 use std::ops::ControlFlow;
-use std::process::Command;
 use std::time::{Duration, Instant};
 
 use jiff::{SignedDuration, Timestamp};
 
 use super::task::Task;
 use crate::base::process_group::{self, ChildStreams, Ending, Leftovers};
-use crate::base::{processes, wording};
+use crate::base::processes::{Launch, PHASE_MARK};
+use crate::base::wording;
 use crate::finding::{Code, Context, Finding, Result};
 use crate::git::{Checkout, Dirt, GitEnvironment, Repo, Scope};
 use crate::hosts::{HOSTS, Host, settings};
 use crate::policy::Phase;
-use crate::project_commands::{PHASE_MARK, Transcript, Variables};
+use crate::project_commands::{Transcript, Variables};
 use crate::shell::script;
 use crate::task::session::{Environment, Session};
 use crate::task::store::notes::AgentExit;
@@ -48,10 +48,11 @@ fn variables(repo: &Repo, task: &Task) -> Result<Variables> {
     Variables::new(repo, task.name().as_str(), &task.assignment.target)
 }
 
-/// Also those that have left the agent's process group.
+/// Also those that have left the agent's session.
 fn stop_leftovers(repo: &Repo, task: &Task) -> Result<()> {
-    let variables = variables(repo, task)?;
-    processes::stop(|| variables.leftovers(Phase::Agent));
+    if let Some(checkout) = task.worktree.sound() {
+        running::stop_unfinished_command(repo, &checkout.git_dir)?;
+    }
     Ok(())
 }
 
@@ -118,12 +119,9 @@ impl AgentCommand {
     fn run(&self, session: &Session, task: &Task, checkout: &Checkout) -> Result<End> {
         let repo = &session.repo;
         let number = task.facts.attempts.started + 1;
-        let mut command = Command::new("sh");
+        let mut command = script::command_as_typed(&self.line);
         variables(repo, task)?.set_for(&mut command);
-        command
-            .args(["-c", &script::failing_early(&self.line)])
-            .current_dir(&checkout.root)
-            .env("PWD", &checkout.root);
+        command.current_dir(&checkout.root).env("PWD", &checkout.root);
         command
             .env(PHASE_MARK, Phase::Agent.key())
             .env("MSD_ROLE", task.assignment.role.as_str())
@@ -136,7 +134,10 @@ impl AgentCommand {
         input.rewind()?;
 
         // The claim keeps other queues away even if this cannot be written.
-        let announce = |process| drop(running::announce(repo, &checkout.git_dir, process, notes));
+        let announce = |launch: &Launch| {
+            let _ = running::note_command(repo, &checkout.git_dir, launch);
+            let _ = running::announce(repo, &checkout.git_dir, launch.leader, notes);
+        };
         let streams = ChildStreams {
             input: Some(input),
             on_start: Some(&announce),

@@ -10,6 +10,7 @@ use jiff::Timestamp;
 
 use super::task::Task;
 use crate::base::progress::Steps;
+use crate::decisions::triage::judge::Judge;
 use crate::finding::{Finding, Next, Party, Result};
 use crate::git::Scope;
 use crate::policy::{Deliver, Strategy};
@@ -41,6 +42,7 @@ pub struct Job {
     /// Work that the tasks are stacked on, and that is synced before them.
     pub below: Vec<(Task, Lease)>,
     pub pause: Arc<Pause>,
+    pub reviewer: Option<Judge>,
 }
 
 /// A long landing gives way to work that is on its way to an agent, so that none of those idles.
@@ -75,6 +77,7 @@ impl Job {
             claims: Vec::new(),
             below: Vec::new(),
             pause: Arc::default(),
+            reviewer: None,
         }
     }
 
@@ -140,6 +143,7 @@ impl Job {
                 accept: Vec::new(),
                 verification: Verification::default(),
                 fetch: false,
+                reviewer: self.reviewer.clone(),
             };
             publish::run(transaction, &request)?;
         }
@@ -151,6 +155,8 @@ impl Job {
                 strategy: None,
                 message: None,
                 batch: true,
+                caller: landing::Caller::Queue,
+                reviewer: self.reviewer.clone(),
             };
             land::run(
                 transaction,

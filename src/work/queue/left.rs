@@ -54,10 +54,11 @@ fn causes(
         Why::Finished | Why::Refused => refused,
         Why::Unfit if !worktree.problems.is_empty() => worktree.problems.clone(),
         Why::Unfit => vec![
-            worktree.unfit().unwrap_or(
-                Finding::error(Code::Missing, "its folder is gone")
-                    .hint(worktree.command("reap --abandon")),
-            ),
+            worktree
+                .unfit()
+                .unwrap_or(Finding::error(Code::Missing, "its folder is gone").hint(
+                    worktree.way_back().unwrap_or(worktree.command("reap --abandon").into()),
+                )),
         ],
         Why::Stuck => {
             let cause = worktree

@@ -55,10 +55,8 @@ pub fn run(session: &Session, request: &Request, audience: &dyn Audience) -> Res
         among: (!request.names.is_empty()).then_some(names),
         again: Vec::new(),
     });
-    let warnings = check_gates(session, &selection)?;
-    let mut runner = Runner::new(session, request, selection, audience)?;
-    runner.remark(warnings);
-    runner.run()
+    check_gates(session, &selection)?;
+    Runner::new(session, request, selection, audience)?.run()
 }
 
 /// Such a name is from an earlier run of the same command line.
@@ -69,21 +67,15 @@ fn has_been_reaped(repo: &Repo, typed: &Path) -> bool {
 }
 
 /// The owner should hear now, and not in the morning, that nothing can land or that anything will.
-fn check_gates(session: &Session, selection: &Selection) -> Result<Vec<Finding>> {
+fn check_gates(session: &Session, selection: &Selection) -> Result<()> {
     let worktrees = selection.found(session)?;
-    let mut warnings = Vec::new();
     for target in worktrees.iter().filter_map(Worktree::assigned_target).collect::<HashSet<_>>() {
         match project_commands::find(session, target, Phase::Verify, None) {
             Ok(Some(verify)) => drop(verify.trusted()?),
-            Ok(None) => {
-                let message = format!("{target} has no `verify`, so work goes there untested");
-                let hint =
-                    "set it in the policy's commands.toml, which `git msd init --minimal` writes";
-                warnings.push(Finding::warning(Code::Unverified, message).hint(hint));
-            }
+            Ok(None) => drop(refuse_on_error(project_commands::unverified(session, target)?)?),
             // That holds up only this target's tasks.
             Err(_) => {}
         }
     }
-    Ok(warnings)
+    Ok(())
 }

@@ -6,6 +6,7 @@ use std::time::Duration;
 use serde::Serialize;
 
 use super::agent::AgentCommand;
+use crate::decisions::triage::judge::Judge;
 use crate::finding::Finding;
 use crate::task::store::Name;
 use crate::work::commands::log::Entry;
@@ -14,6 +15,7 @@ pub struct Request {
     /// With none, every assignment, also those that are made while it runs.
     pub names: Vec<PathBuf>,
     pub agent: Option<AgentCommand>,
+    pub reviewer: Option<Judge>,
     pub jobs: usize,
     pub attempts: u32,
     pub watches: bool,

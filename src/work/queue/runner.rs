@@ -285,7 +285,7 @@ impl<'a> Runner<'a> {
             (JobKind::Reap, Step::Reap),
             (JobKind::Deliver, Step::Deliver),
         ] {
-            let mut job = Job::new(kind);
+            let mut job = Job { reviewer: self.request.reviewer.clone(), ..Job::new(kind) };
             for (_, task) in wanted.iter().filter(|(own, _)| *own == kind) {
                 if job.tasks.len() < BATCH
                     && let Some((task, claim)) = self.claim(&observer, task, step)?

@@ -10,12 +10,11 @@ use super::decide::{Below, Facts, Stage};
 use crate::base::processes::{self, Process};
 use crate::finding::{Context, Result, refuse_on_error};
 use crate::git::{Oid, Repo};
-use crate::policy::Phase;
-use crate::project_commands;
 use crate::task::session::Session;
 use crate::task::store::notes::AgentExit;
 use crate::task::store::{
     Assignment, Attempts, Author, Event, EventKind, Name, Note, NoteKind, ReportKind, Standing,
+    running,
 };
 use crate::work::steps::Effects;
 use crate::work::worktree::{State, Worktree, state};
@@ -229,15 +228,13 @@ impl<'s> Observer<'s> {
     /// The processes that stand in a worktree, but for the servers that its `setup` has left.
     pub fn occupants(&self, worktree: &Worktree) -> Vec<&Process> {
         let Some(checkout) = worktree.sound() else { return Vec::new() };
-        let inside = self
-            .processes
-            .get_or_init(processes::all)
-            .iter()
-            .filter(|process| process.folder.starts_with(&checkout.root));
+        let all = self.processes.get_or_init(processes::all);
+        let mut inside: Vec<_> =
+            all.iter().filter(|process| process.folder.starts_with(&checkout.root)).collect();
+        if !inside.is_empty() {
+            let servers = running::servers(&self.session.repo, &checkout.git_dir);
+            inside.retain(|process| servers.iter().all(|server| server.id != process.id));
+        }
         inside
-            .filter(|process| {
-                !process.has_variable(project_commands::PHASE_MARK, Phase::Setup.key())
-            })
-            .collect()
     }
 }

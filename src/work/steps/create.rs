@@ -60,7 +60,8 @@ impl Creation {
     pub fn new(repo: &Repo, assignment: Assignment, start: Start, is_assigned: bool) -> Self {
         let path = &assignment.path;
         let existing = path.ancestors().find(|folder| folder.exists()).unwrap_or(path).to_owned();
-        let source = repo.here.checkout();
+        let here = repo.here.checkout().filter(|_| repo.here.is_linked());
+        let source = here.or_else(|| repo.owners_checkout(&assignment.target).ok()?);
         Self {
             assignment,
             is_assigned,
@@ -178,7 +179,9 @@ impl Creation {
         );
 
         let copied = match &self.source {
-            Some(source) => included::hand_out(repo, source, &checkout)?,
+            Some(source) => {
+                included::hand_out(repo, source, &checkout, Some(&self.assignment.target))?
+            }
             None => 0,
         };
         if self.is_assigned {

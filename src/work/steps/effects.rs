@@ -102,7 +102,10 @@ impl Effects {
     /// For work that lands or is published: whatever had sent it back is over.
     pub fn note_delivery(&mut self, repo: &Repo, worktree: &Worktree, tip: Oid) -> Result<()> {
         let standing = worktree.standing(repo)?;
-        if !standing.returns().is_empty() || standing.refusal.is_some() {
+        if !standing.returns().is_empty()
+            || standing.refusal.is_some()
+            || standing.last_sent_back.is_some()
+        {
             self.note(worktree, Note::new(Author::Owner, NoteKind::Delivered, tip, None));
         }
         Ok(())

@@ -2,6 +2,8 @@
 //! tags there stays there. All in it can be made again, so it needs no journal: each use mends
 //! whatever a kill has left. Only the holder of the gate's lock may call these.
 
+use std::path::PathBuf;
+
 use crate::base::{disk, relocate};
 use crate::finding::{Context, Result};
 use crate::git::{Checkout, Link, Repo};
@@ -38,7 +40,7 @@ pub fn open(session: &Session, policy: &Policy) -> Result<Checkout> {
     let usual = format!("{}-{}", gate::NAME, repo.project_id()?.replace('_', "-"));
     let numbered = (2..100).map(|number| format!("{usual}-{number}"));
     for name in std::iter::once(usual.clone()).chain(numbered) {
-        let gate = Checkout { root: session.usual_path(policy, &name), git_dir: git_dir.clone() };
+        let gate = Checkout { root: place(session, policy, &name), git_dir: git_dir.clone() };
         // One that was killed as it was tied has nothing but its link.
         let is_half_made =
             gate.pointed_at().as_ref() == Some(&git_dir) && disk::children(&gate.root)?.len() == 1;
@@ -50,6 +52,15 @@ pub fn open(session: &Session, policy: &Policy) -> Result<Checkout> {
         }
     }
     None.context("every place for the gate's checkout is taken")
+}
+
+/// Never inside the primary checkout, since tools look for packages and settings in the folders above.
+fn place(session: &Session, policy: &Policy, name: &str) -> PathBuf {
+    let usual = session.usual_path(policy, name);
+    if session.repo.primary().is_some_and(|primary| usual.starts_with(primary.root)) {
+        return session.usual_path(Policy::built_in(), name);
+    }
+    usual
 }
 
 /// Deletes all its files, caches too.

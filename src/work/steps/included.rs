@@ -3,26 +3,41 @@
 use crate::base::repo_path::RepoPath;
 use crate::base::{disk, parallel, transplant};
 use crate::finding::{Context, Result};
-use crate::git::{Checkout, Repo};
+use crate::git::{Branch, Checkout, Repo};
 use crate::task::store::PrivateFiles;
 
-/// Copies those that `new` lacks and ignores, and counts them.
-pub fn copy(repo: &Repo, source: &Checkout, new: &Checkout) -> Result<usize> {
-    let wanted = lacking(repo, source, new)?;
+/// Copies those that `target`'s list names, and that `new` lacks and ignores, and counts them.
+pub fn copy(
+    repo: &Repo,
+    source: &Checkout,
+    new: &Checkout,
+    target: Option<&Branch>,
+) -> Result<usize> {
+    let wanted = lacking(repo, source, new, target)?;
     copy_each(&wanted, source, new)?;
     Ok(wanted.len())
 }
 
 /// As [`copy`], for a checkout in which a worker commits. The caller holds the owner's lock.
-pub fn hand_out(repo: &Repo, source: &Checkout, new: &Checkout) -> Result<usize> {
-    let wanted = lacking(repo, source, new)?;
+pub fn hand_out(
+    repo: &Repo,
+    source: &Checkout,
+    new: &Checkout,
+    target: Option<&Branch>,
+) -> Result<usize> {
+    let wanted = lacking(repo, source, new, target)?;
     PrivateFiles::record(repo, source, &wanted)?;
     copy_each(&wanted, source, new)?;
     Ok(wanted.len())
 }
 
-fn lacking(repo: &Repo, source: &Checkout, new: &Checkout) -> Result<Vec<RepoPath>> {
-    let mut named = repo.included_files(source)?;
+fn lacking(
+    repo: &Repo,
+    source: &Checkout,
+    new: &Checkout,
+    target: Option<&Branch>,
+) -> Result<Vec<RepoPath>> {
+    let mut named = repo.included_for(source, target)?;
     named.retain(|path| {
         let copy = path.on_disk(&new.root);
         // A link on the way could lead out of the worktree.

@@ -128,7 +128,7 @@ impl Restoration {
             repo.refresh_index(&placed)?;
             if let Some(primary) = repo.primary() {
                 // The trash keeps no unchanged copy. One that cannot be made is still at its source.
-                let _ = included::hand_out(repo, &primary, &placed);
+                let _ = included::hand_out(repo, &primary, &placed, None);
             }
             relocate::remove(&self.workshop().with_file_name(""))?;
         }

@@ -369,6 +369,25 @@ impl Worktree {
         }
     }
 
+    /// The way to give a task whose folder is gone a worktree again, with all that its record has.
+    pub fn way_back(&self) -> Option<Hint> {
+        let (path, branch) = (self.path()?.display(), self.head.branch.as_ref()?);
+        let add = Next::new(Who::Owner, "git worktree add --force").arg(&path).arg(branch);
+        self.head.commit.map(|_| {
+            hint!("`{}`, then `{}` brings its folder back", add, Next::owner("adopt").arg(&path))
+        })
+    }
+
+    /// For a worktree with no assignment, the task whose branch it is on. Plain git has added it again.
+    pub fn task_of_branch(&self, repo: &Repo) -> Result<Option<Assignment>> {
+        if self.assignment.is_some() || self.checkout.is_none() || self.head.branch.is_none() {
+            return Ok(None);
+        }
+        let mut assignments =
+            Assignment::all(repo, |_| true)?.into_iter().filter_map(|(_, read)| read.ok());
+        Ok(assignments.find(|assignment| assignment.branch == self.head.branch))
+    }
+
     /// `repair` for it, with `--base` if the base is a new one.
     pub fn repair_command(&self, base: Oid) -> Next {
         let repair = self.command("repair");

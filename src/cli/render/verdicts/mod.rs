@@ -26,6 +26,7 @@ const LOOK: &str = "*";
 pub struct Renderer {
     view: View,
     links: Links,
+    items: json::Items,
 }
 
 /// What is kept of one verdict: only the form that was asked for.
@@ -37,7 +38,7 @@ pub struct Entry {
 }
 
 enum Form {
-    Json(json::Item),
+    Json(json::Pieces),
     /// The whole answer, for a proposal that stands alone.
     Page(String),
     VerdictRow(VerdictRow),
@@ -57,12 +58,12 @@ impl Renderer {
             view.files_on_the_web.as_deref(),
             repo.and_then(|repo| repo.remote_url("origin")).as_deref(),
         );
-        Self { view, links }
+        Self { view, links, items: json::Items::default() }
     }
 
     pub fn entry(&self, judged: Judged<'_>, is_alone: bool) -> Entry {
         let form = match self.view.format {
-            Format::Json => Form::Json(json::item(&judged)),
+            Format::Json => Form::Json(self.items.render(&judged, "passage", "record")),
             Format::Human if is_alone => Form::Page(terminal::page(&judged, self.view.width)),
             Format::Markdown | Format::Github if is_alone => {
                 Form::Page(reply::page(&judged, &self.links))

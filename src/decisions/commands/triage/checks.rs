@@ -64,7 +64,6 @@ impl Checks<'_> {
                 continue;
             };
             let command = ProjectCommand::new(repo, self.policy, Phase::Check, line)?;
-            hits.extend(command.hidden_failure().map(Hit::remark));
             match command.run(self.session, root, &variables) {
                 Err(cause) if cause.is_refusal() => hits.push(check.failed(&cause)),
                 ending => ending?,

@@ -14,6 +14,7 @@ use crate::policy::Timeout;
 /// How much of the end of its errors is quoted.
 const QUOTED_BYTES: usize = 400;
 
+#[derive(Clone)]
 pub struct Judge {
     /// A shell line.
     pub command: String,

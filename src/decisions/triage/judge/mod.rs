@@ -4,6 +4,7 @@
 mod answer;
 mod command;
 mod prompt;
+mod review;
 
 use super::opinion::{Opinion, Ruling};
 use super::{Excerpt, Judged, Proposal, Relation, Triage};
@@ -15,6 +16,7 @@ use answer::Basis;
 pub use answer::objects_in;
 pub use command::Judge;
 pub use prompt::{Prompt, fence, printable};
+pub use review::{Review, ReviewVerdict, Submission};
 
 impl<'p> Triage<'p> {
     /// Adds the judge's opinion to `judged`, or else the finding that it gave none.

@@ -4,7 +4,10 @@ mod checks;
 mod examination;
 mod fix;
 mod forks;
+mod gate;
 mod hosts;
+
+pub use gate::try_gate;
 
 use crate::finding::{Code, Error, Finding, Result};
 use crate::git::{Location, Repo};

@@ -1,6 +1,7 @@
 //! `publish`: the audit and the gate of `land`, and then a push of the branch for a pull request.
 
 use crate::base::capability::Capability;
+use crate::decisions::triage::judge::Judge;
 use crate::finding::{Code, Context, Finding, Hint, Next, Party, Result, hint, refuse_on_error};
 use crate::git::Repo;
 use crate::task::store::{Assignment, Published};
@@ -9,7 +10,7 @@ use crate::work::landing::merge::Merge;
 use crate::work::landing::objection::Objection;
 use crate::work::landing::pipeline::{Pipeline, Purpose};
 use crate::work::landing::{
-    Override, Selection, due, refusal, remember, selection, turn, upstream,
+    Override, Selection, due, refusal, remember, reviewer, selection, turn, upstream,
 };
 use crate::work::steps::{Action, Done, DoneKind, Effects, Push, StateWrite, detail};
 use crate::work::transaction::{Plan, Transaction, Turn};
@@ -27,6 +28,8 @@ pub struct Request {
     pub accept: Vec<Override>,
     pub verification: Verification,
     pub fetch: bool,
+    /// It reads each change that has passed the gate.
+    pub reviewer: Option<Judge>,
 }
 
 struct Publication<'g> {
@@ -281,7 +284,12 @@ impl Publication<'_> {
             TrialResult::Failed(failure) => return Err(trial.blame(failure, &self.merge)?.into()),
         };
         transaction.leave_gate();
+        Ok(warnings)
+    }
 
+    /// The gate and the reviewer take time, in which its worker and other owners go on.
+    fn require_still_wanted(&self, repo: &Repo) -> Result<()> {
+        let worktree = &self.merge.worktree;
         let now = worktree.found_again(repo)?;
         due::require_no_late_review(repo, &now, self.notes_read)?;
         if !now.has_record_of(worktree) {
@@ -291,7 +299,7 @@ impl Publication<'_> {
         {
             return Err(problems::moved("its worker's report").into());
         }
-        Ok(warnings)
+        Ok(())
     }
 }
 
@@ -314,6 +322,14 @@ impl Plan for Publication<'_> {
         let Assignment { name, token, .. } =
             worktree.assignment.clone().context("it has no assignment")?;
         let warnings = [self.warnings.clone(), self.pass_gate(transaction)?].concat();
+        reviewer::weigh(
+            transaction,
+            self.request.reviewer.as_ref(),
+            worktree,
+            &self.merge.judged,
+            Vec::new(),
+        )?;
+        self.require_still_wanted(transaction.repo)?;
         transaction.remark(warnings.clone());
 
         let published = Published {
@@ -326,7 +342,7 @@ impl Plan for Publication<'_> {
         let mut effects = Effects::default();
         effects.write(StateWrite::Publication { name, token, published });
         effects.note_delivery(transaction.repo, worktree, self.push.commit)?;
-        effects.log(worktree, Override::events(&self.request.accept, worktree, &warnings));
+        effects.log(worktree, refusal::warning_events(&self.request.accept, worktree, &warnings));
         effects.log(worktree, detail::event(&done));
 
         transaction.push(&worktree.name, &self.push, effects, |error| {

@@ -9,7 +9,7 @@ use crate::task::store::{Assignment, Excess, History, Mark};
 use crate::work::landing::rebase::{self, Rebased};
 use crate::work::steps::{Done, DoneKind, Effects, HeadMove};
 use crate::work::transaction::{Owner, Plan, Transaction};
-use crate::work::worktree::{Worktree, problems, reflog, state, to_replay};
+use crate::work::worktree::{State, Worktree, problems, reflog, state, to_replay};
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum RepairMethod {
@@ -70,11 +70,12 @@ pub fn plan<'w>(
     if has_work && judged.blocks.iter().all(|block| block.code != Code::BaseMismatch) {
         let exceeded = judged.exceeded(&judged.land_command(worktree));
         warnings.extend(exceeded.map(|finding| finding.with_severity(Severity::Note)));
-        excesses = judged.excesses;
+        excesses.clone_from(&judged.excesses);
     }
 
     let mut rebased = None;
-    let mut first_stop = if has_work { tip } else { base };
+    let is_landed_in_place = judged.state() == State::Landed && is_on_base && judged.base == base;
+    let mut first_stop = if has_work || is_landed_in_place { tip } else { base };
     if has_work && !is_on_base {
         rebased = Some(replay(repo, &on_branch, &[&strays[..], &work].concat(), base)?);
     } else if let Some(&newest) = strays.first() {

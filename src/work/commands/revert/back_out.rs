@@ -9,8 +9,8 @@ use crate::git::{Merged, Oid, Repo, Scope};
 use crate::policy::Deliver;
 use crate::task::store::{Event, EventKind};
 use crate::work::landing::gate::{Access, Gate, TrialResult};
-use crate::work::landing::message;
 use crate::work::landing::settle::{Settler, TargetSide};
+use crate::work::landing::{Override, message, refusal};
 use crate::work::steps::{BranchMove, Done, DoneKind, Effects, NewCommit, detail};
 use crate::work::transaction::Transaction;
 use crate::work::worktree::{obstacles, reflog, rivals};
@@ -48,10 +48,18 @@ pub fn run<'g>(
         )?)?;
     }
 
-    // Going back is the owner's way out of trouble, which no rule should bar.
     let check = RuleCheck::new(&policy, session.environment.today())?;
     let breaches = check.merge_hits(&Range::of_merge(repo, tip, tree)?, &[])?;
-    transaction.remark(breaches.into_iter().map(|hit| hit.into_objection().into_warning()));
+    let anyway = worktree.command("revert").with("--accept breaks-rule");
+    let breaches = refuse_on_error(breaches.into_iter().map(|hit| {
+        let breach = hit.into_objection();
+        if gate.accepts(Override::BreaksRule) || !breach.is_error() {
+            return breach.into_warning();
+        }
+        let hint = hint!("nothing was changed; `{}` backs it out all the same", anyway);
+        Finding { code: Code::BreaksRule, ..breach }.prefixed("without its work, ").hint(hint)
+    }))?;
+    transaction.remark(breaches.clone());
 
     transaction.remark(settled.notes());
     let access = gate.access(target)?;
@@ -118,6 +126,7 @@ pub fn run<'g>(
         ..event
     };
     effects.log(worktree, settled.events(worktree));
+    effects.log(worktree, refusal::warning_events(&[Override::BreaksRule], worktree, &breaches));
     effects.log(worktree, accepted.into_iter().chain(detail::event(&done).map(because)));
 
     let branch_move = BranchMove { branch: target.clone(), from: tip, to: commit };

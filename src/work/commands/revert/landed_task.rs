@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use crate::finding::{Code, Finding, Result, hint, refuse_on_error};
+use crate::finding::{Code, Context, Finding, Result, hint, refuse_on_error};
 use crate::git::Repo;
 use crate::task::session::Session;
 use crate::task::store::{Assignment, History, Landing, Name, TaskRecord};
@@ -47,6 +47,17 @@ impl LandedTask {
             Some(landing) => Ok(Self { landing, worktree, assignment, history, is_reaped }),
             None => Err(never_landed(repo, &worktree, &assignment)?.into()),
         }
+    }
+
+    /// The same task and landing, with its worktree as that is now. Once the landing has been backed
+    /// out, it may no longer be found by its change.
+    pub fn refreshed(self, repo: &Repo) -> Result<Self> {
+        if self.is_reaped {
+            return Ok(self);
+        }
+        let worktree = self.worktree.found_again(repo)?;
+        let assignment = worktree.assignment.clone().context("it has no assignment")?;
+        Ok(Self { worktree, assignment, ..self })
     }
 
     /// Whether the target still has the landing's change.

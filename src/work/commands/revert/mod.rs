@@ -74,7 +74,7 @@ fn revert<'g>(
         transaction.report(Done::to(&task.worktree, DoneKind::GivenBack));
         return Ok(());
     }
-    let task = LandedTask::find(session, name)?;
+    let task = task.refreshed(&session.repo)?;
     give_back::run(transaction, &task, reason, &setup).inspect_err(|_| {
         let again = hint!("once that is mended, `{}` does", task.worktree.command("revert"));
         transaction.remark([Finding::note(

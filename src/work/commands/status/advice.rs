@@ -46,6 +46,9 @@ pub fn on(
         findings.push(remote_gone(worktree, judged));
     }
     findings.extend(row.refusal.clone());
+    if row.has_reported(ReportKind::Done) {
+        findings.extend(row.holds.iter().cloned().map(Finding::into_warning));
+    }
     if is_finished(row) {
         let turn = turn::out_of_turn(session, worktree, &judged.target, &Planned::default())?;
         let unreviewed = Inspection { session, worktree, judged }.unreviewed()?;
@@ -61,6 +64,7 @@ fn is_finished(row: &Row) -> bool {
         && row.state == Some(State::Unlanded)
         && !row.has_failed
         && row.refusal.is_none()
+        && row.held.is_empty()
         && row.conflicts.is_empty()
         && row.published != Some(PublishedState::Current)
 }
@@ -133,6 +137,7 @@ pub fn standing_refusal(
             | Code::MassDeletion
             | Code::UnpushedSubmodule
             | Code::StrayChange
+            | Code::ForeignPath
             | Code::Rejected,
             _,
         ) => true,

@@ -17,6 +17,7 @@ use crate::git::{Files, Scope};
 use crate::policy::Policy;
 use crate::task::session::Session;
 use crate::task::store::trash;
+use crate::work::landing::holds;
 use crate::work::transaction;
 use crate::work::worktree::stack::{self, StackedOn};
 use crate::work::worktree::{Judgement, Planned, State, Worktree, problems, returns, state};
@@ -154,6 +155,7 @@ fn describe(
 
     if judged.work.state == State::Unlanded {
         row.changes = judged.work.workers_changes(repo)?;
+        row.set_holds(holds::standing(session, worktree, judged)?);
         row.refusal = advice::standing_refusal(repo, worktree, judged)?;
         // What has been published since has passed after all.
         row.has_failed = row.published != Some(PublishedState::Current)
@@ -163,7 +165,8 @@ fn describe(
     if judged.work.state == State::Unlanded && row.is_missing {
         let message =
             format!("its worktree is gone, and its work has not landed on {}", judged.target);
-        let hint = judged.land_command(worktree);
+        let way_back = if row.is_sent_back() { worktree.way_back() } else { None };
+        let hint = way_back.unwrap_or(judged.land_command(worktree).into());
         row.findings.push(Finding::warning(Code::Missing, message).hint(hint));
     }
 

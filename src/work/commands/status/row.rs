@@ -49,6 +49,10 @@ pub struct Row {
     pub review: Option<ReviewSummary>,
     /// Why its work has come back to its worker, oldest first.
     pub returned: Vec<Return>,
+    /// Why it waits for the owner's word.
+    pub held: Vec<Hold>,
+    #[serde(skip)]
+    pub(super) holds: Vec<Finding>,
     /// Whether its commits have failed the gate.
     #[serde(rename = "failed")]
     pub has_failed: bool,
@@ -78,6 +82,12 @@ pub struct Row {
     pub(super) refusal: Option<Finding>,
     #[serde(skip)]
     pub(super) findings: Vec<Finding>,
+}
+
+#[derive(Serialize)]
+pub struct Hold {
+    pub code: &'static str,
+    pub message: String,
 }
 
 /// A worker's report.
@@ -154,6 +164,14 @@ impl Row {
             findings: Vec::from_iter(unfit),
             ..Self::default()
         }
+    }
+
+    pub(super) fn set_holds(&mut self, holds: Vec<Finding>) {
+        self.held = holds
+            .iter()
+            .map(|hold| Hold { code: hold.code.name(), message: hold.message.clone() })
+            .collect();
+        self.holds = holds;
     }
 
     pub(super) fn set_edits(&mut self, edits: BTreeSet<RepoPath>) {

@@ -6,7 +6,7 @@ use crate::finding::{Code, Finding, Next, Party, Result, hint};
 use crate::git::Oid;
 use crate::policy::Phase;
 use crate::project_commands;
-use crate::task::store::verdicts::{self, GateVerdict};
+use crate::task::store::verdicts::{self};
 use crate::task::store::{Author, Event, EventKind, Note, NoteKind};
 use crate::work::landing::merge::Merge;
 use crate::work::steps::Effects;
@@ -16,14 +16,13 @@ use crate::work::landing::objection::way_to_mend;
 use crate::work::landing::refusal;
 
 impl Trial<'_> {
-    fn question_of(&self, merge: &Merge) -> Result<Oid> {
-        self.question(&[merge.judged.target_tip, merge.judged.work.tip])
+    fn key_of(&self, merge: &Merge) -> Result<Oid> {
+        self.cache_key(&[merge.judged.target_tip, merge.judged.work.tip])
     }
 
     /// The note for work that has failed as it is, on the target as it is. `again` tries it anyway.
     pub fn earlier_failure(&self, merge: &Merge, again: &Next) -> Result<Option<Finding>> {
-        let Some(GateVerdict::Failed(cause)) =
-            verdicts::recall(self.transaction.repo, self.question_of(merge)?)
+        let Some(cause) = verdicts::recall_failure(self.transaction.repo, self.key_of(merge)?)
         else {
             return Ok(None);
         };
@@ -41,10 +40,6 @@ impl Trial<'_> {
         let mut effects = Effects::default();
 
         let targets_failure = self.targets_failure(&failure, merge.tree, judged.target_tip)?;
-        // A `setup` that fails for all is the machine's trouble, which passes with no commit changing.
-        let may_pass =
-            targets_failure.as_ref().is_some_and(|failure| failure.code == Code::SetupFailed);
-
         let blamed = if let Some(targets) = targets_failure {
             let blamed = targets
                 .hint(format!("nothing has moved; mend {target} first, or land work that does"));
@@ -81,11 +76,11 @@ impl Trial<'_> {
             [Event::new(EventKind::Failed, &worktree.name, Some(judged.work.tip), &blamed.message)],
         );
         self.transaction.store(&worktree.name, effects)?;
-        if !may_pass {
-            verdicts::remember(
+        if blamed.party == Party::Worker {
+            verdicts::remember_failure(
                 self.transaction.repo,
-                self.question_of(merge)?,
-                GateVerdict::Failed(blamed.message.clone()),
+                self.key_of(merge)?,
+                blamed.message.clone(),
             )?;
         }
         Ok(blamed)
@@ -100,7 +95,9 @@ impl Trial<'_> {
     ) -> Result<Option<Finding>> {
         let found = match failure.code {
             Code::BreaksRule => self.targets_breach(failure, tree, tip)?,
-            code => self.failure_of_target(tip, code)?,
+            // The target has been tried for that already.
+            Code::VerifyChangedFiles => None,
+            _ => self.failure_of_target(tip)?,
         };
         let lead = format!(
             "the target {} already fails by itself, without this work: ",
@@ -109,25 +106,15 @@ impl Trial<'_> {
         Ok(found.map(|failure| failure.prefixed(lead).for_party(Party::Machine)))
     }
 
-    /// The target alone is tried once for each tip. But an earlier pass does not show that `setup`
-    /// still works, since that may need the network or room on the disk.
-    fn failure_of_target(&self, tip: Oid, works_failure: Code) -> Result<Option<Finding>> {
-        let repo = self.transaction.repo;
-        let question = self.question(&[tip])?;
+    /// An earlier pass does not show that the target passes now, since a service may have gone down.
+    /// A failure is remembered until this command ends.
+    pub fn failure_of_target(&self, tip: Oid) -> Result<Option<Finding>> {
         if let Some(known) = self.known_failure(tip)? {
             return Ok(Some(known));
         }
-        if works_failure != Code::SetupFailed
-            && verdicts::recall(repo, question) == Some(GateVerdict::Passed)
-        {
-            return Ok(None);
-        }
-
         let TrialResult::Failed(failure) = self.run(&[], tip)? else { return Ok(None) };
         self.log(&[], EventKind::Failed, tip, &failure.message)?;
-        if failure.code != Code::SetupFailed {
-            verdicts::remember(repo, question, GateVerdict::Failed(failure.message.clone()))?;
-        }
+        self.memory.targets_failures.borrow_mut().insert(self.cache_key(&[tip])?, failure.clone());
         Ok(Some(failure))
     }
 
@@ -137,7 +124,7 @@ impl Trial<'_> {
         let (mut checks, _) = self.due_checks(merged)?;
         checks.retain(|check| check.due.rule() == failure.rule.as_deref());
         Ok(match self.run_with(&checks, &[], tip)? {
-            TrialResult::Failed(own) if own.rule == failure.rule => Some(own),
+            TrialResult::Failed(targets) if targets.rule == failure.rule => Some(targets),
             _ => None,
         })
     }

@@ -2,16 +2,20 @@
 
 mod blame;
 pub(super) mod checks;
+mod old_tests;
 mod recipe;
 mod submodules;
+mod test_files;
 mod trial;
 mod untracked;
 mod workspace;
 
+use crate::base::repo_path::RepoPath;
 use crate::finding::{Code, Finding, Result};
-use crate::git::Branch;
-use crate::policy::Phase;
+use crate::git::{Branch, Scope};
+use crate::policy::{File, HOMES, Phase};
 use crate::project_commands::{self, Configured};
+use crate::work::landing::Override;
 use crate::work::transaction::Transaction;
 use recipe::Recipe;
 use trial::Memory;
@@ -23,9 +27,7 @@ pub use trial::{Trial, TrialResult};
 pub struct Verification {
     /// The user's own command.
     pub command: Option<String>,
-    pub is_skipped: bool,
-    /// Whether a check that fails only warns.
-    pub accepts_breaches: bool,
+    pub accept: Vec<Override>,
 }
 
 /// One command's use of the gate.
@@ -47,6 +49,37 @@ impl<'t> Gate<'t> {
         Self { transaction, asked, memory: Memory::default() }
     }
 
+    pub fn accepts(&self, refusal: Override) -> bool {
+        self.asked.accept.contains(&refusal)
+    }
+
+    /// The owner who has edited the commands means the new ones, which the gate would not run.
+    fn require_committed_commands(&self, target: &Branch) -> Result<()> {
+        let repo = self.transaction.repo;
+        let Some(holder) = repo.holder(target)? else { return Ok(()) };
+        let tip = repo.require_tip(target)?;
+
+        for path in HOMES.iter().map(|home| RepoPath::new(home).join(File::Commands.file_name())) {
+            let committed = repo.entry_at(tip, &path)?.map(|entry| entry.id);
+            if repo.hash_file(&path.on_disk(&holder.root)).ok() != committed
+                && !repo
+                    .dirt_below(&holder, Scope::EachFile, std::slice::from_ref(&path))?
+                    .paths()
+                    .is_empty()
+            {
+                let message = format!(
+                    "{path} has uncommitted edits, and the gate runs only what is committed on {target}"
+                );
+                let hint = "commit the file and run `git msd trust`, or take the edits back";
+                return Err(Finding::error(Code::UncommittedPolicy, message)
+                    .in_file(path)
+                    .hint(hint)
+                    .into());
+            }
+        }
+        Ok(())
+    }
+
     /// Whether `verify` will see what goes to `target`.
     pub fn is_on(&self, target: &Branch) -> Result<bool> {
         let verify = project_commands::find(
@@ -55,18 +88,21 @@ impl<'t> Gate<'t> {
             Phase::Verify,
             self.asked.command.as_deref(),
         )?;
-        Ok(verify.is_some() && !self.asked.is_skipped)
+        Ok(verify.is_some() && !self.accepts(Override::Unverified))
     }
 
-    /// Refuses commands that are not trusted.
+    /// Refuses commands that are not committed, or not trusted.
     pub fn access(&'t self, target: &Branch) -> Result<Access<'t>> {
         let session = self.transaction.session;
+        if self.asked.command.is_none() && !self.accepts(Override::Unverified) {
+            self.require_committed_commands(target)?;
+        }
         let verify =
             project_commands::find(session, target, Phase::Verify, self.asked.command.as_deref())?;
         if verify.is_none() && !checks::has_any(&*session.policy_on(Some(target))?)? {
             return Ok(Access::Open);
         }
-        if self.asked.is_skipped {
+        if self.accepts(Override::Unverified) {
             return Ok(Access::Skipped);
         }
 
@@ -74,7 +110,7 @@ impl<'t> Gate<'t> {
             session,
             target,
             verify.map(Configured::trusted).transpose()?,
-            self.asked.accepts_breaches,
+            &self.asked.accept,
         )?;
         Ok(Access::Gated(Box::new(Trial::new(self.transaction, &self.memory, recipe)?)))
     }
@@ -83,12 +119,11 @@ impl<'t> Gate<'t> {
 impl Access<'_> {
     pub fn warning(&self) -> Option<Finding> {
         match self {
-            Self::Open => None,
+            Self::Open | Self::Gated(_) => None,
             Self::Skipped => Some(Finding::warning(
                 Code::Unverified,
                 "the gate is skipped, so neither `verify` nor any check has seen the result",
             )),
-            Self::Gated(trial) => trial.recipe.verify.as_ref()?.hidden_failure(),
         }
     }
 }

@@ -13,47 +13,12 @@ use crate::git::{Checkout, Repo};
 use crate::project_commands::foreign;
 use crate::task::store::gate::Provided;
 
-/// Caches that check their own freshness, by the end of their paths.
-const USUAL_CACHES: &[&str] = &[
-    ".ccache",
-    ".eslintcache",
-    ".gradle",
-    ".mypy_cache",
-    ".next/cache",
-    ".parcel-cache",
-    ".ruff_cache",
-    ".stack-work",
-    ".zig-cache",
-    "dist-newstyle",
-    "node_modules/.cache",
-    "node_modules/.vite",
-];
-
-/// Build folders that do so too, each with the manifest that lies beside it. Maven's `target` does not.
-const BUILD_FOLDERS: &[(&str, &str)] = &[
-    ("target", "Cargo.toml"),
-    (".build", "Package.swift"),
-    ("_build", "mix.exs"),
-    ("_build", "dune-project"),
-];
-
-/// Whether a path below `root` may outlive a run. `further` are the project's `caches`.
-pub fn is_cache(root: &Path, path: &RepoPath, further: &[PathGlob]) -> bool {
-    let name = path.name();
-    let text = path.text();
-    let ends_in = |end: &&str| {
-        text.strip_suffix(end).is_some_and(|rest| rest.is_empty() || rest.ends_with('/'))
-    };
-    let is_build = |(folder, manifest): &(&str, &str)| {
-        name == *folder && path.parent().join(manifest).on_disk(root).exists()
-    };
-
-    // Python judges bytecode by the second, which is too coarse for a project's own files.
-    let is_packages_bytecode = name == "__pycache__" && text.contains("/site-packages/");
-    USUAL_CACHES.iter().any(ends_in)
-        || BUILD_FOLDERS.iter().any(is_build)
-        || is_packages_bytecode
-        || further.covers(path)
+/// Whether a path below `root` may outlive a run: one of the project's `declared` caches, or cargo's
+/// `target`. cargo rebuilds whatever depends on a file that has changed, which few other caches do.
+pub fn is_cache(root: &Path, path: &RepoPath, declared: &[PathGlob]) -> bool {
+    let is_cargos =
+        path.name() == "target" && path.parent().join("Cargo.toml").on_disk(root).exists();
+    is_cargos || declared.covers(path)
 }
 
 /// It changes when the file is written, and is the same for a copy that keeps the file's time.
@@ -77,6 +42,8 @@ pub struct Untracked<'a> {
     caches: &'a [PathGlob],
     /// Whether a server of `setup` is running, whose logs grow without being damaged.
     pub has_server: bool,
+    /// Whether the installed packages stay, and so their bytecode may.
+    pub keeps_packages: bool,
     tracked_files: HashSet<RepoPath>,
     tracked_folders: HashSet<RepoPath>,
 }
@@ -110,7 +77,15 @@ impl<'a> Untracked<'a> {
         let tracked_files = HashSet::from_iter(repo.tracked_files(checkout)?);
         let parents: HashSet<_> = tracked_files.iter().map(RepoPath::parent).collect();
         let tracked_folders = parents.iter().flat_map(RepoPath::ancestors).collect();
-        Ok(Self { repo, checkout, caches, has_server: false, tracked_files, tracked_folders })
+        Ok(Self {
+            repo,
+            checkout,
+            caches,
+            has_server: false,
+            keeps_packages: false,
+            tracked_files,
+            tracked_folders,
+        })
     }
 
     pub fn list(&self) -> Result<Inventory> {
@@ -143,7 +118,9 @@ impl<'a> Untracked<'a> {
     }
 
     fn is_cache(&self, path: &RepoPath) -> bool {
-        is_cache(&self.checkout.root, path, self.caches)
+        // Python judges bytecode by the second, which is too coarse for a project's own files.
+        let is_bytecode = path.name() == "__pycache__" && path.text().contains("/site-packages/");
+        is_bytecode && self.keeps_packages || is_cache(&self.checkout.root, path, self.caches)
     }
 
     fn is_ignored(&self, path: &RepoPath) -> Result<bool> {

@@ -1,31 +1,42 @@
 //! One run in the gate's worktree, which must end as it would in a fresh clone.
 //!
-//! Whatever outlives a run could change the next verdict. So each run starts by stopping the last
-//! one's processes, writing the commit, and deleting every untracked file but the caches and what
-//! `setup` made. If some of that is gone or changed, or `setup` would now make something else, it
-//! runs again. The mark vouches for a `setup` only once that has succeeded, so a kill costs just time.
+//! Whatever outlives a run could change the next verdict. So each run writes the commit, deletes every
+//! untracked file but the caches, and runs `setup`. Where the project has declared `setup_inputs`, what
+//! `setup` made stays instead, unless some of it is gone or changed, or an input has changed. The mark
+//! vouches for a `setup` only once that has succeeded, so a kill costs just time.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use super::checks::Check;
 use super::recipe::Recipe;
 use super::submodules;
 use super::untracked::{self, Inventory, Untracked};
+use crate::base::processes::Process;
 use crate::base::repo_path::RepoPath;
 use crate::base::{disk, process, processes, wording};
-use crate::finding::{Code, Context, Finding, Result, ensure};
+use crate::finding::{Code, Context, Finding, Hint, Result, Severity, ensure, refuse_on_error};
 use crate::git::{Checkout, Oid};
-use crate::policy::Phase;
+use crate::project_commands::Variables;
 use crate::project_commands::foreign::Surroundings;
-use crate::project_commands::{ProjectCommand, Variables};
 use crate::task::session::Session;
-use crate::task::store::GateMark;
 use crate::task::store::gate::Provided;
+use crate::task::store::{GateMark, running};
+use crate::work::landing::Override;
 use crate::work::steps::{gate_checkout, included};
 
 /// A process of `setup` that lives this much longer is taken for a server.
 const SHORT_LIVED: Duration = Duration::from_millis(500);
+
+/// A `setup` that takes longer than this is worth reusing.
+const SLOW: Duration = Duration::from_secs(2);
+
+/// A run in which every command succeeded.
+pub struct Pass {
+    pub warnings: Vec<Finding>,
+    /// The tracked files that `verify` or a check has changed.
+    pub changed: BTreeSet<RepoPath>,
+}
 
 pub struct Workspace<'a> {
     pub session: &'a Session,
@@ -36,32 +47,20 @@ pub struct Workspace<'a> {
 }
 
 impl Workspace<'_> {
-    /// Verifies `commit` for the work called `name`, and returns the warnings about a pass. A failure
-    /// of `setup` or `verify` is a refusal.
-    pub fn verify(&self, name: &str, commit: Oid) -> Result<Vec<Finding>> {
+    /// Verifies `commit` for the work called `name`. A failure of `setup` or `verify` is a refusal.
+    pub fn verify(&self, name: &str, commit: Oid) -> Result<Pass> {
         let repo = &self.session.repo;
         let target_tip = repo.require_tip(&self.recipe.target)?;
         let mut warnings = submodules::try_new_addresses(repo, target_tip, commit)?;
-        warnings.extend(self.run(name, commit)?);
-        Ok(warnings)
-    }
 
-    fn run(&self, name: &str, commit: Oid) -> Result<Vec<Finding>> {
-        let repo = &self.session.repo;
-        self.stop(Phase::Verify)?;
-        if !self.checks.is_empty() {
-            self.stop(Phase::Check)?;
-        }
-        let inventory = self.prepare(commit)?;
-
-        let surroundings = Surroundings::of(self.session, &self.checkout)?;
-        let mut warnings = surroundings.in_environment();
-        warnings.extend(surroundings.among_files(&inventory.leads));
+        require_stopped(running::stop_unfinished_command(repo, &self.checkout.git_dir)?)?;
+        let inventory = self.prepare(commit, &mut warnings)?;
+        warnings.extend(self.foreign_paths(&inventory)?);
 
         let edits = self.edits()?;
         let variables = self.variables.clone().on_behalf_of(name);
         if let Some(verify) = &self.recipe.verify {
-            self.run_to_its_end(verify, Phase::Verify, &variables)??;
+            verify.run_in_gate(self.session, &self.checkout, &variables)?;
         }
         let mut changed = changed_files(&edits, &self.edits()?);
 
@@ -71,90 +70,80 @@ impl Workspace<'_> {
                 repo.overwrite(&self.checkout, commit)?;
                 // Only `setup` can make its own edits again.
                 if !edits.is_empty() {
-                    self.prepare(commit)?;
+                    self.prepare(commit, &mut warnings)?;
                 }
             }
-            let Err(cause) = self.run_to_its_end(command, Phase::Check, &variables)? else {
-                continue;
+            let ending = command.run_in_gate(self.session, &self.checkout, &variables);
+            changed.extend(changed_files(&edits, &self.edits()?));
+            let breach = match ending {
+                Ok(()) => continue,
+                Err(cause) if cause.is_refusal() => due.failed(&cause).into_objection(),
+                Err(failure) => return Err(failure),
             };
-            let breach = due.failed(&cause).into_objection();
-            if due.binds() && !self.recipe.accepts_breaches {
+            if due.binds() && !self.recipe.accepts_breaches() {
                 return Err(breach.into());
             }
             warnings.push(breach.into_warning());
         }
 
-        if changed.is_none() && !self.checks.is_empty() {
-            changed = changed_files(&edits, &self.edits()?);
-        }
-        warnings.extend(changed);
-        Ok(warnings)
+        Ok(Pass { warnings, changed })
     }
 
-    /// The inner result is the command's own refusal.
-    fn run_to_its_end(
-        &self,
-        command: &ProjectCommand,
-        phase: Phase,
-        variables: &Variables,
-    ) -> Result<Result<()>> {
-        let ending = command.run_in_gate(self.session, &self.checkout, variables);
-        self.stop(phase)?;
-        match ending {
-            Err(failure) if !failure.is_refusal() => Err(failure),
-            ending => Ok(ending),
-        }
+    /// Refuses if something there would have the commands run another checkout's code.
+    fn foreign_paths(&self, inventory: &Inventory) -> Result<Vec<Finding>> {
+        let surroundings = Surroundings::of(self.session, &self.checkout.root)?;
+        let found =
+            surroundings.among_files(&inventory.leads).into_iter().chain(surroundings.above());
+        refuse_on_error(found.map(|finding| {
+            let way_out = finding.hint.as_ref().map(Hint::to_string).unwrap_or_default();
+            let refusal = finding.prefixed("in the gate, ").with_severity(Severity::Error);
+            let hint = format!("{way_out}; if that is harmless, add `--accept foreign-path`");
+            Override::apply(&self.recipe.accept, refusal.hint(hint))
+        }))
     }
 
-    /// Also finds those that have left the command's process group.
-    fn stop(&self, phase: Phase) -> Result<()> {
-        let left = processes::stop(|| self.variables.leftovers(phase));
-        let names = left.iter().map(|process| format!("{} (pid {})", process.name, process.id));
-        ensure!(
-            left.is_empty(),
-            "the gate's last `{}` has left processes that cannot be stopped: {}",
-            phase.key(),
-            wording::list(names)
-        );
-        Ok(())
-    }
-
-    /// Makes the worktree the commit, plus what `setup` makes of it.
-    fn prepare(&self, commit: Oid) -> Result<Inventory> {
+    /// Makes the checkout the commit, plus what `setup` makes of it.
+    fn prepare(&self, commit: Oid, warnings: &mut Vec<Finding>) -> Result<Inventory> {
         let repo = &self.session.repo;
         let mut mark = GateMark::read(repo, &self.checkout)?;
         let wanted = self.recipe.setup_digest(repo, commit)?;
 
-        let is_current = mark.set_up == Some(wanted) && mark.provided.is_some();
-        if !is_current {
-            self.tear_down(&mut mark)?;
-        }
-
-        self.load(commit, &mut mark)?;
-        let untracked = self.untracked(&mark)?;
-        if is_current {
-            let (inventory, mut damaged) =
-                self.sweep(&untracked, &mark.provided.take().unwrap_or_default())?;
-            let is_gone = |path: &&RepoPath| !disk::exists(&path.on_disk(&self.checkout.root));
-            damaged.extend(mark.in_caches.iter().find(is_gone).cloned());
-
-            let has_lost_server =
-                mark.has_server && self.variables.leftovers(Phase::Setup).is_empty();
-            if damaged.is_empty() && !mark.edits_tracked_files && !has_lost_server {
+        if wanted.is_some() && mark.set_up == wanted {
+            self.load(commit, &mut mark)?;
+            if let Some(inventory) = self.reuse(&mut mark)? {
                 return Ok(inventory);
             }
-            if !damaged.is_empty() {
-                process::relay(
-                    format!("setup runs again, since a run has changed {}", wording::list(damaged))
-                        .as_bytes(),
-                );
-            }
-            self.tear_down(&mut mark)?;
         }
+        self.tear_down(&mut mark)?;
+        self.load(commit, &mut mark)?;
 
         // On top of a part of its own output, `setup` may fail, or think that it has nothing to do.
-        let caches = untracked.keep_only(&|_| false)?.in_caches(&self.checkout.root);
-        self.set_up(wanted, mark, &caches)
+        let caches = self.untracked(&mark)?.keep_only(&|_| false)?.in_caches(&self.checkout.root);
+        self.set_up(wanted, mark, &caches, warnings)
+    }
+
+    /// Deletes all that the last `setup` did not make. `None` if some of what it made is gone or changed.
+    fn reuse(&self, mark: &mut GateMark) -> Result<Option<Inventory>> {
+        let Some(provided) = mark.provided.take() else { return Ok(None) };
+        let mut untracked = self.untracked(mark)?;
+        untracked.keeps_packages = true;
+
+        let (inventory, mut damaged) = self.sweep(&untracked, &provided)?;
+        let is_gone = |path: &&RepoPath| !disk::exists(&path.on_disk(&self.checkout.root));
+        damaged.extend(mark.in_caches.iter().find(is_gone).cloned());
+        if !damaged.is_empty() {
+            process::relay(
+                format!("setup runs again, since a run has changed {}", wording::list(damaged))
+                    .as_bytes(),
+            );
+            return Ok(None);
+        }
+        let has_lost_server = mark.has_server && self.servers().is_empty();
+        Ok((!mark.edits_tracked_files && !has_lost_server).then_some(inventory))
+    }
+
+    fn servers(&self) -> Vec<Process> {
+        running::servers(&self.session.repo, &self.checkout.git_dir)
     }
 
     fn untracked(&self, mark: &GateMark) -> Result<Untracked<'_>> {
@@ -214,21 +203,24 @@ impl Workspace<'_> {
 
     fn copy_included(&self) -> Result<usize> {
         let repo = &self.session.repo;
-        repo.primary().map_or(Ok(0), |primary| included::copy(repo, &primary, &self.checkout))
+        let target = &self.recipe.target;
+        repo.owners_checkout(target)?
+            .map_or(Ok(0), |source| included::copy(repo, &source, &self.checkout, Some(target)))
     }
 
     /// Ends what an earlier `setup` has started, so that the next does not find its port taken.
     fn tear_down(&self, mark: &mut GateMark) -> Result<()> {
-        if mark.is_set_up() {
+        if mark.needs_teardown {
             // Its output has been shown. If it has left something in the way, `setup` will say so.
             if let Some(teardown) = &self.recipe.teardown {
                 let _ = teardown.run_in_gate(self.session, &self.checkout, &self.variables);
             }
-            self.stop(Phase::Setup)?;
+            require_stopped(processes::stop(|| self.servers()))?;
         }
         self.checkout.forget_saved_settings()?;
         *mark = GateMark {
             attributes: mark.attributes,
+            has_advised: mark.has_advised,
             in_caches: std::mem::take(&mut mark.in_caches),
             ..GateMark::default()
         };
@@ -238,9 +230,10 @@ impl Workspace<'_> {
     /// `cached` is what the caches hold before it.
     fn set_up(
         &self,
-        digest: Oid,
+        digest: Option<Oid>,
         mut mark: GateMark,
         cached: &BTreeSet<RepoPath>,
+        warnings: &mut Vec<Finding>,
     ) -> Result<Inventory> {
         let repo = &self.session.repo;
         self.copy_included()?;
@@ -250,20 +243,27 @@ impl Workspace<'_> {
             mark.leave_in(repo, &self.checkout)?;
 
             let edits = self.edits()?;
+            let began = Instant::now();
             setup.run_in_gate(self.session, &self.checkout, &self.variables)?;
+            if digest.is_none() && began.elapsed() >= SLOW && !mark.has_advised {
+                mark.has_advised = true;
+                warnings.push(slow_setup(began.elapsed()));
+            }
             self.checkout.save_settings()?;
             mark.edits_tracked_files = self.edits()? != edits;
             mark.has_server =
-                !processes::wait_for_none(SHORT_LIVED, || self.variables.leftovers(Phase::Setup));
+                digest.is_some() && !processes::wait_for_none(SHORT_LIVED, || self.servers());
         }
 
         // Listed anew, since `setup` may have checked submodules out.
-        let mut inventory = self.untracked(&mark)?.list()?;
+        let mut untracked = self.untracked(&mark)?;
+        untracked.keeps_packages = true;
+        let mut inventory = untracked.list()?;
         let mut in_caches = inventory.in_caches(&self.checkout.root);
         in_caches.retain(|path| !cached.contains(path) || mark.in_caches.contains(path));
         mark.in_caches = in_caches;
-        mark.set_up = Some(digest);
-        mark.provided = Some(std::mem::take(&mut inventory.provided));
+        mark.set_up = digest;
+        mark.provided = digest.map(|_| std::mem::take(&mut inventory.provided));
 
         // If the list is past the limit of a stored file, every run is set up afresh.
         let _ = mark.leave_in(repo, &self.checkout);
@@ -284,13 +284,23 @@ impl Workspace<'_> {
 fn changed_files(
     before: &BTreeMap<RepoPath, u64>,
     after: &BTreeMap<RepoPath, u64>,
-) -> Option<Finding> {
-    let changed: Vec<_> = after.keys().filter(|path| before.get(path) != after.get(path)).collect();
-    changed.first()?;
-    let message = format!(
-        "`verify` changed {}, so what passed is not what was committed",
-        wording::list(changed)
+) -> BTreeSet<RepoPath> {
+    after.keys().filter(|path| before.get(path) != after.get(path)).cloned().collect()
+}
+
+fn require_stopped(left: Vec<Process>) -> Result<()> {
+    let names = left.iter().map(|process| format!("{} (pid {})", process.name, process.id));
+    ensure!(
+        left.is_empty(),
+        "the gate's last run has left processes that cannot be stopped: {}",
+        wording::list(names)
     );
-    let hint = "have it only check, or end it with `git diff --exit-code`";
-    Some(Finding::warning(Code::VerifyChangedFiles, message).hint(hint))
+    Ok(())
+}
+
+fn slow_setup(time: Duration) -> Finding {
+    let message =
+        format!("`setup` took {} s, and runs before every run of the gate", time.as_secs());
+    let hint = "if it reads only manifests and lock files, `setup_inputs = []` in commands.toml has the gate reuse its output; list any other file that it reads there";
+    Finding::note(Code::SlowSetup, message).hint(hint)
 }

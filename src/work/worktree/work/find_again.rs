@@ -31,7 +31,41 @@ pub fn find_again(repo: &Repo, landing: &Landing, target_tip: Oid) -> Result<Opt
     } else {
         copy_of(repo, landing.from, landing.to, target_tip)?
     };
+    let result = result
+        .map_or_else(|| rebased_by_hand(repo, landing, target_tip), |result| Ok(Some(result)))?;
     Ok(result.map(|result| Landing { result, ..landing.clone() }))
+}
+
+/// A rebase in which the owner has resolved a conflict leaves another change. The target's reflog then
+/// shows which commits that rebase made, and the one with the landing's last message is its result.
+fn rebased_by_hand(repo: &Repo, landing: &Landing, target_tip: Oid) -> Result<Option<Oid>> {
+    let is_plain =
+        |commit: &Oid| repo.commit(*commit).is_ok_and(|commit| commit.parents.len() == 1);
+    let Some(mut commit) =
+        repo.commits_without(landing.to, &[landing.from])?.into_iter().find(is_plain)
+    else {
+        return Ok(None);
+    };
+    let message = repo.message(commit)?;
+    let original = commit;
+
+    for entry in
+        repo.branch_log(&landing.target)?.iter().filter(|entry| entry.message.contains("(finish)"))
+    {
+        let Some(old) = entry.old.filter(|&old| repo.has_object(old) && repo.has_object(entry.new))
+        else {
+            continue;
+        };
+        if repo.holds(old, commit)? {
+            let copies = repo.commits_without(entry.new, &[old])?;
+            let is_copy = |copy: &Oid| {
+                repo.message(*copy)
+                    .is_ok_and(|other| other.text == message.text && other.author == message.author)
+            };
+            commit = copies.into_iter().find(is_copy).unwrap_or(commit);
+        }
+    }
+    Ok((commit != original && repo.holds(target_tip, commit)?).then_some(commit))
 }
 
 /// What `git commit --amend` has made of the landing's result, however often it was run.

@@ -131,7 +131,7 @@ impl Work {
         Ok(work)
     }
 
-    /// A merge that changes nothing is no work, and nor is what only came with the base.
+    /// Commits that change no file between them are no work, and nor is what only came with the base.
     fn has_own_commits(&self, repo: &Repo, provenance: &Provenance) -> Result<bool> {
         for &commit in &self.commits {
             let is_carried = match self.carried_base {
@@ -140,9 +140,8 @@ impl Work {
                 }
                 None => false,
             };
-            let is_merge = repo.commit(commit)?.parents.len() > 1;
-            if !is_carried && (!is_merge || !self.changes(repo)?.is_empty()) {
-                return Ok(true);
+            if !is_carried {
+                return Ok(!self.changes(repo)?.is_empty());
             }
         }
         Ok(false)

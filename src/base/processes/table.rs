@@ -13,18 +13,28 @@ pub const GRACE: Duration = Duration::from_secs(2);
 
 const POLL: Duration = Duration::from_millis(10);
 
+/// A start time is worked out from the time of boot, which moves as the clock is set.
+pub const CLOCK_SLACK: u64 = 2;
+
+#[derive(PartialEq)]
 pub struct Process {
     pub id: u32,
     pub name: String,
     /// Empty where the system does not tell.
     pub folder: PathBuf,
+    pub(super) parent: Option<u32>,
+    pub(super) session: Option<u32>,
+    /// In seconds since 1970.
+    pub(super) began: u64,
 }
 
 impl Process {
-    /// Whether it is known to have been started with this value in its environment.
-    pub fn has_variable(&self, name: &str, value: &str) -> bool {
-        let has_it = |process: &sysinfo::Process| Some(has_all(process, &[(name, value)]));
-        ask(Some(&[self.id]), with_environment(), has_it).contains(&true)
+    /// Each as `NAME=value`. A process may have wiped them, and a system may hide them.
+    pub(super) fn variables(&self) -> Vec<String> {
+        let list = |process: &sysinfo::Process| {
+            Some(process.environ().iter().map(|variable| variable.display().to_string()).collect())
+        };
+        ask(Some(&[self.id]), with_environment(), list).pop().unwrap_or_default()
     }
 
     pub fn is_git(&self) -> bool {
@@ -65,6 +75,9 @@ fn summary(process: &sysinfo::Process) -> Process {
         id: process.pid().as_u32(),
         name: process.name().display().to_string(),
         folder: process.cwd().map(PathBuf::from).unwrap_or_default(),
+        parent: process.parent().map(Pid::as_u32),
+        session: process.session_id().map(Pid::as_u32),
+        began: process.start_time(),
     }
 }
 
@@ -99,6 +112,14 @@ pub fn start_time(id: u32) -> Option<u64> {
         (process.status() != ProcessStatus::Zombie).then(|| process.start_time())
     };
     ask(Some(&[id]), ProcessRefreshKind::nothing(), started).pop()
+}
+
+/// As [`start_time`], for a child of ours, which may have ended already.
+pub(super) fn began(id: u32) -> u64 {
+    let now = || jiff::Timestamp::now().as_second().unsigned_abs();
+    ask(Some(&[id]), ProcessRefreshKind::nothing(), |process| Some(process.start_time()))
+        .pop()
+        .unwrap_or_else(now)
 }
 
 /// This process, and those that started it.

@@ -1,0 +1,155 @@
+//! Changes of the target's that a worker has thrown away in a merge that was handed over.
+//!
+//! ```text
+//! target     base---theirs
+//!               \        \
+//! worktree       ours-----merge---tip     `tip` has what `ours` had where `theirs` had changed it.
+//! ```
+
+use std::collections::HashMap;
+
+use crate::base::limits::CHANGED_FILE_BYTES;
+use crate::base::repo_path::RepoPath;
+use crate::finding::Result;
+use crate::git::{Oid, Repo};
+use crate::project_commands;
+use crate::work::worktree::{Judgement, Worktree};
+
+/// The paths in which the work, as it is now, still lacks such a change.
+pub fn paths(repo: &Repo, worktree: &Worktree, judged: &Judgement) -> Result<Vec<RepoPath>> {
+    let mut paths = Vec::new();
+    let Some(assignment) =
+        worktree.assignment.as_ref().filter(|assignment| !assignment.handed_over.is_empty())
+    else {
+        return Ok(paths);
+    };
+    let work = judged.work.changes(repo)?;
+
+    for &commit in &judged.work.commits {
+        let [ours, theirs] = repo.commit(commit)?.parents[..] else { continue };
+        let (true, Some(base)) =
+            (assignment.handed_over.contains(&theirs), repo.merge_base(ours, theirs)?)
+        else {
+            continue;
+        };
+        let moved = repo.renames_among(&repo.changes(Some(base), ours)?)?;
+
+        for change in repo.changes(Some(base), theirs)?.iter() {
+            let path = &change.path;
+            let is_generated = judged.policy.commands.regenerator_of(path).is_some()
+                || project_commands::is_lock_file(path);
+            if is_generated
+                || paths.contains(path)
+                || work.iter().all(|landing| landing.path != *path)
+            {
+                continue;
+            }
+            let now_at =
+                moved.iter().find(|rename| rename.from == *path).map_or(path, |rename| &rename.to);
+            let [before, after] =
+                [ours, judged.work.tip].map(|commit| repo.entry_at(commit, now_at));
+            let [base, theirs, ours, tip] =
+                [change.old, change.new, before?, after?].map(|entry| entry.map(|entry| entry.id));
+
+            let text = |blob: Option<Oid>| {
+                String::from_utf8(repo.blob(blob?, CHANGED_FILE_BYTES).ok()?).ok()
+            };
+            let is_dropped = match (text(base), text(theirs), text(ours), text(tip)) {
+                (base, Some(theirs), Some(ours), Some(tip)) => {
+                    drops_lines(&base.unwrap_or_default(), &theirs, &ours, &tip)
+                }
+                // A file that is new on the target may have followed a folder that the work has moved.
+                _ => {
+                    tip == ours
+                        && ours != theirs
+                        && !work
+                            .iter()
+                            .any(|other| theirs.is_some() && other.new.map(|new| new.id) == theirs)
+                }
+            };
+            if is_dropped {
+                paths.push(path.clone());
+            }
+        }
+    }
+    Ok(paths)
+}
+
+fn counts<'t>(items: impl Iterator<Item = &'t str>) -> impl Fn(&str) -> usize {
+    let mut counts: HashMap<_, usize> = HashMap::new();
+    items.for_each(|item| *counts.entry(item).or_default() += 1);
+    move |item| counts.get(item).copied().unwrap_or(0)
+}
+
+fn lines(text: &str) -> impl Iterator<Item = &str> {
+    text.lines().map(str::trim).filter(|line| !line.is_empty())
+}
+
+fn words(text: &str) -> impl Iterator<Item = &str> {
+    text.split(|c: char| !c.is_alphanumeric() && c != '_').filter(|word| !word.is_empty())
+}
+
+/// Whether `tip` has nothing of one of the edits from `base` to `theirs`, and has kept the lines that `ours`
+/// had there. A line that has been rewritten may well hold both sides, so that does not count.
+fn drops_lines(base: &str, theirs: &str, ours: &str, tip: &str) -> bool {
+    let [in_base, in_theirs, in_ours, in_tip] =
+        [base, theirs, ours, tip].map(|text| counts(lines(text)));
+    let [said_in_base, said_in_theirs, said_in_ours, said_in_tip] =
+        [base, theirs, ours, tip].map(|text| counts(words(text)));
+    let has_kept_ours =
+        lines(ours).all(|line| in_ours(line) <= in_base(line) || in_tip(line) >= in_ours(line));
+
+    let patch = diffy::DiffOptions::new().set_context_len(0).create_patch(base, theirs);
+    has_kept_ours
+        && patch.hunks().iter().any(|hunk| {
+            let (mut removed, mut added) = (Vec::new(), Vec::new());
+            for line in hunk.lines() {
+                match line {
+                    diffy::Line::Delete(text) => removed.extend(lines(text)),
+                    diffy::Line::Insert(text) => added.extend(lines(text)),
+                    diffy::Line::Context(_) => {}
+                }
+            }
+            let mut new_words: Vec<_> = added.iter().flat_map(|line| words(line)).collect();
+            new_words.retain(|word| {
+                said_in_theirs(word) > said_in_base(word)
+                    && said_in_theirs(word) > said_in_ours(word)
+            });
+
+            let lacks_added = added.iter().all(|line| in_tip(line) <= in_ours(line))
+                && new_words.iter().all(|word| said_in_tip(word) <= said_in_ours(word));
+            let keeps_removed = removed.iter().all(|line| in_tip(line) >= in_ours(line));
+            let would_show =
+                !new_words.is_empty() || removed.iter().any(|line| in_tip(line) > in_theirs(line));
+            lacks_added && keeps_removed && would_show
+        })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_keeping_ones_own_side_drops_the_targets() {
+        let (base, theirs, ours) = ("top\nend\n", "top\nSection a\nend\n", "top\nSection b\nend\n");
+        for (tip, is_dropped) in [
+            (ours, true),
+            ("top\nSection b\nend\nmore\n", true),
+            ("top\nSection a\nSection b\nend\n", false),
+            ("top\nSections a and b\nend\n", false),
+            ("top\nPart a\nSection b\nend\n", false),
+            (theirs, false),
+        ] {
+            assert_eq!(drops_lines(base, theirs, ours, tip), is_dropped, "{tip}");
+        }
+    }
+
+    #[test]
+    fn undoing_an_edit_or_a_deletion_that_did_not_conflict_drops_it() {
+        let (base, ours) = ("x = 1\nold\n-\n", "x = 1\nold\n-\nmine\n");
+        for theirs in ["x = 2\nold\n-\n", "x = 1\n-\n"] {
+            assert!(drops_lines(base, theirs, ours, ours), "{theirs}");
+            assert!(!drops_lines(base, theirs, ours, &format!("{theirs}mine\n")), "{theirs}");
+        }
+    }
+}
