@@ -98,7 +98,7 @@ codes! {
     Fetched "fetched" No "The target was fast-forwarded to its upstream.",
     FetchFailed "fetch-failed" No "The remote could not be fetched, so nothing was done.",
     RemoteGone "remote-gone" No "The published branch is gone from its remote, and the work is not seen in the target.",
-    Empty "empty" No "The branch has no commit of its own.",
+    Empty "empty" No "The work changes no file.",
     Unlanded "unlanded" No "The branch has work that its target lacks.",
     Missing "missing" No "The worktree's folder is gone.",
     RoleExceeded "role-exceeded" No "The branch's reflog shows a move that its role forbids.",

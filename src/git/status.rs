@@ -298,3 +298,14 @@ impl Repo {
         Ok(fields(&git.answer()?.unwrap_or_default()).map(RepoPath::new).collect())
     }
 }
+
+impl Repo {
+    /// The files that the checkout tracks, and those that `git add` would take.
+    pub fn unignored_files(&self, checkout: &Checkout) -> Result<Vec<RepoPath>> {
+        let output = self
+            .git_in(checkout)
+            .run("ls-files -z --cached --others --exclude-standard")
+            .stdout()?;
+        Ok(fields(&output).map(RepoPath::new).collect())
+    }
+}

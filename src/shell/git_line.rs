@@ -248,8 +248,9 @@ impl Walker<'_> {
     /// What `git msd` runs for the caller, in a folder that only it knows.
     fn in_another_worktree(&mut self, options: &Options) -> Result<()> {
         self.scope.folder = None;
-        for code in
-            options.values("verify").chain(options.values("judge")).chain(options.values("agent"))
+        for code in ["verify", "judge", "agent", "reviewer", "on-event"]
+            .into_iter()
+            .flat_map(|flag| options.values(flag))
         {
             self.inline_script(&code.text)?;
         }

@@ -54,8 +54,8 @@ fn failed_work_is_passed_over_until_it_the_target_or_the_commands_change() {
     }
 
     for (change, expected) in [
-        ("git msd land a", "a"),
-        ("(cd ../a; ci more); git msd land --all", "a"),
+        ("git msd land a", "a msd-gate"),
+        ("(cd ../a; ci more); git msd land --all", "a msd-gate"),
         ("ci later; git msd land --all", "a msd-gate"),
         ("git config msd.timeout 5m; git msd land --all", "a msd-gate"),
     ] {
@@ -65,20 +65,17 @@ fn failed_work_is_passed_over_until_it_the_target_or_the_commands_change() {
 }
 
 #[test]
-fn the_target_alone_is_tried_once_and_not_at_all_after_it_has_passed() {
-    let lab = Lab::trusting(NOTING);
-    lab.work("a", "ci a").work("b", "ci bad").work("c", "ci c").work("d", "ci d");
-    lab.try_sh("r", "git msd land a; git msd land b").exits(1);
-    assert_eq!(runs(&lab), "a b");
+fn a_failure_of_the_target_is_remembered_for_one_command() {
+    let lab = Lab::trusting(&NOTING.replace("-e bad", "-e ~/outage")).then("r", "put ~/outage");
+    lab.work("a", "ci a; git msd report done").work("b", "ci b; git msd report done");
+    assert_says(
+        &lab.msd("r", "land a b").exits(1).finding("verify-failed")["message"],
+        "by itself",
+    );
+    assert_eq!(runs(&lab), "a msd-gate b");
+    assert_eq!(lab.row("a")["failed"], false);
 
-    lab.sh("r", "ci bad");
-    for name in ["c", "d"] {
-        assert_says(
-            &lab.msd("r", &format!("land {name}")).refused(1, "verify-failed")["message"],
-            "by itself",
-        );
-    }
-    assert_eq!(runs(&lab), "c msd-gate d");
+    lab.sh("r", "rm ~/outage; git msd land --ready; test -e a -a -e b");
 }
 
 #[test]
@@ -88,8 +85,8 @@ fn a_damaged_verdict_is_forgotten() {
         "{\"version\": 1}",
         "{\"version\": 1, \"question\": \"$(printf %040d 1)\", \"verdict\": \"passed\"}",
     ] {
-        let lab = Lab::trusting(NOTING).then("r", "ci bad");
-        lab.work("a", "ci a").msd("r", "land --all").exits(1);
+        let lab = Lab::trusting(NOTING);
+        lab.work("a", "ci bad").msd("r", "land --all").exits(1);
         lab.sh(
             "r",
             &format!(
@@ -97,10 +94,7 @@ fn a_damaged_verdict_is_forgotten() {
             ),
         );
 
-        assert_says(
-            &lab.msd("r", "land --all").refused(1, "verify-failed")["message"],
-            "by itself",
-        );
+        lab.msd("r", "land --all").refused(1, "verify-failed");
         assert_eq!(runs(&lab), "a msd-gate");
     }
 }

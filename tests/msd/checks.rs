@@ -83,9 +83,9 @@ fn a_check_sees_the_files_that_are_judged() {
 }
 
 #[test]
-fn a_check_that_hides_its_failure_is_warned_of() {
+fn a_check_fails_if_any_part_of_its_pipe_does() {
     let lab = checking("[checks]\nlayers = 'false | tail'").then("r", "git msd trust");
-    assert!(lab.work("a", "ci src/b").msd("r", "land a").has("hidden-failure"));
+    lab.work("a", "ci src/b").msd("r", "land a").refused(1, "breaks-rule");
 }
 
 #[test]

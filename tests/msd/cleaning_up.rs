@@ -127,7 +127,7 @@ fn unmerged_commits_keep_it() {
 
 #[test]
 fn work_that_only_resembles_the_targets_is_unlanded() {
-    are_kept(both("ci other; cd ../w; ci work; git revert HEAD"), "unlanded");
+    are_kept(both("ci other; cd ../w; ci work; git revert HEAD"), "empty");
     are_kept(both("ci code 'if x:' 'y'; cd ../w; ci code 'if x:' '    y'"), "unlanded");
 }
 

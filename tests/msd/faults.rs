@@ -169,7 +169,7 @@ fn handing_over_survives() {
         .then("w", "ci README.md mine; put draft")
         .then("r", "ci README.md theirs; ci later");
     let verify = format!(
-        "{}; (cd ../w; test -f later; rm draft; git checkout --ours README.md; git commit -qa --no-edit); git msd land a",
+        "{}; (cd ../w; test -f later; rm draft; put README.md mine theirs; git commit -qa --no-edit); git msd land a",
         logged_once("synced", "a")
     );
     survives_every_fault(&lab, "sync --all --hand-over", &verify);
@@ -249,7 +249,7 @@ fn a_landing_that_is_killed_inside_git_is_finished_by_the_next() {
 fn revert_survives() {
     for reap in ["", "--reap"] {
         let lab = Lab::worked().then("r", &format!("ci later; git msd land a {reap}"));
-        let verify = "test ! -e work -a -e ../w/work; git -C ../w msd brief | grep -q 'been reverted'; git -C ../w msd report done; git msd land --ready; test -e work";
+        let verify = "test ! -e work -a -e ../w/work; git -C ../w msd brief | grep -q 'been reverted'; (cd ../w; ci mended; git msd report done); git msd land --ready; test -e work";
         survives_every_fault(&lab, "revert a", verify);
     }
 }

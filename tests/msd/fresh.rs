@@ -53,7 +53,7 @@ const LITTER: &[&str] = &[
 fn each_verdict_of_one_reused_gate_is_that_of_a_fresh_clone() {
     let branch = (prop::sample::select(CHANGES), prop::sample::select(LITTER));
     let result = seeded(3).run(&prop::collection::vec(branch, 14), |branches| {
-        let lab = Lab::trusting(&format!("setup = '''\n{SETUP}'''\nverify = '''\n{VERIFY}'''"));
+        let lab = Lab::trusting(&format!("setup_inputs = []\nsetup = '''\n{SETUP}'''\nverify = '''\n{VERIFY}'''"));
         lab.write("setup.sh", SETUP);
         lab.write("verify.sh", VERIFY.replace("test ! -e litter", "true"));
         lab.sh("r", "mkdir ~; ci .gitignore .env dist/ packages/ generated; ci .worktreeinclude .env; put .env good");
@@ -63,9 +63,14 @@ fn each_verdict_of_one_reused_gate_is_that_of_a_fresh_clone() {
             let name = format!("n{number}");
             lab.work(&name, &format!("N={number}; {change}; ci litter '{litter}' \"# $N\""));
             let in_clone = format!("rm -rf clone; git clone -q -b agent-{name} r clone; cd clone; cp ../r/.env .; sh ../setup.sh; sh ../verify.sh");
+            let changes_tracked_files = litter.contains("conf") || litter.contains("src");
             let passes = lab.try_sh(".", &in_clone).code == 0;
 
             let landing = lab.msd("r", &format!("land {name}"));
+            if passes && landing.has("verify-changed-files") {
+                prop_assert!(changes_tracked_files || litter.contains("git add"), "{}", litter);
+                continue;
+            }
             prop_assert_eq!(landing.code, i32::from(!passes), "{} {}: {}", change, litter, landing.stdout);
             prop_assert!(!landing.stdout.contains("fails by itself"), "{}", landing.stdout);
         }
@@ -79,7 +84,7 @@ const COUNTED: &str = "echo >> $MSD_PRIMARY/../setups";
 #[test]
 fn setup_runs_again_only_for_what_it_rests_on() {
     let lab = Lab::trusting(&format!(
-        "setup = '{COUNTED}; sh tools/deps.sh'\nverify = 'true'\nsetup_inputs = ['vendor/**']"
+        "setup = '{COUNTED}; sh tools/deps.sh'\nverify = 'true'\nsetup_inputs = ['vendor/**', 'tools/lib.sh']"
     ));
     lab.sh("r", "ci tools/deps.sh '. tools/lib.sh'; ci tools/lib.sh true; ci .worktreeinclude .env; put .env");
 
@@ -104,8 +109,10 @@ fn setup_runs_again_only_for_what_it_rests_on() {
 
 #[test]
 fn only_caches_outlive_a_run() {
-    let kept = ["target/x", "node_modules/.cache/x", ".turbo/x", "ignored/.mypy_cache/x"];
+    let kept = ["target/x", ".turbo/x"];
     let gone = [
+        "node_modules/.cache/x",
+        ".eslintcache",
         "java/target/x",
         "node_modules/x",
         "src/__pycache__/x",
@@ -118,7 +125,7 @@ fn only_caches_outlive_a_run() {
         gone.join(" ")
     );
     let lab = Lab::trusting(&format!(
-        "setup = '{COUNTED}; mkdir node_modules'\ncaches = ['.turbo']\nverify = 'test -e b || {{ {write}; }}'"
+        "setup = '{COUNTED}; mkdir node_modules'\nsetup_inputs = []\ncaches = ['.turbo']\nverify = 'test -e b || {{ {write}; }}'"
     ));
     lab.sh("r", "ci Cargo.toml; ci java/pom.xml");
 
@@ -131,7 +138,7 @@ fn only_caches_outlive_a_run() {
 #[test]
 fn a_run_that_writes_to_a_copy_costs_no_setup() {
     let lab = Lab::trusting(&format!(
-        "setup = '{COUNTED}'\nverify = 'grep -qx clean .env && echo used > .env'"
+        "setup = '{COUNTED}'\nsetup_inputs = []\nverify = 'grep -qx clean .env && echo used > .env'"
     ));
     lab.sh("r", "ci .worktreeinclude .env; put .env clean");
     lab.work("a", "ci a").work("b", "ci b").sh("r", "git msd land a b");
@@ -150,7 +157,7 @@ fn what_setup_does_to_tracked_files_is_there_for_each_run_and_is_not_verifys_doi
 fn a_server_of_setup_is_replaced_with_it_and_started_again_if_it_has_died() {
     let setup = "sleep 600 >/dev/null 2>&1 & echo $! >> $MSD_PRIMARY/../pids";
     let lab = Lab::trusting(&format!(
-        "setup = '{setup}'\nverify = 'true'\nteardown = 'echo >> $MSD_PRIMARY/../torn'"
+        "setup = '{setup}'\nsetup_inputs = []\nverify = 'true'\nteardown = 'echo >> $MSD_PRIMARY/../torn'"
     ));
     lab.work("a", "ci a").work("b", "ci b").work("c", "ci uv.lock").work("d", "ci d");
     let alive = || lab.sh(".", "ps -o stat= -p $(paste -sd, pids) | grep -c S || true");
@@ -180,7 +187,7 @@ fn a_setup_that_is_killed_or_fails_half_way_is_made_good_by_the_next_landing() {
 
 #[test]
 fn a_damaged_mark_only_costs_a_setup() {
-    let lab = Lab::trusting(&format!("setup = '{COUNTED}'\nverify = 'true'"));
+    let lab = Lab::trusting(&format!("setup = '{COUNTED}'\nsetup_inputs = []\nverify = 'true'"));
     lab.work("a", "ci a").work("b", "ci b");
     lab.sh("r", "git msd land a; for f in .git/msd/gate/msd-gate.json .git/msd/gate/msd-index; do echo junk > $f; done; git msd land b");
     assert_eq!(lab.count("setups"), 2);
@@ -224,25 +231,73 @@ fn a_sparse_owner_has_a_whole_gate() {
 fn a_command_of_several_lines_fails_at_its_first_failing_line() {
     let lab = Lab::trusting("verify = '''\r\ntest ! -e bad && echo fine\r\ntrue\r\n'''\r\n");
     lab.work("a", "ci bad").msd("r", "land a").refused(1, "verify-failed");
-    lab.work("b", "ci b").msd("r", "land b").lacks("hidden-failure");
+    lab.work("b", "ci b").msd("r", "land b").ok();
 }
 
 #[test]
-fn a_pass_that_may_mean_nothing_is_warned_of() {
-    for (verify, code, says) in [
-        ("false | tee log", "hidden-failure", "`tee`"),
-        ("echo formatted > work", "verify-changed-files", "work"),
-        ("rm work; git commit -qam hidden", "verify-changed-files", "work"),
+fn any_failure_that_the_command_does_not_handle_fails_it() {
+    let lab = Lab::worked();
+    for (verify, passes) in [
+        ("test ! -e work | cat", false),
+        ("for f in work none; do test ! -e $f; done", false),
+        ("test ! -e work; true", false),
+        ("test ! -e work && true; true", false),
+        ("test ! -e work || true; yes | head -1", true),
     ] {
-        assert_says(
-            &Lab::worked().msd("r", &format!("land a --verify '{verify}'")).ok().finding(code)["message"],
-            says,
+        assert_eq!(
+            lab.msd("r", &format!("land a --verify '{verify}'")).code == 0,
+            passes,
+            "{verify}"
         );
     }
 }
 
 #[test]
-fn what_leads_into_another_checkout_is_warned_of() {
+fn a_verify_that_changes_tracked_files_fails_unless_it_does_on_the_target_too() {
+    for verify in
+        ["test ! -e work || echo formatted > work", "rm -f work; git commit -qam hidden || true"]
+    {
+        let refusal = Lab::worked()
+            .msd("r", &format!("land a --verify '{verify}'"))
+            .refused(1, "verify-changed-files");
+        assert_says(&refusal["message"], "work");
+    }
+    assert!(
+        Lab::worked()
+            .msd("r", "land a --verify 'echo >> README.md'")
+            .ok()
+            .has("verify-changed-files")
+    );
+}
+
+#[test]
+fn setup_runs_before_every_run_unless_its_inputs_are_declared() {
+    let lab = Lab::trusting(&format!(
+        "setup = '{COUNTED}; test ! -e made; touch made'\nverify = 'test $CI = true'"
+    ));
+    lab.work("a", "ci a").work("b", "ci b").sh("r", "git msd land a b");
+    assert_eq!(lab.count("setups"), 2);
+}
+
+#[test]
+fn doctor_tries_the_gate_on_the_target_and_names_a_missing_program() {
+    Lab::trusting("verify = 'true'").msd("r", "doctor --gate").ok();
+    Lab::new().msd("r", "doctor --gate").refused(1, "unverified");
+    let refusal = Lab::trusting("verify = 'no-such-runner'")
+        .msd("r", "doctor --gate")
+        .refused(1, "verify-failed");
+    assert_says(&refusal["message"], "`no-such-runner` is missing");
+}
+
+#[test]
+fn nothing_lands_while_the_commands_have_uncommitted_edits() {
+    let lab = Lab::trusting("verify = 'true'");
+    lab.work("a", "ci a").sh("r", "put policy/commands.toml 'verify = \"false\"'");
+    lab.msd("r", "land a").refused(1, "uncommitted-policy");
+}
+
+#[test]
+fn what_leads_into_another_checkout_is_left_out_or_refused() {
     for owners_way in [
         "ci .worktreeinclude ignored/; put ignored/CMakeCache.txt \"$PWD/src\"",
         "ci .worktreeinclude ignored/; mkdir ignored; ln -s ../../r/src ignored/code; ci policy/msd.toml 'version = 1'; ci policy/worktrees.toml 'path = \"../{name}\"'",
@@ -253,19 +308,17 @@ fn what_leads_into_another_checkout_is_warned_of() {
             &lab.msd("r", "dispatch a --path ../w").ok().finding("foreign-path")["message"],
             "ignored/",
         );
-        lab.then("w", "ci work").msd("r", "land a --verify true").ok().finding("foreign-path");
+        lab.sh("w", "ci work");
+        lab.msd("r", "land a --verify true").refused(1, "foreign-path");
+        lab.msd("r", "land a --verify true --accept foreign-path").ok();
     }
 
-    for (variable, is_foreign) in [
-        ("CARGO_TARGET_DIR=/tmp/all", true),
-        ("PYTHONPATH=/lib:$PWD/src", true),
-        ("CARGO_TARGET_DIR=out", false),
-        ("PYTHONPATH=$PWD.other", false),
+    for (variable, verify) in [
+        ("CARGO_TARGET_DIR=/tmp/all", "test -z \"$CARGO_TARGET_DIR\""),
+        ("CARGO_TARGET_DIR=out", "test $CARGO_TARGET_DIR = out"),
+        ("PYTHONPATH=/lib:$PWD/src", "test $PYTHONPATH = /lib:$PWD/src"),
     ] {
-        let run = Lab::worked()
-            .try_sh("r", &format!("{variable} git msd land a --verify true --format json"))
-            .ok();
-        assert_eq!(run.has("foreign-path"), is_foreign, "{variable}");
+        Lab::worked().sh("r", &format!("{variable} git msd land a --verify '{verify}'"));
     }
 }
 
@@ -356,7 +409,7 @@ fn setup_never_runs_on_a_part_of_its_own_output() {
         ("mkdir -p deps target/tools && touch deps/a target/tools/gen", "rm -r target"),
     ] {
         let lab = Lab::trusting(&format!(
-            "setup = '{setup}'\nverify = 'test -e deps/a && test ! -e Cargo.toml -o -e target/tools/gen && sh t'"
+            "setup = '{setup}'\nsetup_inputs = []\nverify = 'test -e deps/a && test ! -e Cargo.toml -o -e target/tools/gen && sh t'"
         ));
         lab.sh("r", "ci t true; ci .gitignore deps stamp db target");
         if setup.contains("target") {
@@ -393,7 +446,7 @@ fn work_that_breaks_what_setup_runs_is_refused_however_setup_reaches_it() {
 #[test]
 fn a_servers_log_does_not_run_setup_again_and_no_setting_leads_into_the_gate() {
     let server = r#"echo >> "$HOME/../setups"; git config core.hooksPath "$PWD/hooks"; timeout 30 sh -c "while sleep 0.02; do echo tick; done" >server.log 2>&1 &"#;
-    let lab = Lab::trusting("verify = 'sleep 0.1'");
+    let lab = Lab::trusting("verify = 'sleep 0.1'\nsetup_inputs = []");
     for name in ["a", "b", "c"] {
         lab.work(name, &format!("ci {name}"));
     }

@@ -145,8 +145,8 @@ fn a_failure_that_the_target_has_is_the_targets_and_its_mend_lands() {
 
 #[test]
 fn the_gate_is_set_up_once_cleaned_between_runs_and_keeps_its_caches() {
-    let commands = "setup = 'echo >> $MSD_PRIMARY/../setups; mkdir -p target'\n\
-                    verify = 'test ! -e litter && git diff --quiet && touch litter && echo >> target/warm && echo >> README.md'\n\
+    let commands = "setup = 'echo >> $MSD_PRIMARY/../setups; mkdir -p target'\nsetup_inputs = []\n\
+                    verify = 'test ! -e litter && git diff --quiet && touch litter && echo >> target/warm'\n\
                     teardown = 'echo $MSD_NAME > $MSD_PRIMARY/../torn'\n";
     let lab = Lab::trusting(commands)
         .then("r", &format!("ci Cargo.toml; {}", workers("a b c package.json")));

@@ -4,7 +4,7 @@ use crate::lab::Lab;
 
 /// What a worker does with a merge that was handed over.
 const RESOLVE: &str = "for w in ../w ../b; do if git -C $w rev-parse -q --verify MERGE_HEAD; then \
-                       git -C $w checkout --ours .; git -C $w commit -qa --no-edit; fi; done";
+                       git -C $w diff --name-only --diff-filter=U | while read f; do sed -i.old '/^[<=>]\\{7\\}/d' $w/$f; rm $w/$f.old; done; git -C $w commit -qa --no-edit; fi; done";
 
 /// Runs `args` as the owner, follows the hint of each refusal, and must get through.
 #[track_caller]

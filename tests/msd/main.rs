@@ -18,6 +18,8 @@ mod faults;
 mod fresh;
 mod gate;
 mod guard;
+mod guessing;
+mod held;
 mod hints;
 mod hooks;
 mod imports;

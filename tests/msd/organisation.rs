@@ -171,33 +171,6 @@ fn a_summary_lists_a_record_only_for_a_firm_reason() {
 }
 
 #[test]
-fn a_minimal_policy_is_two_files_with_the_projects_own_commands() {
-    for (files, expected) in [
-        ("put Cargo.toml; put Cargo.lock", "verify = \"cargo test --locked\""),
-        (
-            "put pnpm-lock.yaml; put package.json '{\"scripts\": {\"test\": \"jest\"}}'",
-            "setup = \"pnpm install --frozen-lockfile\"\nverify = \"pnpm test\"",
-        ),
-        (
-            "put pyproject.toml; put uv.lock; put go.mod",
-            "setup = \"uv sync --locked\"\nverify = \"uv run --no-sync pytest && go test ./...\"",
-        ),
-        ("put package.json '{}'", ""),
-    ] {
-        let lab = Lab::new().then(
-            "r",
-            &format!(
-                "{files}; git msd init --minimal; git msd init --minimal; git msd lint --strict"
-            ),
-        );
-        assert_eq!(
-            lab.sh("r", "ls policy; grep '^[a-z]' policy/commands.toml || true"),
-            format!("commands.toml\nmsd.toml\n{expected}").trim_end()
-        );
-    }
-}
-
-#[test]
 fn a_breach_does_not_get_in_by_a_move_on_either_side() {
     let lab = lab(NO_SOAP);
     lab.work("a", "echo soap >> src/a; git commit -qam work");
@@ -273,10 +246,13 @@ fn the_hook_lets_a_worker_take_a_breach_back() {
 }
 
 #[test]
-fn a_revert_that_breaks_a_rule_says_so() {
+fn a_revert_that_breaks_a_rule_has_to_be_accepted() {
     let lab = lab("[[forbid]]\nid = 'frozen'\npaths = ['src']\non = ['delete']\n");
     lab.work("a", "ci src/new").sh("r", "git msd land a");
-    assert_eq!(lab.msd("r", "revert a").ok().finding("breaks-rule")["rule"], "frozen");
+    let refusal = lab.msd("r", "revert a").refused(1, "breaks-rule");
+    assert!(refusal["rule"] == "frozen" && lab.has("r/src/new"));
+    lab.follow(&refusal);
+    assert!(!lab.has("r/src/new"));
 }
 
 #[test]

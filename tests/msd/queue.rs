@@ -329,7 +329,7 @@ fn a_review_that_comes_while_the_agent_runs_is_not_answered_unheard() {
 fn rivals_for_one_line_all_land_but_an_agent_that_never_resolves_runs_out() {
     let lab = lab().then("r", "ci line old");
     for name in ["a", "b", "c", "d"] {
-        task(&lab, name, "", "ci line $MSD_NAME; done_");
+        task(&lab, name, "", "ci line $(git show main:line | grep -v old) $MSD_NAME; done_");
     }
     assert_eq!(
         lab.msd("r", "queue --attempts 2").ok().json()["landed"].as_array().unwrap().len(),
@@ -382,7 +382,8 @@ fn work_that_waited_for_a_failing_target_lands_in_the_run_that_mends_it() {
     let lab = lab().then("r", "ci main.test false");
     lab.work("a", "ci a; git msd report done").msd("r", "queue").exits(1);
     lab.work("fix", "ci main.test true; git msd report done");
-    assert_eq!(lab.msd("r", "queue").ok().json()["landed"], json!(["fix", "a"]));
+    assert_eq!(lab.msd("r", "queue").ok().json()["left"], json!([]));
+    assert!(lab.has("r/a"));
 }
 
 #[test]
@@ -394,9 +395,10 @@ fn attempts_of_an_agent_that_was_not_found_do_not_count_in_the_next_run() {
 }
 
 #[test]
-fn a_queue_without_a_gate_says_so() {
+fn a_queue_needs_a_verify_or_the_word_that_there_is_none() {
     let lab = Lab::new();
     assert!(lab.msd("r", "init --minimal").ok().has("unverified"));
     lab.work("a", "ci a; git msd report done");
-    assert!(lab.msd("r", "queue").ok().has("unverified"));
+    lab.msd("r", "queue").refused(1, "unverified");
+    lab.sh("r", "put policy/commands.toml 'verify = \"\"'; git add .; git commit -qm none; git msd queue; test -e a");
 }

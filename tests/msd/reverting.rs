@@ -69,7 +69,10 @@ fn a_revert_by_hand_is_finished_by_following_the_hint() {
         let tip = lab.rev("r", "main");
         lab.follow(&lab.msd("r", "land a").refused(1, "reverted"));
         assert_eq!(lab.rev("r", "main"), tip);
-        lab.sh("w", "git msd report done; git -C ../r msd land --ready; test -e ../r/work");
+        lab.sh(
+            "w",
+            "ci mended; git msd report done; git -C ../r msd land --ready; test -e ../r/work",
+        );
     }
 }
 
@@ -108,7 +111,7 @@ fn stacked_work_waits_for_a_reverted_parent() {
         let lab = Lab::worked().then("r", "git msd dispatch c --on a --path ../c; cd ../c; ci c");
         lab.sh("r", &format!("git msd land a {reap}; git msd revert a"));
         assert_says(&lab.msd("r", "land c").refused(1, "unlanded")["hint"], "with its worker");
-        lab.sh("r", "git msd run a -- git msd report done");
+        lab.sh("r", "git msd review a --approve");
         lab.follow(&lab.msd("r", "land c").refused(1, "unlanded"));
         assert_eq!(files(&lab), "c work");
     }
@@ -128,7 +131,7 @@ fn work_whose_conflict_was_settled_is_given_back_at_once() {
         );
         assert_eq!(lab.read("r/LOG"), "Log\napples are red");
 
-        lab.sh("r", "git -C ../b msd report done; git msd land --ready; test -e later");
+        lab.sh("r", "git msd review b --approve; git msd land --ready; test -e later");
         assert_eq!(lab.read("r/LOG"), "Log\napples are red\nfix the parser");
     }
 }

@@ -128,7 +128,7 @@ fn what_was_regenerated_is_within_the_scope_after_a_sync_or_a_revert() {
         lab.work("a", "ci src/a; ci gen/list a").sh("b", "ci src/b; ci gen/list b");
         lab.sh(
             "r",
-            &format!("git msd land a; git msd {road}; git -C ../b msd report done; git msd land b"),
+            &format!("git msd land a; git msd {road}; git -C ../b msd report done; git msd land b --accept returned"),
         );
         assert_eq!(lab.sh("r", "cat gen/list gen/count"), "a\nb\nmain.rs\n3", "{road}");
     }

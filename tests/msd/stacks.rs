@@ -50,10 +50,10 @@ fn a_reverted_child_waits_for_its_reverted_parent() {
     task(&lab, "c", "--on p", "");
     lab.sh("c", "ci c");
     lab.sh("r", "git msd land p c --reap; git msd revert c; git msd revert p");
-    lab.sh("c", REPORT);
+    lab.sh("c", &format!("ci c mended; {REPORT}"));
     lab.msd("r", "land c").refused(1, "unlanded");
 
-    lab.sh("p", REPORT);
+    lab.sh("p", &format!("ci p mended; {REPORT}"));
     lab.sh("r", "git msd land --ready; test -e p -a -e c");
 }
 

@@ -211,7 +211,10 @@ fn the_work_that_a_release_left_goes_on_to_its_end() {
     }
 
     let (lab, _) = day_of("0.2.0");
-    lab.sh("merging", "git checkout --ours merging; git commit -qa --no-edit");
+    lab.sh(
+        "merging",
+        "git checkout --ours merging; git show main:merging >> merging; git commit -qa --no-edit",
+    );
     lab.sh("shelved", "git msd shelve --back; test -f aside");
     lab.sh("r", "git msd land --ready; git msd sync orphan; git msd land heir merging orphan child unlanded; test -f ready -a ! -e lost");
     for (name, code) in

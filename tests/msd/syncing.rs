@@ -119,7 +119,7 @@ fn a_worker_may_finish_the_one_merge_that_was_handed_over() {
     lab.msd("w", "check").ok();
     lab.msd("r", "land --all").ok().finding("in-progress");
 
-    lab.sh("w", "git checkout -q --ours README.md; git add README.md; git merge --continue");
+    lab.sh("w", "git checkout -q --ours README.md; git show main:README.md >> README.md; git add README.md; git merge --continue");
     assert_eq!(lab.row("a")["base"], lab.rev("r", "main"));
     assert!(!finishing.iter().any(|line| allows(line)));
     lab.msd("r", "land a --dry-run").ok();

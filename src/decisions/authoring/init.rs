@@ -11,7 +11,7 @@ use crate::base::disk;
 use crate::base::repo_path::RepoPath;
 use crate::base::wording::slug;
 use crate::decisions::authoring::Code;
-use crate::finding::{Finding, Result};
+use crate::finding::{Context, Finding, Result};
 use crate::git::Files;
 use crate::policy::records::{self, Collection, Folder, Likely, Part, Record, RecordKind};
 use crate::policy::{File, HOMES, Policy};
@@ -35,7 +35,9 @@ pub fn run(session: &Session, request: &Request, mode: Mode) -> Result<Written> 
     let team = teams_records(&policy, request)?;
 
     if request.is_minimal {
-        return minimal(root, &policy, &home, &team)?.carry_out(mode);
+        let checkout = session.repo.here.checkout().context("there is no checkout here")?;
+        let tracked = session.repo.unignored_files(&checkout)?;
+        return minimal(root, &policy, &home, &team, tracked)?.carry_out(mode);
     }
 
     let schema = |file: File| {
@@ -79,7 +81,13 @@ pub fn run(session: &Session, request: &Request, mode: Mode) -> Result<Written> 
     Edits { edits, findings, advice }.carry_out(mode)
 }
 
-fn minimal(root: &Path, policy: &Policy, home: &RepoPath, team: &Collection) -> Result<Edits> {
+fn minimal(
+    root: &Path,
+    policy: &Policy,
+    home: &RepoPath,
+    team: &Collection,
+    tracked: Vec<RepoPath>,
+) -> Result<Edits> {
     let mut marker = String::from("version = 1\n");
     if team.folders != policy.folders()? {
         let decisions = team.folders.iter().filter(|folder| folder.kind == RecordKind::Decision);
@@ -98,11 +106,13 @@ fn minimal(root: &Path, policy: &Policy, home: &RepoPath, team: &Collection) -> 
     let mut plan = Edits::default();
     let commands = home.join(File::Commands.file_name());
     if policy.document(File::Commands).is_none() {
-        let guess = super::guess::commands(&policy.files);
+        let guess = super::guess::commands(&policy.files, tracked);
         plan.edits.push(Edit::write(commands.on_disk(root), guess.text));
-        if !guess.has_verify {
-            let message = "no tests were found, so work would land untested";
-            let hint = format!("set `verify` in {commands}");
+        if let Some(doubt) = guess.doubt {
+            let message = format!("no `verify` is guessed, since {doubt}");
+            let hint = format!(
+                "in {commands}, set `verify` to the commands with which your CI runs all the tests, and `setup` to those that install what they need"
+            );
             plan.findings.push(Finding::note(Code::Unverified, message).hint(hint));
         }
         plan.advice.push(Advice::ReadCommands(commands));

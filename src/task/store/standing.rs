@@ -114,9 +114,8 @@ impl Standing {
                 }
             }
             NoteKind::Changes | NoteKind::Reverted | NoteKind::NewTask => {
-                let answers_a_question = self.report.take().is_some_and(|report| {
-                    report.kind == NoteKind::Stuck && report.author == Author::Worker
-                });
+                let answers_a_question =
+                    self.report.take().is_some_and(|report| report.kind == NoteKind::Stuck);
                 if note.kind == NoteKind::Reverted
                     || note.kind == NoteKind::Changes && !answers_a_question
                 {

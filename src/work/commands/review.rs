@@ -117,7 +117,7 @@ fn plan<'w>(session: &Session, worktree: &'w Worktree, decision: &Decision) -> R
     if judged.work.state == State::Empty {
         return Err(Finding::error(
             Code::Empty,
-            "it has no commit of its own, so there is nothing to approve",
+            "it has changed no file, so there is nothing to approve",
         )
         .into());
     }

@@ -107,7 +107,7 @@ fn by_state(repo: &Repo, worktree: &Worktree, judged: &Judgement, asked: Asked) 
         }
         _ if asked != Asked::Sweep || worktree.head.commit.is_none() => return Vec::new(),
         State::Empty => {
-            let message = "it has no commit of its own, and its worker may be about to start";
+            let message = "it has changed no file, and its worker may be about to start";
             Finding::error(Code::Empty, message).hint(by_name)
         }
         State::Landed if worktree.is_personal(&judged.policy) => {
