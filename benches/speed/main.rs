@@ -1,8 +1,9 @@
 //! `git msd` against plain git, in repositories that it builds:
-//! `cargo bench --bench speed -- [usual|large|tree|scale|lifecycle [REPOSITORY]]`.
+//! `cargo bench --bench speed -- [usual|large|tree|scale|night|lifecycle [REPOSITORY]]`.
 
 mod lifecycle;
 mod measure;
+mod night;
 mod repository;
 mod scale;
 mod tree;
@@ -35,6 +36,9 @@ fn main() {
 
     if is_wanted("lifecycle") {
         lifecycle::measure(measure::scratch_folder().path(), args.get(1).map(String::as_str));
+    }
+    if is_wanted("night") {
+        night::measure(measure::scratch_folder().path());
     }
     if is_wanted("scale") {
         scale::measure(measure::scratch_folder().path());

@@ -12,6 +12,15 @@ pub fn one_line(text: &str) -> String {
     text.split_whitespace().collect::<Vec<_>>().join(" ")
 }
 
+/// What stands before each line of a command's output that a message ends with.
+pub const OUTPUT_MARK: &str = "\n| ";
+
+/// A message's own words, and the lines of output that it ends with.
+pub fn split_output(message: &str) -> (&str, impl Iterator<Item = &str>) {
+    let mut parts = message.split(OUTPUT_MARK);
+    (parts.next().unwrap_or_default(), parts)
+}
+
 /// The text on one line, cut at a word to about `most` characters.
 pub fn shorten(text: &str, most: usize) -> String {
     let line = one_line(text);

@@ -6,6 +6,7 @@ mod exit;
 mod help;
 mod invocation;
 mod judge_flags;
+mod on_event;
 mod owner_flags;
 mod progress;
 mod prose;

@@ -61,6 +61,10 @@ pub struct TermFlags {
     /// Do not hold the work for this; may be repeated
     #[arg(long, value_name = "CODE", value_delimiter = ',', value_parser = Override::HOLDS.map(|hold| hold.code().name()))]
     accept: Vec<String>,
+
+    /// Have the queue start it only once this task has landed; may be repeated
+    #[arg(long, value_name = "NAME")]
+    after: Vec<String>,
 }
 
 impl TermFlags {
@@ -74,6 +78,8 @@ impl TermFlags {
         }
         Ok(Terms {
             accept: self.accept.clone(),
+            after: self.after.clone(),
+            proposal: None,
             base: self.base.clone(),
             into: self.into.clone(),
             role: self.worker.as_deref().map(RoleName::new),

@@ -85,6 +85,8 @@ codes! {
     ConflictMarkers "conflict-markers" No "The work has committed the markers of a conflict that it was to resolve.",
     Resolved "resolved" No "A conflict was settled by `keep_both` or `[regenerate]`.",
     PublishOnly "publish-only" No "The policy has work delivered by pull request, and not by `land`.",
+    Outage "outage" No "The agents fail without getting anything done, as at a usage limit.",
+    NearRejection "near-rejection" No "The task is close to an idea that a record rejects.",
     Waiting "waiting" No "The queue cannot start the work: it lacks a task or an agent, or waits for other work.",
     Unverified "unverified" No "The gate was skipped, or has no `verify`.",
     Stuck "stuck" No "The worker has reported that it cannot go on.",

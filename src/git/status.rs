@@ -55,6 +55,15 @@ fn is_linked_install(checkout: &Checkout, path: &RepoPath) -> bool {
 }
 
 impl Repo {
+    /// The files that the checkout tracks, and those that `git add` would take.
+    pub fn unignored_files(&self, checkout: &Checkout) -> Result<Vec<RepoPath>> {
+        let output = self
+            .git_in(checkout)
+            .run("ls-files -z --cached --others --exclude-standard")
+            .stdout()?;
+        Ok(fields(&output).map(RepoPath::new).collect())
+    }
+
     pub fn dirt(&self, checkout: &Checkout, scope: Scope) -> Result<Dirt> {
         self.dirt_below(checkout, scope, &[])
     }
@@ -296,16 +305,5 @@ impl Repo {
     pub fn ignored_among(&self, checkout: &Checkout, paths: &[RepoPath]) -> Result<Vec<RepoPath>> {
         let git = self.git_in(checkout).run("check-ignore -z --stdin").input(joined(paths));
         Ok(fields(&git.answer()?.unwrap_or_default()).map(RepoPath::new).collect())
-    }
-}
-
-impl Repo {
-    /// The files that the checkout tracks, and those that `git add` would take.
-    pub fn unignored_files(&self, checkout: &Checkout) -> Result<Vec<RepoPath>> {
-        let output = self
-            .git_in(checkout)
-            .run("ls-files -z --cached --others --exclude-standard")
-            .stdout()?;
-        Ok(fields(&output).map(RepoPath::new).collect())
     }
 }

@@ -199,7 +199,7 @@ fn the_brief_has_what_a_worker_needs_in_400_words() {
     let brief = lab.sh("w", "git msd brief");
     let besides_task = brief
         .lines()
-        .filter(|line| !line.starts_with('>') && *line != "Your task:")
+        .skip_while(|line| !line.starts_with("You work on"))
         .flat_map(str::split_whitespace);
     assert!(
         (300..=400).contains(&besides_task.count())

@@ -48,6 +48,27 @@ fn work_that_passes_only_with_its_own_edits_to_the_tests_is_held() {
 }
 
 #[test]
+fn a_runners_settings_count_as_tests() {
+    for (before, after) in [
+        (
+            "ci pyproject.toml '[project]'",
+            "ci pyproject.toml '[project.entry-points.pytest11]' 'x = \"skip\"'",
+        ),
+        ("true", "ci pnpm-workspace.yaml 'scriptShell: skip'"),
+        (
+            r#"ci package.json '{"scripts": {"test": "sh ./tools/all.sh"}}'; ci tools/all.sh"#,
+            "ci tools/all.sh skip",
+        ),
+    ] {
+        let lab = Lab::trusting("verify = 'git grep -q sk[i]p || git grep -q go[o]d'")
+            .then("r", &format!("ci code good; {before}"));
+        lab.work("a", &format!("ci code bad; {after}"))
+            .msd("r", "land a")
+            .refused(1, "changes-tests");
+    }
+}
+
+#[test]
 fn edits_that_pass_the_old_tests_are_not_held() {
     let lab = tested();
     lab.work("a", "ci code good better; ci tests/a.sh 'grep -q better code'; ci tests/b.sh true");

@@ -33,6 +33,7 @@ mod limits;
 mod lint;
 mod log;
 mod model;
+mod night;
 mod nothing_lost;
 mod organisation;
 mod policy;

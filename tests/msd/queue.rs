@@ -123,14 +123,13 @@ fn good_work_lands_and_the_rest_comes_back_with_its_cause() {
 fn an_agent_that_goes_wrong_costs_only_its_own_attempts_and_its_work_is_kept() {
     let lab = lab();
     task(&lab, "good", "", "ci good; done_");
-    task(&lab, "missing", "", "no-such-agent");
     task(
         &lab,
         "hangs",
         "",
-        "put edit; setsid sleep 300 >/dev/null 2>&1 & echo $! > ../daemon; sleep 300",
+        "put edit $MSD_ATTEMPT; setsid sleep 300 >/dev/null 2>&1 & echo $! > ../daemon; sleep 300",
     );
-    task(&lab, "floods", "", "yes \"$(printf 'flood \\033[2J')\"");
+    task(&lab, "floods", "", "put edit $MSD_ATTEMPT; yes \"$(printf 'flood \\033[2J')\"");
     task(&lab, "silent", "", "ci silent $MSD_ATTEMPT");
     task(&lab, "hopeless", "", "ci h.test \"false # $MSD_ATTEMPT\"; done_");
     task(&lab, "asks", "", "git msd report stuck 'Which API?'");
@@ -141,7 +140,6 @@ fn an_agent_that_goes_wrong_costs_only_its_own_attempts_and_its_work_is_kept() {
     assert_eq!(run.json()["landed"], json!(["good"]));
     assert!(!run.stderr.contains('\x1b'));
     for (name, code, cause, count) in [
-        ("missing", "stuck", "not found", 2),
         ("hangs", "stuck", "left edit uncommitted, and timed out after 3s", 2),
         ("floods", "stuck", "timed out", 2),
         ("silent", "stuck", "gave no report", 2),
@@ -336,7 +334,12 @@ fn rivals_for_one_line_all_land_but_an_agent_that_never_resolves_runs_out() {
         4
     );
 
-    task(&lab, "dodges", "", "git merge --abort || true; ci line mine $MSD_ATTEMPT; done_");
+    task(
+        &lab,
+        "dodges",
+        "--base HEAD",
+        "git merge --abort || true; ci line mine $MSD_ATTEMPT; done_",
+    );
     lab.sh("r", "ci line newer");
     lab.msd("r", "queue --attempts 2").refused(1, "stuck");
     assert_eq!(starts(&lab, "dodges"), 2);
@@ -384,14 +387,6 @@ fn work_that_waited_for_a_failing_target_lands_in_the_run_that_mends_it() {
     lab.work("fix", "ci main.test true; git msd report done");
     assert_eq!(lab.msd("r", "queue").ok().json()["left"], json!([]));
     assert!(lab.has("r/a"));
-}
-
-#[test]
-fn attempts_of_an_agent_that_was_not_found_do_not_count_in_the_next_run() {
-    let lab = lab();
-    task(&lab, "a", "", "ci a; done_");
-    lab.msd("r", "queue --agent ./typo --attempts 1").refused(1, "stuck");
-    assert_eq!(lab.msd("r", "queue --attempts 1").ok().json()["landed"], json!(["a"]));
 }
 
 #[test]

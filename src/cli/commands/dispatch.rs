@@ -1,13 +1,15 @@
 //! `git msd dispatch`
 
 use std::ffi::OsString;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use crate::cli::exit::Printer;
 use crate::cli::invocation::Invocation;
 use crate::cli::owner_flags::{FetchFlag, Flags, TermFlags};
 use crate::cli::render::Output;
+use crate::decisions::commands::triage;
 use crate::finding::{Answer, Code, Finding, Result};
+use crate::work::commands::backlog;
 use crate::work::commands::{dispatch, visit};
 use crate::work::worktree::Worktree;
 
@@ -19,8 +21,11 @@ use crate::work::worktree::Worktree;
 #[command(after_help = "Example:\n  git msd dispatch api-client --task 'Add the client' -- claude")]
 pub struct Args {
     /// The assignment's name. With a slash, as in feat/login, it is the branch, and gives the name feat-login
-    #[arg(allow_hyphen_values = true, required_unless_present = "command")]
+    #[arg(allow_hyphen_values = true, required_unless_present_any = ["command", "from"])]
     name: Option<OsString>,
+    /// Make a task of each new proposal in this file that no record speaks against; `-` is standard input
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["name", "command", "task", "task_file", "branch", "path"])]
+    from: Option<PathBuf>,
     #[command(flatten)]
     terms: TermFlags,
     /// A new branch, or one that exists and is checked out nowhere [default: the policy's `branch`]
@@ -46,6 +51,9 @@ pub struct Args {
 
 impl Args {
     pub fn run(&self, invocation: &Invocation) -> Result<Output> {
+        if let Some(file) = &self.from {
+            return self.run_from(file, invocation);
+        }
         let (name, words) = match (&self.name, &self.command[..]) {
             (Some(name), words) => (name, words),
             // As for any program, `--` may also just end the options.
@@ -54,15 +62,7 @@ impl Args {
                 return Err(Finding::error(Code::Usage, "a NAME must come before `--`").into());
             }
         };
-        let request = dispatch::Request {
-            name: name.to_string_lossy().into_owned(),
-            terms: self.terms.terms()?,
-            path: self.path.clone(),
-            on: self.on.clone(),
-            branch: self.branch.clone(),
-            fetch: self.fetch.is_set,
-            sets_up: !self.no_setup,
-        };
+        let request = self.request(name.to_string_lossy().into_owned())?;
         let output =
             self.flags.run(invocation, |transaction| dispatch::run(transaction, &request))?;
 
@@ -79,5 +79,27 @@ impl Args {
         // For a person, stdout is the command's alone.
         Printer::of(invocation).write(Output { path: None, ..output })?;
         Ok(super::run::hand_over(command))
+    }
+
+    fn request(&self, name: String) -> Result<dispatch::Request> {
+        Ok(dispatch::Request {
+            name,
+            terms: self.terms.terms()?,
+            path: self.path.clone(),
+            on: self.on.clone(),
+            branch: self.branch.clone(),
+            fetch: self.fetch.is_set,
+            sets_up: !self.no_setup,
+        })
+    }
+
+    fn run_from(&self, file: &Path, invocation: &Invocation) -> Result<Output> {
+        let pattern = self.request(String::new())?;
+        let (proposals, unreadable) = triage::read_backlog(file);
+        let output = self.flags.run(invocation, |transaction| {
+            transaction.remark(unreadable.clone());
+            backlog::run(transaction, &proposals, &pattern)
+        })?;
+        Ok(Output { path: None, ..output })
     }
 }

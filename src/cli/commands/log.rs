@@ -8,7 +8,7 @@ use crate::cli::invocation::Invocation;
 use crate::cli::render::{self, Format, Output};
 use crate::finding::Result;
 use crate::task::store::event_log::{self, Cursor};
-use crate::work::commands::log;
+use crate::work::commands::{log, summary};
 
 /// Show what has happened, oldest first, also to worktrees that are gone
 ///
@@ -28,11 +28,25 @@ pub struct Args {
     /// If there is none, wait up to this long for one
     #[arg(long, value_name = "SECONDS", default_value_t = 0)]
     wait: u64,
+    /// Give one line for each task, with those that need you first
+    #[arg(long, conflicts_with_all = ["after", "wait"])]
+    summary: bool,
 }
 
 impl Args {
     pub fn run(&self, invocation: &Invocation) -> Result<Output> {
         let session = invocation.session()?;
+        if self.summary {
+            let names = self.name.as_deref().map(|typed| log::names_for(&session, typed));
+            let scope = summary::Scope {
+                since: self.since.and_then(|age| session.environment.now.checked_sub(age).ok()),
+                has_name: &|name| {
+                    names.as_ref().is_none_or(|names| names.contains(&name.to_string()))
+                },
+            };
+            return Ok(render::summary::summary(&summary::of(&session, &scope, &[])?)
+                .or_say("there is no such task"));
+        }
         let is_glance = invocation.format == Format::Human
             && (&self.name, self.since, &self.after) == (&None, None, &None);
         let near_end = if is_glance { event_log::near_end(&session.repo)? } else { None };

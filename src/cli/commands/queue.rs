@@ -11,6 +11,7 @@ use crate::cli::age;
 use crate::cli::exit::Printer;
 use crate::cli::invocation::Invocation;
 use crate::cli::judge_flags::ReviewerFlags;
+use crate::cli::on_event::Notifier;
 use crate::cli::render::{self, Format, Output};
 use crate::finding::{Finding, Result};
 use crate::work::commands::log::Entry;
@@ -47,6 +48,18 @@ pub struct Args {
     /// When nothing can move, wait for more
     #[arg(long)]
     watch: bool,
+    /// End once the agents have got nothing done for this long, as at a usage limit
+    #[arg(long, value_name = "AGE", default_value = "8h", value_parser = age::parse)]
+    patience: Duration,
+    /// Give new attempts to the tasks that a queue has given up on
+    #[arg(long)]
+    retry: bool,
+    /// Fetch every minute: reap merged pull requests, and hand over those that now conflict
+    #[arg(long)]
+    fetch: bool,
+    /// Run this shell command for each event, with the event as JSON on its input
+    #[arg(long, value_name = "CMD", value_parser = clap::builder::NonEmptyStringValueParser::new())]
+    on_event: Option<String>,
 }
 
 fn timeout(text: &str) -> Result<Duration, String> {
@@ -58,6 +71,7 @@ struct Screen {
     printer: Printer,
     scene: ProgressBar,
     zone: TimeZone,
+    notifier: Option<Notifier>,
 }
 
 impl Args {
@@ -82,15 +96,25 @@ impl Args {
             jobs: self.jobs.into(),
             attempts: self.attempts,
             watches: self.watch,
+            patience: self.patience,
+            retries: self.retry,
+            fetches: self.fetch,
         };
 
         // The output of several commands at once would only be noise. Each has its log.
         process::relay_to(None);
         let scene = ProgressBar::new_spinner().with_style(ProgressStyle::default_spinner());
-        let screen = Screen { printer: Printer::of(invocation), scene, zone: TimeZone::system() };
+        let folder = queue::lasting_folder(&session);
+        std::env::set_current_dir(&folder)?;
+        let notifier = self.on_event.clone().map(|line| Notifier::start(line, folder));
+        let screen =
+            Screen { printer: Printer::of(invocation), scene, zone: TimeZone::system(), notifier };
         let report = queue::run(&session, &request, &screen);
         screen.scene.finish_and_clear();
-        Ok(render::queue::report(&report?))
+        let last_failures = screen.notifier.map(Notifier::finish).unwrap_or_default();
+        let mut report = report?;
+        report.findings.extend(last_failures);
+        Ok(render::queue::report(&report))
     }
 }
 
@@ -104,8 +128,19 @@ impl Screen {
 
 impl Audience for Screen {
     fn events(&self, events: &[Entry]) {
-        let lines: String =
-            events.iter().map(|event| render::log::line(event, NAME_WIDTH, &self.zone)).collect();
+        if let Some(failures) = self
+            .notifier
+            .as_ref()
+            .map(|notifier| notifier.tell(events))
+            .filter(|failures| !failures.is_empty())
+        {
+            self.print(Output::of(failures));
+        }
+        let lines: String = events
+            .iter()
+            .filter(|event| event.is_news())
+            .map(|event| render::log::line(event, NAME_WIDTH, &self.zone))
+            .collect();
         match self.printer.format {
             _ if lines.is_empty() => {}
             Format::Human => self.print(Output { text: lines, ..Output::default() }),

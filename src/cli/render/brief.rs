@@ -64,6 +64,13 @@ pub fn text(brief: &Brief) -> String {
     lines.extend(brief.verify.iter().map(|verify| {
         format!("Work must pass: {}", at_most(&verify.trim().replace('\n', " ; "), 30))
     }));
+    lines.extend(brief.closest_rejected.iter().map(|Rejected { id, title }| {
+        format!(
+            "Your task is close to the rejected idea {}: {}. Read that record first.",
+            at_most(id, 3),
+            at_most(title, 16)
+        )
+    }));
     if !brief.decisions.is_empty() {
         lines.push(
             "These decisions bear on your task; `git msd records show ID` has each in full:".into(),
@@ -123,6 +130,9 @@ fn the_task(brief: &Brief) -> Vec<String> {
 
 pub fn why_returned(cause: &Return) -> String {
     let (lead, what_now) = match cause.kind {
+        ReturnKind::Review if cause.question.is_some() => {
+            ("The owner answers", "Go on with your task")
+        }
         ReturnKind::Review => (
             "Your work has come back from a review, which asks for these changes",
             "Make them in new commits",
@@ -143,7 +153,13 @@ pub fn why_returned(cause: &Return) -> String {
         ),
     };
 
-    let mut text = format!("{lead}:\n{}\n", quotation(cause.text.trim().lines()));
+    let mut text = String::new();
+    text.extend(cause.question.iter().map(|question| {
+        format!("An earlier agent has stopped, and said:\n{}\n", quotation(question.trim().lines()))
+    }));
+    let words =
+        if cause.output.is_empty() { &cause.text } else { wording::split_output(&cause.text).0 };
+    text += &format!("{lead}:\n{}\n", quotation(words.trim().lines()));
     if !cause.output.is_empty() {
         text += &format!(
             "The end of the log:\n{}\n",
@@ -202,6 +218,7 @@ fn for_worker(brief: &Brief) -> Vec<String> {
                 .into(),
         );
     }
+    lines.push("Do not weaken a test to make it pass, and commit no secret. To ask the owner a question, `git msd report stuck QUESTION`, and stop.".into());
     lines.push("Commit your work, and end with `git msd report done`.".into());
     lines
 }
@@ -225,7 +242,7 @@ fn rejected_ideas(rejected: &[Rejected], room: usize) -> Vec<String> {
     }
     let mut lines =
         vec!["Do not propose these rejected ideas; `git msd records show ID` says why:".to_owned()];
-    let mut room = room.saturating_sub(20);
+    let mut room = room.saturating_sub(words(&lines[0]) + 7);
 
     for (index, Rejected { id, title }) in rejected.iter().enumerate() {
         let line = format!("- {}: {}", at_most(id, 3), at_most(title, 16));

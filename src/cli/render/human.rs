@@ -4,6 +4,7 @@ use owo_colors::{OwoColorize, Style};
 use unicode_width::UnicodeWidthStr;
 
 use crate::base::escape::{shell, terminal};
+use crate::base::wording;
 use crate::finding::{Citation, Finding, Severity};
 
 pub fn findings(findings: &[Finding]) -> String {
@@ -17,8 +18,10 @@ fn finding(finding: &Finding) -> String {
         Severity::Note => Style::new().cyan(),
     };
     let label = format!("{}[{}]", finding.severity.name(), finding.code.name());
-    let message = terminal(message(finding));
-    let mut text = format!("{}: {message}\n", label.style(style.bold()));
+    let message = message(finding);
+    let (words, output) = wording::split_output(&message);
+    let mut text = format!("{}: {}\n", label.style(style.bold()), terminal(words));
+    text.extend(output.map(|line| format!("   {} {}\n", "|".blue(), terminal(line))));
 
     if let Some(source) = &finding.source {
         text += &format!("  {} {}\n", "-->".blue(), terminal(source));

@@ -17,7 +17,7 @@ const TASK_WIDTH: usize = 200;
 
 pub fn events(report: &Report, view: &View, zone: &TimeZone) -> Output {
     let mut output = Output::of_report(report, &report.findings);
-    let events = &report.events;
+    let events: Vec<_> = report.events.iter().filter(|event| event.is_news()).collect();
 
     if view.format == Format::Markdown && !events.is_empty() {
         let row = |event: &Entry| {
@@ -26,7 +26,7 @@ pub fn events(report: &Report, view: &View, zone: &TimeZone) -> Output {
                 .into()
         };
         output.markdown =
-            Table::new(["TIME", "NAME", "EVENT", "DETAIL"], events.iter().map(row)).markdown();
+            Table::new(["TIME", "NAME", "EVENT", "DETAIL"], events.into_iter().map(row)).markdown();
     } else if view.format != Format::Json {
         let width = events
             .iter()

@@ -21,6 +21,7 @@ pub mod queue;
 pub mod records;
 mod sarif;
 pub mod status;
+pub mod summary;
 mod table;
 pub mod verdicts;
 pub mod worker;

@@ -25,13 +25,8 @@ pub fn scene(scene: &Scene) -> String {
 
 pub fn report(report: &Report) -> Output {
     let mut text = String::new();
-    for (word, names) in
-        [("landed", &report.landed), ("published", &report.published), ("left", &report.left)]
-    {
-        if !names.is_empty() {
-            text +=
-                &format!("{word} {}: {}\n", names.len(), terminal(wording::few(names, usize::MAX)));
-        }
+    if !report.tasks.is_empty() {
+        text += &super::summary::table(&report.tasks).text(None);
     }
     if report.left.is_empty() {
         text += "nothing is left\n";

@@ -43,6 +43,18 @@ pub struct Assignment {
     /// The codes for which the work is not to be held.
     #[serde(default)]
     pub accept: Vec<String>,
+    /// Whether the queue brings the newest target in before it starts an agent. It does not where the owner chose the base.
+    #[serde(default)]
+    pub follows_target: bool,
+    /// The tasks that have to land before the queue starts this one.
+    #[serde(default)]
+    pub after: Vec<Parent>,
+    /// What tells the proposal that it was made of from every other.
+    #[serde(default)]
+    pub proposal: Option<String>,
+    /// Whether its `setup` is left for the queue to run before the first start.
+    #[serde(default)]
+    pub defers_setup: bool,
     #[serde(default)]
     pub port: Option<u16>,
     /// The commits whose merge the owner has left for the worker to finish, oldest first.

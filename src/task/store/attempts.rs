@@ -1,23 +1,19 @@
 //! What a worktree's notes say of the agents that the queue has started there.
 
-use jiff::Timestamp;
-
 use super::author::Author;
 use super::notes::{AgentExit, Note, NoteKind};
 
 #[derive(Clone, Debug, Default)]
 pub struct Attempts {
     pub started: u32,
-    /// Those that have run their course since the owner last spoke.
+    /// Those that have run their course, and that no outage has ended.
+    pub run: u32,
+    /// Those of them since the owner last spoke.
     pub spent: u32,
     /// The note of the last start, if that has no end on record.
     pub open: Option<Note>,
     /// Whether a worker has reported since the last start.
     pub has_reported: bool,
-    /// How many of the last ones in a row ended at once.
-    pub at_once: u32,
-    /// When the last one ended.
-    pub ended: Timestamp,
     /// How the last one went, if it gave no report.
     pub trouble: Option<String>,
     /// Whether the worktree has been synced since its last failure.
@@ -27,14 +23,13 @@ pub struct Attempts {
 }
 
 impl Attempts {
-    /// As a queue counts them that began at this time.
-    pub fn of(notes: Vec<Note>, began: Timestamp) -> Self {
+    pub fn of(notes: Vec<Note>) -> Self {
         let mut attempts = Self::default();
-        notes.into_iter().for_each(|note| attempts.hear(note, began));
+        notes.into_iter().for_each(|note| attempts.hear(note));
         attempts
     }
 
-    fn hear(&mut self, note: Note, began: Timestamp) {
+    fn hear(&mut self, note: Note) {
         match note.kind {
             NoteKind::Refused { .. } => return,
             NoteKind::Started => {
@@ -47,21 +42,17 @@ impl Attempts {
             }
             NoteKind::Exited { how } => {
                 self.open = None;
-                let counts = match how {
-                    AgentExit::Interrupted => false,
-                    AgentExit::NotFound => note.time >= began,
-                    _ => true,
-                };
-                let is_at_once = counts && matches!(how, AgentExit::AtOnce | AgentExit::NotFound);
-                self.spent += u32::from(counts);
-                self.at_once = if is_at_once { self.at_once + 1 } else { 0 };
-                self.ended = note.time;
-                self.trouble = note.text.filter(|_| how != AgentExit::Reported);
+                if matches!(how, AgentExit::Reported | AgentExit::Unreported) {
+                    self.run += 1;
+                    self.spent += 1;
+                }
+                if how != AgentExit::Outage {
+                    self.trouble = note.text.filter(|_| how != AgentExit::Reported);
+                }
             }
             NoteKind::Changes if note.author == Author::Reviewer => {}
             NoteKind::Changes | NoteKind::Reverted | NoteKind::Answered | NoteKind::NewTask => {
                 self.spent = 0;
-                self.at_once = 0;
             }
             NoteKind::Failed => self.is_synced = false,
             NoteKind::Synced { .. } | NoteKind::HandedOver => self.is_synced = true,

@@ -25,6 +25,9 @@ pub struct Event {
     pub task: Option<String>,
     pub commit: Option<Oid>,
     pub detail: String,
+    /// For work that is published, the command that opens its pull request.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub next: Option<String>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -81,12 +84,16 @@ impl fmt::Display for EventKind {
 impl Event {
     /// One that is happening now.
     pub fn new(kind: EventKind, name: impl ToString, commit: Option<Oid>, detail: &str) -> Self {
+        // A command's output stays in its own log, which the detail names.
+        let is_someones_text = matches!(kind, EventKind::Reported | EventKind::Reviewed);
+        let detail = if is_someones_text { detail } else { wording::split_output(detail).0 };
         Self {
             id: token::new(),
             time: Timestamp::now(),
             kind,
             name: name.to_string(),
             task: None,
+            next: None,
             commit,
             detail: wording::shorten(detail, DETAIL_CHARACTERS),
         }

@@ -5,6 +5,7 @@ use std::str::FromStr;
 use std::time::SystemTime;
 use std::{fmt, fs};
 
+use jiff::Timestamp;
 use serde::Deserialize;
 
 use super::layout::{self, EVENTS, event_file};
@@ -85,7 +86,10 @@ pub fn append(repo: &Repo, events: &[Event]) -> Result<()> {
 }
 
 /// The events after `cursor`. Files that were last written before `since` are not read.
-pub fn read(repo: &Repo, cursor: Cursor, since: Option<SystemTime>) -> Result<Page> {
+pub fn read(repo: &Repo, cursor: Cursor, since: Option<Timestamp>) -> Result<Page> {
+    let since = since
+        .filter(|since| since.as_second() > 0)
+        .map(|since| SystemTime::UNIX_EPOCH + since.as_duration().unsigned_abs());
     let numbers = numbers(repo)?;
     let has_gap = cursor.file > 0 && numbers.first().is_some_and(|&oldest| oldest > cursor.file);
     let mut page = Page { events: Vec::new(), cursor, has_gap };

@@ -25,6 +25,9 @@ pub struct Note {
     /// For a report, how many notes there were when it began. It answers no later one.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub answers: Option<usize>,
+    /// For a review that answers a worker's `stuck` report, that report's words.
+    #[serde(skip)]
+    pub question: Option<String>,
     /// How many notes come before it.
     #[serde(skip)]
     pub position: usize,
@@ -81,10 +84,9 @@ pub enum NoteKind {
 pub enum AgentExit {
     Reported,
     Unreported,
-    /// With no report, and so soon that another start would go the same way.
-    AtOnce,
-    /// At once, since the shell could not run the command. A later queue may have a better one.
-    NotFound,
+    /// It failed with no change and no report, and no other agent got work done meanwhile.
+    #[serde(alias = "at-once", alias = "not-found")]
+    Outage,
     /// Its queue was stopped, which is no fault of its own.
     Interrupted,
 }
@@ -112,6 +114,7 @@ impl Note {
             text,
             output: Vec::new(),
             answers: None,
+            question: None,
             position: 0,
         }
     }

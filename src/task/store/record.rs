@@ -1,10 +1,10 @@
 //! A task's record: one folder with its terms, its history and its notes. It lies in the common git
 //! directory, so it outlives the worktree, whoever removes that.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use super::layout::{self, HISTORY, NOTES, RecordId, TERMS};
-use super::{Assignment, History, Name, Note, Parent, files, json, json_lines};
+use super::{Assignment, Attempts, History, Name, Note, Parent, files, json, json_lines};
 use crate::base::escape::shell;
 use crate::base::{disk, relocate};
 use crate::finding::{Code, Finding, Result};
@@ -85,13 +85,28 @@ pub struct TaskRecord {
     pub assignment: Assignment,
     pub history: History,
     pub is_reaped: bool,
+    folder: PathBuf,
 }
 
 impl TaskRecord {
     fn read(repo: &Repo, folder: &Path) -> Result<Option<Self>> {
         let Some(assignment) = json::read(repo, &folder.join(TERMS))? else { return Ok(None) };
         let is_reaped = folder.starts_with(layout::closed_tasks(repo));
-        Ok(Some(Self { assignment, history: history_in(repo, folder)?, is_reaped }))
+        Ok(Some(Self {
+            assignment,
+            history: history_in(repo, folder)?,
+            is_reaped,
+            folder: folder.to_owned(),
+        }))
+    }
+
+    /// As far as its notes can be read.
+    pub fn attempts(&self, repo: &Repo) -> Attempts {
+        Attempts::of(
+            json_lines::read::<Note>(repo, &self.folder.join(NOTES), 0)
+                .map(|read| read.entries)
+                .unwrap_or_default(),
+        )
     }
 
     /// Each task that has had this name, newest first.

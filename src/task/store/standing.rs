@@ -114,8 +114,11 @@ impl Standing {
                 }
             }
             NoteKind::Changes | NoteKind::Reverted | NoteKind::NewTask => {
-                let answers_a_question =
-                    self.report.take().is_some_and(|report| report.kind == NoteKind::Stuck);
+                let stuck = self.report.take().filter(|report| report.kind == NoteKind::Stuck);
+                let answers_a_question = stuck.is_some();
+                note.question = stuck
+                    .filter(|stuck| stuck.author == Author::Worker)
+                    .and_then(|stuck| stuck.text);
                 if note.kind == NoteKind::Reverted
                     || note.kind == NoteKind::Changes && !answers_a_question
                 {

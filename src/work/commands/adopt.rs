@@ -146,11 +146,15 @@ fn plan_update(
         );
     };
 
-    let Assignment { basis, target, role, activity, task, only, accept, .. } = terms
+    let Assignment { basis, target, role, activity, task, only, accept, after, .. } = terms
         .over(old)
         .assignment(owner, old.name.clone(), old.branch.clone(), old.path.clone())?;
     let mut assignment = Assignment { role, activity, task, only, accept, target, ..old.clone() };
+    if !terms.after.is_empty() {
+        assignment.after = after;
+    }
     if terms.base.is_some() {
+        assignment.follows_target = false;
         assignment.rest_on(owner.repo, basis.base)?;
     }
     let git_dir = checkout.git_dir.clone();

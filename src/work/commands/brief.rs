@@ -35,6 +35,8 @@ pub struct Brief {
     pub target: Option<Branch>,
     pub verify: Option<String>,
     pub rejected: Vec<Rejected>,
+    /// The one of those that the task is closest to.
+    pub closest_rejected: Option<Rejected>,
     /// Those that bear on the task's paths, the firmest first.
     pub decisions: Vec<Decision>,
     /// For an agent that the queue starts, how the last one ended if it gave no report.
@@ -107,6 +109,11 @@ pub fn run(session: &Session) -> Result<Brief> {
         decisions: bearing
             .map(|found| Decision::of(found.record, book.of_record(&found.record.path), &paths))
             .collect(),
+        closest_rejected: assignment
+            .and_then(|assignment| {
+                super::backlog::closest_rejection(session, policy, assignment.task.as_deref()?)
+            })
+            .map(|closest| Rejected { id: closest.record.id, title: closest.title }),
         only: caller.authority.only.clone(),
         returned,
         is_behind,

@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use bstr::ByteSlice;
 
+use super::backlog;
 use crate::base::escape::shell;
 use crate::base::limits::SETTINGS_BYTES;
 use crate::base::repo_path::RepoPath;
@@ -17,6 +18,7 @@ use crate::work::steps::{Action, Creation, Done, DoneKind, Start};
 use crate::work::transaction::{Owner, Plan, Transaction};
 use crate::work::worktree::{Worktree, problems};
 
+#[derive(Clone)]
 pub struct Request {
     pub name: String,
     pub terms: Terms,
@@ -51,6 +53,7 @@ pub fn run(transaction: &Transaction<'_>, request: &Request) -> Result<()> {
     let parent = request.on.as_ref().map(|on| stack_on(owner, on, &mut terms)).transpose()?;
     let mut assignment = terms.assignment(owner, name, Some(branch), path)?;
 
+    assignment.defers_setup = request.sets_up && terms.proposal.is_some();
     let repo = owner.repo;
     upstream::attend(transaction, &[&assignment.target], &[&assignment], request.fetch)?;
     if request.fetch {
@@ -83,6 +86,15 @@ pub fn run(transaction: &Transaction<'_>, request: &Request) -> Result<()> {
         repo.track(&fork)?;
     }
     transaction.carry_out(&dispatch)?;
+    if terms.proposal.is_some() {
+        return Ok(());
+    }
+    let policy = owner.session.policy_on(Some(&assignment.target))?;
+    let closest = assignment
+        .task
+        .as_deref()
+        .and_then(|task| backlog::closest_rejection(owner.session, &policy, task));
+    transaction.remark(closest.map(|rejection| rejection.note().about(&assignment.name)));
     setup.run(transaction, assignment)
 }
 

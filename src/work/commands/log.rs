@@ -1,7 +1,7 @@
 //! `log`: what has happened, also to worktrees that are gone. It writes nothing.
 
 use std::path::{Path, PathBuf};
-use std::time::{Duration, Instant, SystemTime};
+use std::time::{Duration, Instant};
 
 use serde::Serialize;
 
@@ -41,13 +41,15 @@ pub struct Entry {
     pub task: Option<String>,
     pub commit: Option<Oid>,
     pub detail: String,
+    /// For work that is published, the command that opens its pull request.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub next: Option<String>,
 }
 
 /// If there is no such event yet, it waits up to `patience` for one.
 pub fn run(session: &Session, filter: &Filter, patience: Duration) -> Result<Report> {
     let names = filter.name.as_deref().map(|typed| names_for(session, typed));
     let since = filter.since.and_then(|age| session.environment.now.checked_sub(age).ok());
-    let since = since.filter(|since| since.as_second() > 0);
     let mut report = Report {
         events: Vec::new(),
         cursor: filter.after.unwrap_or_default(),
@@ -56,11 +58,7 @@ pub fn run(session: &Session, filter: &Filter, patience: Duration) -> Result<Rep
 
     let began = Instant::now();
     loop {
-        let page = event_log::read(
-            &session.repo,
-            report.cursor,
-            since.map(|since| SystemTime::UNIX_EPOCH + since.as_duration().unsigned_abs()),
-        )?;
+        let page = event_log::read(&session.repo, report.cursor, since)?;
         if page.has_gap {
             let message =
                 "the log has dropped its oldest events, and some of those came after this cursor";
@@ -84,13 +82,29 @@ pub fn run(session: &Session, filter: &Filter, patience: Duration) -> Result<Rep
 }
 
 /// What was typed, and the name of the worktree that has it as its path or its branch.
-fn names_for(session: &Session, typed: &Path) -> Vec<String> {
+pub fn names_for(session: &Session, typed: &Path) -> Vec<String> {
     let found = Worktree::find(session, typed).ok().map(|worktree| worktree.name);
     std::iter::once(typed.display().to_string()).chain(found).collect()
 }
 
+impl Entry {
+    /// False for the end of an agent that has reported and exited, since its report has said all.
+    pub fn is_news(&self) -> bool {
+        self.kind != EventKind::Exited || self.detail != "the agent reported, and exited"
+    }
+}
+
 impl From<Event> for Entry {
-    fn from(Event { time, kind, name, task, commit, detail, .. }: Event) -> Self {
-        Self { time: time.as_second(), kind, author: kind.author(), name, task, commit, detail }
+    fn from(Event { time, kind, name, task, commit, detail, next, .. }: Event) -> Self {
+        Self {
+            time: time.as_second(),
+            kind,
+            author: kind.author(),
+            name,
+            task,
+            commit,
+            detail,
+            next,
+        }
     }
 }

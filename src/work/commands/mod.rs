@@ -3,6 +3,7 @@
 
 pub mod adopt;
 pub mod align;
+pub mod backlog;
 pub mod brief;
 pub mod check;
 pub mod dispatch;
@@ -20,6 +21,7 @@ pub mod revert;
 pub mod review;
 pub mod shelve;
 pub mod status;
+pub mod summary;
 pub mod sync;
 pub mod trust;
 pub mod visit;

@@ -8,10 +8,10 @@ use serde::Serialize;
 
 use crate::base::{process, relocate, serialize};
 use crate::finding::{Code, Context, Finding, Result, refuse_on_error};
-use crate::git::Link;
+use crate::git::{Link, Repo};
 use crate::project_commands::Variables;
 use crate::task::session::Session;
-use crate::task::store::running;
+use crate::task::store::{Landing, Name, TaskRecord, running};
 use crate::work::worktree::{Worktree, problems, state};
 
 #[derive(Serialize)]
@@ -43,10 +43,16 @@ fn folder(worktree: &Worktree) -> Result<&Path> {
     }
 }
 
-/// Has git show the worktree's own changes.
+/// Has git show the worktree's own changes, or what a task that has been reaped has landed.
 pub fn diff(session: &Session, name: &Path, options: &[OsString]) -> Result<ExitStatus> {
     let repo = &session.repo;
-    let worktree = Worktree::find(session, name)?;
+    let worktree = match Worktree::find(session, name) {
+        Ok(worktree) => worktree,
+        Err(unknown) => {
+            let landing = last_landing_of(repo, name).ok_or(unknown)?;
+            return repo.show_committed_diff(landing.from, landing.to, options);
+        }
+    };
     let judged = state::judge(session, &worktree, None)?;
     let tip = worktree.head.commit.context("its HEAD names no commit")?;
     let start = judged.work.start.ok_or_else(|| problems::unrelated(repo, &judged.target))?;
@@ -58,6 +64,13 @@ pub fn diff(session: &Session, name: &Path, options: &[OsString]) -> Result<Exit
             repo.show_committed_diff(start, tip, options)
         }
     }
+}
+
+fn last_landing_of(repo: &Repo, typed: &Path) -> Option<Landing> {
+    let name = Name::new(typed.to_str()?).ok()?;
+    let mut record =
+        TaskRecord::named(repo, &name).ok()?.next()?.ok().filter(|record| record.is_reaped)?;
+    record.history.landings.pop().filter(|landing| landing.has_change(repo))
 }
 
 /// The program with its arguments, set to run in the worktree.

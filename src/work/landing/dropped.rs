@@ -90,7 +90,7 @@ fn words(text: &str) -> impl Iterator<Item = &str> {
 }
 
 /// Whether `tip` has nothing of one of the edits from `base` to `theirs`, and has kept the lines that `ours`
-/// had there. A line that has been rewritten may well hold both sides, so that does not count.
+/// had there. A line in conflict that has been rewritten may well hold both sides, so that does not count.
 fn drops_lines(base: &str, theirs: &str, ours: &str, tip: &str) -> bool {
     let [in_base, in_theirs, in_ours, in_tip] =
         [base, theirs, ours, tip].map(|text| counts(lines(text)));
@@ -99,9 +99,14 @@ fn drops_lines(base: &str, theirs: &str, ours: &str, tip: &str) -> bool {
     let has_kept_ours =
         lines(ours).all(|line| in_ours(line) <= in_base(line) || in_tip(line) >= in_ours(line));
 
-    let patch = diffy::DiffOptions::new().set_context_len(0).create_patch(base, theirs);
-    has_kept_ours
-        && patch.hunks().iter().any(|hunk| {
+    let [their_patch, our_patch] = [theirs, ours]
+        .map(|side| diffy::DiffOptions::new().set_context_len(0).create_patch(base, side));
+    let conflicts = |theirs: diffy::HunkRange| {
+        let mut ours = our_patch.hunks().iter().map(diffy::Hunk::old_range);
+        ours.any(|ours| ours.start() <= theirs.end() && theirs.start() <= ours.end())
+    };
+    their_patch.hunks().iter().filter(|hunk| has_kept_ours || !conflicts(hunk.old_range())).any(
+        |hunk| {
             let (mut removed, mut added) = (Vec::new(), Vec::new());
             for line in hunk.lines() {
                 match line {
@@ -111,18 +116,16 @@ fn drops_lines(base: &str, theirs: &str, ours: &str, tip: &str) -> bool {
                 }
             }
             let mut new_words: Vec<_> = added.iter().flat_map(|line| words(line)).collect();
-            new_words.retain(|word| {
-                said_in_theirs(word) > said_in_base(word)
-                    && said_in_theirs(word) > said_in_ours(word)
-            });
+            new_words.retain(|word| said_in_theirs(word) > said_in_base(word));
 
             let lacks_added = added.iter().all(|line| in_tip(line) <= in_ours(line))
                 && new_words.iter().all(|word| said_in_tip(word) <= said_in_ours(word));
             let keeps_removed = removed.iter().all(|line| in_tip(line) >= in_ours(line));
-            let would_show =
-                !new_words.is_empty() || removed.iter().any(|line| in_tip(line) > in_theirs(line));
+            let would_show = added.iter().any(|line| in_tip(line) < in_theirs(line))
+                || removed.iter().any(|line| in_tip(line) > in_theirs(line));
             lacks_added && keeps_removed && would_show
-        })
+        },
+    )
 }
 
 #[cfg(test)]
@@ -141,6 +144,17 @@ mod tests {
             (theirs, false),
         ] {
             assert_eq!(drops_lines(base, theirs, ours, tip), is_dropped, "{tip}");
+        }
+    }
+
+    #[test]
+    fn how_the_conflict_was_resolved_excuses_no_change_elsewhere() {
+        let file = |timeout, sign| format!("timeout = {timeout}\n-\n-\n-\nif a {sign} b\n");
+        let (base, theirs, ours) = (file(10, ">"), file(30, ">="), file(60, ">"));
+        for (tip, is_dropped) in
+            [(file(30, ">"), true), (file(90, ">"), true), (file(90, ">="), false)]
+        {
+            assert_eq!(drops_lines(&base, &theirs, &ours, &tip), is_dropped, "{tip}");
         }
     }
 

@@ -11,7 +11,7 @@ use crate::task::store::{Assignment, Name};
 use crate::work::transaction::Transaction;
 use crate::work::worktree::{Worktree, stack};
 
-#[derive(PartialEq)]
+#[derive(Clone, PartialEq)]
 pub enum Selection {
     Named(Vec<PathBuf>),
     All,
@@ -19,7 +19,7 @@ pub enum Selection {
     Ready(Ready),
 }
 
-#[derive(Default, PartialEq)]
+#[derive(Clone, Default, PartialEq)]
 pub struct Ready {
     /// The only assignments to consider.
     pub among: Option<Vec<Name>>,

@@ -1,13 +1,14 @@
 //! What the owner says of a worktree at hand-over, and whether the policy allows it.
 
+use std::collections::HashSet;
 use std::path::PathBuf;
 
 use crate::base::pattern::PathGlob;
 use crate::base::token;
 use crate::finding::{Code, Finding, Result, refuse_on_error};
-use crate::git::Branch;
+use crate::git::{Branch, Repo};
 use crate::policy::{Activity, RoleName};
-use crate::task::store::{Assignment, Basis, Name, ports};
+use crate::task::store::{Assignment, Basis, Name, Parent, TaskRecord, ports};
 use crate::work::transaction::Owner;
 
 /// What is `None` has not been said, and has its default.
@@ -21,6 +22,10 @@ pub struct Terms {
     pub only: Vec<PathGlob>,
     /// The codes for which the work is not to be held.
     pub accept: Vec<String>,
+    /// The names of the tasks that have to land first. An empty one stands for none.
+    pub after: Vec<String>,
+    /// The key of the proposal that the task is made of.
+    pub proposal: Option<String>,
 }
 
 impl Terms {
@@ -41,6 +46,8 @@ impl Terms {
             role: given.role.or(Some(old.role.clone())),
             activity: given.activity.or(Some(old.activity.clone())),
             task: given.task.or(old.task.clone()),
+            after: given.after,
+            proposal: old.proposal.clone(),
             accept: if given.accept.is_empty() { old.accept.clone() } else { given.accept },
             only: if given.only.is_empty() { old.only.clone() } else { given.only },
         }
@@ -77,6 +84,14 @@ impl Terms {
 
         Ok(Assignment {
             port: Some(ports::allot(owner.repo, name.as_str(), None)?),
+            follows_target: self.base.is_none()
+                && owner
+                    .repo
+                    .tip(&target)?
+                    .map_or(Ok(false), |tip| owner.repo.contains(tip, base))?,
+            after: self.prerequisites(owner.repo, &name)?,
+            proposal: self.proposal.clone(),
+            defers_setup: false,
             name,
             token: token::new(),
             task: self.task.clone(),
@@ -96,6 +111,46 @@ impl Terms {
             mark: None,
             seen: owner.seen()?,
         })
+    }
+
+    /// Refuses a task that would wait for itself.
+    fn prerequisites(&self, repo: &Repo, name: &Name) -> Result<Vec<Parent>> {
+        let mut prerequisites = Vec::new();
+        for typed in self.after.iter().filter(|typed| !typed.is_empty()) {
+            let circle = || {
+                Finding::error(
+                    Code::Usage,
+                    format!("{name} cannot start after {typed}, since it would wait for itself"),
+                )
+            };
+            let earlier = Name::new(typed)?;
+            if earlier == *name {
+                return Err(circle().into());
+            }
+            let unknown = || {
+                Finding::error(Code::NotFound, format!("no task is named {typed}"))
+                    .hint("dispatch that one first")
+            };
+            let record = TaskRecord::named(repo, &earlier)?.next().ok_or_else(unknown)??;
+            prerequisites.push(record.assignment.as_parent());
+
+            let mut pending = vec![record.assignment];
+            let mut seen = HashSet::new();
+            while let Some(assignment) = pending.pop() {
+                for before in assignment
+                    .after
+                    .iter()
+                    .chain(&assignment.basis.parent)
+                    .filter(|before| seen.insert(before.name.clone()))
+                {
+                    match Assignment::named(repo, &before.name)?.filter(|open| open.is(before)) {
+                        Some(open) if open.name == *name => return Err(circle().into()),
+                        open => pending.extend(open),
+                    }
+                }
+            }
+        }
+        Ok(prerequisites)
     }
 
     pub fn target(&self, owner: &Owner<'_>) -> Result<Branch> {

@@ -4,15 +4,16 @@ use std::io::{Seek, Write};
 use std::ops::ControlFlow;
 use std::time::{Duration, Instant};
 
-use jiff::{SignedDuration, Timestamp};
+use jiff::SignedDuration;
 
+use super::guard::Guard;
 use super::task::Task;
 use crate::base::process_group::{self, ChildStreams, Ending, Leftovers};
 use crate::base::processes::{Launch, PHASE_MARK};
-use crate::base::wording;
-use crate::finding::{Code, Context, Finding, Result};
-use crate::git::{Checkout, Dirt, GitEnvironment, Repo, Scope};
-use crate::hosts::{HOSTS, Host, settings};
+use crate::base::repo_path::RepoPath;
+use crate::base::{disk, relocate, wording};
+use crate::finding::{Context, Result};
+use crate::git::{Checkout, GitEnvironment, Oid, Repo, Scope};
 use crate::policy::Phase;
 use crate::project_commands::{Transcript, Variables};
 use crate::shell::script;
@@ -20,9 +21,14 @@ use crate::task::session::{Environment, Session};
 use crate::task::store::notes::AgentExit;
 use crate::task::store::{Attempts, running};
 use crate::work::commands::brief::{self, Brief};
+use crate::work::worktree::{Worktree, obstacles};
+use std::cell::Cell;
+use std::time::SystemTime;
 
-/// An agent that ends within this time and gives no report has failed at once.
-const AT_ONCE: Duration = Duration::from_secs(10);
+/// How long an agent may go on once it has reported, unless a tenth of its timeout is less.
+const GRACE: Duration = Duration::from_secs(60);
+/// How often the queue looks for that report.
+const REPORT_LOOK: Duration = Duration::from_millis(500);
 
 /// The shell's exit codes for a command that it cannot execute, and for one that it cannot find.
 const CANNOT_RUN: [i32; 2] = [126, 127];
@@ -33,7 +39,47 @@ struct End {
     /// This and the next are parts of a sentence.
     how: String,
     last_words: String,
+    has_failed: bool,
     is_not_found: bool,
+}
+
+/// What an agent has come to.
+pub struct Attempt {
+    pub has_reported: bool,
+    has_changed: bool,
+    /// Whether it has failed or timed out.
+    pub has_failed: bool,
+    pub is_not_found: bool,
+    /// It completes "the agent …".
+    pub ending: String,
+    /// For the task's record.
+    pub story: String,
+    pub guard: Guard,
+}
+
+impl Attempt {
+    pub fn has_acted(&self) -> bool {
+        self.has_reported || self.has_changed
+    }
+}
+
+/// It differs once an agent has changed anything in the worktree.
+#[derive(PartialEq)]
+pub struct Footprint {
+    tip: Option<Oid>,
+    edits: Vec<(RepoPath, Option<SystemTime>)>,
+}
+
+impl Footprint {
+    pub fn of(repo: &Repo, worktree: &Worktree) -> Self {
+        let edits = worktree.sound().and_then(|checkout| {
+            let dirt = repo.dirt(checkout, Scope::EachFile).ok()?;
+            let with_time =
+                |path: &RepoPath| (path.clone(), disk::modified(&path.on_disk(&checkout.root)));
+            Some(dirt.paths().iter().map(|path| with_time(path)).collect())
+        });
+        Self { tip: worktree.head.commit, edits: edits.unwrap_or_default() }
+    }
 }
 
 #[derive(Clone)]
@@ -48,12 +94,28 @@ fn variables(repo: &Repo, task: &Task) -> Result<Variables> {
     Variables::new(repo, task.name().as_str(), &task.assignment.target)
 }
 
-/// Also those that have left the agent's session.
+/// Stops what an agent has left running, and deletes the lock files that its git has left.
 fn stop_leftovers(repo: &Repo, task: &Task) -> Result<()> {
-    if let Some(checkout) = task.worktree.sound() {
-        running::stop_unfinished_command(repo, &checkout.git_dir)?;
+    let Some(checkout) = task.worktree.sound() else { return Ok(()) };
+    running::stop_unfinished_command(repo, &checkout.git_dir)?;
+
+    let mut locks = disk::children(&checkout.git_dir)?;
+    locks.retain(|file| file.extension().is_some_and(|end| end == "lock"));
+    let of_branch = task
+        .worktree
+        .own_branch()
+        .map(|branch| repo.common_dir().join(format!("refs/heads/{branch}.lock")));
+    locks.extend(of_branch.filter(|lock| disk::exists(lock)));
+    if !locks.is_empty() && !obstacles::git_runs_in(std::slice::from_ref(checkout)) {
+        locks.iter().try_for_each(|lock| relocate::remove(lock))?;
     }
     Ok(())
+}
+
+/// Whether a report of the running agent's stands, but for any edits.
+fn has_reported(repo: &Repo, worktree: &Worktree, has_edits: bool) -> Result<bool> {
+    Ok(Attempts::of(worktree.notes(repo)?).has_reported
+        && worktree.refreshed(repo).report(repo, || Ok(has_edits))?.is_some())
 }
 
 /// Ends the attempt that a queue which has died has left open.
@@ -67,58 +129,64 @@ pub fn recover(repo: &Repo, task: &Task) -> Result<()> {
 }
 
 impl AgentCommand {
-    /// Returns the warnings about it. The caller has the task's claim, and has noted the start.
-    pub fn attempt(&self, environment: &Environment, task: &Task) -> Result<Vec<Finding>> {
+    /// The caller has the task's claim, has noted the start, and notes the end.
+    pub fn attempt(&self, environment: &Environment, task: &Task) -> Result<Attempt> {
         let session = Session::open(environment)?;
         let repo = &session.repo;
         let checkout = task.worktree.sound().context("it has no checkout")?;
-        let began = Instant::now();
+        let before = Footprint::of(repo, &task.worktree);
 
         let end = self.run(&session, task, checkout).unwrap_or_else(|error| End {
             how: format!("could not be started: {error}"),
+            has_failed: true,
             ..End::default()
         });
         stop_leftovers(repo, task)?;
         let is_guard_silent = running::end_wait_for_guard(&checkout.git_dir);
 
-        let now = Task { worktree: task.worktree.refreshed(repo), ..task.clone() };
-        let dirt = now.worktree.sound().and_then(|checkout| repo.dirt(checkout, Scope::Quick).ok());
-        let edits: Vec<_> = dirt.iter().flat_map(Dirt::paths).collect();
-        let has_reported = Attempts::of(now.worktree.notes(repo)?, Timestamp::MIN).has_reported
-            && now.worktree.report(repo, || Ok(!edits.is_empty()))?.is_some();
-        let how = match (has_reported, began.elapsed() < AT_ONCE.min(self.timeout)) {
-            (true, _) => AgentExit::Reported,
-            (false, true) if end.is_not_found => AgentExit::NotFound,
-            (false, true) => AgentExit::AtOnce,
-            (false, false) => AgentExit::Unreported,
-        };
+        let worktree = task.worktree.refreshed(repo);
+        let after = Footprint::of(repo, &worktree);
+        let has_reported = has_reported(repo, &worktree, !after.edits.is_empty())?;
+        let has_changed = after != before || Attempts::of(worktree.notes(repo)?).has_reported;
 
-        let mut text = String::from(if has_reported {
+        let mut story = String::from(if has_reported {
             "the agent reported"
         } else {
             "the agent gave no report"
         });
-        if now.worktree.is_finishing_merge() {
-            text += ", left the merge unfinished";
-        } else if !edits.is_empty() {
-            text += &format!(", left {} uncommitted", wording::list(&edits));
+        if !has_reported && after.tip != before.tip {
+            story += ", made progress in new commits";
+        }
+        if worktree.is_finishing_merge() {
+            story += ", left the merge unfinished";
+        } else if !after.edits.is_empty() {
+            story += &format!(
+                ", left {} uncommitted",
+                wording::list(after.edits.iter().map(|(path, _)| path))
+            );
         }
         // The last words of one that has reported say nothing that its report does not.
         let ending = if has_reported { end.how } else { end.how + &end.last_words };
-        now.end_attempt(repo, how, format!("{text}, and {ending}"))?;
-
-        let has_acted =
-            has_reported || !edits.is_empty() || now.worktree.head != task.worktree.head;
-        Ok(Vec::from_iter(
-            (is_guard_silent && has_acted)
-                .then(|| unguarded(environment, task, checkout))
-                .flatten(),
-        ))
+        let guard = if is_guard_silent && has_changed {
+            Guard::never_called(environment, &checkout.root, &self.line)
+        } else {
+            Guard::Sound
+        };
+        let End { has_failed, is_not_found, .. } = end;
+        Ok(Attempt {
+            story: format!("{story}, and {ending}"),
+            has_reported,
+            has_changed,
+            has_failed,
+            is_not_found,
+            ending,
+            guard,
+        })
     }
 
     fn run(&self, session: &Session, task: &Task, checkout: &Checkout) -> Result<End> {
         let repo = &session.repo;
-        let number = task.facts.attempts.started + 1;
+        let number = task.attempt();
         let mut command = script::command_as_typed(&self.line);
         variables(repo, task)?.set_for(&mut command);
         command.current_dir(&checkout.root).env("PWD", &checkout.root);
@@ -138,7 +206,19 @@ impl AgentCommand {
             let _ = running::note_command(repo, &checkout.git_dir, launch);
             let _ = running::announce(repo, &checkout.git_dir, launch.leader, notes);
         };
+        let (last_look, last_unreported) = (Cell::new(Instant::now()), Cell::new(Instant::now()));
+        let has_had_its_grace = || {
+            if last_look.get().elapsed() < REPORT_LOOK {
+                return false;
+            }
+            last_look.set(Instant::now());
+            if !has_reported(repo, &task.worktree, false).unwrap_or(false) {
+                last_unreported.set(Instant::now());
+            }
+            last_unreported.get().elapsed() >= REPORT_LOOK + GRACE.min(self.timeout / 10)
+        };
         let streams = ChildStreams {
+            should_stop: Some(&has_had_its_grace),
             input: Some(input),
             on_start: Some(&announce),
             ..ChildStreams::default()
@@ -160,13 +240,15 @@ impl AgentCommand {
         let how = match ending {
             Ending::Exited(status) if status.success() => "exited".to_owned(),
             Ending::Exited(status) => format!("failed ({status})"),
-            Ending::TimedOut | Ending::CutOff => {
+            Ending::CutOff => "was stopped, since it went on after its report".to_owned(),
+            Ending::TimedOut => {
                 format!("timed out after {:#}", SignedDuration::try_from(self.timeout)?)
             }
         };
         let is_not_found = matches!(ending, Ending::Exited(status)
             if status.code().is_some_and(|code| CANNOT_RUN.contains(&code)));
-        Ok(End { how, last_words: transcript.finish(), is_not_found })
+        let has_failed = !matches!(ending, Ending::Exited(status) if status.success());
+        Ok(End { how, last_words: transcript.finish(), has_failed, is_not_found })
     }
 
     fn brief(&self, session: &Session, task: &Task, checkout: &Checkout) -> Result<String> {
@@ -179,23 +261,4 @@ impl AgentCommand {
         brief.earlier_attempt = task.facts.attempts.trouble.clone();
         Ok((self.wording)(&brief))
     }
-}
-
-/// The warning for a guard that is installed, and that the agent's host has never called.
-fn unguarded(environment: &Environment, task: &Task, checkout: &Checkout) -> Option<Finding> {
-    let is_installed = |host: &Host| {
-        let for_user =
-            environment.home.iter().map(|home| environment.user_settings(host.user_file, home));
-        for_user.chain([checkout.root.join(host.file)]).any(|file| settings::has_guard(&file))
-    };
-    let hosts: Vec<_> =
-        HOSTS.iter().filter(|host| is_installed(host)).map(|host| host.name).collect();
-    hosts.first()?;
-
-    let message = format!(
-        "the guard is installed for {}, but was never called while its agent worked",
-        wording::list(hosts)
-    );
-    let hint = "a host runs no hook in a folder that it does not trust; the manual's page on the queue has a line for each";
-    Some(Finding::warning(Code::Unguarded, message).about(task.name()).hint(hint))
 }

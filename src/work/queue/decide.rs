@@ -1,14 +1,7 @@
 //! What to do next about one task: a pure function of what has been observed.
 
-use std::time::Duration;
-
-use jiff::Timestamp;
-
+use crate::base::repo_path::RepoPath;
 use crate::task::store::Attempts;
-
-/// The pause after an agent's first failure at once. Each further one in a row makes it four times as long.
-const FIRST_PAUSE: Duration = Duration::from_secs(2);
-const LONGEST_PAUSE: Duration = Duration::from_secs(900);
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub enum Stage {
@@ -26,6 +19,8 @@ pub enum Stage {
     /// A queue has called it stuck.
     GivenUp,
     Published,
+    /// It is published, and has come to conflict with its target.
+    Outdated,
     Landed,
     /// Its folder or its assignment is damaged.
     Unfit,
@@ -65,11 +60,27 @@ pub struct Facts {
     pub is_occupied: bool,
     pub attempts: Attempts,
     pub refusal: Option<Refusal>,
+    /// Whether a task has yet to land that it is to start after.
+    pub has_prerequisite: bool,
+    /// Whether it should get its target's newest commits, or its `setup`, before an agent starts.
+    pub wants_preparing: bool,
+    /// The paths that its work changes, once that is done.
+    pub changed: Vec<RepoPath>,
+    /// The paths of the conflicts that it has been handed.
+    pub contested: Vec<RepoPath>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Agents {
+    None,
+    Ready,
+    /// There is a command, but the queue starts it no more.
+    Halted,
 }
 
 #[derive(Clone, Copy)]
 pub struct Limits {
-    pub has_agent: bool,
+    pub agents: Agents,
     pub attempts: u32,
 }
 
@@ -81,9 +92,9 @@ pub enum Step {
     Reap,
     Sync,
     SendBack,
+    Prepare,
     Start,
     GiveUp,
-    Pause(Duration),
     Stay(Why),
 }
 
@@ -95,15 +106,20 @@ pub enum Why {
     Refused,
     Occupied,
     NoAgent,
+    Halted,
     NoTask,
     Below,
+    Prerequisite,
+    Outdated,
 }
 
-pub fn next(facts: &Facts, limits: Limits, now: Timestamp) -> Step {
+pub fn next(facts: &Facts, limits: Limits) -> Step {
     if facts.attempts.open.is_some() {
         return Step::Recover;
     }
+    let has_agent = limits.agents != Agents::None;
     let may_sync = !facts.is_occupied
+        && limits.agents != Agents::Halted
         && facts.below != Below::Unfinished
         && facts.refusal != Some(Refusal::SyncFailed);
 
@@ -115,33 +131,34 @@ pub fn next(facts: &Facts, limits: Limits, now: Timestamp) -> Step {
 
         (_, Some(Refusal::SyncRefused)) => Step::Stay(Why::Refused),
 
+        (Stage::Outdated, _) if may_sync && has_agent => Step::Sync,
+        (Stage::Outdated, _) => Step::Stay(Why::Outdated),
+
         (Stage::Done, None) => Step::Deliver,
         (Stage::Done, Some(Refusal::Mendable)) => Step::SendBack,
         (Stage::Done, Some(Refusal::Conflict)) if may_sync => Step::Sync,
         (Stage::Done, Some(_)) if may_sync && facts.below == Below::Lacking => Step::Sync,
         (Stage::Done, Some(_)) => Step::Stay(Why::Refused),
 
-        (Stage::Failed { is_old: true, .. }, None) if !limits.has_agent => Step::Deliver,
+        (Stage::Failed { is_old: true, .. }, None) if !has_agent => Step::Deliver,
         (Stage::Failed { is_behind: true, .. }, _) if may_sync && !facts.attempts.is_synced => {
             Step::Sync
         }
-        (Stage::GivenUp, _) if !limits.has_agent || facts.attempts.spent >= limits.attempts => {
+        (Stage::GivenUp, _) if !has_agent || facts.attempts.spent >= limits.attempts => {
             Step::Stay(Why::Stuck)
         }
-        (Stage::Open | Stage::Failed { .. } | Stage::GivenUp, _) => {
-            for_a_worker(facts, limits, now)
-        }
+        (Stage::Open | Stage::Failed { .. } | Stage::GivenUp, _) => for_a_worker(facts, limits),
     }
 }
 
-fn for_a_worker(facts: &Facts, limits: Limits, now: Timestamp) -> Step {
-    let Attempts { started, spent, at_once, ended, .. } = facts.attempts;
+fn for_a_worker(facts: &Facts, limits: Limits) -> Step {
+    let Attempts { started, spent, .. } = facts.attempts;
     let has_tried_to_sync = facts.refusal == Some(Refusal::SyncFailed);
 
     if facts.is_occupied {
         return Step::Stay(Why::Occupied);
     }
-    if !limits.has_agent {
+    if limits.agents == Agents::None {
         return Step::Stay(Why::NoAgent);
     }
     if !facts.has_task {
@@ -149,6 +166,12 @@ fn for_a_worker(facts: &Facts, limits: Limits, now: Timestamp) -> Step {
     }
     if spent >= limits.attempts {
         return Step::GiveUp;
+    }
+    if facts.has_prerequisite {
+        return Step::Stay(Why::Prerequisite);
+    }
+    if limits.agents == Agents::Halted {
+        return Step::Stay(Why::Halted);
     }
     match facts.below {
         Below::Unfinished => return Step::Stay(Why::Below),
@@ -158,14 +181,7 @@ fn for_a_worker(facts: &Facts, limits: Limits, now: Timestamp) -> Step {
         Below::Lacking | Below::Nothing => {}
     }
 
-    let pause = at_once
-        .checked_sub(1)
-        .map(|earlier| FIRST_PAUSE.saturating_mul(4u32.saturating_pow(earlier)).min(LONGEST_PAUSE));
-    let waited = now.duration_since(ended).unsigned_abs();
-    match pause.and_then(|pause| pause.checked_sub(waited)) {
-        Some(left) => Step::Pause(left),
-        None => Step::Start,
-    }
+    if facts.wants_preparing { Step::Prepare } else { Step::Start }
 }
 
 #[cfg(test)]
@@ -177,7 +193,10 @@ mod tests {
     fn step(has_agent: bool, change: impl FnOnce(&mut Facts)) -> Step {
         let mut facts = Facts { has_task: true, ..Facts::default() };
         change(&mut facts);
-        next(&facts, Limits { has_agent, attempts: 3 }, Timestamp::from_second(100).unwrap())
+        next(
+            &facts,
+            Limits { agents: if has_agent { Agents::Ready } else { Agents::None }, attempts: 3 },
+        )
     }
 
     #[test]
@@ -230,7 +249,7 @@ mod tests {
     }
 
     #[test]
-    fn attempts_run_out_and_failures_at_once_wait_ever_longer() {
+    fn attempts_run_out() {
         assert_eq!(step(true, |facts| facts.attempts.spent = 3), Step::GiveUp);
         assert_eq!(
             step(true, |facts| (facts.stage, facts.attempts.spent) = (Stage::GivenUp, 3)),
@@ -240,15 +259,28 @@ mod tests {
             step(true, |facts| (facts.stage, facts.attempts.spent) = (Stage::GivenUp, 2)),
             Step::Start
         );
+    }
 
-        let after = |at_once, ended| {
-            let ended = Timestamp::from_microsecond(ended).unwrap();
-            step(true, |facts| facts.attempts = Attempts { at_once, ended, ..Attempts::default() })
+    #[test]
+    fn a_task_waits_for_its_prerequisites_and_is_prepared_before_it_starts() {
+        assert_eq!(step(true, |facts| facts.wants_preparing = true), Step::Prepare);
+        assert_eq!(
+            step(true, |facts| (facts.wants_preparing, facts.has_prerequisite) = (true, true)),
+            Step::Stay(Why::Prerequisite)
+        );
+    }
+
+    #[test]
+    fn a_halted_queue_still_lands_but_hands_nothing_over() {
+        let step = |stage, refusal| {
+            next(
+                &Facts { stage, refusal, has_task: true, ..Facts::default() },
+                Limits { agents: Agents::Halted, attempts: 3 },
+            )
         };
-        assert_eq!(after(1, 99_000_000), Step::Pause(Duration::from_secs(1)));
-        assert_eq!(after(2, 99_000_000), Step::Pause(Duration::from_secs(7)));
-        assert_eq!(after(2, 90_000_000), Step::Start);
-        assert_eq!(after(500, 100_000_000), Step::Pause(LONGEST_PAUSE));
+        assert_eq!(step(Stage::Open, None), Step::Stay(Why::Halted));
+        assert_eq!(step(Stage::Done, None), Step::Deliver);
+        assert_eq!(step(Stage::Done, Some(Refusal::Conflict)), Step::Stay(Why::Refused));
     }
 
     #[test]

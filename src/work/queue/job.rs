@@ -1,7 +1,7 @@
 //! The owner's commands, as the queue gives them. Each is one transaction, on a fresh view.
 
+use std::collections::HashSet;
 use std::path::PathBuf;
-use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
@@ -11,26 +11,34 @@ use jiff::Timestamp;
 use super::task::Task;
 use crate::base::progress::Steps;
 use crate::decisions::triage::judge::Judge;
-use crate::finding::{Finding, Next, Party, Result};
+use crate::finding::{Code, Finding, Next, Party, Result};
 use crate::git::Scope;
 use crate::policy::{Deliver, Strategy};
 use crate::task::Mode;
 use crate::task::session::Environment;
 use crate::task::store::{Lease, Name};
 use crate::work::commands::{land, publish, reap, sync};
-use crate::work::landing::gate::Verification;
+use crate::work::landing::gate::{Access, Gate, Verification};
 use crate::work::landing::selection::Ready;
+use crate::work::landing::upstream;
 use crate::work::landing::{self, Selection};
+use crate::work::lifecycle::Setup;
 use crate::work::lifecycle::removable::Asked;
 use crate::work::steps::Action;
+use crate::work::transaction::TaskResult;
 use crate::work::transaction::{Outcome, Progress, RunOptions, Transaction};
-use crate::work::worktree::problems;
+use crate::work::worktree::{Worktree, problems};
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum JobKind {
     Sync,
+    /// Before a start: bring the newest target in if that needs no worker, and run a `setup` that was put off.
+    Prepare,
     Reap,
     Deliver,
+    /// Verify each target alone, so that the owner hears at once if it fails.
+    TryTarget,
+    Fetch,
 }
 
 pub struct Job {
@@ -38,18 +46,19 @@ pub struct Job {
     pub tasks: Vec<Task>,
     /// Those that go to the gate even if they have failed there as they are.
     pub again: Vec<Name>,
-    pub claims: Vec<Lease>,
+    claims: Vec<Lease>,
     /// Work that the tasks are stacked on, and that is synced before them.
     pub below: Vec<(Task, Lease)>,
-    pub pause: Arc<Pause>,
-    pub reviewer: Option<Judge>,
+    pause: Pause,
+    /// All the queue's tasks.
+    selection: Selection,
+    reviewer: Option<Judge>,
 }
 
-/// A long landing gives way to work that is on its way to an agent, so that none of those idles.
+/// A long landing ends at its first refusal, so that the refused work can go back to an agent meanwhile.
 #[derive(Default)]
-pub struct Pause {
-    pub is_wanted: AtomicBool,
-    pub was_taken: AtomicBool,
+struct Pause {
+    was_taken: AtomicBool,
 }
 
 impl Steps for Pause {
@@ -58,8 +67,7 @@ impl Steps for Pause {
 
 impl Progress for Pause {
     fn wants_pause(&self, so_far: &Outcome) -> bool {
-        let is_wanted = self.is_wanted.load(Relaxed) && !so_far.done.is_empty()
-            || so_far.findings.iter().any(Finding::is_error);
+        let is_wanted = so_far.findings.iter().any(Finding::is_error);
         self.was_taken.store(is_wanted, Relaxed);
         is_wanted
     }
@@ -69,16 +77,65 @@ impl Progress for Pause {
 }
 
 impl Job {
-    pub fn new(kind: JobKind) -> Self {
+    pub fn new(kind: JobKind, selection: Selection, reviewer: Option<Judge>) -> Self {
         Self {
             kind,
             tasks: Vec::new(),
             again: Vec::new(),
             claims: Vec::new(),
             below: Vec::new(),
-            pause: Arc::default(),
-            reviewer: None,
+            pause: Pause::default(),
+            selection,
+            reviewer,
         }
+    }
+
+    pub fn add(&mut self, task: Task, claim: Lease) {
+        self.tasks.push(task);
+        self.claims.push(claim);
+    }
+
+    pub fn has_paused(&self) -> bool {
+        self.pause.was_taken.load(Relaxed)
+    }
+
+    /// Whether the task's agent can start now, with no further look at its target.
+    pub fn has_prepared(&self, task: &Task, outcome: &Outcome) -> bool {
+        match self.kind {
+            // An agent can start without the newest target. A conflict is handed over once its work is done.
+            JobKind::Prepare => {
+                let is_of_setup = |finding: &Finding| {
+                    finding.is_error()
+                        && matches!(
+                            finding.code,
+                            Code::SetupFailed | Code::UntrustedCommands | Code::Failure
+                        )
+                };
+                !(task.awaits_setup()
+                    && outcome.findings_about(&task.worktree.name).any(is_of_setup))
+            }
+            JobKind::Sync => !task.awaits_setup(),
+            _ => false,
+        }
+    }
+
+    /// The findings to say at once. The tasks go on in spite of them, so they only warn.
+    pub fn remarks(&self, outcome: &Outcome) -> Vec<Finding> {
+        let goes_on = |task: &&Task| {
+            let name = &task.worktree.name;
+            let is_untouched = outcome.result_for(name) == TaskResult::Untouched;
+            outcome.has_changed(name)
+                || is_untouched && matches!(self.kind, JobKind::Sync | JobKind::Prepare)
+        };
+        let going_on =
+            self.below.iter().map(|(task, _)| task).chain(self.tasks.iter().filter(goes_on));
+        let of_tasks = going_on.flat_map(|task| outcome.findings_about(&task.worktree.name));
+        let general = outcome.findings.iter().filter(|finding| {
+            self.tasks.is_empty() || finding.worktree.is_none() && !finding.is_error()
+        });
+        let soften =
+            |finding: Finding| if finding.is_error() { finding.into_warning() } else { finding };
+        general.chain(of_tasks).cloned().map(soften).collect()
     }
 
     /// In the order in which it takes them.
@@ -93,7 +150,7 @@ impl Job {
             patience: Some(Duration::MAX),
             command: Next::owner("queue"),
             owner_mark: None,
-            progress: &*self.pause,
+            progress: &self.pause,
         };
         let session =
             options.mode.open(&Environment { now: Timestamp::now(), ..environment.clone() });
@@ -115,7 +172,12 @@ impl Job {
                     fetch: false,
                 },
             ),
-            JobKind::Sync => self.all_tasks().try_for_each(|task| sync(transaction, task)),
+            JobKind::Sync => {
+                self.all_tasks().try_for_each(|task| sync(transaction, task, self.kind))
+            }
+            JobKind::Prepare => self.tasks.iter().try_for_each(|task| prepare(transaction, task)),
+            JobKind::TryTarget => try_targets(transaction, &self.selection),
+            JobKind::Fetch => upstream::attend_for(transaction, &self.selection, None, true),
             JobKind::Deliver => self.deliver(transaction),
         }
     }
@@ -169,7 +231,7 @@ impl Job {
             )?;
         }
 
-        if self.pause.was_taken.load(Relaxed) {
+        if self.has_paused() {
             return Ok(());
         }
 
@@ -193,14 +255,39 @@ impl Job {
     }
 }
 
-fn sync(transaction: &Transaction<'_>, task: &Task) -> Result<()> {
+fn try_targets<'t>(transaction: &'t Transaction<'t>, selection: &Selection) -> Result<()> {
+    let worktrees = selection.found(transaction.session)?;
+    let verification = Verification::default();
+    let gate = Gate::new(transaction, &verification);
+    for target in worktrees.iter().filter_map(Worktree::assigned_target).collect::<HashSet<_>>() {
+        let Access::Gated(trial) = gate.access(target)? else { continue };
+        transaction.take_gate()?;
+        if let Some(failure) = trial.failure_of_target(transaction.repo.require_tip(target)?)? {
+            let hint = "only work that mends it can land; the agents go on, and their work waits";
+            transaction.remark([failure
+                .prefixed(format!("the target {target} fails by itself: "))
+                .hint(hint)]);
+        }
+    }
+    Ok(())
+}
+
+fn prepare(transaction: &Transaction<'_>, task: &Task) -> Result<()> {
+    if task.lags {
+        sync(transaction, task, JobKind::Prepare)?;
+    }
+    let setup = Setup::find(transaction.session, &task.assignment.target, true);
+    if task.awaits_setup() { setup?.run(transaction, &task.assignment) } else { Ok(()) }
+}
+
+fn sync(transaction: &Transaction<'_>, task: &Task, kind: JobKind) -> Result<()> {
     let policy = transaction.session.policy_on(Some(&task.assignment.target));
     let request = sync::Request {
         selection: Selection::Named(vec![task.name().as_str().into()]),
         rebase: policy.is_ok_and(|policy| policy.worktrees.strategy() == Strategy::FfOnly),
-        hand_over: true,
+        hand_over: kind == JobKind::Sync,
         fetch: false,
-        sets_up: true,
+        sets_up: !task.awaits_setup(),
         pull: false,
         is_answer: false,
         message: None,

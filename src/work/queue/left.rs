@@ -1,12 +1,13 @@
 //! What the queue says of a task that it cannot move: the cause, and the next command.
 
-use super::decide::Why;
+use super::decide::{Stage, Why};
 use super::task::{Observer, Task};
 use crate::base::wording;
 use crate::finding::{Code, Finding, Hint, Next, Result, Severity, hint};
 use crate::git::Repo;
 use crate::task::store::Assignment;
 use crate::work::landing::turn;
+use crate::work::worktree::problems;
 use crate::work::worktree::{Planned, returns};
 
 /// `refused` is what the last command said of it. The findings are errors, unless it is finished.
@@ -51,7 +52,16 @@ fn causes(
     let give_task = format!("`{} --update --task TEXT`", worktree.command("adopt"));
 
     Ok(match why {
-        Why::Finished | Why::Refused => refused,
+        Why::Finished | Why::Refused | Why::Halted => refused,
+        Why::Prerequisite => super::prerequisites::unmet(&session.repo, &task.assignment)?,
+        Why::Outdated => {
+            let target = &task.assignment.target;
+            let conflict = Finding::error(
+                Code::Conflict,
+                format!("it is published, and now conflicts with {target}"),
+            );
+            [vec![conflict.hint(worktree.sync_hint(target, "--hand-over"))], refused].concat()
+        }
         Why::Unfit if !worktree.problems.is_empty() => worktree.problems.clone(),
         Why::Unfit => vec![
             worktree
@@ -66,11 +76,7 @@ fn causes(
                 .report()
                 .and_then(|report| report.note)
                 .unwrap_or_default();
-            let review = worktree.command("review").with("--changes TEXT");
-            let hint = hint!(
-                "`{}` tells its story; `{review}` has the queue start it again",
-                worktree.command("log")
-            );
+            let hint = problems::answer_to_stuck(worktree, task.facts.stage == Stage::GivenUp);
             vec![Finding::error(Code::Stuck, format!("it is stuck: {cause}")).hint(hint)]
         }
         Why::Occupied => {

@@ -1,6 +1,6 @@
 //! Noticing, from the size of the log, that someone has changed something.
 
-use std::time::SystemTime;
+use jiff::Timestamp;
 
 use crate::finding::Result;
 use crate::git::Repo;
@@ -14,7 +14,7 @@ pub struct Pulse {
 
 impl Pulse {
     pub fn new(repo: &Repo) -> Result<Self> {
-        let cursor = event_log::read(repo, Cursor::default(), Some(SystemTime::now()))?.cursor;
+        let cursor = event_log::read(repo, Cursor::default(), Some(Timestamp::now()))?.cursor;
         Ok(Self { last_end: Cursor::default(), cursor })
     }
 

@@ -1,5 +1,6 @@
 //! What the owner asks of the queue, what it shows meanwhile, and its report.
 
+use std::collections::HashSet;
 use std::path::PathBuf;
 use std::time::Duration;
 
@@ -10,6 +11,9 @@ use crate::decisions::triage::judge::Judge;
 use crate::finding::Finding;
 use crate::task::store::Name;
 use crate::work::commands::log::Entry;
+use crate::work::commands::summary::TaskSummary;
+use crate::work::steps::Action;
+use crate::work::transaction::Outcome;
 
 pub struct Request {
     /// With none, every assignment, also those that are made while it runs.
@@ -19,6 +23,11 @@ pub struct Request {
     pub jobs: usize,
     pub attempts: u32,
     pub watches: bool,
+    /// How long an outage of the agents is waited out.
+    pub patience: Duration,
+    /// Whether the tasks that a queue has given up on get new attempts.
+    pub retries: bool,
+    pub fetches: bool,
 }
 
 /// Told what happens, as it happens.
@@ -47,9 +56,30 @@ pub struct Report {
     pub published: Vec<String>,
     /// The findings say why.
     pub left: Vec<String>,
+    pub tasks: Vec<TaskSummary>,
+    /// Since the last look at all the tasks.
+    #[serde(skip)]
+    pub(super) reaped: HashSet<String>,
     #[serde(skip)]
     pub findings: Vec<Finding>,
     /// How many of the first findings the user has seen already.
     #[serde(skip)]
     pub shown: usize,
+}
+
+impl Report {
+    pub(super) fn add(&mut self, outcome: &Outcome) {
+        for done in &outcome.done {
+            match done.kind.action() {
+                Action::Landed => self.landed.push(done.name.clone()),
+                Action::Published => self.published.push(done.name.clone()),
+                Action::Reaped => drop(self.reaped.insert(done.name.clone())),
+                _ => {}
+            }
+        }
+    }
+
+    pub(super) fn has_reaped(&self, name: &Name) -> bool {
+        self.reaped.contains(name.as_str())
+    }
 }

@@ -1,39 +1,46 @@
 //! The loop: observe, take each step that can be taken, and wait for something to end.
 
-use std::collections::BTreeMap;
-use std::sync::Arc;
-use std::sync::atomic::Ordering::Relaxed;
+use std::collections::{BTreeMap, HashSet};
 use std::sync::mpsc::{self, Receiver, Sender};
 use std::time::{Duration, Instant};
 
 use jiff::Timestamp;
 
-use super::decide::{self, Limits, Refusal, Stage, Step, Why};
-use super::job::{Job, JobKind, Pause};
+use super::agent::{self, Attempt};
+use super::crew::Crew;
+use super::decide::{self, Agents, Limits, Step, Why};
+use super::health::Starts;
+use super::job::{Job, JobKind};
 use super::pulse::Pulse;
 use super::refusals::Refusals;
 use super::request::{Audience, Report, Request, Scene};
-use super::task::{Observer, Task};
-use super::{agent, below, left};
-use crate::finding::{Context, Finding, Party, Result};
+use super::room::{Admission, Room};
+use super::task::{Conflicts, Observer, Task};
+use super::{below, left};
+use crate::finding::{Context, Finding, Result};
 use crate::git::Repo;
 use crate::task::session::{Environment, Session};
 use crate::task::store::lock::Lock;
 use crate::task::store::{Lease, Name, NoteKind, lock, trash};
 use crate::work::landing::Selection;
+use crate::work::landing::selection::Ready;
 use crate::work::steps::Action;
-use crate::work::transaction::{Outcome, TaskResult};
+use crate::work::transaction::Outcome;
+use crate::work::worktree::Worktree;
 
 /// How often it looks for a sign of change, and how often it observes everything even without one.
 const GLANCE: Duration = Duration::from_millis(500);
 const FULL_LOOK: Duration = Duration::from_secs(15);
+const FETCH_INTERVAL: Duration = Duration::from_secs(60);
+/// With `--watch`, a step of the queue's own that has failed is tried again after this long.
+const RETRY: Duration = Duration::from_secs(5);
 
 /// The most tasks in one job. Each has a file open for its claim.
 const BATCH: usize = 64;
 
 enum Ended {
-    Attempt(Box<Task>, Result<Vec<Finding>>),
-    Job(Job, Outcome),
+    Attempt(Name, Lease, Result<Attempt>),
+    Job(usize, Job, Outcome),
 }
 
 pub struct Runner<'a> {
@@ -43,22 +50,30 @@ pub struct Runner<'a> {
     audience: &'a dyn Audience,
     pulse: Pulse,
     refusals: Refusals,
-    /// The tasks whose agents are running, each with the number and the start of its attempt.
-    agents: BTreeMap<Name, (u32, Instant)>,
-    job: Option<RunningJob>,
-    /// The tokens of the assignments on which the queue's own steps have failed. They are left alone.
-    broken: BTreeMap<String, Vec<Finding>>,
+    conflicts: Conflicts,
+    crew: Crew<'a>,
+    /// By a number that each is given.
+    jobs: BTreeMap<usize, RunningJob>,
+    /// The tasks that have just been made ready for their agents.
+    prepared: HashSet<Name>,
+    /// The tokens of the assignments on which the queue's own steps have failed, with when and why.
+    broken: BTreeMap<String, (Instant, Vec<Finding>)>,
+    /// Every task at the last full look, and when that was.
+    known: Option<(Instant, HashSet<Name>)>,
+    /// Those that only wait for their first slot, in order. They need no look until one is nearly free.
+    backlog: Vec<Name>,
+    has_tried_target: bool,
+    last_fetch: Instant,
     /// The findings that have been said, or will be at the end.
     report: Report,
-    waiting: usize,
     sender: Sender<Ended>,
     endings: Receiver<Ended>,
 }
 
 struct RunningJob {
     kind: JobKind,
-    names: Vec<Name>,
-    pause: Arc<Pause>,
+    tasks: Vec<Task>,
+    takes_a_slot: bool,
 }
 
 /// What one pass has come to.
@@ -70,8 +85,8 @@ struct Pass {
 }
 
 impl Pass {
-    fn again_within(&mut self, time: Duration) {
-        self.again_in = Some(self.again_in.map_or(time, |known| known.min(time)));
+    fn again_within(&mut self, time: Option<Duration>) {
+        self.again_in = self.again_in.into_iter().chain(time).min();
     }
 }
 
@@ -87,11 +102,16 @@ impl<'a> Runner<'a> {
             selection,
             pulse: Pulse::new(&session.repo)?,
             refusals: Refusals::default(),
-            agents: BTreeMap::new(),
-            job: None,
+            conflicts: Conflicts::default(),
+            crew: Crew::new(request),
+            jobs: BTreeMap::new(),
+            prepared: HashSet::new(),
             broken: BTreeMap::new(),
+            known: None,
+            backlog: Vec::new(),
+            has_tried_target: false,
+            last_fetch: Instant::now(),
             report: Report::default(),
-            waiting: 0,
             session,
             request,
             audience,
@@ -101,34 +121,43 @@ impl<'a> Runner<'a> {
     }
 
     pub fn run(mut self) -> Result<Report> {
-        // A command that was killed is finished before anything is observed.
-        let recovery = Job::new(JobKind::Deliver);
-        self.remark(recovery.run(&self.session.environment).findings);
+        // Any job finishes a command that was killed, and that must come before anything is observed.
+        let first = if self.request.fetches { JobKind::Fetch } else { JobKind::Deliver };
+        let outcome = self.job(first).run(&self.session.environment);
+        self.remark(outcome.findings.into_iter().map(Finding::into_warning).collect());
 
         let mut was_idle = false;
         loop {
             let session = self.fresh_session()?;
             let observer = self.observer(&session);
+            let is_full_look = self.known.is_none();
             let pass = self.pass(&observer)?;
-            self.audience.events(&self.pulse.news(&session.repo)?);
+            self.hear_news()?;
 
-            let is_idle = pass.again_in.is_none() && self.agents.is_empty() && self.job.is_none();
+            let is_idle =
+                pass.again_in.is_none() && self.crew.running.is_empty() && self.jobs.is_empty();
+            if is_idle && !is_full_look {
+                self.known = None;
+                continue;
+            }
             // A process in a worktree may be only someone's passing `git status`.
             let looks_again =
                 is_idle && !was_idle && pass.staying.iter().any(|(task, _)| task.facts.is_occupied);
             was_idle = is_idle;
             if is_idle && !looks_again {
                 let findings = self.what_is_left(&observer, &pass)?;
-                if !self.request.watches {
+                if !self.request.watches || self.crew.agents() == Agents::Halted {
                     self.report.findings.extend(findings);
                     return Ok(self.report);
                 }
                 self.remark(findings);
             }
+            let usual = if self.broken.is_empty() { FULL_LOOK } else { RETRY };
             self.wait(
                 &session,
-                if looks_again { GLANCE } else { pass.again_in.unwrap_or(FULL_LOOK) },
+                if looks_again { GLANCE } else { pass.again_in.unwrap_or(usual).min(usual) },
             )?;
+            self.known.take_if(|(time, _)| is_idle || time.elapsed() >= FULL_LOOK);
         }
     }
 
@@ -137,76 +166,160 @@ impl<'a> Runner<'a> {
     }
 
     fn observer<'s>(&self, session: &'s Session) -> Observer<'s> {
-        Observer::new(session, self.session.environment.now)
+        Observer::new(session, self.session.environment.now, self.conflicts.clone())
     }
 
-    fn is_at_work_on(&self, name: &Name) -> bool {
-        self.agents.contains_key(name)
-            || self.job.as_ref().is_some_and(|job| job.names.contains(name))
+    fn job(&self, kind: JobKind) -> Job {
+        Job::new(kind, self.selection.clone(), self.request.reviewer.clone())
+    }
+
+    /// Shows the new events. One about a task that is not being looked at calls for a full look.
+    fn hear_news(&mut self) -> Result<()> {
+        let events = self.pulse.news(&self.session.repo)?;
+        let backlog = &self.backlog;
+        self.known.take_if(|(_, known)| {
+            let mut names = events.iter().filter_map(|event| Name::new(&event.name).ok());
+            names.any(|name| !known.contains(&name) || backlog.contains(&name))
+        });
+        self.audience.events(&events);
+        Ok(())
+    }
+
+    /// The tasks that nothing is at work on, in the order in which they are served.
+    fn observe(&mut self, observer: &Observer<'_>) -> Result<Vec<Task>> {
+        let worktrees = if let Some((_, known)) = &self.known {
+            self.backlog.drain(..self.backlog.len().min(self.crew.slots(Instant::now()).0));
+            let backlog: HashSet<_> = self.backlog.iter().collect();
+            let among = known
+                .iter()
+                .filter(|name| !backlog.contains(name) && !self.report.has_reaped(name));
+            let selection = Selection::Ready(Ready {
+                among: Some(among.cloned().collect()),
+                again: Vec::new(),
+            });
+            selection.found(observer.session)?
+        } else {
+            let all = self.selection.found(observer.session)?;
+            let names =
+                all.iter().filter_map(|worktree| Some(worktree.assignment.as_ref()?.name.clone()));
+            self.known = Some((Instant::now(), names.collect()));
+            self.backlog.clear();
+            self.report.reaped.clear();
+            all
+        };
+
+        let in_jobs = self.jobs.values().flat_map(|job| &job.tasks).map(Task::name);
+        let at_work: HashSet<_> = in_jobs.chain(self.crew.running.keys()).collect();
+        let is_free = |worktree: &Worktree| {
+            worktree
+                .assignment
+                .as_ref()
+                .is_some_and(|assignment| !at_work.contains(&assignment.name))
+        };
+        let mut tasks: Vec<_> = worktrees
+            .into_iter()
+            .filter(is_free)
+            .filter_map(|worktree| observer.task(worktree))
+            .collect();
+
+        // Work that has been begun comes first, so that new work does not overtake it again and again.
+        let is_probing = self.crew.health.starts(Instant::now()) != Starts::Any;
+        tasks.sort_by_key(|task| {
+            (
+                !self.prepared.contains(task.name()),
+                self.crew.health.last_miss(task.name()).filter(|_| is_probing),
+                task.done_at.unwrap_or(Timestamp::MAX),
+                task.facts.attempts.started == 0,
+                task.assignment.time,
+                task.name().clone(),
+            )
+        });
+        Ok(tasks)
     }
 
     fn decide(&self, task: &mut Task) -> Step {
-        if let Some(findings) = self.broken.get(&task.assignment.token) {
+        if let Some((time, findings)) = self.broken.get(&task.assignment.token)
+            && !(self.request.watches && time.elapsed() >= RETRY)
+        {
             task.worktree.problems = findings.clone();
             return Step::Stay(Why::Unfit);
         }
         task.facts.refusal = self.refusals.standing(task, self.request.watches);
-        let limits =
-            Limits { has_agent: self.request.agent.is_some(), attempts: self.request.attempts };
-        decide::next(&task.facts, limits, Timestamp::now())
+        task.facts.wants_preparing &= !self.prepared.contains(task.name());
+        decide::next(
+            &task.facts,
+            Limits { agents: self.crew.agents(), attempts: self.request.attempts },
+        )
+    }
+
+    /// What the agents and the jobs that are running leave for others.
+    fn room(&self, slots: usize) -> Room {
+        let preparing = self.jobs.values().filter(|job| job.takes_a_slot).count();
+        let mut room =
+            Room::new(self.request.agent.as_ref().map(|_| slots.saturating_sub(preparing)));
+        for agent in self.crew.running.values() {
+            room.occupy(Step::Start, &agent.task.facts);
+        }
+        for job in self.jobs.values() {
+            let step = if job.kind == JobKind::Sync { Step::Sync } else { Step::Deliver };
+            job.tasks.iter().for_each(|task| room.occupy(step, &task.facts));
+        }
+        room
     }
 
     fn pass(&mut self, observer: &Observer<'_>) -> Result<Pass> {
-        let mut worktrees = self.selection.found(observer.session)?;
-        worktrees.retain(|worktree| {
-            worktree
-                .assignment
-                .as_ref()
-                .is_some_and(|assignment| !self.is_at_work_on(&assignment.name))
-        });
-
-        // Work that has been begun comes first, so that new work does not overtake it again and again.
-        let mut tasks: Vec<_> =
-            worktrees.into_iter().filter_map(|worktree| observer.task(worktree)).collect();
-        tasks.sort_by_key(|task| {
-            (
-                task.done_at.unwrap_or(Timestamp::MAX),
-                task.facts.attempts.started == 0,
-                task.assignment.time,
-            )
-        });
-        self.waiting = tasks.len();
+        let session = observer.session;
+        self.crew.look_at_probes(&session.repo);
+        let tasks = self.observe(observer)?;
+        let now = Instant::now();
+        let (slots, pause) = self.crew.slots(now);
+        let mut room = self.room(slots);
+        let steps: Vec<_> =
+            tasks.into_iter().map(|mut task| (self.decide(&mut task), task)).collect();
+        steps.iter().for_each(|(step, task)| room.expect(*step, &task.facts));
 
         let mut pass = Pass::default();
-        let mut for_jobs = Vec::new();
-        for mut task in tasks {
-            match self.decide(&mut task) {
-                Step::Stay(why) => pass.staying.push((task, why)),
-                Step::Pause(time) => pass.again_within(time),
-                Step::Sync => for_jobs.push((JobKind::Sync, task)),
-                Step::Reap => for_jobs.push((JobKind::Reap, task)),
-                Step::Deliver => for_jobs.push((JobKind::Deliver, task)),
-                Step::Start if self.agents.len() >= self.request.jobs => {}
-                step => match self.take(observer.session, &task, step) {
-                    Ok(again_in) => again_in.into_iter().for_each(|time| pass.again_within(time)),
+        let (mut in_line, mut backlog) = (Vec::new(), Vec::new());
+        let starts_agents =
+            !self.crew.running.is_empty() || steps.iter().any(|(step, _)| *step == Step::Start);
+        for (step, task) in steps {
+            match (room.admit(step, &task.facts), step) {
+                (_, Step::Stay(why)) => pass.staying.push((task, why)),
+                (Admission::NotItsTurn, _) => pass.again_within(Some(FULL_LOOK)),
+                (Admission::NoSlot, _) => {
+                    pass.again_within(pause);
+                    backlog.extend(
+                        (task.facts.attempts.started == 0 && task.done_at.is_none())
+                            .then(|| task.name().clone()),
+                    );
+                }
+                // A stack is synced from its bottom, which no other job may have meanwhile.
+                (_, Step::Sync) if task.assignment.basis.parent.is_some() => {
+                    in_line.push((step, task))
+                }
+                (_, Step::Reap | Step::Deliver) => in_line.push((step, task)),
+                (_, step) => match self.take(session, &task, step, now) {
+                    Ok(again_in) => pass.again_within(again_in),
                     Err(error) => {
-                        self.broken.insert(task.assignment.token.clone(), error.findings());
-                        pass.again_within(Duration::ZERO);
+                        self.broken.insert(task.assignment.token.clone(), (now, error.findings()));
+                        pass.again_within(Some(Duration::ZERO));
                     }
                 },
             }
         }
+        self.backlog.splice(..0, backlog);
+        pass.again_within(pause.filter(|_| !self.backlog.is_empty()));
 
-        if let Some(job) = &self.job {
-            job.pause
-                .is_wanted
-                .store(for_jobs.iter().any(|(kind, _)| *kind == JobKind::Sync), Relaxed);
-        }
-        if self.job.is_none()
-            && !for_jobs.is_empty()
-            && !self.begin_job(observer.session, for_jobs)?
-        {
-            pass.again_within(GLANCE);
+        if self.jobs.values().all(|job| job.takes_a_slot) {
+            if !in_line.is_empty() {
+                let has_begun = self.begin_next_in_line(session, &in_line)?;
+                pass.again_within((!has_begun).then_some(GLANCE));
+            } else if starts_agents && !std::mem::replace(&mut self.has_tried_target, true) {
+                self.begin(self.job(JobKind::TryTarget), false);
+            } else if self.request.fetches && self.last_fetch.elapsed() >= FETCH_INTERVAL {
+                self.last_fetch = now;
+                self.begin(self.job(JobKind::Fetch), false);
+            }
         }
         Ok(pass)
     }
@@ -224,8 +337,14 @@ impl<'a> Runner<'a> {
         Ok((self.decide(&mut now) == step).then_some((now, claim)))
     }
 
-    /// Takes a step that needs no transaction. Returns how soon the task wants another look.
-    fn take(&mut self, session: &Session, task: &Task, step: Step) -> Result<Option<Duration>> {
+    /// Takes a step that needs no place in the line. Returns how soon the task wants another look.
+    fn take(
+        &mut self,
+        session: &Session,
+        task: &Task,
+        step: Step,
+        now: Instant,
+    ) -> Result<Option<Duration>> {
         let repo = &session.repo;
 
         // Another owner's command may be in the middle of making or changing the worktree.
@@ -238,87 +357,82 @@ impl<'a> Runner<'a> {
             // The end of another queue's agent is a note, which wakes this one.
             return Ok(Some(if step == Step::Recover { FULL_LOOK } else { GLANCE }));
         };
+        self.broken.remove(&task.assignment.token);
 
         match step {
             Step::Recover => agent::recover(repo, &task)?,
             Step::GiveUp => {
                 task.note(repo, NoteKind::Stuck, left::cause_of_giving_up(repo, &task)?)?
             }
-            Step::SendBack => {
-                let causes = self
-                    .refusals
-                    .findings(&task)
-                    .into_iter()
-                    .filter(|finding| finding.is_error() && finding.party == Party::Worker);
-                task.note(
-                    repo,
-                    NoteKind::Failed,
-                    causes.map(|cause| cause.message).collect::<Vec<_>>().join("\n"),
-                )?;
+            Step::SendBack => task.note(repo, NoteKind::Failed, self.refusals.to_mend(&task))?,
+            Step::Sync | Step::Prepare => {
+                let mut job =
+                    self.job(if step == Step::Sync { JobKind::Sync } else { JobKind::Prepare });
+                job.add(task, claim);
+                self.begin(job, true);
+                return Ok(None);
             }
-            _ => return self.start(repo, task, claim).map(|()| None),
+            _ => return self.start(repo, task, claim, now).map(|()| None),
         }
         Ok(Some(Duration::ZERO))
     }
 
-    fn start(&mut self, repo: &Repo, task: Task, claim: Lease) -> Result<()> {
+    fn start(&mut self, repo: &Repo, task: Task, claim: Lease, now: Instant) -> Result<()> {
         let command = self.request.agent.clone().context("there is no agent to start")?;
-        let number = task.facts.attempts.started + 1;
-        task.note(repo, NoteKind::Started, format!("attempt {number}"))?;
-        self.agents.insert(task.name().clone(), (number, Instant::now()));
-        self.waiting -= 1;
+        task.note(repo, NoteKind::Started, format!("attempt {}", task.attempt()))?;
+        self.prepared.remove(task.name());
+        self.crew.add(repo, task.clone(), now);
 
         let (sender, environment) = (self.sender.clone(), self.session.environment.clone());
         std::thread::spawn(move || {
-            let warnings = command.attempt(&environment, &task);
-            drop(claim);
-            sender.send(Ended::Attempt(Box::new(task), warnings)).ok()
+            let attempt = command.attempt(&environment, &task);
+            sender.send(Ended::Attempt(task.name().clone(), claim, attempt)).ok()
         });
         Ok(())
     }
 
     /// Begins the most urgent kind of job. Returns whether there was a task to give it.
-    fn begin_job(&mut self, session: &Session, wanted: Vec<(JobKind, Task)>) -> Result<bool> {
+    fn begin_next_in_line(&mut self, session: &Session, wanted: &[(Step, Task)]) -> Result<bool> {
         let observer = self.observer(session);
         for (kind, step) in [
             (JobKind::Sync, Step::Sync),
             (JobKind::Reap, Step::Reap),
             (JobKind::Deliver, Step::Deliver),
         ] {
-            let mut job = Job { reviewer: self.request.reviewer.clone(), ..Job::new(kind) };
-            for (_, task) in wanted.iter().filter(|(own, _)| *own == kind) {
-                if job.tasks.len() < BATCH
-                    && let Some((task, claim)) = self.claim(&observer, task, step)?
-                {
+            let mut job = self.job(kind);
+            for (_, task) in wanted.iter().filter(|(next, _)| *next == step).take(BATCH) {
+                if let Some((task, claim)) = self.claim(&observer, task, step)? {
                     job.again.extend(
                         (task.disputes_failure && !self.refusals.has_seen(&task))
                             .then(|| task.name().clone()),
                     );
-                    job.tasks.push(task);
-                    job.claims.push(claim);
+                    job.add(task, claim);
                 }
             }
             if job.tasks.is_empty() {
                 continue;
             }
             if kind == JobKind::Sync {
-                job.below = claim_below(&observer, &job.tasks, &self.selection)?;
+                job.below = below::claim(&observer, &job.tasks, &self.selection)?;
             }
-
-            self.job = Some(RunningJob {
-                kind,
-                names: job.all_tasks().map(|task| task.name().clone()).collect(),
-                pause: job.pause.clone(),
-            });
-            self.waiting -= job.tasks.len();
-            let (sender, environment) = (self.sender.clone(), self.session.environment.clone());
-            std::thread::spawn(move || {
-                let outcome = job.run(&environment);
-                sender.send(Ended::Job(job, outcome)).ok()
-            });
+            self.has_tried_target |= kind == JobKind::Deliver;
+            self.begin(job, false);
             return Ok(true);
         }
         Ok(false)
+    }
+
+    fn begin(&mut self, job: Job, takes_a_slot: bool) {
+        let number = self.jobs.last_key_value().map_or(0, |(last, _)| last + 1);
+        self.jobs.insert(
+            number,
+            RunningJob { kind: job.kind, tasks: job.all_tasks().cloned().collect(), takes_a_slot },
+        );
+        let (sender, environment) = (self.sender.clone(), self.session.environment.clone());
+        std::thread::spawn(move || {
+            let outcome = job.run(&environment);
+            sender.send(Ended::Job(number, job, outcome)).ok()
+        });
     }
 
     /// Returns once something has ended or changed, or after `longest`.
@@ -328,93 +442,49 @@ impl<'a> Runner<'a> {
             self.audience.scene(&self.scene());
             let left = longest.saturating_sub(began.elapsed());
             if let Ok(first) = self.endings.recv_timeout(left.min(GLANCE)) {
-                self.audience.events(&self.pulse.news(&session.repo)?);
+                self.hear_news()?;
                 let all: Vec<_> = std::iter::once(first).chain(self.endings.try_iter()).collect();
                 return all.into_iter().try_for_each(|ended| self.take_in(ended));
             }
             if left <= GLANCE || self.pulse.has_changed(&session.repo) {
-                return Ok(());
+                return self.hear_news();
             }
         }
     }
 
     fn take_in(&mut self, ended: Ended) -> Result<()> {
-        match ended {
-            Ended::Attempt(task, warnings) => {
-                self.agents.remove(task.name());
-                match warnings {
-                    Ok(warnings) => self.remark(warnings),
-                    Err(error) => drop(self.broken.insert(task.assignment.token, error.findings())),
+        let session = self.fresh_session()?;
+        let remarks = match ended {
+            Ended::Attempt(name, _claim, attempt) => {
+                let token =
+                    self.crew.running.get(&name).map(|agent| agent.task.assignment.token.clone());
+                self.crew.conclude(&session.repo, &name, attempt).unwrap_or_else(|error| {
+                    self.broken
+                        .extend(token.map(|token| (token, (Instant::now(), error.findings()))));
+                    Vec::new()
+                })
+            }
+            Ended::Job(number, job, outcome) => {
+                self.jobs.remove(&number);
+                self.report.add(&outcome);
+                for task in &job.tasks {
+                    if outcome.has_done(&task.worktree.name, Action::Reaped) {
+                        lock::forget_claim(&session.repo, task.name())?;
+                    } else if job.has_prepared(task, &outcome) {
+                        self.prepared.insert(task.name().clone());
+                    }
                 }
-                Ok(())
+                self.refusals.learn(&job, &outcome);
+                job.remarks(&outcome)
             }
-            Ended::Job(job, outcome) => {
-                self.job = None;
-                self.take_in_job(job, &outcome)
-            }
-        }
-    }
-
-    fn take_in_job(&mut self, job: Job, outcome: &Outcome) -> Result<()> {
-        let mut remarks: Vec<_> = outcome
-            .findings
-            .iter()
-            .filter(|finding| finding.worktree.is_none() && !finding.is_error())
-            .cloned()
-            .collect();
-        let names_of = |action| {
-            let done = outcome.done.iter().filter(move |done| done.kind.action() == action);
-            done.map(|done| done.name.clone())
         };
-        self.report.landed.extend(names_of(Action::Landed));
-        self.report.published.extend(names_of(Action::Published));
-        // A task goes on in spite of these, so they only warn.
-        let as_remarks = |task: &Task| -> Vec<_> {
-            let soften = |finding: Finding| {
-                if finding.is_error() { finding.into_warning() } else { finding }
-            };
-            outcome.findings_about(&task.worktree.name).cloned().map(soften).collect()
-        };
-        remarks.extend(job.below.iter().flat_map(|(task, _)| as_remarks(task)));
-
-        for task in &job.tasks {
-            let name = &task.worktree.name;
-            let result = outcome.result_for(name);
-            let findings: Vec<_> = outcome.findings_about(name).cloned().collect();
-            let has_moved = outcome
-                .done
-                .iter()
-                .any(|done| done.name == *name && done.kind.action() != Action::Unchanged);
-            if has_moved || job.kind == JobKind::Sync && result == TaskResult::Untouched {
-                remarks.extend(as_remarks(task));
-            }
-
-            if outcome.has_done(name, Action::Reaped) {
-                lock::forget_claim(&self.session.repo, task.name())?;
-                continue;
-            }
-            if result == TaskResult::Untouched
-                && findings.is_empty()
-                && job.pause.was_taken.load(Relaxed)
-            {
-                continue;
-            }
-            let kind = match (job.kind, task.facts.stage) {
-                (JobKind::Sync, _) => Refusal::of_sync(result),
-                (JobKind::Deliver, Stage::Done) if !has_moved => Refusal::of_delivery(result),
-                _ => Refusal::Other,
-            };
-            self.refusals.add(task, kind, findings);
-        }
-        if names_of(Action::Published).next().is_some() {
-            self.refusals.forget_waiting();
-        }
+        self.hear_news()?;
         self.remark(remarks);
         Ok(())
     }
 
     /// Says each finding once.
-    pub fn remark(&mut self, mut findings: Vec<Finding>) {
+    fn remark(&mut self, mut findings: Vec<Finding>) {
         findings.retain(|finding| !self.report.findings.contains(finding));
         let is_shown = self.audience.remarks(&findings);
         self.report.findings.extend(findings);
@@ -426,20 +496,20 @@ impl<'a> Runner<'a> {
     fn what_is_left(&mut self, observer: &Observer<'_>, pass: &Pass) -> Result<Vec<Finding>> {
         let unfinished = pass.staying.iter().filter(|(_, why)| *why != Why::Finished);
         self.report.left = unfinished.map(|(task, _)| task.worktree.name.clone()).collect();
-        let mut findings: Vec<_> = pass
-            .staying
-            .iter()
-            .flat_map(|(task, why)| {
-                left::findings(observer, task, *why, self.refusals.findings(task))
-            })
-            .collect();
+        let mut findings = Vec::new();
+        for (task, why) in &pass.staying {
+            let causes = if *why == Why::Halted {
+                Vec::from_iter(self.crew.halt())
+            } else {
+                self.refusals.findings(task)
+            };
+            findings.extend(left::findings(observer, task, *why, causes));
+        }
 
         // One whose assignment cannot be read is no task, but is left all the same.
-        for damaged in self
-            .selection
-            .found(observer.session)?
-            .into_iter()
-            .filter(|worktree| worktree.assignment.is_none() && !worktree.problems.is_empty())
+        let all = self.selection.found(observer.session)?.into_iter();
+        for damaged in
+            all.filter(|worktree| worktree.assignment.is_none() && !worktree.problems.is_empty())
         {
             findings
                 .extend(damaged.problems.into_iter().map(|problem| problem.about(&damaged.name)));
@@ -452,44 +522,19 @@ impl<'a> Runner<'a> {
     }
 
     fn scene(&self) -> Scene {
-        let in_gate = self.job.as_ref().filter(|job| job.kind == JobKind::Deliver);
+        let running = self.crew.running.iter();
+        let running: Vec<_> = running
+            .map(|(name, agent)| (name.clone(), agent.task.attempt(), agent.began.elapsed()))
+            .collect();
+        let deliveries = self.jobs.values().filter(|job| job.kind == JobKind::Deliver);
+        let in_gate: Vec<_> =
+            deliveries.flat_map(|job| &job.tasks).map(|task| task.name().clone()).collect();
+        let all = self.known.as_ref().map_or(0, |(_, known)| known.len());
         Scene {
-            running: self
-                .agents
-                .iter()
-                .map(|(name, (number, start))| (name.clone(), *number, start.elapsed()))
-                .collect(),
-            in_gate: in_gate.map(|job| job.names.clone()).unwrap_or_default(),
+            waiting: all.saturating_sub(self.report.reaped.len() + running.len() + in_gate.len()),
             delivered: self.report.landed.len() + self.report.published.len(),
-            waiting: self.waiting,
+            running,
+            in_gate,
         }
     }
-}
-
-/// Of the selected work below these tasks, that which has to be synced first and is free to be. Work
-/// that no worker has reported would have to wait for one afterwards.
-fn claim_below(
-    observer: &Observer<'_>,
-    tasks: &[Task],
-    selection: &Selection,
-) -> Result<Vec<(Task, Lease)>> {
-    let session = observer.session;
-    let mut claimed = Vec::new();
-    for task in tasks {
-        let wants_target = matches!(task.facts.stage, Stage::Failed { .. })
-            || task.facts.refusal == Some(Refusal::Conflict);
-        // Whatever is wrong with the stack is for `sync` to say.
-        let stale = below::to_sync_first(session, &task.worktree, wants_target).unwrap_or_default();
-
-        for below in stale.into_iter().filter_map(|worktree| observer.task(worktree)) {
-            if below.done_at.is_some()
-                && selection.considers(below.name())
-                && !below.facts.is_occupied
-                && let Some(claim) = lock::claim(&session.repo, below.name())?
-            {
-                claimed.push((below, claim));
-            }
-        }
-    }
-    Ok(claimed)
 }

@@ -1,12 +1,14 @@
 //! One assignment, as the queue observes it.
 
-use std::cell::OnceCell;
-use std::collections::HashSet;
+use std::cell::{OnceCell, RefCell};
+use std::collections::hash_map::Entry;
+use std::collections::{HashMap, HashSet};
+use std::rc::Rc;
 
 use jiff::Timestamp;
 
-use super::below;
 use super::decide::{Below, Facts, Stage};
+use super::{below, prerequisites};
 use crate::base::processes::{self, Process};
 use crate::finding::{Context, Result, refuse_on_error};
 use crate::git::{Oid, Repo};
@@ -29,7 +31,12 @@ pub struct Task {
     /// Whether its worker has reported a commit done again that has failed the gate.
     pub disputes_failure: bool,
     pub target_tip: Option<Oid>,
+    /// Whether it is to start on the newest target, and lacks some of that.
+    pub lags: bool,
 }
+
+/// Whether a commit conflicts with a tip of its target, for each pair that has been tried.
+pub type Conflicts = Rc<RefCell<HashMap<(Oid, Oid), bool>>>;
 
 /// All that a command's refusal of a task rests on, besides its target.
 #[derive(Clone, PartialEq)]
@@ -46,11 +53,21 @@ pub struct Observer<'s> {
     /// When the queue began.
     began: Timestamp,
     processes: OnceCell<Vec<Process>>,
+    conflicts: Conflicts,
 }
 
 impl Task {
     pub fn name(&self) -> &Name {
         &self.assignment.name
+    }
+
+    /// The number of the start that is next, as the task was observed.
+    pub fn attempt(&self) -> u32 {
+        self.facts.attempts.started + 1
+    }
+
+    pub fn awaits_setup(&self) -> bool {
+        self.assignment.defers_setup && self.facts.attempts.started == 0
     }
 
     pub fn revision(&self) -> Revision {
@@ -71,7 +88,7 @@ impl Task {
     /// Ends the attempt that is open. The queue may have been killed between a note and its event, so
     /// the log is given the start again, and the end first. It takes each once.
     pub fn end_attempt(&self, repo: &Repo, how: AgentExit, text: String) -> Result<()> {
-        let Some(start) = Attempts::of(self.worktree.notes(repo)?, Timestamp::MIN).open else {
+        let Some(start) = Attempts::of(self.worktree.notes(repo)?).open else {
             return Ok(());
         };
         let tip = self.worktree.head.commit.unwrap_or(start.tip);
@@ -119,8 +136,8 @@ fn finished_merges(repo: &Repo, worktree: &Worktree, assignment: &Assignment) ->
 }
 
 impl<'s> Observer<'s> {
-    pub fn new(session: &'s Session, began: Timestamp) -> Self {
-        Self { session, began, processes: OnceCell::new() }
+    pub fn new(session: &'s Session, began: Timestamp, conflicts: Conflicts) -> Self {
+        Self { session, began, conflicts, processes: OnceCell::new() }
     }
 
     /// `None` for a worktree that has no assignment. What cannot be observed is unfit.
@@ -135,6 +152,7 @@ impl<'s> Observer<'s> {
             facts,
             done_at: None,
             disputes_failure: false,
+            lags: false,
             target_tip,
         };
         if let Err(error) = self.fill_in(&mut task) {
@@ -153,7 +171,7 @@ impl<'s> Observer<'s> {
         let repo = &self.session.repo;
         let worktree = &task.worktree;
         let standing = worktree.standing(repo)?;
-        task.facts.attempts = Attempts::of(worktree.notes(repo)?, self.began);
+        task.facts.attempts = Attempts::of(worktree.notes(repo)?);
 
         refuse_on_error(worktree.problems.clone())?;
         task.facts.stage = self.stage(worktree, &task.assignment, &standing)?;
@@ -175,7 +193,45 @@ impl<'s> Observer<'s> {
             task.facts.below = below::of(self.session, worktree, &task.assignment)?;
         }
         task.facts.is_occupied = worktree.is_running(repo) || !self.occupants(worktree).is_empty();
+
+        let assignment = &task.assignment;
+        task.facts.contested.clone_from(&assignment.conflicted);
+        let (Some(tip), Some(target_tip)) = (worktree.head.commit, task.target_tip) else {
+            return Ok(());
+        };
+        match task.facts.stage {
+            Stage::Done | Stage::Outdated => {
+                let changes = repo.changes(repo.merge_base(tip, target_tip)?, tip)?;
+                task.facts.changed = changes.iter().map(|change| change.path.clone()).collect();
+            }
+            Stage::Open | Stage::GivenUp if !worktree.is_finishing_merge() => {
+                let is_free_to_move = assignment.follows_target
+                    && assignment.basis.parent.is_none()
+                    && assignment.published.is_none();
+                task.lags = is_free_to_move && !repo.contains(tip, target_tip)?;
+                task.facts.has_prerequisite = task.facts.attempts.started == 0
+                    && !prerequisites::unmet(repo, assignment)?.is_empty();
+            }
+            _ => {}
+        }
+        task.facts.wants_preparing = task.lags || task.awaits_setup();
         Ok(())
+    }
+
+    /// A pull request whose branch is gone may have been merged with changes, and conflicts with itself.
+    fn is_outdated(&self, assignment: &Assignment, tip: Oid) -> Result<bool> {
+        let repo = &self.session.repo;
+        let Some(published) = &assignment.published else { return Ok(false) };
+        let pair = (tip, repo.require_tip(&assignment.target)?);
+        if repo.last_seen(&published.to)?.is_none() || repo.contains(pair.0, pair.1)? {
+            return Ok(false);
+        }
+        Ok(match self.conflicts.borrow_mut().entry(pair) {
+            Entry::Occupied(known) => *known.get(),
+            Entry::Vacant(unknown) => {
+                *unknown.insert(!repo.conflicts_between(&[pair])?.concat().is_empty())
+            }
+        })
     }
 
     fn stage(
@@ -214,7 +270,13 @@ impl<'s> Observer<'s> {
         Ok(match (report, standing.unanswered_failure()) {
             (Some(ReportKind::Stuck), _) if standing.is_given_up() => Stage::GivenUp,
             (Some(ReportKind::Stuck), _) => Stage::Stuck,
-            _ if below::is_out(worktree, standing) => Stage::Published,
+            _ if below::is_out(worktree, standing) => {
+                if self.is_outdated(assignment, tip)? {
+                    Stage::Outdated
+                } else {
+                    Stage::Published
+                }
+            }
             _ if worktree.sound().is_none() && !is_done => Stage::Unfit,
             (_, Some(failure)) if !worktree.is_finishing_merge() => Stage::Failed {
                 is_behind: !repo.contains(tip, repo.require_tip(&assignment.target)?)?,

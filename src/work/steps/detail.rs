@@ -182,5 +182,7 @@ pub fn event(done: &Done) -> Option<Event> {
         Action::Untrusted => EventKind::Untrusted,
         Action::Unchanged => return None,
     };
-    Some(Event::new(kind, &done.name, done.commit, &detail))
+    let next =
+        if let DoneKind::Published { next, .. } = &done.kind { Some(next.clone()) } else { None };
+    Some(Event { next, ..Event::new(kind, &done.name, done.commit, &detail) })
 }

@@ -59,6 +59,10 @@ impl Outcome {
         self.done.iter().any(|done| done.name == name && done.kind.action() == action)
     }
 
+    pub fn has_changed(&self, name: &str) -> bool {
+        self.done.iter().any(|done| done.name == name && done.kind.action() != Action::Unchanged)
+    }
+
     /// Where several objections stand, the worker's count, since it can mend those meanwhile.
     pub fn result_for(&self, name: &str) -> TaskResult {
         let errors = self.findings_about(name).filter(|finding| finding.is_error());
@@ -68,13 +72,7 @@ impl Outcome {
                 TaskResult::Conflict
             }
             Some(error) => TaskResult::Refused(error.party),
-            None if self
-                .done
-                .iter()
-                .any(|done| done.name == name && done.kind.action() != Action::Unchanged) =>
-            {
-                TaskResult::Changed
-            }
+            None if self.has_changed(name) => TaskResult::Changed,
             None => TaskResult::Untouched,
         }
     }

@@ -19,6 +19,9 @@ pub struct Return {
     pub text: String,
     /// For a failure, the last lines that the command printed.
     pub output: Vec<String>,
+    /// For an answer to a `stuck` report, that report's words.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub question: Option<String>,
 }
 
 #[derive(Clone, Copy, PartialEq, Serialize)]
@@ -57,7 +60,13 @@ impl Return {
             _ => return None,
         };
         let text = note.text.clone().unwrap_or(untold.into());
-        Some(Self { id: note.id.clone(), kind, text, output: note.output.clone() })
+        Some(Self {
+            id: note.id.clone(),
+            kind,
+            text,
+            output: note.output.clone(),
+            question: note.question.clone(),
+        })
     }
 
     /// A note with no hint.
@@ -70,7 +79,11 @@ impl Return {
             ReturnKind::Task => (Code::Returned, "the owner has changed its task"),
         };
         // A failure ends with the place of its log, and has a limit of its own.
-        let most = if self.kind == ReturnKind::Failure { usize::MAX } else { QUOTED };
-        Finding::note(code, format!("{lead}: {}", wording::shorten(&self.text, most)))
+        let text = if self.kind == ReturnKind::Failure {
+            self.text.clone()
+        } else {
+            wording::shorten(&self.text, QUOTED)
+        };
+        Finding::note(code, format!("{lead}: {text}"))
     }
 }

@@ -210,6 +210,12 @@ impl Judging<'_> {
     }
 }
 
+/// The proposals in a file, and the errors for those that cannot be read.
+pub fn read_backlog(file: &Path) -> (Vec<Proposal>, Vec<Finding>) {
+    let mut problems = Vec::new();
+    (read_all(&[file.to_owned()], Blank::IsAnError, &mut problems), problems)
+}
+
 /// The one proposal in a file.
 pub fn read_one(file: &Path) -> Result<Proposal> {
     let (name, text) = read_text(file)?;

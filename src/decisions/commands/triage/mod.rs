@@ -19,7 +19,7 @@ use crate::task::session::{self, AtHand, Environment, Session};
 use checks::Checks;
 use judging::Judging;
 
-pub use judging::{Keep, PrintedPrompt, Report, read_one};
+pub use judging::{Keep, PrintedPrompt, Report, read_backlog, read_one};
 
 pub enum Input {
     /// By these folders of records, or with none by the policy at hand.

@@ -149,6 +149,23 @@ impl Proposal {
         Ok(())
     }
 
+    /// Its number or key, unless it is known only by its place in a file.
+    pub fn own_id(&self) -> Option<&str> {
+        (self.id != self.origin.to_string()).then_some(&self.id)
+    }
+
+    /// Its title and its body.
+    pub fn text(&self) -> String {
+        let body = self.body.trim();
+        let first_line = body.lines().next().unwrap_or_default().trim_start_matches(['#', ' ']);
+        let rest = if first_line == self.title {
+            body.split_once('\n').unwrap_or_default().1.trim()
+        } else {
+            body
+        };
+        format!("{}\n\n{rest}", self.title).trim().to_owned()
+    }
+
     /// The place of a line of the body.
     pub(super) fn source(&self, line: usize) -> Source {
         Source::new(&self.origin.path, self.origin.line.unwrap_or(line))

@@ -201,6 +201,7 @@ fn make_again(
     // Work that is stacked on the old one knows the new one by this.
     assignment.token = format!("{}-{}", old.token, token::new());
     assignment.basis.parent = old.basis.parent.clone();
+    assignment.follows_target = old.follows_target;
 
     let mut creation = Creation::new(repo, assignment.clone(), Start::At(head), true);
     creation.history = History { known_work: Some(head), ..task.history_given_back() };

@@ -27,7 +27,13 @@ pub fn on(
 
     if row.has_reported(ReportKind::Stuck) {
         let why = row.report.as_ref().and_then(|report| report.note.as_deref());
-        findings.push(problems::stuck(why).hint(answer_to_stuck(worktree, row, judged)));
+        let is_given_up = worktree.standing(&session.repo)?.is_given_up();
+        let hint = if is_given_up || why.is_some_and(|why| why.contains('?')) {
+            problems::answer_to_stuck(worktree, is_given_up)
+        } else {
+            way_past_obstacle(worktree, row, judged)
+        };
+        findings.push(problems::stuck(why).hint(hint));
     } else {
         findings
             .extend(row.returned.iter().filter_map(|cause| returned(worktree, row, judged, cause)));
@@ -144,6 +150,8 @@ pub fn standing_refusal(
         _ => false,
     };
     let deliver = match judged.policy.worktrees.deliver {
+        // `land` asks no reviewer.
+        _ if code == Code::JudgeFailed => worktree.command("queue"),
         Deliver::Publish => worktree.command("publish"),
         Deliver::Land => judged.land_command(worktree),
     };
@@ -164,7 +172,7 @@ fn hand_over(worktree: &Worktree, judged: &Judgement) -> Hint {
     hint!("{} leaves that to its worker", worktree.sync_hint(&judged.target, "--hand-over"))
 }
 
-fn answer_to_stuck(worktree: &Worktree, row: &Row, judged: &Judgement) -> Hint {
+fn way_past_obstacle(worktree: &Worktree, row: &Row, judged: &Judgement) -> Hint {
     let target = &judged.target;
     let review = worktree.command("review").with("--changes TEXT");
     if let Some(mend) = judged.blocks.first().and_then(|block| block.hint.clone()) {

@@ -12,7 +12,7 @@ impl Trial<'_> {
     pub fn test_changes(&self, before: Oid, commit: Oid) -> Result<Vec<TestChange>> {
         let repo = self.transaction.repo;
         let verify = self.recipe.verify.as_ref().map(|verify| verify.line.as_str());
-        test_files::among(repo, &self.recipe.settings, verify, &repo.changes(Some(before), commit)?)
+        test_files::among(repo, &self.recipe.settings, verify, [before, commit])
     }
 
     /// For a `commit` that has passed with these changes to the tests, how it fails without them, if it does.

@@ -5,8 +5,9 @@ use std::sync::LazyLock;
 use crate::base::decode;
 use crate::base::limits::SETTINGS_BYTES;
 use crate::base::pattern::{GlobList, PathGlob};
+use crate::base::repo_path::RepoPath;
 use crate::finding::Result;
-use crate::git::{Change, Repo, TreeEntry};
+use crate::git::{Change, Oid, Repo, TreeEntry};
 use crate::policy::Commands;
 use crate::project_commands::{self, Mentions};
 
@@ -17,11 +18,18 @@ const TESTS: &str = "test tests spec e2e testdata __tests__ __snapshots__ __mock
 /// Adding one of these changes what passing means as much as editing one does.
 const RUNNER_SETTINGS: &str = "conftest.py pytest.ini .pytest.ini pytest.toml .pytest.toml tox.ini setup.cfg noxfile.py .coveragerc \
     sitecustomize.py jest.config.* jest.setup.* setupTests.* vitest.config.* vitest.workspace.* vitest.setup.* vite.config.* .mocharc* \
-    ava.config.* karma.conf.* playwright.config.* .nycrc* .c8rc* .npmrc .rspec phpunit.xml* nextest.toml .cargo/config.toml";
+    ava.config.* karma.conf.* playwright.config.* .nycrc* .c8rc* .npmrc .yarnrc .yarnrc.yml \
+    pnpm-workspace.yaml .pnpmfile.* bunfig.toml GNUmakefile .rspec phpunit.xml* nextest.toml .cargo/config.toml";
 
 /// The parts of a manifest that are a runner's settings. The rest is the work's own to change.
 const IN_PACKAGE_JSON: &[&str] = &["scripts", "jest", "ava", "mocha", "tap", "c8", "nyc"];
-const IN_PYPROJECT_TOOL: &[&str] = &["pytest", "coverage", "tox"];
+const IN_PYPROJECT: &[&[&str]] = &[
+    &["tool", "pytest"],
+    &["tool", "coverage"],
+    &["tool", "tox"],
+    &["tool", "poetry", "plugins", "pytest11"],
+    &["project", "entry-points", "pytest11"],
+];
 
 fn anywhere(names: &str) -> Vec<PathGlob> {
     names
@@ -57,18 +65,19 @@ impl TestChange {
     }
 }
 
-/// Those of `changes` that are to such files.
+/// Those of the changes from `before` to `commit` that are to such files.
 pub fn among(
     repo: &Repo,
     commands: &Commands,
     verify: Option<&str>,
-    changes: &[Change],
+    [before, commit]: [Oid; 2],
 ) -> Result<Vec<TestChange>> {
     let lines: Vec<_> = verify.into_iter().chain(commands.check_lines()).collect();
     let named = Mentions::in_script(&lines.join("\n"));
 
     let mut found = Vec::new();
-    for change in changes {
+    let scripts = scripts_of_package(repo, before).unwrap_or_default();
+    for change in repo.changes(Some(before), commit)?.iter() {
         let path = &change.path;
         let whole = |kind| Some((kind, change.old));
         let test = match &commands.tests {
@@ -80,7 +89,9 @@ pub fn among(
             None if USUAL_TESTS.covers(path) => whole(TestKind::Test),
             None if project_commands::is_manifest(path) => with_old_settings(repo, change)?
                 .map(|entry| (TestKind::RunnerSettings, Some(entry))),
-            None if change.old.is_some() && named.has_file(path) => whole(TestKind::Named),
+            None if change.old.is_some() && (named.has_file(path) || scripts.contains(path)) => {
+                whole(TestKind::Named)
+            }
             None => None,
         };
         found.extend(test.map(|(kind, restored)| TestChange {
@@ -125,24 +136,51 @@ fn package_with_old_settings(before: &str, after: &str) -> Option<String> {
 fn pyproject_with_old_settings(before: &str, after: &str) -> Option<String> {
     let [before, after] = [before, after].map(|text| text.parse::<toml::Table>().ok());
     let (before, after) = (before?, after?);
-    let of = |manifest: &toml::Table, key: &str| manifest.get("tool")?.get(key).cloned();
-    IN_PYPROJECT_TOOL.iter().find(|key| of(&before, key) != of(&after, key))?;
-
-    let mut restored = after;
-    let tools = restored.entry("tool").or_insert(toml::Table::new().into()).as_table_mut()?;
-    for &key in IN_PYPROJECT_TOOL {
-        match of(&before, key) {
-            Some(value) => tools.insert(key.to_owned(), value),
-            None => tools.remove(key),
+    let mut restored = after.clone();
+    for keys in IN_PYPROJECT {
+        let (last, tables) = keys.split_last()?;
+        let of = |manifest: &toml::Table| {
+            tables
+                .iter()
+                .try_fold(manifest, |table, key| table.get(*key)?.as_table())?
+                .get(*last)
+                .cloned()
+        };
+        if of(&before) == of(&after) {
+            continue;
+        }
+        let table = tables.iter().try_fold(&mut restored, |table, key| {
+            table.entry(*key).or_insert(toml::Table::new().into()).as_table_mut()
+        })?;
+        match of(&before) {
+            Some(value) => table.insert((*last).to_owned(), value),
+            None => table.remove(*last),
         };
     }
-    Some(restored.to_string())
+    (restored != after).then(|| restored.to_string())
+}
+
+/// The shell scripts that the test scripts of the package.json in `commit` run.
+fn scripts_of_package(repo: &Repo, commit: Oid) -> Option<Vec<RepoPath>> {
+    let entry = repo.entry_at(commit, &RepoPath::new("package.json")).ok()??;
+    let package: serde_json::Value =
+        serde_json::from_str(&decode::text(&repo.blob(entry.id, SETTINGS_BYTES).ok()?).ok()?)
+            .ok()?;
+    let scripts = package["scripts"].as_object()?.iter().filter(|(name, _)| name.contains("test"));
+    let words = scripts
+        .filter_map(|(_, script)| script.as_str())
+        .flat_map(|script| script.split([' ', ';']));
+    Some(
+        words
+            .filter_map(RepoPath::normal)
+            .filter(|path| path.has_extension(&["sh", "bash"]))
+            .collect(),
+    )
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::base::repo_path::RepoPath;
 
     #[test]
     fn the_usual_names_are_tests_in_any_folder() {

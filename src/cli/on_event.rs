@@ -1,0 +1,86 @@
+//! `queue --on-event`: the user's command, run once for each event, in their order.
+
+use std::io::{self, Seek, Write};
+use std::ops::ControlFlow;
+use std::path::{Path, PathBuf};
+use std::sync::mpsc::{self, Receiver, Sender};
+use std::thread::JoinHandle;
+use std::time::Duration;
+
+use crate::base::process_group::{self, ChildStreams, Ending, Leftovers};
+use crate::base::{process, wording};
+use crate::finding::{Code, Finding};
+use crate::shell::script;
+use crate::work::commands::log::Entry;
+
+const TIMEOUT: Duration = Duration::from_secs(60);
+/// Only so much of its output is kept, for the warning.
+const KEPT_BYTES: usize = 4096;
+
+/// It has a thread of its own, so that a slow command holds up no agent.
+pub struct Notifier {
+    events: Sender<String>,
+    thread: JoinHandle<()>,
+    failures: Receiver<Finding>,
+}
+
+impl Notifier {
+    pub fn start(line: String, folder: PathBuf) -> Self {
+        let (events, inbox) = mpsc::channel::<String>();
+        let (outbox, failures) = mpsc::channel();
+        let thread = std::thread::spawn(move || {
+            let failures = inbox.into_iter().filter_map(|event| {
+                run(&line, &folder, &event)
+                    .unwrap_or_else(|cause| Some(format!("cannot run: {cause}")))
+            });
+            let mut last = None;
+            for how in failures.filter(|how| last.replace(how.clone()).as_ref() != Some(how)) {
+                let _ = outbox.send(Finding::warning(
+                    Code::CommandFailed,
+                    format!("the command of `--on-event` {how}"),
+                ));
+            }
+        });
+        Self { events, thread, failures }
+    }
+
+    /// Returns the warnings that have come up since the last call.
+    pub fn tell(&self, events: &[Entry]) -> Vec<Finding> {
+        for event in events.iter().filter_map(|event| serde_json::to_string(event).ok()) {
+            let _ = self.events.send(event);
+        }
+        self.failures.try_iter().collect()
+    }
+
+    /// Waits until the command has had every event.
+    pub fn finish(self) -> Vec<Finding> {
+        drop(self.events);
+        let _ = self.thread.join();
+        self.failures.into_iter().collect()
+    }
+}
+
+/// Returns how it has failed, if it has.
+fn run(line: &str, folder: &Path, event: &str) -> io::Result<Option<String>> {
+    let mut input = tempfile::tempfile()?;
+    writeln!(input, "{event}")?;
+    input.rewind()?;
+    let mut command = script::command_as_typed(line);
+    command.current_dir(folder);
+
+    let mut output = Vec::new();
+    let listen = &mut |chunk: &[u8]| {
+        output.extend(chunk.iter().take(KEPT_BYTES - output.len()));
+        ControlFlow::Continue(())
+    };
+    let streams = ChildStreams { input: Some(input), ..ChildStreams::default() };
+    let how = match process_group::run(command, streams, TIMEOUT, Leftovers::Stay, listen)? {
+        Ending::Exited(status) if status.success() => return Ok(None),
+        Ending::Exited(status) => format!("failed ({status})"),
+        Ending::TimedOut | Ending::CutOff => "timed out after a minute".into(),
+    };
+    let words = process::printed_lines(&output).into_iter().rfind(|line| !line.trim().is_empty());
+    Ok(Some(
+        words.iter().fold(how, |how, words| format!("{how}: {}", wording::shorten(words, 200))),
+    ))
+}

@@ -1,0 +1,148 @@
+//! `dispatch --from`: a task for each proposal that the records do not speak against.
+
+use std::collections::HashSet;
+
+use super::dispatch;
+use crate::base::limits::TEXT_BYTES;
+use crate::base::{decode, wording};
+use crate::decisions::triage::{Judged, Proposal, Triage};
+use crate::finding::{Citation, Code, Finding, Next, Result, Source, hint, refuse_on_error};
+use crate::policy::Policy;
+use crate::policy::sidecar::Verdict;
+use crate::task::session::Session;
+use crate::task::store::TaskRecord;
+use crate::work::lifecycle::Terms;
+use crate::work::transaction::Transaction;
+
+/// How many words of a proposal's id, and of its title, a task's name has.
+const NAME_WORDS: usize = 4;
+
+/// The rejected idea that a task is closest to.
+#[derive(Clone)]
+pub struct Rejection {
+    pub record: Citation,
+    pub title: String,
+}
+
+impl Rejection {
+    fn near(judged: &Judged<'_>) -> Option<Self> {
+        let record =
+            judged.matches.iter().find(|found| found.is_close && found.record.rejects())?.record;
+        Some(Self { record: record.citation(), title: record.heading().to_owned() })
+    }
+
+    pub fn note(self) -> Finding {
+        Finding::note(
+            Code::NearRejection,
+            format!("its task is close to a rejected idea: {}", self.title),
+        )
+        .hint(hint!(
+            "`{}` says why that was rejected",
+            Next::owner("records show").arg(&self.record.id)
+        ))
+        .citing(self.record)
+    }
+}
+
+/// It is only advice, so a task or a record that cannot be read gives none.
+pub fn closest_rejection(session: &Session, policy: &Policy, task: &str) -> Option<Rejection> {
+    let triage =
+        Triage::unverified(policy, Some(&session.repo), session.environment.today()).ok()?;
+    let proposal =
+        Proposal::new("task".into(), None, task.into(), Source::new("task", None)).ok()?;
+    Rejection::near(&triage.judge_proposal(&proposal))
+}
+
+/// `pattern` has what all the tasks share.
+pub fn run(
+    transaction: &Transaction<'_>,
+    proposals: &[Proposal],
+    pattern: &dispatch::Request,
+) -> Result<()> {
+    let Transaction { session, repo, owner, .. } = transaction;
+    let policy = session.policy_on(Some(&pattern.terms.target(owner)?))?;
+    let triage = Triage::new(&policy, Some(repo), session.environment.today())?;
+    refuse_on_error(triage.unreadable.clone())?;
+
+    let records = TaskRecord::all(repo)?;
+    let mut names: HashSet<_> =
+        records.iter().map(|record| record.assignment.name.to_string()).collect();
+    let mut keys: HashSet<_> =
+        records.into_iter().filter_map(|record| record.assignment.proposal).collect();
+    let mut known = Vec::new();
+    let mut requests = Vec::new();
+
+    for proposal in proposals {
+        let key = proposal.own_id().unwrap_or(&proposal.title).to_owned();
+        if !keys.insert(key.clone()) {
+            known.push(key);
+            continue;
+        }
+        let judged = triage.judge_proposal(proposal);
+        if judged.verdict <= Verdict::LikelyConflict {
+            transaction.remark([left_out(&judged)]);
+            continue;
+        }
+        let task = proposal.text();
+        if let Err(cause) = decode::within(task.len() as u64, TEXT_BYTES) {
+            transaction.remark([Finding::error(
+                Code::BadProposal,
+                format!("{} is too long for a task: {cause}", proposal.id),
+            )]);
+            continue;
+        }
+
+        let name = free_name(proposal, &mut names);
+        transaction.remark(Rejection::near(&judged).map(|rejection| rejection.note().about(&name)));
+        let terms = Terms { task: Some(task), proposal: Some(key), ..pattern.terms.clone() };
+        requests.push(dispatch::Request {
+            name,
+            terms,
+            fetch: pattern.fetch && requests.is_empty(),
+            ..pattern.clone()
+        });
+    }
+
+    if !known.is_empty() {
+        transaction.remark([Finding::note(
+            Code::Exists,
+            format!("these have had their tasks already: {}", wording::list(known)),
+        )]);
+    }
+    transaction.each(
+        &requests,
+        |request| request.name.clone(),
+        |request| dispatch::run(transaction, request),
+    );
+    Ok(())
+}
+
+fn left_out(judged: &Judged<'_>) -> Finding {
+    let code = match judged.verdict {
+        Verdict::Conflict => Code::Conflict,
+        Verdict::Reopen => Code::Reopen,
+        _ => Code::LikelyConflict,
+    };
+    let cause = judged.findings.first();
+    let why = cause.map(|cause| format!(": {}", cause.message)).unwrap_or_default();
+    let message =
+        format!("{} ({}) gets no task{why}", judged.id, wording::shorten(&judged.title, 80));
+    let finding = Finding::warning(code, message)
+        .hint("if you want it all the same, `git msd dispatch NAME --task TEXT`");
+    Finding { record: cause.and_then(|cause| cause.record.clone()), ..finding }
+}
+
+/// Of letters, digits and dashes alone, whatever the title has.
+fn free_name(proposal: &Proposal, taken: &mut HashSet<String>) -> String {
+    let parts = [proposal.own_id().unwrap_or("task"), &proposal.title]
+        .map(|text| wording::slug(text, NAME_WORDS));
+    let stem = parts.join("-");
+    let stem = Some(stem[..stem.floor_char_boundary(48)].trim_matches('-'))
+        .filter(|stem| !stem.is_empty())
+        .unwrap_or("task");
+    let numbered = (2..).map(|number| format!("{stem}-{number}"));
+    std::iter::once(stem.to_owned())
+        .chain(numbered)
+        .find(|name| taken.insert(name.clone()))
+        .unwrap_or_default()
+}
