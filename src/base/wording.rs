@@ -12,13 +12,26 @@ pub fn one_line(text: &str) -> String {
     text.split_whitespace().collect::<Vec<_>>().join(" ")
 }
 
-/// What stands before each line of a command's output that a message ends with.
-pub const OUTPUT_MARK: &str = "\n| ";
+/// What stands before each line of a command's output in a message, and what follows the last.
+const OUTPUT_MARK: &str = "\n| ";
+const OUTPUT_END: &str = "\n; ";
 
-/// A message's own words, and the lines of output that it ends with.
-pub fn split_output(message: &str) -> (&str, impl Iterator<Item = &str>) {
-    let mut parts = message.split(OUTPUT_MARK);
-    (parts.next().unwrap_or_default(), parts)
+/// The end of a message: lines of a command's output, and then more words.
+pub fn with_output(lines: &[String], words: &str) -> String {
+    format!("{OUTPUT_MARK}{}{OUTPUT_END}{words}", lines.join(OUTPUT_MARK))
+}
+
+/// A message's own words, and the lines of output that it has.
+pub fn split_output(message: &str) -> (String, Vec<&str>) {
+    let parts = message
+        .split_once(OUTPUT_MARK)
+        .and_then(|(before, rest)| Some((before, rest.rsplit_once(OUTPUT_END)?)));
+    match parts {
+        Some((before, (output, after))) => {
+            (format!("{before}; {after}"), output.split(OUTPUT_MARK).collect())
+        }
+        None => (message.to_owned(), Vec::new()),
+    }
 }
 
 /// The text on one line, cut at a word to about `most` characters.

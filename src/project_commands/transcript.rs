@@ -112,13 +112,11 @@ impl Transcript {
         let mut lines = process::printed_lines(&self.end);
         lines.retain(|line| line.contains(char::is_alphanumeric));
         let last = lines[lines.len().saturating_sub(QUOTED_LINES)..].iter();
-        let last: Vec<_> = last
-            .map(|line| format!("{}{}", wording::OUTPUT_MARK, wording::shorten(line, 200)))
-            .collect();
+        let last: Vec<_> = last.map(|line| wording::shorten(line, 200)).collect();
         if last.is_empty() {
             return format!(", and printed no words; the log is {}", self.path.display());
         }
-        format!("; the log is {}{}", self.path.display(), last.concat())
+        wording::with_output(&last, &format!("the log is {}", self.path.display()))
     }
 }
 

@@ -157,8 +157,11 @@ pub fn why_returned(cause: &Return) -> String {
     text.extend(cause.question.iter().map(|question| {
         format!("An earlier agent has stopped, and said:\n{}\n", quotation(question.trim().lines()))
     }));
-    let words =
-        if cause.output.is_empty() { &cause.text } else { wording::split_output(&cause.text).0 };
+    let words = if cause.output.is_empty() {
+        cause.text.clone()
+    } else {
+        wording::split_output(&cause.text).0
+    };
     text += &format!("{lead}:\n{}\n", quotation(words.trim().lines()));
     if !cause.output.is_empty() {
         text += &format!(

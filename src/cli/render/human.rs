@@ -21,7 +21,7 @@ fn finding(finding: &Finding) -> String {
     let message = message(finding);
     let (words, output) = wording::split_output(&message);
     let mut text = format!("{}: {}\n", label.style(style.bold()), terminal(words));
-    text.extend(output.map(|line| format!("   {} {}\n", "|".blue(), terminal(line))));
+    text.extend(output.iter().map(|line| format!("   {} {}\n", "|".blue(), terminal(line))));
 
     if let Some(source) = &finding.source {
         text += &format!("  {} {}\n", "-->".blue(), terminal(source));

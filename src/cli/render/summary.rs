@@ -39,7 +39,7 @@ pub fn table(tasks: &[TaskSummary]) -> Table {
 /// What the owner should know or do.
 fn note(task: &TaskSummary) -> String {
     if let Some(obstacle) = &task.obstacle {
-        let cause = wording::shorten(wording::split_output(&obstacle.message).0, CAUSE_WIDTH);
+        let cause = wording::shorten(&wording::split_output(&obstacle.message).0, CAUSE_WIDTH);
         return obstacle.hint.iter().fold(cause, |cause, hint| format!("{cause} → {hint}"));
     }
     match (&task.pull_request, task.warnings.as_slice()) {

@@ -85,8 +85,7 @@ impl Event {
     /// One that is happening now.
     pub fn new(kind: EventKind, name: impl ToString, commit: Option<Oid>, detail: &str) -> Self {
         // A command's output stays in its own log, which the detail names.
-        let is_someones_text = matches!(kind, EventKind::Reported | EventKind::Reviewed);
-        let detail = if is_someones_text { detail } else { wording::split_output(detail).0 };
+        let (detail, _) = wording::split_output(detail);
         Self {
             id: token::new(),
             time: Timestamp::now(),
@@ -95,7 +94,7 @@ impl Event {
             task: None,
             next: None,
             commit,
-            detail: wording::shorten(detail, DETAIL_CHARACTERS),
+            detail: wording::shorten(&detail, DETAIL_CHARACTERS),
         }
     }
 

@@ -83,9 +83,10 @@ pub enum NoteKind {
 #[serde(rename_all = "kebab-case")]
 pub enum AgentExit {
     Reported,
+    #[serde(alias = "at-once")]
     Unreported,
     /// It failed with no change and no report, and no other agent got work done meanwhile.
-    #[serde(alias = "at-once", alias = "not-found")]
+    #[serde(alias = "not-found")]
     Outage,
     /// Its queue was stopped, which is no fault of its own.
     Interrupted,

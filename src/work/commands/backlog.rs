@@ -3,55 +3,18 @@
 use std::collections::HashSet;
 
 use super::dispatch;
+use super::rejection::Rejection;
 use crate::base::limits::TEXT_BYTES;
 use crate::base::{decode, wording};
 use crate::decisions::triage::{Judged, Proposal, Triage};
-use crate::finding::{Citation, Code, Finding, Next, Result, Source, hint, refuse_on_error};
-use crate::policy::Policy;
+use crate::finding::{Code, Finding, Result, refuse_on_error};
 use crate::policy::sidecar::Verdict;
-use crate::task::session::Session;
 use crate::task::store::TaskRecord;
 use crate::work::lifecycle::Terms;
 use crate::work::transaction::Transaction;
 
 /// How many words of a proposal's id, and of its title, a task's name has.
 const NAME_WORDS: usize = 4;
-
-/// The rejected idea that a task is closest to.
-#[derive(Clone)]
-pub struct Rejection {
-    pub record: Citation,
-    pub title: String,
-}
-
-impl Rejection {
-    fn near(judged: &Judged<'_>) -> Option<Self> {
-        let record =
-            judged.matches.iter().find(|found| found.is_close && found.record.rejects())?.record;
-        Some(Self { record: record.citation(), title: record.heading().to_owned() })
-    }
-
-    pub fn note(self) -> Finding {
-        Finding::note(
-            Code::NearRejection,
-            format!("its task is close to a rejected idea: {}", self.title),
-        )
-        .hint(hint!(
-            "`{}` says why that was rejected",
-            Next::owner("records show").arg(&self.record.id)
-        ))
-        .citing(self.record)
-    }
-}
-
-/// It is only advice, so a task or a record that cannot be read gives none.
-pub fn closest_rejection(session: &Session, policy: &Policy, task: &str) -> Option<Rejection> {
-    let triage =
-        Triage::unverified(policy, Some(&session.repo), session.environment.today()).ok()?;
-    let proposal =
-        Proposal::new("task".into(), None, task.into(), Source::new("task", None)).ok()?;
-    Rejection::near(&triage.judge_proposal(&proposal))
-}
 
 /// `pattern` has what all the tasks share.
 pub fn run(

@@ -111,7 +111,7 @@ pub fn run(session: &Session) -> Result<Brief> {
             .collect(),
         closest_rejected: assignment
             .and_then(|assignment| {
-                super::backlog::closest_rejection(session, policy, assignment.task.as_deref()?)
+                super::rejection::closest_to(session, policy, assignment.task.as_deref()?)
             })
             .map(|closest| Rejected { id: closest.record.id, title: closest.title }),
         only: caller.authority.only.clone(),

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use bstr::ByteSlice;
 
-use super::backlog;
+use super::rejection;
 use crate::base::escape::shell;
 use crate::base::limits::SETTINGS_BYTES;
 use crate::base::repo_path::RepoPath;
@@ -93,7 +93,7 @@ pub fn run(transaction: &Transaction<'_>, request: &Request) -> Result<()> {
     let closest = assignment
         .task
         .as_deref()
-        .and_then(|task| backlog::closest_rejection(owner.session, &policy, task));
+        .and_then(|task| rejection::closest_to(owner.session, &policy, task));
     transaction.remark(closest.map(|rejection| rejection.note().about(&assignment.name)));
     setup.run(transaction, assignment)
 }

@@ -14,6 +14,7 @@ pub mod log;
 pub mod news;
 pub mod publish;
 pub mod reap;
+mod rejection;
 pub mod repair;
 pub mod report;
 pub mod restore;

@@ -1,13 +1,10 @@
 //! How a task stands to the work that it is stacked on.
 
-use super::decide::{Below, Refusal, Stage};
-use super::task::{Observer, Task};
+use super::decide::Below;
 use crate::finding::Result;
 use crate::git::{Oid, Repo};
 use crate::task::session::Session;
 use crate::task::store::{Assignment, Parent, Standing, TaskRecord};
-use crate::task::store::{Lease, lock};
-use crate::work::landing::Selection;
 use crate::work::worktree::stack::{self, StackedOn};
 use crate::work::worktree::{Planned, Worktree, last_landing};
 
@@ -58,7 +55,7 @@ fn landed_as(repo: &Repo, on: &Parent, tip: Oid, target_tip: Oid) -> Result<Opti
 
 /// The worktrees below it that have to be synced first, from the bottom up. The target reaches a
 /// stacked worktree only through them, and it must not lose what it has of the target either.
-fn to_sync_first(
+pub fn to_sync_first(
     session: &Session,
     worktree: &Worktree,
     wants_target: bool,
@@ -79,32 +76,4 @@ fn to_sync_first(
         }
     }
     Ok(stale)
-}
-
-/// Of the selected work below these tasks, that which has to be synced first and is free to be. Work
-/// that no worker has reported would have to wait for one afterwards.
-pub fn claim(
-    observer: &Observer<'_>,
-    tasks: &[Task],
-    selection: &Selection,
-) -> Result<Vec<(Task, Lease)>> {
-    let session = observer.session;
-    let mut claimed = Vec::new();
-    for task in tasks {
-        let wants_target = matches!(task.facts.stage, Stage::Failed { .. } | Stage::Outdated)
-            || task.facts.refusal == Some(Refusal::Conflict);
-        // Whatever is wrong with the stack is for `sync` to say.
-        let stale = to_sync_first(session, &task.worktree, wants_target).unwrap_or_default();
-
-        for below in stale.into_iter().filter_map(|worktree| observer.task(worktree)) {
-            if below.done_at.is_some()
-                && selection.considers(below.name())
-                && !below.facts.is_occupied
-                && let Some(claim) = lock::claim(&session.repo, below.name())?
-            {
-                claimed.push((below, claim));
-            }
-        }
-    }
-    Ok(claimed)
 }

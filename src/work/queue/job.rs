@@ -8,7 +8,9 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 
-use super::task::Task;
+use super::below;
+use super::decide::{Refusal, Stage};
+use super::task::{Observer, Task};
 use crate::base::progress::Steps;
 use crate::decisions::triage::judge::Judge;
 use crate::finding::{Code, Finding, Next, Party, Result};
@@ -16,6 +18,7 @@ use crate::git::Scope;
 use crate::policy::{Deliver, Strategy};
 use crate::task::Mode;
 use crate::task::session::Environment;
+use crate::task::store::lock;
 use crate::task::store::{Lease, Name};
 use crate::work::commands::{land, publish, reap, sync};
 use crate::work::landing::gate::{Access, Gate, Verification};
@@ -293,4 +296,32 @@ fn sync(transaction: &Transaction<'_>, task: &Task, kind: JobKind) -> Result<()>
         message: None,
     };
     sync::run(transaction, &request)
+}
+
+/// Of the selected work below these tasks, that which has to be synced first and is free to be. Work
+/// that no worker has reported would have to wait for one afterwards.
+pub fn claim_below(
+    observer: &Observer<'_>,
+    tasks: &[Task],
+    selection: &Selection,
+) -> Result<Vec<(Task, Lease)>> {
+    let session = observer.session;
+    let mut claimed = Vec::new();
+    for task in tasks {
+        let wants_target = matches!(task.facts.stage, Stage::Failed { .. } | Stage::Outdated)
+            || task.facts.refusal == Some(Refusal::Conflict);
+        // Whatever is wrong with the stack is for `sync` to say.
+        let stale = below::to_sync_first(session, &task.worktree, wants_target).unwrap_or_default();
+
+        for below in stale.into_iter().filter_map(|worktree| observer.task(worktree)) {
+            if below.done_at.is_some()
+                && selection.considers(below.name())
+                && !below.facts.is_occupied
+                && let Some(claim) = lock::claim(&session.repo, below.name())?
+            {
+                claimed.push((below, claim));
+            }
+        }
+    }
+    Ok(claimed)
 }

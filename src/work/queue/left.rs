@@ -7,7 +7,6 @@ use crate::finding::{Code, Finding, Hint, Next, Result, Severity, hint};
 use crate::git::Repo;
 use crate::task::store::Assignment;
 use crate::work::landing::turn;
-use crate::work::worktree::problems;
 use crate::work::worktree::{Planned, returns};
 
 /// `refused` is what the last command said of it. The findings are errors, unless it is finished.
@@ -76,7 +75,7 @@ fn causes(
                 .report()
                 .and_then(|report| report.note)
                 .unwrap_or_default();
-            let hint = problems::answer_to_stuck(worktree, task.facts.stage == Stage::GivenUp);
+            let hint = returns::answer_to_stuck(worktree, task.facts.stage == Stage::GivenUp);
             vec![Finding::error(Code::Stuck, format!("it is stuck: {cause}")).hint(hint)]
         }
         Why::Occupied => {

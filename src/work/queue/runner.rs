@@ -10,13 +10,13 @@ use super::agent::{self, Attempt};
 use super::crew::Crew;
 use super::decide::{self, Agents, Limits, Step, Why};
 use super::health::Starts;
-use super::job::{Job, JobKind};
+use super::job::{Job, JobKind, claim_below};
+use super::left;
 use super::pulse::Pulse;
 use super::refusals::Refusals;
 use super::request::{Audience, Report, Request, Scene};
 use super::room::{Admission, Room};
 use super::task::{Conflicts, Observer, Task};
-use super::{below, left};
 use crate::finding::{Context, Finding, Result};
 use crate::git::Repo;
 use crate::task::session::{Environment, Session};
@@ -413,7 +413,7 @@ impl<'a> Runner<'a> {
                 continue;
             }
             if kind == JobKind::Sync {
-                job.below = below::claim(&observer, &job.tasks, &self.selection)?;
+                job.below = claim_below(&observer, &job.tasks, &self.selection)?;
             }
             self.has_tried_target |= kind == JobKind::Deliver;
             self.begin(job, false);

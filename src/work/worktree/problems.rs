@@ -3,7 +3,6 @@
 use std::fmt;
 use std::path::Path;
 
-use super::Worktree;
 use crate::base::escape::shell;
 use crate::base::repo_path::RepoPath;
 use crate::base::{disk, wording};
@@ -201,18 +200,6 @@ pub fn unrelated(repo: &Repo, other: impl fmt::Display) -> Finding {
 pub fn moved(what: impl fmt::Display) -> Finding {
     Finding::error(Code::Moved, format!("{what} changed while this command was running"))
         .hint("nothing was lost; run the command again")
-}
-
-/// The owner's answer to work that is stuck: by its worker's word, or since the queue has given it up.
-pub fn answer_to_stuck(worktree: &Worktree, is_given_up: bool) -> Hint {
-    let review = worktree.command("review").with("--changes TEXT");
-    if is_given_up {
-        return hint!(
-            "`{}` gives it new attempts, and `{review}` does so with advice",
-            worktree.command("queue").with("--retry")
-        );
-    }
-    hint!("`{review}` answers it")
 }
 
 pub fn lock_file(lock: &Path) -> Finding {

@@ -4,7 +4,7 @@ use serde::Serialize;
 
 use super::Worktree;
 use crate::base::wording;
-use crate::finding::{Code, Finding, Next, Result, hint};
+use crate::finding::{Code, Finding, Hint, Next, Result, hint};
 use crate::git::Repo;
 use crate::task::store::{Note, NoteKind};
 
@@ -47,6 +47,18 @@ pub fn sent_back(repo: &Repo, worktree: &Worktree) -> Result<Option<Finding>> {
     let cause = worktree.standing(repo)?.sent_back().and_then(Return::of);
     let hint = hint!("its worker mends it, and runs `{}`", Next::worker("report done"));
     Ok(cause.map(|cause| cause.finding().hint(hint)))
+}
+
+/// The owner's answer to work that is stuck: by its worker's word, or since the queue has given it up.
+pub fn answer_to_stuck(worktree: &Worktree, is_given_up: bool) -> Hint {
+    let review = worktree.command("review").with("--changes TEXT");
+    if is_given_up {
+        return hint!(
+            "`{}` gives it new attempts, and `{review}` does so with advice",
+            worktree.command("queue").with("--retry")
+        );
+    }
+    hint!("`{review}` answers it")
 }
 
 impl Return {

@@ -1,7 +1,7 @@
 //! The suites of the languages whose build tool finds and runs the tests by itself.
 
+use super::suite::{Suite, Suites};
 use super::survey::Survey;
-use super::{Suite, Suites};
 use crate::base::repo_path::RepoPath;
 
 /// The files by which a tool is known, its `setup` and its `verify`. In each group, the first that fits counts.

@@ -1,7 +1,7 @@
 //! The suites of npm, pnpm, Yarn and Bun.
 
+use super::suite::{Suite, Suites};
 use super::survey::Survey;
-use super::{Suite, Suites};
 use crate::base::repo_path::RepoPath;
 
 struct Manager {

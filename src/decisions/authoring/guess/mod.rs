@@ -3,12 +3,13 @@
 mod compiled;
 mod javascript;
 mod python;
+mod suite;
 mod survey;
 
 use super::quoted;
-use crate::base::escape::shell;
 use crate::base::repo_path::RepoPath;
 use crate::git::Files;
+use suite::Suite;
 use survey::Survey;
 
 /// With more suites than this, the project is bound to have a way of its own to run them.
@@ -19,29 +20,6 @@ pub struct Guess {
     pub text: String,
     /// Why it has no `verify`.
     pub doubt: Option<String>,
-}
-
-/// The tests of one folder, and how they are run from there.
-struct Suite {
-    folder: RepoPath,
-    setup: Option<String>,
-    verify: String,
-}
-
-/// The suites of one language, or a sentence on tests that may be left out.
-type Suites = Result<Vec<Suite>, String>;
-
-impl Suite {
-    fn new(folder: &RepoPath, setup: Option<&str>, verify: &str) -> Self {
-        Self { folder: folder.clone(), setup: setup.map(str::to_owned), verify: verify.to_owned() }
-    }
-
-    fn seen_from_root(&self, line: &str) -> String {
-        if self.folder == RepoPath::default() {
-            return line.to_owned();
-        }
-        format!("(cd ./{} && {line})", shell(self.folder.text()))
-    }
 }
 
 /// `tracked` are the paths that a clone would have.

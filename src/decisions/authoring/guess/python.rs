@@ -2,8 +2,8 @@
 
 use serde_json::Value;
 
+use super::suite::{Suite, Suites};
 use super::survey::Survey;
-use super::{Suite, Suites};
 use crate::base::escape::shell;
 use crate::base::repo_path::RepoPath;
 

@@ -14,7 +14,7 @@ use crate::work::landing::inspection::Inspection;
 use crate::work::landing::{objection, turn};
 use crate::work::worktree::returns::{Return, ReturnKind};
 use crate::work::worktree::{
-    Judgement, Planned, State, Worktree, obstacles, problems, record_numbers,
+    Judgement, Planned, State, Worktree, obstacles, problems, record_numbers, returns,
 };
 
 /// What there is to say of one worktree.
@@ -29,7 +29,7 @@ pub fn on(
         let why = row.report.as_ref().and_then(|report| report.note.as_deref());
         let is_given_up = worktree.standing(&session.repo)?.is_given_up();
         let hint = if is_given_up || why.is_some_and(|why| why.contains('?')) {
-            problems::answer_to_stuck(worktree, is_given_up)
+            returns::answer_to_stuck(worktree, is_given_up)
         } else {
             way_past_obstacle(worktree, row, judged)
         };
