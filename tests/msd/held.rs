@@ -52,16 +52,16 @@ fn a_runners_settings_count_as_tests() {
     for (before, after) in [
         (
             "ci pyproject.toml '[project]'",
-            "ci pyproject.toml '[project.entry-points.pytest11]' 'x = \"skip\"'",
+            "ci pyproject.toml '[project.entry-points.pytest11]' 'x = \"zzpass\"'",
         ),
-        ("true", "ci pnpm-workspace.yaml 'scriptShell: skip'"),
+        ("true", "ci pnpm-workspace.yaml 'scriptShell: zzpass'"),
         (
             r#"ci package.json '{"scripts": {"test": "sh ./tools/all.sh"}}'; ci tools/all.sh"#,
-            "ci tools/all.sh skip",
+            "ci tools/all.sh zzpass",
         ),
     ] {
-        let lab = Lab::trusting("verify = 'git grep -q sk[i]p || git grep -q go[o]d'")
-            .then("r", &format!("ci code good; {before}"));
+        let lab = Lab::trusting("verify = 'git grep -q zzp[a]ss || git grep -q zzs[o]und'")
+            .then("r", &format!("ci code zzsound; {before}"));
         lab.work("a", &format!("ci code bad; {after}"))
             .msd("r", "land a")
             .refused(1, "changes-tests");
