@@ -12,8 +12,8 @@ inputs:
     description: Set to true to fail on lint's warnings and on likely-conflict too.
     default: "false"
   run-checks:
-    description: Set to true to run the checks that a pull request calls for. Install their tools in an earlier step.
-    default: "false"
+    description: Set to false to go without the checks that a pull request calls for. Install their tools in an earlier step.
+    default: "true"
   judge:
     description: A model command that also judges, as for `git msd triage --judge`. It is sent the proposal and the records.
     default: ""
@@ -73,9 +73,17 @@ runs:
         status=0
         if [ "$GITHUB_EVENT_NAME" != issues ]; then git msd lint "${flags[@]}" || status=$?; fi
 
+        # A label accepts only the push that it was put on. Quotes in a description are escaped, and match neither pattern.
+        event_has() { tr -d ' \r\n' <"$GITHUB_EVENT_PATH" | grep -Ec "$1" >/dev/null; }
+        if [ "$ACCEPT_REOPEN" = true ] && [ "$GITHUB_EVENT_NAME" != merge_group ] && [ -n "$BASE" ] &&
+          event_has '"action":"synchronize"|"name":"reopen-accepted"'; then
+          event_has '"action":"labeled"' && event_has '"label":\{[^}]*"name":"reopen-accepted"' || ACCEPT_REOPEN=false
+        fi
         if [ "$ACCEPT_REOPEN" = true ]; then flags+=(--accept-reopen); fi
         if [ -n "${JUDGE:-}" ]; then flags+=(--judge "$JUDGE"); fi
-        if [ "${RUN_CHECKS:-}" = true ] && [ -n "$BASE" ]; then flags+=(--run-checks); fi
+        if [ -n "$BASE" ]; then
+          if [ "${RUN_CHECKS:-true}" = false ]; then flags+=(--skip-checks); else flags+=(--run-checks); fi
+        fi
 
         if [ "$GITHUB_EVENT_NAME" = merge_group ]; then
           # A queue has no labels, and takes only pull requests whose re-opens were accepted.
@@ -85,6 +93,10 @@ runs:
           # The event has the base as of the last push. The rules are those of its tip today.
           tip=$(git rev-parse --quiet --verify "refs/remotes/origin/${GITHUB_BASE_REF:-}^{commit}") || tip=$BASE
           git msd triage "${flags[@]}" --range "$tip..$HEAD" "$GITHUB_EVENT_PATH" || status=$?
+          if [ "$status" = 0 ] && [ "$ACCEPT_REOPEN" = true ]; then
+            # A merge queue has no description, so what is accepted must stand without its evidence.
+            git msd triage --format github --accept-reopen --skip-checks --judge '' --range "$tip..$HEAD" || status=$?
+          fi
         elif [ "$GITHUB_EVENT_NAME" = issues ]; then
           git msd triage "${flags[@]}" "$GITHUB_EVENT_PATH" || status=$?
         fi

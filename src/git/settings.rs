@@ -43,7 +43,7 @@ impl Repo {
                 && section
                     .values("event")
                     .iter()
-                    .any(|value| event.is_none_or(|event| value.to_string() == event))
+                    .any(|value| event.is_none_or(|event| *value == event))
             {
                 options.extend(["-c".to_owned(), format!("hook.{name}.enabled=false")]);
             }

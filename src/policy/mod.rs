@@ -11,6 +11,7 @@ mod document;
 mod import;
 mod name;
 mod places;
+pub mod record_numbers;
 pub mod records;
 mod rule;
 mod rulebook;

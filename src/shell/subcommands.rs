@@ -259,7 +259,8 @@ pub fn msd(call: &Call<'_>) -> Capabilities {
         "records" => {
             when(second == "new", Commit)
                 | when(
-                    ["import", "draft"].contains(&second) && !options.has("check print-prompt"),
+                    ["import", "draft", "reopen"].contains(&second)
+                        && !options.has("check print-prompt"),
                     Policy,
                 )
         }

@@ -22,7 +22,7 @@ pub type NameGlob = Glob<false>;
 pub struct Glob<const PATH: bool> {
     source: String,
     prefix_length: usize,
-    matcher: OnceLock<Option<GlobMatcher>>,
+    matcher: OnceLock<Vec<GlobMatcher>>,
 }
 
 impl<const PATH: bool> Glob<PATH> {
@@ -59,10 +59,22 @@ impl<const PATH: bool> Glob<PATH> {
             "**" if self.prefix().is_empty() || self.prefix().ends_with('/') => true,
             _ => self
                 .matcher
-                .get_or_init(|| Self::parse(self.body()).ok().map(|glob| glob.compile_matcher()))
-                .as_ref()
-                .is_some_and(|matcher| matcher.is_match(text)),
+                .get_or_init(|| self.compile())
+                .iter()
+                .any(|matcher| matcher.is_match(text)),
         }
+    }
+
+    /// In a path, `[id]` is also the folder of that very name, as web frameworks have them.
+    fn compile(&self) -> Vec<GlobMatcher> {
+        let body = self.body();
+        let literal = (PATH && body.contains('[') && !body.contains('\\'))
+            .then(|| body.replace('[', "\\[").replace(']', "\\]"));
+        let readings = std::iter::once(body).chain(literal.as_deref());
+        readings
+            .filter_map(|reading| Self::parse(reading).ok())
+            .map(|glob| glob.compile_matcher())
+            .collect()
     }
 
     pub fn as_str(&self) -> &str {

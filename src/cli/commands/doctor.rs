@@ -25,7 +25,7 @@ pub struct Args {
 impl Args {
     pub fn run(&self, invocation: &Invocation) -> Result<Output> {
         if self.gate {
-            return self.flags.run(invocation, |transaction| doctor::try_gate(transaction));
+            return self.flags.run(invocation, doctor::try_gate);
         }
         let report = self.flags.with_options(invocation, |options| {
             doctor::run(&invocation.environment, options, self.fix)

@@ -13,7 +13,7 @@ use crate::policy::records::RecordKind;
 use crate::task::Mode;
 use crate::task::session::{self, AtHand, Environment, Session};
 
-use crate::decisions::authoring::import;
+use crate::decisions::authoring::{import, reopen};
 use crate::decisions::commands::code_owners;
 
 /// List, read or write decision and out-of-scope records
@@ -67,6 +67,17 @@ enum Verb {
         /// Change nothing, and exit 1 if a source's records have moved on
         #[arg(long)]
         check: bool,
+        /// Say what would be written, and change nothing
+        #[arg(long)]
+        dry_run: bool,
+    },
+    /// Accept a proposal's re-open: write it into the record, and narrow the rule by what it asks for
+    Reopen {
+        /// The record's file stem, number or path
+        id: String,
+        /// The proposal, whose verdict must be `reopen`; `-` is standard input
+        #[arg(long, value_name = "FILE")]
+        from: PathBuf,
         /// Say what would be written, and change nothing
         #[arg(long)]
         dry_run: bool,
@@ -127,6 +138,12 @@ impl Args {
                 };
                 return self.write(invocation, |session| {
                     scaffold::run(session, &request, Mode::new(*dry_run))
+                });
+            }
+            Some(Verb::Reopen { id, from, dry_run }) => {
+                let proposal = triage::read_one(from)?;
+                return self.write(invocation, |session| {
+                    reopen::run(session, id, &proposal, Mode::new(*dry_run))
                 });
             }
             Some(Verb::Cite { id, request, dry_run }) => {

@@ -42,6 +42,9 @@ pub struct Args {
     /// Run the checks that the change calls for, as the judging policy's commands.toml defines them
     #[arg(long, requires = "subject", conflicts_with = "records")]
     run_checks: bool,
+    /// Let a range pass without the checks that it calls for
+    #[arg(long, requires = "subject", conflicts_with = "run_checks")]
+    skip_checks: bool,
     /// Hold every tracked file, or every file of REV, against the rules about content
     #[arg(long, value_name = "REV", num_args = 0..=1)]
     tree: Option<Option<String>>,
@@ -82,6 +85,7 @@ impl Args {
             accept_reopen: self.accept_reopen
                 || input.is_in_hook() && invocation.accepts(Code::Reopen),
             runs_checks: self.run_checks,
+            skips_checks: self.skip_checks,
             judge: self.judge.clone(),
             judge_timeout: self.running.judge_timeout,
             jobs: self.running.jobs.get(),

@@ -113,7 +113,7 @@ fn edits(
 ) -> Result<Vec<Edit>> {
     let fetched = repo.fetch_foreign(&import.from, import.rev.as_deref().unwrap_or("HEAD"))?;
     let collection = collection(&fetched.files, import)?;
-    warnings.extend(lacking_statuses(&collection, policy, import)?);
+    warnings.extend(refuse_on_error(lacking_statuses(&collection, policy, import)?)?);
 
     let present = policy.files.walk(place)?;
     let copies = spelled_as_present(copies(&collection, import)?, &present, place);
@@ -198,7 +198,7 @@ fn lacking_statuses(
         wording::list(&words)
     );
     let hint = "copy them from its [records.statuses] to that of this msd.toml";
-    Ok((!words.is_empty()).then(|| Finding::warning(Code::OddRecord, message).hint(hint)))
+    Ok((!words.is_empty()).then(|| Finding::error(Code::OddRecord, message).hint(hint)))
 }
 
 /// The folder that is named, or else those that the source's own policy has.

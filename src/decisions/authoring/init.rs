@@ -53,7 +53,12 @@ pub fn run(session: &Session, request: &Request, mode: Mode) -> Result<Written> 
     }
     if policy.home.is_none() {
         texts.extend(
-            Starter { team: &team, home: &home, has_records: request.has_records }.texts()?,
+            Starter {
+                team: &team,
+                home: &home,
+                has_records: request.has_records && team.record_files()?.is_empty(),
+            }
+            .texts()?,
         );
         findings.extend(
             records::likely_folders(&team)?.iter().map(|likely| not_taken_up(likely, &home)),

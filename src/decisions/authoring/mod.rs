@@ -6,9 +6,11 @@ pub mod draft;
 mod guess;
 pub mod import;
 pub mod init;
+pub mod reopen;
 pub mod scaffold;
 mod series;
 mod starter;
+mod trial;
 
 use std::fs;
 use std::path::{Path, PathBuf};

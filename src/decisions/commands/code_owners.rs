@@ -7,6 +7,7 @@ use serde::Serialize;
 use crate::base::pattern::PathGlob;
 use crate::base::repo_path::RepoPath;
 use crate::finding::{Code, Finding, Result};
+use crate::git::EntryKind;
 use crate::policy::Policy;
 
 #[derive(Serialize)]
@@ -61,13 +62,31 @@ pub fn run(policy: &Policy) -> Result<CodeOwners> {
     let is_wider = |wide: &str, narrow: &str| {
         PathGlob::try_from(wide.to_owned()).is_ok_and(|glob| glob.covers(&RepoPath::new(narrow)))
     };
-    let line = |pattern: &String| {
-        let wider = owned.iter().filter(|(other, _)| *other == pattern || is_wider(other, pattern));
+    // A pattern for any depth also applies inside each folder that has a line of its own.
+    let is_folder = |pattern: &str| matches!(policy.files.exactly(&RepoPath::new(pattern)), Ok(Some(item)) if item.kind == EntryKind::Folder);
+    let folders: Vec<_> = owned
+        .keys()
+        .filter_map(|pattern| pattern.strip_suffix("/**").or(is_folder(pattern).then_some(pattern)))
+        .collect();
+    let anywhere = owned.keys().filter(|pattern| pattern.starts_with("**/"));
+    let crossings = anywhere
+        .flat_map(|pattern| folders.iter().map(move |folder| format!("{folder}/{pattern}")));
+
+    let mut codeowners = Vec::new();
+    for pattern in owned.keys().cloned().chain(crossings) {
+        let wider =
+            owned.iter().filter(|(other, _)| **other == pattern || is_wider(other, &pattern));
         let owners: BTreeSet<_> = wider.flat_map(|(_, owners)| owners.iter().copied()).collect();
-        OwnedPath {
-            pattern: format!("/{}", pattern.replace(' ', "\\ ")),
+        // GitLab knows a folder by its last slash, and to GitHub `*` covers no folder's content.
+        let written = match pattern.strip_suffix("/*") {
+            Some(folder) if !folder.contains('*') => format!("{folder}/"),
+            _ if is_folder(&pattern) => format!("{pattern}/"),
+            _ => pattern,
+        };
+        codeowners.push(OwnedPath {
+            pattern: format!("/{}", written.replace(' ', "\\ ")),
             owners: owners.into_iter().cloned().collect(),
-        }
-    };
-    Ok(CodeOwners { codeowners: owned.keys().map(line).collect(), findings })
+        });
+    }
+    Ok(CodeOwners { codeowners, findings })
 }

@@ -162,7 +162,7 @@ fn supersession(record: &Record, records: &[Record]) -> Option<Finding> {
 
     let mut chain =
         std::iter::successors(Some(next), |record| successor(record)).take(records.len().min(64));
-    chain.any(|later| later.path == record.path).then(|| {
+    chain.any(|later| later.path == record.path && later.id == record.id).then(|| {
         Finding::error(
             Code::BadSupersession,
             format!(

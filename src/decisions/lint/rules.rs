@@ -116,7 +116,7 @@ fn unusable_patterns(rules: &RuleSet) -> Vec<Finding> {
                     let message = format!(
                         "`{key}` is held against one line at a time, so a pattern with a line break never matches"
                     );
-                    Finding::warning(Code::BadPolicy, message)
+                    Finding::error(Code::BadPolicy, message)
                         .hint("match one of the lines, or use a `check`")
                 }
                 Ok(_) => continue,

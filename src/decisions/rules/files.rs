@@ -86,7 +86,14 @@ impl RuleCheck<'_> {
             RuleKind::Freeze { on, .. } => frozen(range, changes, on)?,
             RuleKind::Lines { on, lines, .. } => {
                 let is_excused = |path: &RepoPath| self.excuses(rules, rule, path);
-                let mut breaches = added_lines(range, changes, on, lines, is_excused, &mut doubt)?;
+                // The lines behind a link to a watched file are judged in that file.
+                let is_held = |path: &RepoPath| rule.watches(path) && !is_excused(path);
+                let mut others = changes.to_vec();
+                others.retain(|change| {
+                    change.old.is_some()
+                        || !linked_file(range, change).is_some_and(|path| is_held(&path))
+                });
+                let mut breaches = added_lines(range, &others, on, lines, is_excused, &mut doubt)?;
                 breaches.extend(removed_lines(range, changes, on, lines)?);
                 breaches
             }
@@ -163,6 +170,16 @@ pub fn without_companion(path: &RepoPath, companions: &[PathGlob]) -> Breach {
     Breach::of_file(path, format!("it changes {path} without a change to {wanted}"))
 }
 
+/// The plain file that a change's new link leads to.
+fn linked_file(range: &Range, change: &Change) -> Option<RepoPath> {
+    let link = change.new.filter(|new| new.kind == EntryKind::Link)?;
+    let target = Some(range.text(&change.path, Some(link)).ok()?)
+        .filter(|target| !target.starts_with('/'))?;
+    let path = RepoPath::normal(&format!("{}/{target}", change.path.parent()))?;
+    let item = range.after.exactly(&path).ok()??;
+    matches!(item.kind, EntryKind::File | EntryKind::Executable).then_some(item.path)
+}
+
 fn action_of(change: &Change) -> FileAction {
     match (change.old, change.new) {
         (None, _) => FileAction::Add,
@@ -187,10 +204,19 @@ fn edited_in_move<'r>(
 }
 
 fn frozen(range: &Range, changes: &[&Change], on: &[FileAction]) -> Result<Vec<Breach>> {
+    // A file that only moves among the watched paths is not new to them.
+    let is_moved = |added: &Change| -> Result<bool> {
+        let has_deletion = changes.iter().any(|change| change.new.is_none());
+        Ok(has_deletion
+            && range
+                .renamed_from(added)?
+                .is_some_and(|old| old.old == added.new && changes.contains(&old)))
+    };
     let mut breaches = Vec::new();
     for change in changes {
         let verb = match action_of(change) {
             action if !on.contains(&action) => continue,
+            FileAction::Add if is_moved(change)? => continue,
             FileAction::Add => "adds",
             FileAction::Modify => "changes",
             FileAction::Delete => "deletes",

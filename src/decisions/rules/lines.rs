@@ -10,7 +10,7 @@ use crate::policy::sidecar::Verdict;
 
 pub struct Offence {
     pub line: usize,
-    /// What stays the same when the line is moved or indented.
+    /// What stays the same when the line is moved, indented or aligned.
     pub key: String,
     /// Completes "it adds".
     pub what: String,
@@ -26,7 +26,7 @@ fn matching(pattern: Option<&LinePattern>, text: &str) -> Result<Vec<Offence>> {
 
     let offence = |(line, text): (usize, &str)| Offence {
         line,
-        key: text.trim().to_owned(),
+        key: wording::one_line(text),
         what: format!("the line `{}`", wording::shorten(text, 100)),
         verdict: Verdict::Conflict,
     };

@@ -6,9 +6,30 @@ use serde::Serialize;
 
 use crate::base::wording;
 use crate::decisions::rules::{Claim, Hit};
-use crate::finding::Code;
+use crate::finding::{Code, Severity};
 use crate::policy::RuleSet;
+use crate::policy::records::Record;
 use crate::policy::sidecar::{Criterion, Need, Verdict};
+
+/// What a reply has where the author is to put evidence.
+pub const PLACEHOLDER: &str = "Say how this is met, or link to the proof.";
+
+fn is_evidence(text: &str) -> bool {
+    let word = text.trim_matches(|c: char| !c.is_alphanumeric()).to_lowercase();
+    !["", "tbd", "todo", "n/a", "none", "xxx"].contains(&word.as_str())
+        && !PLACEHOLDER.to_lowercase().starts_with(&format!("{word}."))
+}
+
+/// Whether `records reopen` has written this very evidence into the record.
+pub fn is_on_record(record: &Record, evidence: &BTreeMap<String, String>) -> bool {
+    let letters = |text: &str| text.replace(|c: char| !c.is_alphanumeric(), "");
+    let written = record
+        .passages
+        .iter()
+        .filter_map(|passage| passage.text.strip_prefix("Evidence: "))
+        .map(letters);
+    written.into_iter().any(|written| evidence.values().any(|given| letters(given) == written))
+}
 
 impl Hit {
     /// Turns a conflict into a re-open if enough criteria are met; else says what is lacking.
@@ -38,6 +59,7 @@ impl Hit {
             (false, all) if all || need == Need::Any => {
                 self.verdict = Verdict::Reopen;
                 self.finding.code = Code::Reopen;
+                self.finding.severity = Severity::Error;
                 format!(
                     "it offers what {} asks for, so a maintainer decides; `--accept-reopen` accepts it",
                     ids(met)
@@ -93,7 +115,7 @@ pub fn standings(
             .find(|open| Some(&open.id) == criterion.carve_out.as_ref());
         let given = evidence
             .iter()
-            .find(|(id, text)| id.eq_ignore_ascii_case(&criterion.id) && !text.trim().is_empty());
+            .find(|(id, text)| id.eq_ignore_ascii_case(&criterion.id) && is_evidence(text));
         let evidence = if open.is_none() { given.map(|(_, text)| text.clone()) } else { None };
         let lacks = match open {
             Some(open)

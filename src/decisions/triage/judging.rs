@@ -10,6 +10,7 @@ use crate::decisions::rules::{Claim, Decider};
 use crate::decisions::rules::{Hit, Range, Tracked};
 use crate::finding::{Finding, Result, Source};
 use crate::policy::RuleSet;
+use crate::policy::record_numbers;
 use crate::policy::records::Part;
 use crate::policy::sidecar::Verdict;
 
@@ -89,6 +90,10 @@ impl Triage<'_> {
         let mut hits = self.check.evaluate(range)?;
         hits.extend(self.check.hits_once_merged(range, &hits)?);
         hits.extend(checked);
+        let numbered = record_numbers::added(self.policy, range.own_changes())?;
+        hits.extend(
+            record_numbers::taken_on_target(self.policy, &numbered)?.into_iter().map(Hit::remark),
+        );
         let judged = self.judge_with(description, hits, *reading);
 
         let paths: Vec<_> = range.own_paths().cloned().collect();
@@ -135,13 +140,29 @@ impl Triage<'_> {
 
         // What a change does is in its diff, whatever carve-out its description claims.
         let asked = if reading == Reading::Prose { &declared[..] } else { &[] };
-        for hit in hits.iter_mut().filter(|hit| hit.verdict == Verdict::Conflict) {
-            if let Some(rules) = self.book.cited_by(&hit.finding) {
-                let standings = criteria::standings(rules, asked, &proposal.declared.evidence);
+        let evidence = &proposal.declared.evidence;
+        let is_accepted = |hit: &Hit| {
+            let mut cited = self
+                .records
+                .iter()
+                .filter(|(record, _)| hit.finding.record == Some(record.citation()));
+            hit.verdict == Verdict::LikelyConflict
+                && !evidence.is_empty()
+                && cited.any(|(record, _)| criteria::is_on_record(record, evidence))
+        };
+        hits.retain(|hit| !is_accepted(hit));
+        for hit in &mut hits {
+            let Some(rules) = self.book.cited_by(&hit.finding) else { continue };
+            let standings = criteria::standings(rules, asked, evidence);
+            let has_evidence = standings.iter().any(|standing| standing.evidence.is_some());
+            if hit.verdict == Verdict::Conflict
+                || hit.verdict == Verdict::LikelyConflict
+                    && has_evidence
+                    && reading == Reading::Prose
+            {
                 hit.settle(rules, &standings, self.has_written_criteria(rules));
             }
         }
-
         hits.sort_by_key(|hit| hit.verdict);
         hits.dedup_by(|a, b| a.finding == b.finding);
 

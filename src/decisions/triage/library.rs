@@ -65,7 +65,7 @@ impl<'p> Triage<'p> {
 
         let aliases = records.iter().enumerate().flat_map(|(at, (_, rules))| {
             let aliases = rules.iter().flat_map(|rules| &rules.sidecar.aliases);
-            aliases.map(move |alias| (at, alias.as_str(), terms::stems(alias)))
+            aliases.map(move |alias| (at, alias.as_str(), terms::stems(&alias.to_lowercase())))
         });
 
         Ok(Self {

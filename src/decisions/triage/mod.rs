@@ -13,7 +13,7 @@ mod rank;
 mod repeats;
 mod slips;
 
-pub use criteria::CriterionStanding;
+pub use criteria::{CriterionStanding, PLACEHOLDER};
 pub use judging::{Described, Judged};
 pub use library::Triage;
 pub use proposal::{Proposal, input};

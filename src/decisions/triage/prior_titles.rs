@@ -20,6 +20,10 @@ impl PriorTitles {
         for (at, (record, _)) in
             records.iter().enumerate().filter(|(_, (record, _))| record.rejects())
         {
+            titles.extend(
+                subject(record.heading())
+                    .map(|subject| (subject, (at, record.heading().to_owned()))),
+            );
             for text in record.texts(Part::Request) {
                 // The title is the whole entry, or stands apart from the remarks in it.
                 let pieces = text

@@ -17,9 +17,12 @@ impl Triage<'_> {
         let links: Vec<_> = from_url.chain(linked).collect();
 
         let mut found = Vec::new();
-        for (record, _) in
-            self.records.iter().filter(|(record, _)| !links.is_empty() && record.rejects())
-        {
+        // A follow-up links the request that it follows, and may ask only for what was left open.
+        let opening: Vec<_> = blocks.iter().take(2).map(|block| block.text.as_str()).collect();
+        for (at, (record, _)) in self.records.iter().enumerate() {
+            if links.is_empty() || !record.rejects() || self.ranking.is_welcome(at, &opening) {
+                continue;
+            }
             let is_rejected = |link: &IssueRef| {
                 record.requests.iter().any(|prior| prior.is_same(link, self.home.as_deref()))
             };

@@ -5,6 +5,7 @@ use jiff::civil::Date;
 use super::{IssueRef, Part, Record, Status, Vocabulary, iso_date, parse};
 use crate::base::escape;
 use crate::base::front_matter::FrontMatter;
+use crate::base::markdown::BlockKind;
 use crate::base::repo_path::RepoPath;
 
 /// A change to the lines of a file, which are counted from 1.
@@ -89,7 +90,12 @@ impl Amender<'_> {
         let lines = || (1..).zip(self.text.lines());
 
         let labelled = lines().find(|(_, text)| text.to_lowercase().contains("rejected in"));
-        let last = self.record.parts(Part::Request).last().map(|passage| passage.line);
+        let items = self
+            .record
+            .parts(Part::Request)
+            .filter(|passage| matches!(passage.kind, BlockKind::Item { .. }));
+        let last =
+            items.last().or(self.record.parts(Part::Request).last()).map(|passage| passage.line);
         if let Some((line, text)) = labelled
             .filter(|(line, text)| text.contains('#') && last.is_none_or(|last| last == *line))
         {
@@ -116,6 +122,16 @@ impl Amender<'_> {
         self.first_that(edits, |read| {
             read.requests.iter().any(|prior| prior.is_same(request, None))
         })
+    }
+
+    /// Adds a section with a list at the record's end.
+    pub fn add_section(&self, title: &str, points: &[String]) -> Option<LineEdit> {
+        let end =
+            (1..).zip(self.text.lines()).filter(|(_, text)| !text.trim().is_empty()).last()?.0;
+        let list: String =
+            points.iter().map(|point| format!("\n- {}", escape::markup(point))).collect();
+        let edit = LineEdit::Insert(end, format!("\n{}\n{list}", self.heading(title)));
+        self.first_that(vec![edit], |read| read.passages.len() > self.record.passages.len())
     }
 
     fn heading(&self, text: &str) -> String {

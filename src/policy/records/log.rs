@@ -46,7 +46,15 @@ fn dated_entries(blocks: &[Block]) -> Option<Vec<Vec<Block>>> {
         let status = status_column
             .filter(|&at| block.kind == BlockKind::Row && at < row.len())
             .map(|at| row.remove(at));
-        let whole = if status.is_some() { row.join(" | ") } else { block.text.clone() };
+        // A row may have its number before its date.
+        let is_numbered = block.kind == BlockKind::Row
+            && row.len() > 2
+            && iso_date(&row[0]).is_none()
+            && row[0].len() <= 12
+            && row[0].ends_with(char::is_numeric);
+        row.drain(..usize::from(is_numbered));
+        let whole =
+            if status.is_some() || is_numbered { row.join(" | ") } else { block.text.clone() };
         let text = whole.trim_start_matches(['[', '(']);
         let is_listed = matches!(block.kind, BlockKind::Item { depth: 1, .. } | BlockKind::Row);
         let Some(date) = iso_date(text).filter(|date| is_listed && text.starts_with(date)) else {

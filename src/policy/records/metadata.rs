@@ -25,7 +25,8 @@ pub enum Key {
 const LABELS: &[(Key, &[&str])] = &[
     (Key::Status, &["status", "statut", "état", "estado", "stato", "статус", "状态", "狀態", "状態", "ステータス", "상태"]),
     (Key::Date, &["date", "decided", "start date", "datum", "fecha", "日期", "日付"]),
-    (Key::Created, &["created", "created on", "created at", "creation date", "date created", "decided on", "decision date"]),
+    (Key::Created, &["created", "created on", "created at", "creation date", "date created", "decided on", "decision date",
+        "date opened", "date proposed", "date decided", "date accepted", "opened", "opened on"]),
     (Key::Title, &["title", "name", "feature name"]),
     (Key::Source, &["source", "rejected in"]),
     (Key::Decision, &["decision"]),

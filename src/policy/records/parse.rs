@@ -178,8 +178,7 @@ fn take_title(blocks: &mut Vec<Block>, front: &FrontMatter) -> Option<Passage> {
 /// As a template leaves it, such as `YYYY-MM-DD`.
 fn is_placeholder(date: &Stated) -> bool {
     let text = date.value.text().to_lowercase();
-    text.contains("yyyy")
-        || text.starts_with(['{', '<']) && !text.contains(|c: char| c.is_ascii_digit())
+    text.contains("yyyy") || !text.contains(char::is_numeric)
 }
 
 /// A record that says it is superseded may say by what in a paragraph of its own, above its first section.

@@ -28,7 +28,7 @@ pub fn part_of(heading: &str) -> Option<Part> {
     {
         return Some(Part::Other);
     }
-    if has(&["re open", "reopen", "revisit", "reconsider"])
+    if has(&["re open", "reopen", "revisit", "reconsider", "re eval", "reeval"])
         && !(starts(&["why"]) && has(&[" not "]))
     {
         return Some(Part::Reopen);
@@ -261,7 +261,7 @@ fn section_has_list(blocks: &[Block], index: usize) -> bool {
 
 fn says_revisit(text: &str) -> bool {
     static LEAD: LazyLock<Regex> = LazyLock::new(|| {
-        let verb = "(?:revisit|re-?open|reconsider|re-?evaluate)";
+        let verb = "(?:revisit|re-?open|reconsider|re-?eval(?:uate)?)";
         let subject = r"(?:we(?:'d|'ll| would| will| may| might| could| can| should) (?:only )?|(?:worth|only) )?";
         let object = r"(?:ing)?(?: this| it| that| the)?(?: decision| record| question)?";
         Regex::new(&format!(r"^{subject}{verb}{object},? (?:if|when|once|only|should|after)\b"))
@@ -273,6 +273,6 @@ fn says_revisit(text: &str) -> bool {
         .iter()
         .any(|words| start.find(words).is_some_and(|at| at + words.len() <= 40));
     is_passive
-        || ["revisit", "open", "reconsider", "evaluate"].iter().any(|verb| start.contains(verb))
+        || ["revisit", "open", "reconsider", "eval"].iter().any(|verb| start.contains(verb))
             && LEAD.is_match(&start)
 }

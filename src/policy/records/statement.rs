@@ -139,7 +139,13 @@ fn of_sentences(text: &str, vocabulary: &Vocabulary) -> Option<Status> {
     let mut all_words = clauses.iter().flatten();
     let mentions_retiring =
         all_words.any(|word| Status::of_word(word).is_some_and(|status| status.retires()));
-    if mentions_retiring && clauses.iter().any(|clause| is_partial(clause)) {
+    // A remark in brackets after a plain "superseded by" tells of an earlier state.
+    let own = text.split(" (").next().unwrap_or_default();
+    let is_plain = first == Some(Status::Superseded)
+        && words(own).contains(&"by".into())
+        && !own.split(CLAUSE_ENDS).any(|clause| is_partial(&words(clause)));
+    let is_history = is_plain && text[own.len()..].to_lowercase().contains("amended");
+    if mentions_retiring && !is_history && clauses.iter().any(|clause| is_partial(clause)) {
         return Some(first.filter(|status| !status.retires()).unwrap_or(Status::Accepted));
     }
 
@@ -182,6 +188,8 @@ fn retirement(clause: &[String], vocabulary: &Vocabulary) -> Option<Status> {
 pub fn successor(statement: &str, links: &[String]) -> Option<String> {
     const PHRASES: &[&str] = &[
         "superseded by",
+        "superseded-by",
+        "superseded_by",
         "superceded by",
         "replaced by",
         "deprecated by",

@@ -9,11 +9,12 @@ use crate::base::repo_path::RepoPath;
 use crate::decisions::rules::{Range, RuleCheck};
 use crate::finding::{Code, Finding, Next, Result, Severity};
 use crate::git::{Change, EntryKind, Repo, Scope};
+use crate::policy::record_numbers;
 use crate::task::private_files;
 use crate::task::session::Session;
 use crate::task::store::{Note, NoteKind, ReportKind, Standing};
 use crate::work::worktree::returns::Return;
-use crate::work::worktree::{Judgement, State, Worktree, problems, record_numbers, state};
+use crate::work::worktree::{Judgement, State, Worktree, problems, state};
 
 pub struct Inspection<'a> {
     pub session: &'a Session,
@@ -146,7 +147,7 @@ impl Inspection<'_> {
         if !markers.is_empty() {
             found.push(Objection::ConflictMarkers(markers));
         }
-        let new_records = record_numbers::added(&judged.policy, &changes)?;
+        let new_records = record_numbers::added(&judged.policy, changes.iter())?;
         let taken = record_numbers::taken_on_target(&judged.policy, &new_records)?;
         found.extend(taken.into_iter().map(Objection::DuplicateNumber));
         found.extend(self.mass_deletion()?);

@@ -6,7 +6,6 @@ mod moved;
 pub mod obstacles;
 mod planned;
 pub mod problems;
-pub mod record_numbers;
 pub mod reflog;
 pub mod returns;
 pub mod rivals;

@@ -6,7 +6,7 @@ use crate::decisions::rules::Claim;
 use crate::decisions::triage::{Judged, Match};
 use crate::policy::RuleKind;
 
-const PLACEHOLDER: &str = "Say how this is met, or link to the proof.";
+use crate::decisions::triage::PLACEHOLDER;
 
 /// Its lines, without the fence; `None` if evidence could meet no further criterion.
 pub fn block(judged: &Judged<'_>, found: &Match<'_>) -> Option<Vec<String>> {

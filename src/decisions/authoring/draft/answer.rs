@@ -16,6 +16,24 @@ const MAY_DRAFT: &[&str] =
 const MAY_NOT_DRAFT: &[&str] = &["waiver", "owners", "review_by", "applies_to", "version"];
 const SCOPE_OF_CARVE_OUT: &[&str] = &["paths", "role", "capabilities"];
 
+/// A model may add keys of its own making, such as its remarks.
+const OF_A_RULE: &[&str] = &[
+    "adds",
+    "capabilities",
+    "commands",
+    "contains",
+    "delegate",
+    "except",
+    "id",
+    "message",
+    "on",
+    "paths",
+    "removes",
+    "role",
+    "unless",
+    "with",
+];
+
 const MOST_ITEMS: usize = 40;
 const LONGEST_TEXT: usize = 1024;
 
@@ -89,6 +107,7 @@ fn confine(draft: &mut Value) -> Vec<String> {
             let Some(rule) = rule.as_object_mut() else { return true };
             let has_check = rule.get("check").is_some_and(|check| !is_blank(check));
             take(rule, &["check"], "a rule with ");
+            rule.retain(|key, _| OF_A_RULE.contains(&key.as_str()));
             rule.insert("severity".into(), "warning".into());
             !has_check
         });

@@ -5,7 +5,6 @@ mod additions;
 mod answer;
 mod prompt;
 mod sidecar;
-mod trial;
 mod vetting;
 
 use std::collections::{BTreeMap, HashSet};
@@ -20,6 +19,7 @@ use super::{Edit, Effect};
 use crate::base::progress::Steps;
 use crate::base::repo_path::RepoPath;
 use crate::base::{decode, disk, parallel};
+use crate::decisions::authoring::trial::RecordToDraft;
 use crate::decisions::rules::Tracked;
 use crate::decisions::triage::judge::Judge;
 use crate::finding::{Code, Context, Finding, Result, ensure};
@@ -29,7 +29,6 @@ use crate::policy::{Document, Policy};
 use crate::task::Mode;
 use answer::ProposedSidecar;
 use sidecar::{Drafter, NewSidecar};
-use trial::RecordToDraft;
 
 pub use sidecar::RuleInTree;
 

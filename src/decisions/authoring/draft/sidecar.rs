@@ -7,9 +7,9 @@ use serde::Serialize;
 
 use super::additions::Additions;
 use super::answer::ProposedSidecar;
-use super::trial::{RecordToDraft, SidecarTrial};
 use super::vetting::{self, DraftedRule};
 use crate::base::pattern::PathGlob;
+use crate::decisions::authoring::trial::{RecordToDraft, SidecarTrial};
 use crate::decisions::rules::Tracked;
 use crate::finding::Result;
 use crate::policy::records::Part;

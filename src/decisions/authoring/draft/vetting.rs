@@ -1,12 +1,12 @@
 //! Which of the drafted rules are kept: those that are new, and whose examples hold.
 
 use super::answer::ProposedSidecar;
-use super::trial::{RecordToDraft, SidecarTrial};
 use crate::base::pattern::LinePattern;
 use crate::base::repo_path::RepoPath;
+use crate::decisions::authoring::trial::{RecordToDraft, SidecarTrial};
 use crate::finding::{Context, Result};
 use crate::policy::sidecar::{Example, Sidecar, Verdict};
-use crate::policy::{Policy, Rule};
+use crate::policy::{Policy, Rule, RuleKind};
 
 pub struct DraftedRule<'a> {
     /// `forbid` or `require`.
@@ -96,10 +96,22 @@ pub fn rules<'a>(
         }
     };
 
+    // One line cannot meet every requirement of its file.
+    let is_requirement =
+        |rule: &DraftedRule<'_>| matches!(rule.rule.kind, RuleKind::Contains { .. });
+    let is_for_a_sibling = |rule: &DraftedRule<'_>, example: &Example| {
+        is_requirement(rule)
+            && usable.iter().any(|other| {
+                is_requirement(other) && other.is_about(example) && !other.fires_on(example)
+            })
+    };
     let faults: Vec<_> = drafted
         .iter()
         .map(|rule| match rule.fault(to_draft.policy) {
-            None if fine.iter().any(|example| rule.fires_on(example)) => {
+            None if fine
+                .iter()
+                .any(|example| rule.fires_on(example) && !is_for_a_sibling(rule, example)) =>
+            {
                 Some("it fires on an example that is fine")
             }
             None if missed.iter().any(|example| is_blamed(rule, example)) => {

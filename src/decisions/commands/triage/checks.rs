@@ -1,7 +1,7 @@
 //! `--run-checks`. The flag is the user's word that the judging policy's commands may run.
 
 use crate::decisions::rules::{DueCheck, Hit};
-use crate::finding::{Context, Error, Result};
+use crate::finding::{Context, Error, Result, Severity};
 use crate::git::{Branch, Checkout, HookClone, Oid, Repo, Scope};
 use crate::policy::{Phase, Policy};
 use crate::project_commands::{ProjectCommand, Variables};
@@ -14,12 +14,14 @@ pub struct Checks<'a> {
     pub policy: &'a Policy,
 }
 
-pub fn not_run(due: &[DueCheck]) -> Vec<Hit> {
-    due.iter()
-        .map(|check| {
-            Hit::remark(check.not_run("nobody asked for that").hint("`--run-checks` runs it"))
-        })
-        .collect()
+pub fn not_run(due: &[DueCheck], are_needed: bool) -> Vec<Hit> {
+    let say = |check: &DueCheck| match check.not_run("nobody asked for that") {
+        finding if are_needed => finding
+            .with_severity(Severity::Error)
+            .hint("`--run-checks` runs it, and `--skip-checks` goes without"),
+        finding => finding.hint("`--run-checks` runs it"),
+    };
+    due.iter().map(say).map(Hit::remark).collect()
 }
 
 impl Checks<'_> {

@@ -155,7 +155,9 @@ impl Judging<'_> {
     fn settle<T>(&self, mut judged: Judged<'_>, is_alone: bool, keep: Keep<'_, T>) -> (T, Answer) {
         for finding in &mut judged.findings {
             match finding.code {
-                Code::LikelyConflict if self.strict => finding.severity = Severity::Error,
+                Code::LikelyConflict if self.strict && !self.accept_reopen => {
+                    finding.severity = Severity::Error
+                }
                 Code::Reopen | Code::PolicyWeakened if self.accept_reopen => {
                     finding.severity = Severity::Warning;
                     finding.hint = Some("a maintainer has accepted it".into());

@@ -4,6 +4,7 @@ mod checks;
 mod judging;
 pub mod replay;
 
+use std::cell::Cell;
 use std::path::PathBuf;
 
 use crate::base::progress::Steps;
@@ -11,7 +12,7 @@ use crate::base::repo_path::RepoPath;
 use crate::decisions::rules::{Range, Tracked};
 use crate::decisions::triage::Triage;
 use crate::decisions::triage::judge::Judge;
-use crate::finding::{Code, Finding, Result};
+use crate::finding::{Answer, Code, Finding, Result};
 use crate::git::{self, Oid, Repo};
 use crate::policy::records::RecordKind;
 use crate::policy::{Policy, Timeout};
@@ -42,6 +43,8 @@ pub struct Request<'a> {
     pub strict: bool,
     pub accept_reopen: bool,
     pub runs_checks: bool,
+    /// Whether a range may pass without the checks that it calls for.
+    pub skips_checks: bool,
     pub judge: Option<String>,
     pub judge_timeout: Timeout,
     pub jobs: usize,
@@ -55,6 +58,8 @@ pub struct Case<'a> {
     input: LoadedInput,
     judging: Judging<'a>,
     runs_checks: bool,
+    /// Whether there is no answer unless each check that is due has run.
+    needs_checks: bool,
     environment: &'a Environment,
 }
 
@@ -144,7 +149,16 @@ impl<'a> Case<'a> {
             jobs: request.jobs,
             progress: request.progress,
         };
-        Ok(Self { repo, policy, input, judging, runs_checks: request.runs_checks, environment })
+        let needs_checks = matches!(request.input, Input::Range(_)) && !request.skips_checks;
+        Ok(Self {
+            repo,
+            policy,
+            input,
+            judging,
+            runs_checks: request.runs_checks,
+            needs_checks,
+            environment,
+        })
     }
 
     /// Whether there are records, and so a reason to wait for a proposal.
@@ -164,6 +178,7 @@ impl<'a> Case<'a> {
 
     pub fn judge<T: Send>(&self, keep: Keep<'_, T>) -> Result<Report<T>> {
         let triage = self.triage()?;
+        let lacks_a_check = Cell::new(false);
         let checks = |paths: &[&RepoPath], commit: &dyn Fn() -> Result<Option<Oid>>| {
             let due = triage.check.due_checks(paths);
             match &self.repo {
@@ -173,11 +188,14 @@ impl<'a> Case<'a> {
                     policy: &self.policy,
                 }
                 .run(&due, commit()?),
-                _ => Ok(checks::not_run(&due)),
+                _ => {
+                    lacks_a_check.set(self.needs_checks && !due.is_empty());
+                    Ok(checks::not_run(&due, self.needs_checks))
+                }
             }
         };
 
-        match &self.input {
+        let report = match &self.input {
             LoadedInput::Proposals => self.judging.judge_proposals(&triage, keep),
             LoadedInput::Change(range) => self.judging.judge_change(
                 &triage,
@@ -191,7 +209,11 @@ impl<'a> Case<'a> {
                 checks(&tracked.paths(), &|| Ok(*commit))?,
                 keep,
             ),
-        }
+        }?;
+        Ok(Report {
+            answer: if lacks_a_check.get() { Answer::CouldNotTell } else { report.answer },
+            ..report
+        })
     }
 
     /// What a judge would be asked.

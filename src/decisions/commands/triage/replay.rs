@@ -1,6 +1,6 @@
 //! `triage --replay`: how often each of today's rules would have fired in the past.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
 
@@ -32,9 +32,17 @@ pub struct RuleHits {
     pub record: String,
     /// Newest first. What a waiver excuses is not counted.
     pub commits: Vec<Oid>,
+    pub hits: Vec<ReplayedHit>,
     /// False for a check, and for a rule about roles or activities.
     #[serde(rename = "replayed")]
     pub is_replayed: bool,
+}
+
+#[derive(Serialize)]
+pub struct ReplayedHit {
+    pub commit: Oid,
+    pub path: Option<String>,
+    pub line: Option<usize>,
 }
 
 pub fn run(environment: &Environment, spec: &str, progress: &(dyn Steps + Sync)) -> Result<Replay> {
@@ -61,17 +69,23 @@ pub fn run(environment: &Environment, spec: &str, progress: &(dyn Steps + Sync))
         let breaches = hits.into_iter().filter(|hit| hit.verdict <= Verdict::LikelyConflict);
         Ok::<_, Error>(
             breaches
-                .filter_map(|hit| Some((hit.finding.record?.path, hit.finding.rule?)))
-                .collect::<HashSet<_>>(),
+                .filter_map(|hit| {
+                    Some(((hit.finding.record?.path, hit.finding.rule?), hit.finding.source))
+                })
+                .collect::<Vec<_>>(),
         )
     });
 
     let mut findings = Vec::new();
-    let mut fired: HashMap<_, Vec<Oid>> = HashMap::new();
+    let mut fired: HashMap<_, Vec<ReplayedHit>> = HashMap::new();
     for (&commit, broken) in commits.iter().zip(judged) {
         match broken {
             Ok(broken) => {
-                broken.into_iter().for_each(|rule| fired.entry(rule).or_default().push(commit))
+                for (rule, source) in broken {
+                    let (path, line) =
+                        source.map_or((None, None), |source| (Some(source.path), source.line));
+                    fired.entry(rule).or_default().push(ReplayedHit { commit, path, line });
+                }
             }
             Err(error) => findings.push(Finding::warning(
                 Code::Unreadable,
@@ -80,11 +94,19 @@ pub fn run(environment: &Environment, spec: &str, progress: &(dyn Steps + Sync))
         }
     }
 
-    let hits_of = |(rules, rule): (&RuleSet, &Rule)| RuleHits {
-        commits: fired.remove(&(rules.citation.path.clone(), rule.id.clone())).unwrap_or_default(),
-        rule: rule.id.clone(),
-        record: rules.citation.id.clone(),
-        is_replayed: rule.watched().is_some() && !matches!(rule.kind, RuleKind::Check { .. }),
+    let hits_of = |(rules, rule): (&RuleSet, &Rule)| {
+        let hits =
+            fired.remove(&(rules.citation.path.clone(), rule.id.clone())).unwrap_or_default();
+        let mut commits: Vec<_> = hits.iter().map(|hit| hit.commit).collect();
+        commits.dedup();
+        let is_replayed = rule.watched().is_some() && !matches!(rule.kind, RuleKind::Check { .. });
+        RuleHits {
+            rule: rule.id.clone(),
+            record: rules.citation.id.clone(),
+            commits,
+            hits,
+            is_replayed,
+        }
     };
     let mut rules: Vec<_> = book.find(|_| true).map(hits_of).collect();
     rules.sort_by_key(|rule| (std::cmp::Reverse(rule.commits.len()), !rule.is_replayed));

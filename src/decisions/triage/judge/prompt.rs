@@ -150,6 +150,7 @@ impl Triage<'_> {
                 },
             ),
             ("asked before as", whole(Part::Request)),
+            ("re-opened only if", whole(Part::Reopen)),
             (
                 "left open",
                 carve_outs(record, *rules).iter().map(|text| format!("- {text}\n")).collect(),

@@ -19,6 +19,8 @@ struct Issue {
     #[serde(alias = "NUMBER", alias = "Number")]
     number: Option<Box<RawValue>>,
     iid: Option<Box<RawValue>>,
+    /// Linear's key, beside an `id` that no person uses.
+    identifier: Option<Box<RawValue>>,
     #[serde(alias = "TITLE", alias = "Title")]
     title: Option<String>,
     #[serde(alias = "BODY", alias = "Body")]
@@ -231,7 +233,7 @@ fn from_json(json: &str, source: Source) -> Result<Proposal> {
         return Err(bad("this object has no `title`, `body` or `description`".into(), source));
     }
 
-    let id = issue.number.or(issue.iid).or(issue.id).or(issue.key);
+    let id = issue.number.or(issue.iid).or(issue.identifier).or(issue.key).or(issue.id);
     let id = id.map(|id| serde_json::from_str(id.get()).unwrap_or_else(|_| id.get().to_owned()));
     let body = body.unwrap_or_default().replace("\r\n", "\n").replace('\r', "\n");
     let proposal =

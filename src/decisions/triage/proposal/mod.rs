@@ -149,6 +149,10 @@ impl Proposal {
         Ok(())
     }
 
+    pub fn declared_claims(&self) -> Vec<Claim> {
+        self.declared.claims()
+    }
+
     /// Its number or key, unless it is known only by its place in a file.
     pub fn own_id(&self) -> Option<&str> {
         (self.id != self.origin.to_string()).then_some(&self.id)

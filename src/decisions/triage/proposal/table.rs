@@ -7,12 +7,15 @@ use crate::finding::{Code, Finding, Result, Source};
 /// The names of each column, the best first.
 const TITLES: &[&str] = &["summary", "title", "name", "subject"];
 const BODIES: &[&str] = &["description", "body", "content", "notes"];
-const IDS: &[&str] = &["issue key", "key", "number", "iid", "issue id", "id", "identifier", "#"];
+const IDS: &[&str] = &["issue key", "key", "number", "iid", "identifier", "issue id", "id", "#"];
 const ADDRESSES: &[&str] = &["url", "web url", "link"];
 const LABELS: &[&str] = &["labels", "label", "issue type", "type"];
 
 const STATES: &[&str] = &["OPEN", "CLOSED", "MERGED", "DRAFT"];
 const DELIMITERS: [u8; 3] = [b'\t', b',', b';'];
+
+const TOTALS: &[&str] = &["total", "totals", "sum", "grand total", "count"];
+const MOST_TITLE_ROWS: usize = 5;
 
 /// A row that is put after the last. The reader takes it into a field if a quote is left open.
 const END: &str = "\u{1}";
@@ -35,7 +38,21 @@ pub fn proposals(name: &str, text: &str, is_named_so: bool) -> Option<Vec<Result
         let shown = line.strip_prefix("Showing ").unwrap_or_default();
         line.trim().is_empty() || line.starts_with("sep=") || shown.starts_with(char::is_numeric)
     };
-    let skipped: Vec<_> = text.split_inclusive('\n').take_while(is_preamble).collect();
+    let mut skipped: Vec<_> = text.split_inclusive('\n').take_while(is_preamble).collect();
+    // A title stands alone in its row, above the header.
+    let is_title = |line: &&str| cells_of(line).filter(|cell| !cell.is_empty()).count() <= 1;
+    let above: Vec<_> = text
+        .split_inclusive('\n')
+        .take(skipped.len() + MOST_TITLE_ROWS)
+        .take_while(|line| is_preamble(line) || is_title(line))
+        .collect();
+    let has_title_column =
+        |line: &str| cells_of(line).any(|cell| TITLES.contains(&cell.to_lowercase().as_str()));
+    let is_from_a_sheet = is_named_so || above.iter().any(|line| cells_of(line).count() > 1);
+    if is_from_a_sheet && text.split_inclusive('\n').nth(above.len()).is_some_and(has_title_column)
+    {
+        skipped = above;
+    }
     let table = &text[skipped.concat().len()..];
     let first = table.lines().next()?;
     let delimiter = DELIMITERS
@@ -45,6 +62,17 @@ pub fn proposals(name: &str, text: &str, is_named_so: bool) -> Option<Vec<Result
 
     let mut rows = rows(table, delimiter, skipped.len());
     let is_closed = rows.pop_if(|last| last.cells == [END]).is_some();
+    let is_totals = |row: &mut CsvRow| {
+        let mut words = row
+            .cells
+            .iter()
+            .map(|cell| cell.trim_matches([' ', ':']).to_lowercase())
+            .filter(|cell| cell.contains(char::is_alphabetic));
+        words.next().is_some_and(|word| TOTALS.contains(&word.as_str())) && words.next().is_none()
+    };
+    if is_closed {
+        rows.pop_if(is_totals);
+    }
     let (header, rows) = rows.split_first()?;
     let names: Vec<_> = header
         .cells
@@ -127,6 +155,11 @@ pub fn proposals(name: &str, text: &str, is_named_so: bool) -> Option<Vec<Result
         Ok(Proposal { url: cell(ADDRESSES), labels: labels.collect(), ..proposal })
     };
     Some(rows.iter().enumerate().map(read).collect())
+}
+
+/// Roughly, before the delimiter is known.
+fn cells_of(line: &str) -> impl Iterator<Item = &str> {
+    line.split(DELIMITERS.map(char::from)).map(|cell| cell.trim().trim_matches('"'))
 }
 
 /// The rows that are not blank. `above` counts the lines before the table.

@@ -47,9 +47,18 @@ pub fn is_negated(tokens: &[ProseToken], start: usize, end: usize) -> bool {
         at > 0 && before[at - 1].is("why")
             || before.get(at + 1).is_some_and(|next| next.is("only just"))
     };
-    let denied = (0..before.len()).any(|at| before[at].is(DENIALS) && !is_rhetorical(at))
-        || before.iter().rev().take(4).any(|token| token.is("instead rather"))
-            && before.iter().rev().take(3).any(|token| token.is("of than"));
+    // "Instead of letting the executor reset", but not "Instead of stopping the executor should reset".
+    let since_a_verb = before
+        .rsplit(|token| token.is("should can could must may will would please"))
+        .next()
+        .unwrap_or_default();
+    let is_alternative = since_a_verb
+        .windows(2)
+        .rev()
+        .take(6)
+        .any(|pair| pair[0].is("instead rather") && pair[1].is("of than"));
+    let denied =
+        (0..before.len()).any(|at| before[at].is(DENIALS) && !is_rhetorical(at)) || is_alternative;
     let verdict = after
         .iter()
         .take(8)

@@ -83,8 +83,11 @@ impl Match<'_> {
         let mut text = String::new();
         for passage in self.record.parts(Part::Reason) {
             text += &passage.text;
-            text += if passage.text.ends_with(char::is_alphanumeric) { ". " } else { " " };
-            if !passage.text.ends_with(':') && text.len() > REASON / 4 {
+            let goes_on =
+                [":", ",", ";", " or", " and"].iter().any(|end| passage.text.ends_with(end));
+            text +=
+                if !goes_on && passage.text.ends_with(char::is_alphanumeric) { ". " } else { " " };
+            if !goes_on && text.len() > REASON / 4 {
                 break;
             }
         }

@@ -7,7 +7,7 @@ use crate::project_commands;
 use crate::work::landing::gate::{Access, Gate, TrialResult, Verification};
 use crate::work::transaction::Transaction;
 
-pub fn try_gate<'t>(transaction: &'t Transaction<'t>) -> Result<()> {
+pub fn try_gate(transaction: &Transaction<'_>) -> Result<()> {
     let Transaction { session, repo, .. } = transaction;
     let target = project_commands::usual_branch(session)?;
     let verification = Verification::default();

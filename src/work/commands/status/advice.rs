@@ -8,14 +8,13 @@ use crate::base::wording;
 use crate::finding::{Code, Finding, Hint, Next, Party, Result, Severity, hint};
 use crate::git::{Repo, Scope};
 use crate::policy::Deliver;
+use crate::policy::record_numbers;
 use crate::task::session::Session;
 use crate::task::store::{Note, NoteKind, ReportKind};
 use crate::work::landing::inspection::Inspection;
 use crate::work::landing::{objection, turn};
 use crate::work::worktree::returns::{Return, ReturnKind};
-use crate::work::worktree::{
-    Judgement, Planned, State, Worktree, obstacles, problems, record_numbers, returns,
-};
+use crate::work::worktree::{Judgement, Planned, State, Worktree, obstacles, problems, returns};
 
 /// What there is to say of one worktree.
 pub fn on(

@@ -2,11 +2,11 @@
 
 use std::collections::BTreeMap;
 
+use super::Policy;
+use super::records::{self, Number};
 use crate::base::repo_path::RepoPath;
 use crate::finding::{Code, Finding, Result};
 use crate::git::Change;
-use crate::policy::Policy;
-use crate::policy::records::{self, Number};
 
 /// A number in one folder's series.
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
@@ -28,7 +28,11 @@ impl Slot {
 }
 
 /// The numbered records that the changes add, unless they only rename one.
-pub fn added(policy: &Policy, changes: &[Change]) -> Result<Vec<(Slot, RepoPath)>> {
+pub fn added<'c>(
+    policy: &Policy,
+    changes: impl IntoIterator<Item = &'c Change>,
+) -> Result<Vec<(Slot, RepoPath)>> {
+    let changes = Vec::from_iter(changes);
     let deleted: Vec<_> = changes
         .iter()
         .filter(|change| change.new.is_none())
