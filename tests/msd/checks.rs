@@ -42,7 +42,10 @@ fn a_check_runs_in_the_gate_for_the_work_that_touches_its_paths() {
 fn triage_runs_a_check_only_when_asked_and_by_the_bases_commands() {
     let lab = checking("[checks]\nlayers = '! grep -r upward src'");
     lab.sh("r", "git switch -qc pr; ci src/b upward; ci policy/commands.toml '[checks]' 'layers = \"true\"'");
-    lab.msd("r", "triage --accept-reopen --range main..pr").ok().finding("check-not-run");
+    lab.msd("r", "triage --accept-reopen --range main..pr").exits(2).finding("check-not-run");
+    lab.msd("r", "triage --accept-reopen --skip-checks --range main..pr")
+        .ok()
+        .finding("check-not-run");
     for branch in ["pr", "main"] {
         lab.sh("r", &format!("git switch -q {branch}"));
         assert_eq!(

@@ -169,7 +169,7 @@ fn no_change_of_names_in_the_source_loses_a_rule() {
 fn a_source_with_a_broken_policy_is_refused_and_its_own_statuses_are_told() {
     let lab = importing().then("r", "swap policy/msd.toml /^folder/d");
     let marker = "put policy/msd.toml '[records]' \"decisions = ['ADR']\" \"statuses = { 'on ice' = 'withdrawn' }\"";
-    assert_says(&import_again(&lab, marker).ok().finding("odd-record")["message"], "on ice");
+    assert_says(&import_again(&lab, marker).exits(1).finding("odd-record")["message"], "on ice");
 
     import_again(&lab, "echo 'oops = ' >>policy/msd.toml; put decisions/0001-x.md '# X'").exits(2);
     assert!(lab.has("r/policy/imported/org/0001-no-soap.toml"));

@@ -13,10 +13,7 @@ fn init_takes_up_what_exists_overwrites_nothing_and_can_be_run_twice() {
         lab.read("r/.msd/msd.toml")
             .contains("decisions = [\"docs/adr\"]\nout_of_scope = [\".out-of-scope\"]")
     );
-    assert!(
-        lab.read("r/.msd/lessons/executor-and-delegate-roles.toml")
-            .starts_with("#:schema ../schema/sidecar.json")
-    );
+    assert!(!lab.has("r/.msd/lessons"));
     lab.sh("r", "git msd init; git msd lint --strict");
     assert!(after == lab.bytes());
 }

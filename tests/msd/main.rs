@@ -40,6 +40,7 @@ mod policy;
 mod pull_requests;
 mod queue;
 mod records;
+mod reopening;
 mod returning;
 mod reverting;
 mod rivals;

@@ -115,7 +115,7 @@ fn an_unreadable_record_is_reported_beside_the_others() {
     let lab = Lab::empty().then(".", "put out-of-scope/good.md '# Dark mode'; printf 'a\\0\\0\\0' > out-of-scope/binary.md; ln -s /etc/passwd out-of-scope/link.md");
     let run = lab.msd(".", "records").exits(2);
     assert_eq!((run.findings().len(), &run.json()["records"][0]["id"]), (2, &json!("good")));
-    let run = lab.feed(".", &["triage", "--format=json"], "dark mode").exits(2);
+    let run = lab.feed(".", &["triage", "--format=json"], "dark mode at night").exits(2);
     assert_eq!(
         (run.findings().len(), &run.json()["proposals"][0]["matches"][0]["record"]),
         (2, &json!("good"))

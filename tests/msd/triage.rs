@@ -166,7 +166,7 @@ fn similarity_ranks_across_spellings_and_languages_and_never_decides() {
         ("Darker theming", "themes"),
         ("add max_retry_count", "retries"),
         ("请添加云端同步", "sync"),
-        ("экспорта отчёта", "export"),
+        ("кнопка экспорта отчёта", "export"),
         ("donnees chiffrees", "export"),
     ] {
         let judged = first(triage(&lab, text).ok());
@@ -279,7 +279,10 @@ fn the_reply_links_one_record_and_its_block_reopens_the_decision() {
         );
         assert!(!reply.contains("\\`") && !reply.contains("secret"), "{reply}");
 
-        let block = &reply[reply.find("```msd").unwrap()..];
+        let untouched = &reply[reply.find("```msd").unwrap()..];
+        assert_ne!(first(triage(&lab, format!("{proposal}\n\n{untouched}")))["verdict"], "reopen");
+        let block =
+            untouched.replace("Say how this is met, or link to the proof.", "See the trial");
         assert_eq!(
             first(triage(&lab, format!("{proposal}\n\n{block}")))["verdict"],
             "reopen",

@@ -20,9 +20,7 @@ fn init_leaves_a_teams_series_alone() {
         let lab = Lab::new().then("r", &format!("{files}; git msd init; git msd lint --strict"));
         assert_eq!(lab.sh("r", &format!("ls {folder}")), "0001-queues.md");
         assert!(
-            lab.has("r/policy/lessons/align-before-work.md")
-                && !lab.has("r/decisions")
-                && !lab.has("r/out-of-scope")
+            !lab.has("r/policy/lessons") && !lab.has("r/decisions") && !lab.has("r/out-of-scope")
         );
 
         lab.sh("r", "git msd records new decision Next; git msd records new out-of-scope Never; git msd lint --strict");

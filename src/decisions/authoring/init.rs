@@ -53,12 +53,7 @@ pub fn run(session: &Session, request: &Request, mode: Mode) -> Result<Written> 
     }
     if policy.home.is_none() {
         texts.extend(
-            Starter {
-                team: &team,
-                home: &home,
-                has_records: request.has_records && team.record_files()?.is_empty(),
-            }
-            .texts()?,
+            Starter { team: &team, home: &home, has_records: request.has_records }.texts()?,
         );
         findings.extend(
             records::likely_folders(&team)?.iter().map(|likely| not_taken_up(likely, &home)),

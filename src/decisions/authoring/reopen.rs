@@ -15,6 +15,7 @@ use crate::decisions::rules::Claim;
 use crate::decisions::triage::{Proposal, Triage};
 use crate::finding::{Code, Context, Finding, Result, Source};
 use crate::git::Files;
+use crate::policy::records::REOPENED;
 use crate::policy::sidecar::Verdict;
 use crate::policy::{File, Policy, RuleSet};
 use crate::task::Mode;
@@ -63,7 +64,7 @@ pub fn run(session: &Session, id: &str, proposal: &Proposal, mode: Mode) -> Resu
     }
 
     let mut points: Vec<_> =
-        allowed.iter().map(|(_, claim)| format!("It is now allowed {claim}.")).collect();
+        allowed.iter().map(|(_, claim)| format!("The decision is {claim}.")).collect();
     for criterion in found.criteria.iter().filter(|criterion| criterion.met) {
         points.push(format!("Criterion: {}", criterion.text));
         points.extend(
@@ -73,7 +74,7 @@ pub fn run(session: &Session, id: &str, proposal: &Proposal, mode: Mode) -> Resu
                 .map(|evidence| format!("Evidence: {}", wording::one_line(evidence))),
         );
     }
-    let title = format!("Re-opened on {today}");
+    let title = format!("{REOPENED} {today}");
     let mut edits = vec![cite::amended(root, &records, &record, "re-open it", |amender| {
         amender.add_section(&title, &points)
     })?];

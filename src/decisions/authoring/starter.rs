@@ -6,8 +6,8 @@ use crate::base::limits::DOCUMENT_BYTES;
 use crate::base::repo_path::RepoPath;
 use crate::finding::Result;
 use crate::git::Item;
+use crate::policy::builtin;
 use crate::policy::records::{self, Collection, RecordKind};
-use crate::policy::{LESSONS, builtin, unnumbered};
 
 const MARKER: &str = "#:schema schema/msd.json
 # This file marks the policy. Its siblings are optional, and an absent key has its default.
@@ -26,19 +26,17 @@ pub struct Starter<'a> {
 impl Starter<'_> {
     /// `msd.toml` comes last, so that a second run finishes a first.
     pub fn texts(&self) -> Result<Texts> {
-        let has_series = self.has_series()?;
+        let writes_records = self.has_records && !self.has_series()?;
         let mut texts = Texts::new();
         let mut folders = String::new();
 
-        for (lessons, kind) in LESSONS {
+        for kind in [RecordKind::Decision, RecordKind::OutOfScope] {
             let of_kind = self.team.folders.iter().filter(|folder| folder.kind == kind);
             let mut paths: Vec<_> = of_kind.map(|folder| folder.path.clone()).collect();
 
-            if self.has_records && has_series {
-                texts.extend(self.records(kind, &self.home.join(lessons), unnumbered));
-            } else if self.has_records {
+            if writes_records {
                 paths.extend(records::usual_paths(kind).take(usize::from(paths.is_empty())));
-                texts.extend(self.records(kind, &paths[0], |name| name));
+                texts.extend(self.records(kind, &paths[0]));
             }
 
             let name = |path: &RepoPath| {
@@ -54,13 +52,9 @@ impl Starter<'_> {
         }
 
         for (name, text) in built_in("policy/").filter(|(name, _)| *name != "msd.toml") {
-            let lines = text.split_inclusive('\n').filter_map(|line| {
-                match line.strip_prefix("record = \"") {
-                    Some(_) if !self.has_records => None,
-                    Some(id) if has_series => Some(format!("record = \"{}", unnumbered(id))),
-                    _ => Some(line.to_owned()),
-                }
-            });
+            let lines = text
+                .split_inclusive('\n')
+                .filter(|line| writes_records || !line.starts_with("record = \""));
             texts.push((self.home.join(name), lines.collect()));
         }
 
@@ -82,15 +76,12 @@ impl Starter<'_> {
         Ok(has_documents || !records::likely_folders(self.team)?.is_empty())
     }
 
-    fn records(&self, kind: RecordKind, folder: &RepoPath, rename: fn(&str) -> &str) -> Texts {
+    fn records(&self, kind: RecordKind, folder: &RepoPath) -> Texts {
         let source = if kind == RecordKind::Decision { "decisions/" } else { "out-of-scope/" };
         let schema = schema_line(folder, self.home);
 
         let copy = |(name, text): (&str, &str)| {
-            (
-                folder.join(rename(name)),
-                text.replace("#:schema ../policy/schema/sidecar.json\n", &schema),
-            )
+            (folder.join(name), text.replace("#:schema ../policy/schema/sidecar.json\n", &schema))
         };
         built_in(source).map(copy).collect()
     }

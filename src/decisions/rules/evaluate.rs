@@ -7,6 +7,7 @@ use super::transitions::Transitions;
 use super::{About, Range, RuleCheck};
 use crate::base::repo_path::RepoPath;
 use crate::finding::{Code, Finding, Result};
+use crate::policy::records::REOPENED;
 use crate::policy::sidecar::Verdict;
 use crate::policy::{Policy, RuleKind};
 
@@ -114,9 +115,33 @@ impl RuleCheck<'_> {
                 hit.verdict = Verdict::Reopen;
                 hit.finding.code = Code::Reopen;
                 hit.finding.message += &format!(" (it comes with a waiver{})", waiver.term());
-                hit.finding.hint =
-                    Some("a maintainer decides; `--accept-reopen` accepts it".into());
+            } else if self.is_reopened_by(range, &after, hit) {
+                hit.verdict = Verdict::Reopen;
+                hit.finding.code = Code::Reopen;
+                hit.finding.message += " (it comes with the record's re-open)";
+            } else {
+                continue;
             }
+            hit.finding.hint = Some("a maintainer decides; `--accept-reopen` accepts it".into());
         }
+    }
+
+    /// Whether the hit is about a grant that the change allows as `records reopen` does: in the record, and in its rule.
+    fn is_reopened_by(&self, range: &Range, after: &Policy, hit: &Hit) -> bool {
+        let record =
+            hit.finding.record.as_ref().and_then(|record| record.path.as_ref()).map(RepoPath::new);
+        let Some(change) =
+            range.changes.iter().find(|change| Some(&change.path) == record.as_ref())
+        else {
+            return false;
+        };
+        let [before, now] = [change.old, change.new].map(|entry| {
+            range.text(&change.path, entry).unwrap_or_default().matches(REOPENED).count()
+        });
+        matches!(self.kind_of(hit), Some(RuleKind::Grant { .. }))
+            && now > before
+            && after
+                .forbidden_grants(self.today)
+                .is_ok_and(|faults| faults.iter().all(|fault| fault.rule != hit.finding.rule))
     }
 }

@@ -81,6 +81,9 @@ pub struct Passage {
     pub line: usize,
 }
 
+/// How the heading begins that `records reopen` adds to a record.
+pub const REOPENED: &str = "Re-opened on";
+
 #[derive(Clone, Debug)]
 pub struct Record {
     /// The file stem; for an index file, the name of its folder. An import's name comes before it.

@@ -1,0 +1,116 @@
+//! A decision from a proposal to its end, and rules that are applied to just what they mean.
+
+use crate::lab::Lab;
+
+const RECORD: &str = "executor-self-repair";
+const GRANT: &str = "grant = [{ role = 'executor', capabilities = ['reset'] }]";
+
+fn proposing(lab: Lab, declared: &str, evidence: &str) -> Lab {
+    lab.write(
+        "p.md",
+        format!("# Let it self-repair\n\n```msd\n{declared}\n[evidence]\n{evidence}\n```\n"),
+    );
+    lab
+}
+
+fn verdict(lab: &Lab, args: &str) -> String {
+    lab.msd("r", &format!("triage {args}")).json()["proposals"][0]["verdict"]
+        .as_str()
+        .unwrap()
+        .to_owned()
+}
+
+/// With one rejection, which has this sidecar.
+fn deciding(sidecar: &str) -> Lab {
+    let lab = Lab::new().then("r", "ci policy/msd.toml 'version = 1'; ci out-of-scope/themes.md '# Colour themes' '' 'We ship one look.'");
+    lab.write("r/out-of-scope/themes.toml", sidecar);
+    lab.then("r", "git add .; git commit -qm rule")
+}
+
+#[test]
+fn a_reopen_allows_just_what_was_asked_and_keeps_the_files_style() {
+    let lab = proposing(Lab::governed(), GRANT, "host-guarantee = 'See https://example.com/a_b'");
+    let sidecar = format!("r/out-of-scope/{RECORD}.toml");
+    lab.write(&sidecar, format!("\u{feff}{}\n# Ours\n", lab.read(&sidecar)).replace('\n', "\r\n"));
+    lab.sh("r", &format!("git commit -qam style; git msd records reopen {RECORD} --from ../p.md --dry-run; git diff --quiet"));
+
+    lab.sh("r", &format!("git msd records reopen {RECORD} --from ../p.md; git msd lint --strict; git commit -qam reopen"));
+    assert!(
+        lab.read_bytes(&sidecar).starts_with("\u{feff}".as_bytes())
+            && lab.read_bytes(&sidecar).ends_with(b"# Ours\r\n")
+    );
+    assert_eq!(verdict(&lab, "../p.md"), "no-rule");
+    lab.msd("r", "triage --range HEAD~..HEAD").exits(1);
+    lab.msd("r", "triage --range HEAD~..HEAD --accept-reopen").ok();
+    assert_eq!(
+        verdict(&proposing(lab, &GRANT.replace("reset", "switch"), ""), "../p.md"),
+        "conflict"
+    );
+}
+
+#[test]
+fn a_proposal_without_evidence_changes_nothing() {
+    let lab = proposing(Lab::governed(), GRANT, "host-guarantee = 'TBD'");
+    lab.msd("r", &format!("records reopen {RECORD} --from ../p.md")).refused(1, "conflict");
+    lab.sh("r", "git diff --quiet");
+}
+
+#[test]
+fn evidence_reopens_a_record_that_has_no_rule() {
+    let sidecar =
+        "aliases = ['self-repair']\n[[reopen.criteria]]\nid = 'keeper'\ntext = 'Someone keeps it.'";
+    let lab = proposing(deciding(sidecar), "", "keeper = 'I will'");
+    assert_eq!(verdict(&lab, "../p.md"), "reopen");
+    lab.sh("r", "git msd records reopen themes --from ../p.md");
+    assert_eq!(verdict(&lab, "../p.md"), "no-rule");
+}
+
+#[test]
+fn a_rejection_is_known_by_its_title_and_its_aliases_unless_they_are_disowned() {
+    let lab = deciding("aliases = ['switch to MongoDB']");
+    for (text, expected) in [
+        ("# Add colour themes", "likely-conflict"),
+        ("Please switch to MongoDB.", "likely-conflict"),
+        ("Instead of asking us to switch to MongoDB, add an index.", "no-rule"),
+    ] {
+        lab.write("p.md", text);
+        assert_eq!(verdict(&lab, "../p.md"), expected, "{text}");
+    }
+}
+
+#[test]
+fn a_rule_sees_what_is_new_and_no_more() {
+    let lines = "[[forbid]]\nid = 'x'\npaths = ['app/[id]/**']\nadds = 'old *= *true'";
+    let files = "[[forbid]]\nid = 'x'\npaths = ['app/**']\non = ['add']";
+    for (sidecar, change, expected) in [
+        (lines, "put 'app/[id]/b' 'old=true'", "conflict"),
+        (lines, "put 'app/[id]/a' 'old    = true'", "no-rule"),
+        (lines, "ln -s a 'app/[id]/link'", "no-rule"),
+        (lines, "ln -s ../../README.md 'app/[id]/link'", "conflict"),
+        (files, "git mv 'app/[id]/a' app/moved", "no-rule"),
+        (files, "git mv README.md app/moved", "conflict"),
+    ] {
+        let lab = deciding(sidecar).then(
+            "r",
+            &format!(
+                "put 'app/[id]/a' 'old = true'; git add .; git commit -qm old; {change}; git add ."
+            ),
+        );
+        assert_eq!(verdict(&lab, "--staged"), expected, "{change}");
+    }
+}
+
+#[test]
+fn a_backlogs_title_and_totals_are_passed_over() {
+    let lab = deciding("");
+    lab.write("b.csv", "March;;\r\n;;\r\nSummary;Key;Points\r\nFix it;S-1;2\r\nColour themes;S-2;3\r\nTotal;;5\r\n");
+    let judged = lab.msd("r", "triage ../b.csv").ok().json();
+    let mut ids: Vec<_> = judged["proposals"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|row| row["id"].as_str().unwrap())
+        .collect();
+    ids.sort();
+    assert_eq!(ids, ["S-1", "S-2"]);
+}
