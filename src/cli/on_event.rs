@@ -3,9 +3,8 @@
 use std::io::{self, Seek, Write};
 use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
-use std::sync::mpsc::{self, Receiver, Sender};
-use std::thread::JoinHandle;
-use std::time::Duration;
+use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
+use std::time::{Duration, Instant};
 
 use crate::base::process_group::{self, ChildStreams, Ending, Leftovers};
 use crate::base::{process, wording};
@@ -14,13 +13,14 @@ use crate::shell::script;
 use crate::work::commands::log::Entry;
 
 const TIMEOUT: Duration = Duration::from_secs(60);
+/// How long the end of the queue waits for the events that the command has yet to get.
+const LAST_WAIT: Duration = Duration::from_secs(60);
 /// Only so much of its output is kept, for the warning.
 const KEPT_BYTES: usize = 4096;
 
 /// It has a thread of its own, so that a slow command holds up no agent.
 pub struct Notifier {
     events: Sender<String>,
-    thread: JoinHandle<()>,
     failures: Receiver<Finding>,
 }
 
@@ -28,7 +28,7 @@ impl Notifier {
     pub fn start(line: String, folder: PathBuf) -> Self {
         let (events, inbox) = mpsc::channel::<String>();
         let (outbox, failures) = mpsc::channel();
-        let thread = std::thread::spawn(move || {
+        std::thread::spawn(move || {
             let failures = inbox.into_iter().filter_map(|event| {
                 run(&line, &folder, &event)
                     .unwrap_or_else(|cause| Some(format!("cannot run: {cause}")))
@@ -41,7 +41,7 @@ impl Notifier {
                 ));
             }
         });
-        Self { events, thread, failures }
+        Self { events, failures }
     }
 
     /// Returns the warnings that have come up since the last call.
@@ -52,11 +52,23 @@ impl Notifier {
         self.failures.try_iter().collect()
     }
 
-    /// Waits until the command has had every event.
+    /// Waits a while for the command to have had every event.
     pub fn finish(self) -> Vec<Finding> {
         drop(self.events);
-        let _ = self.thread.join();
-        self.failures.into_iter().collect()
+        let (began, mut warnings) = (Instant::now(), Vec::new());
+        loop {
+            match self.failures.recv_timeout(LAST_WAIT.saturating_sub(began.elapsed())) {
+                Ok(warning) => warnings.push(warning),
+                Err(RecvTimeoutError::Disconnected) => return warnings,
+                Err(RecvTimeoutError::Timeout) => {
+                    warnings.push(Finding::warning(
+                        Code::CommandFailed,
+                        "the command of `--on-event` is too slow, and has not had the last events",
+                    ));
+                    return warnings;
+                }
+            }
+        }
     }
 }
 

@@ -42,11 +42,13 @@ pub struct Watched {
     pub except: Vec<PathGlob>,
 }
 
-/// At least one of `commands`, `adds` and `removes` is set.
+/// At least one of `commands`, `adds`, `contains` and `removes` is set.
 #[derive(Clone, PartialEq)]
 pub struct ForbiddenLines {
     pub commands: Option<Capabilities>,
     pub adds: Option<LinePattern>,
+    /// As `adds`, but it is held against the whole file.
+    pub contains: Option<LinePattern>,
     pub removes: Option<LinePattern>,
     pub unless: Option<LinePattern>,
 }
@@ -61,6 +63,7 @@ impl TryFrom<&Forbid> for Rule {
         let is_about_paths = !forbid.paths.is_empty()
             || forbid.commands.is_some()
             || forbid.adds.is_some()
+            || forbid.contains.is_some()
             || forbid.removes.is_some();
         if !is_about_paths
             && (forbid.on.is_some() || forbid.unless.is_some() || !forbid.except.is_empty())
@@ -86,9 +89,10 @@ impl TryFrom<&Forbid> for Rule {
 }
 
 fn about_paths(written: &Forbid) -> Result<RuleKind, &'static str> {
-    let Forbid { paths, except, on, commands, adds, removes, unless, .. } = written.clone();
+    let Forbid { paths, except, on, commands, adds, contains, removes, unless, .. } =
+        written.clone();
     let on = on.unwrap_or(FileAction::ALL.into());
-    let has_lines = commands.is_some() || adds.is_some() || removes.is_some();
+    let has_lines = commands.is_some() || adds.is_some() || contains.is_some() || removes.is_some();
 
     if paths.is_empty() {
         return Err(if removes.is_some() {
@@ -117,7 +121,11 @@ fn about_paths(written: &Forbid) -> Result<RuleKind, &'static str> {
     if !has_lines {
         return Ok(RuleKind::Freeze { watched, on });
     }
-    Ok(RuleKind::Lines { watched, on, lines: ForbiddenLines { commands, adds, removes, unless } })
+    Ok(RuleKind::Lines {
+        watched,
+        on,
+        lines: ForbiddenLines { commands, adds, contains, removes, unless },
+    })
 }
 
 impl TryFrom<&Require> for Rule {
@@ -178,12 +186,15 @@ impl Rule {
     pub fn patterns(&self) -> Vec<(&'static str, &LinePattern)> {
         match &self.kind {
             RuleKind::Contains { pattern, .. } => vec![("contains", pattern)],
-            RuleKind::Lines { lines, .. } => {
-                [("adds", &lines.adds), ("removes", &lines.removes), ("unless", &lines.unless)]
-                    .into_iter()
-                    .filter_map(|(key, pattern)| Some((key, pattern.as_ref()?)))
-                    .collect()
-            }
+            RuleKind::Lines { lines, .. } => [
+                ("adds", &lines.adds),
+                ("contains", &lines.contains),
+                ("removes", &lines.removes),
+                ("unless", &lines.unless),
+            ]
+            .into_iter()
+            .filter_map(|(key, pattern)| Some((key, pattern.as_ref()?)))
+            .collect(),
             _ => Vec::new(),
         }
     }
@@ -264,6 +275,7 @@ impl ForbiddenLines {
 
         missed.is_empty()
             && includes(&self.adds, &other.adds)
+            && includes(&self.contains, &other.contains)
             && includes(&self.removes, &other.removes)
             && includes(&other.unless, &self.unless)
     }
@@ -276,8 +288,8 @@ mod tests {
     fn rule(keys: &str) -> Result<Rule, &'static str> {
         let text = format!("id = 'x'\n{keys}");
         match toml::from_str::<Forbid>(&text) {
-            Ok(forbid) => Rule::try_from(&forbid),
-            Err(_) => Rule::try_from(&toml::from_str::<Require>(&text).unwrap()),
+            Ok(forbid) if forbid.contains.is_none() => Rule::try_from(&forbid),
+            _ => Rule::try_from(&toml::from_str::<Require>(&text).unwrap()),
         }
     }
 

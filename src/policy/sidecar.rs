@@ -65,6 +65,9 @@ pub struct Forbid {
     /// Added lines that match this regular expression.
     #[schemars(with = "Option<String>")]
     pub adds: Option<LinePattern>,
+    /// A regular expression over the whole file, for what spans lines. No change may add a match.
+    #[schemars(with = "Option<String>")]
+    pub contains: Option<LinePattern>,
     /// Removed lines that match this regular expression.
     #[schemars(with = "Option<String>")]
     pub removes: Option<LinePattern>,

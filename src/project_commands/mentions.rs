@@ -10,8 +10,8 @@ const RUNNERS: &[(&str, &[&str])] = &[
     ("task", &["Taskfile.yml", "Taskfile.yaml"]),
 ];
 
-/// The folder after one of these words is entered or linked to, and is not read.
-const NOT_READING: &[&str] = &["cd", "pushd", "-e", "--editable"];
+/// After one of these words stands a folder that is entered or linked to, or a group of packages. Neither is read.
+const NOT_READING: &[&str] = &["cd", "pushd", "-e", "--editable", "--extra", "--group", "--with"];
 
 #[derive(Default)]
 pub struct Mentions {

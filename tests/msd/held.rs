@@ -118,6 +118,18 @@ fn naming_work_accepts_nothing() {
 }
 
 #[test]
+fn an_approval_finishes_work_for_the_queue_unless_all_work_needs_one() {
+    for (setting, is_ready) in [("review = false", true), ("review = true", false)] {
+        let lab = tested().then("r", &format!("ci policy/worktrees.toml '{setting}'"));
+        lab.work("stuck", "ci half; git msd report stuck 'Half done'")
+            .work("back", "ci back; git msd report done");
+        lab.sh("r", "git msd review back --changes Again; git msd review back stuck --approve; git msd land --ready");
+        assert_eq!([lab.has("r/half"), lab.has("r/back")], [is_ready; 2]);
+        lab.sh("r", "git msd land back stuck; test -e half -a -e back");
+    }
+}
+
+#[test]
 fn a_resolution_that_drops_the_targets_side_is_held_once_its_worker_has_been_told() {
     let lab = tested();
     lab.work("a", "ci list mine").sh("r", "ci list theirs; git msd sync a --hand-over");

@@ -192,3 +192,32 @@ fn no_more_agents_start_once_their_host_has_worked_without_its_guard() {
     lab.msd("r", "queue -j1 --agent 'sh ../agent.sh claude'").refused(1, "unguarded");
     assert_eq!(starts(&lab, "a") + starts(&lab, "b"), 1);
 }
+
+#[test]
+fn setups_run_beside_each_other_and_beside_the_gate() {
+    let lab = lab().then("r", "git config msd.setup 'sleep 0.3'");
+    lab.write("backlog.json", json!([{"title": "Same", "body": "One"}, {"title": "Same", "body": "Two"}, {"title": "Other"}]).to_string());
+    lab.sh("r", "git msd dispatch --from ../backlog.json");
+    let run = lab
+        .msd(
+            "r",
+            "queue --agent 'touch $MSD_NAME; git add .; git commit -qm work; git msd report done'",
+        )
+        .ok();
+    assert_eq!(run.json()["landed"].as_array().unwrap().len(), 3);
+}
+
+#[test]
+fn the_owners_answer_reaches_the_reviewer_and_later_agents() {
+    let lab = lab();
+    lab.work("a", "git msd report stuck 'Red or blue?'");
+    lab.sh("r", "git msd review a --changes Blue; cd ../a; ci a; git msd report done");
+    assert!(
+        lab.sh("r", "git msd review a --print-prompt")
+            .contains("Red or blue?\nThe owner said: Blue")
+    );
+    assert!(
+        lab.sh("r", "git msd review a --changes Shorter; git -C ../a msd brief")
+            .contains("The owner said: Blue")
+    );
+}

@@ -81,12 +81,15 @@ fn a_rejection_is_known_by_its_title_and_its_aliases_unless_they_are_disowned() 
 #[test]
 fn a_rule_sees_what_is_new_and_no_more() {
     let lines = "[[forbid]]\nid = 'x'\npaths = ['app/[id]/**']\nadds = 'old *= *true'";
+    let spans = "[[forbid]]\nid = 'x'\npaths = ['app']\ncontains = 'except:\\n +pass'";
     let files = "[[forbid]]\nid = 'x'\npaths = ['app/**']\non = ['add']";
     for (sidecar, change, expected) in [
         (lines, "put 'app/[id]/b' 'old=true'", "conflict"),
         (lines, "put 'app/[id]/a' 'old    = true'", "no-rule"),
         (lines, "ln -s a 'app/[id]/link'", "no-rule"),
         (lines, "ln -s ../../README.md 'app/[id]/link'", "conflict"),
+        (spans, "put app/b 'except:' '    pass'", "conflict"),
+        (spans, "put app/b 'except:' '    raise' pass", "no-rule"),
         (files, "git mv 'app/[id]/a' app/moved", "no-rule"),
         (files, "git mv README.md app/moved", "conflict"),
     ] {
@@ -113,4 +116,15 @@ fn a_backlogs_title_and_totals_are_passed_over() {
         .collect();
     ids.sort();
     assert_eq!(ids, ["S-1", "S-2"]);
+}
+
+#[test]
+fn lint_refuses_a_sidecar_that_is_not_read() {
+    let lab = deciding("").then("r", "put policy/msd.toml 'version = 1' '[records]' 'decisions = [\"docs/adr\"]'; put docs/adr/0001-a.md '# A'");
+    lab.sh("r", "put api/docs/adr/0001-b.md '# B' '' 'Status: accepted'; git msd lint");
+    lab.sh("r", "put api/docs/adr/0001-b.toml '[[forbid]]' 'id = \"b\"' 'paths = [\"api\"]'");
+    assert_eq!(
+        lab.msd("r", "lint").refused(1, "orphan-sidecar")["path"],
+        "api/docs/adr/0001-b.toml"
+    );
 }

@@ -113,6 +113,12 @@ fn the_task(brief: &Brief) -> Vec<String> {
         )));
     }
 
+    if !brief.owners_words.is_empty() {
+        parts.push(format!(
+            "This was said earlier, and still holds:\n{}",
+            quotation(brief.owners_words.iter().flat_map(|words| words.lines()))
+        ));
+    }
     parts.extend(brief.returned.iter().map(why_returned));
     parts.extend(brief.earlier_attempt.iter().map(|how| {
         format!("An earlier agent has worked here, and its commits and edits are still in place. Go on from them. It ended so:\n{}", quotation(how.lines()))

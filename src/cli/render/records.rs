@@ -143,6 +143,9 @@ pub(super) fn meaning(rule: &Rule) -> String {
         RuleKind::Check { name, .. } => format!("a change to {files} must pass the check {name}"),
         RuleKind::Lines { lines, on, .. } => {
             let adds = lines.adds.iter().map(|pattern| format!("lines that match `{pattern}`"));
+            let adds = adds.chain(
+                lines.contains.iter().map(|pattern| format!("text that matches `{pattern}`")),
+            );
             let commands =
                 lines.commands.iter().map(|needs| format!("git commands that need {needs}"));
             let what = adds.chain(commands).collect::<Vec<_>>().join(" or ");

@@ -46,6 +46,7 @@ pub fn lint(files: Files, today: Date, strict: bool) -> Result<Linted> {
     findings.extend(typed.into_iter().chain(unreadable));
     findings.extend(records::oddities(&records, book));
     records::soften_for_unusual(&mut findings, &records, &policy);
+    findings.extend(records::unread_sidecars(&policy)?);
     findings.extend(task_state(&policy)?);
     findings.extend(names::leading_nowhere(&policy, &records)?);
 

@@ -2,10 +2,14 @@
 
 use std::collections::{HashMap, HashSet};
 
+use crate::base::limits::SETTINGS_BYTES;
 use crate::base::repo_path::RepoPath;
 use crate::base::wording::count;
+use crate::finding::Result;
 use crate::finding::{Code, Finding, Severity, Source};
+use crate::policy::records::likely_folders;
 use crate::policy::records::{Part, Record, RecordKind, Status};
+use crate::policy::{Document, validate};
 use crate::policy::{Policy, Rulebook};
 
 pub fn oddities(records: &[Record], book: &Rulebook) -> Vec<Finding> {
@@ -85,6 +89,35 @@ pub fn soften_for_unusual(findings: &mut [Finding], records: &[Record], policy: 
             finding.severity = Severity::Note;
         }
     }
+}
+
+/// The sidecars with rules that lie beside records which the policy does not read.
+pub fn unread_sidecars(policy: &Policy) -> Result<Vec<Finding>> {
+    let mut findings = Vec::new();
+    for folder in likely_folders(&policy.records()?)? {
+        for item in policy
+            .files
+            .walk(&folder.path)?
+            .iter()
+            .filter(|item| item.path.has_extension(&["toml"]))
+        {
+            let text = policy.files.read(item, SETTINGS_BYTES).unwrap_or_default();
+            let has_rules = validate(&Document::new(&item.path, text))
+                .is_ok_and(|(_, rules)| !rules.is_empty());
+            if has_rules && policy.rulebook()?.all.iter().all(|rules| rules.path != item.path) {
+                let finding = Finding::error(
+                    Code::OrphanSidecar,
+                    "its rules are not applied, since the policy does not read its folder",
+                );
+                findings.push(
+                    finding
+                        .at(Source::new(&item.path, 1))
+                        .hint(format!("add {} under [records] in msd.toml", folder.path)),
+                );
+            }
+        }
+    }
+    Ok(findings)
 }
 
 fn duplicates(records: &[Record]) -> Vec<Finding> {

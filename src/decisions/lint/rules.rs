@@ -117,7 +117,7 @@ fn unusable_patterns(rules: &RuleSet) -> Vec<Finding> {
                         "`{key}` is held against one line at a time, so a pattern with a line break never matches"
                     );
                     Finding::error(Code::BadPolicy, message)
-                        .hint("match one of the lines, or use a `check`")
+                        .hint("match one of the lines, or use `contains`, which is held against the whole file")
                 }
                 Ok(_) => continue,
             };
@@ -154,7 +154,9 @@ fn unmatched_globs(policy: &Policy, rules: &RuleSet) -> Vec<Finding> {
     for rule in &rules.rules {
         let Some(watched) = rule.watched() else { continue };
         let reads_files = match &rule.kind {
-            RuleKind::Lines { lines, .. } => lines.adds.is_some() || lines.removes.is_some(),
+            RuleKind::Lines { lines, .. } => {
+                lines.adds.is_some() || lines.contains.is_some() || lines.removes.is_some()
+            }
             kind => !matches!(kind, RuleKind::Freeze { .. }),
         };
         if reads_files || watched.paths.iter().all(PathGlob::is_negated) {

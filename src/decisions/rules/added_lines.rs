@@ -16,7 +16,7 @@ pub struct AddedLine {
 }
 
 fn has_adds(kind: &RuleKind) -> bool {
-    matches!(kind, RuleKind::Lines { lines, .. } if lines.adds.is_some())
+    matches!(kind, RuleKind::Lines { lines, .. } if lines.adds.is_some() || lines.contains.is_some())
 }
 
 impl RuleCheck<'_> {

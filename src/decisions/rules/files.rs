@@ -288,7 +288,7 @@ fn added_lines(
     doubt: Doubt<'_>,
 ) -> Result<Vec<Breach>> {
     let mut breaches = Vec::new();
-    if rule.adds.is_none() && rule.commands.is_none() {
+    if rule.adds.is_none() && rule.contains.is_none() && rule.commands.is_none() {
         return Ok(breaches);
     }
     let mut gained = Vec::new();

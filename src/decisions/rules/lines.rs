@@ -41,6 +41,20 @@ pub fn protected(rule: &ForbiddenLines, text: &str) -> Result<Vec<Offence>> {
 /// The lines that may not be added.
 pub fn offences(rule: &ForbiddenLines, path: &RepoPath, text: &str) -> Result<Vec<Offence>> {
     let mut found = matching(rule.adds.as_ref(), text)?;
+    if let Some(pattern) = &rule.contains {
+        let (mut line, mut counted) = (1, 0);
+        for span in pattern.compiled()?.find_iter(text) {
+            line += text[counted..span.start()].matches('\n').count();
+            counted = span.start();
+            let what = format!("the text `{}`", wording::shorten(span.as_str(), 100));
+            found.push(Offence {
+                line,
+                key: wording::one_line(span.as_str()),
+                what,
+                verdict: Verdict::Conflict,
+            });
+        }
+    }
     if let Some(forbidden) = rule.commands {
         let is_prose = path.has_extension(&["md", "markdown", "mdx", "mdc", "txt"]);
         let all = commands::in_text(text, is_prose).into_iter();

@@ -79,7 +79,11 @@ impl RuleCheck<'_> {
         let about_content =
             |rule: &Rule| matches!(rule.kind, RuleKind::Lines { .. } | RuleKind::Contains { .. });
         let pattern = |rule: &'_ Rule| match &rule.kind {
-            RuleKind::Lines { lines, .. } if lines.commands.is_none() => lines.adds.clone(),
+            RuleKind::Lines { lines, .. }
+                if lines.commands.is_none() && lines.contains.is_none() =>
+            {
+                lines.adds.clone()
+            }
             _ => None,
         };
 

@@ -2,13 +2,15 @@
 
 use std::io::{self, Seek, Write};
 use std::path::PathBuf;
+use std::sync::Mutex;
+use std::thread::ThreadId;
 use std::time::{Duration, Instant};
 
 use jiff::Timestamp;
 
 use super::lease::{self, Lease};
 use super::{Name, layout};
-use crate::base::relocate;
+use crate::base::{disk, relocate, token};
 use crate::finding::{Code, Finding, Result};
 use crate::git::Repo;
 
@@ -17,9 +19,13 @@ pub const USUAL_PATIENCE: Duration = Duration::from_secs(600);
 
 /// Those who wait for the gate each hold a lease here, named for when they came.
 const GATE_LINE: &str = "gate-line";
-/// An owner's command holds a lease here, named for its process, once it has let go of the lock.
+/// An owner's command holds a lease here once it has let go of the lock. Its name starts with the process,
+/// which in a queue runs several commands at once.
 const RUNNING: &str = "running";
 const CLAIMS: &str = "claims";
+
+/// The thread of this process that last took the owner's lock. Each of a queue's commands has its own.
+static LAST_OWNER: Mutex<Option<ThreadId>> = Mutex::new(None);
 
 /// A lock that commands wait for.
 #[derive(Clone, Copy, PartialEq)]
@@ -34,7 +40,7 @@ pub enum Lock {
 
 pub struct HeldLock {
     _lease: Lease,
-    /// Whether another process has had it since this one last did.
+    /// Whether another command has had it since this one last did.
     pub has_changed_hands: bool,
 }
 
@@ -64,7 +70,12 @@ impl Lock {
         let Some(mut lease) = Lease::try_take(repo, &self.file(repo))? else { return Ok(None) };
 
         let process = std::process::id().to_string();
-        let has_changed_hands = io::read_to_string(&lease.file).ok().as_ref() != Some(&process);
+        let mut has_changed_hands = io::read_to_string(&lease.file).ok().as_ref() != Some(&process);
+        if self == Self::Owner {
+            let thread = std::thread::current().id();
+            has_changed_hands |=
+                LAST_OWNER.lock().map_or(true, |mut last| last.replace(thread) != Some(thread));
+        }
         lease.file.set_len(0)?;
         lease.file.rewind()?;
         write!(lease.file, "{process}")?;
@@ -136,11 +147,20 @@ pub fn is_running(repo: &Repo, mark: Option<&str>) -> bool {
 pub fn announce_presence(repo: &Repo) -> Result<Lease> {
     let folder = layout::path(repo, RUNNING);
     lease::held_in(&folder)?;
-    Lease::take_temporary(repo, &folder.join(std::process::id().to_string()))
+    Lease::take_temporary(repo, &folder.join(format!("{}-{}", std::process::id(), token::new())))
 }
 
 pub fn is_present(repo: &Repo, process: u32) -> bool {
-    Lease::is_held(&layout::path(repo, RUNNING).join(process.to_string()))
+    let is_its = |lease: &&PathBuf| {
+        lease
+            .file_name()
+            .is_some_and(|name| name.to_string_lossy().starts_with(&format!("{process}-")))
+    };
+    disk::children(&layout::path(repo, RUNNING))
+        .unwrap_or_default()
+        .iter()
+        .filter(is_its)
+        .any(|lease| Lease::is_held(lease))
 }
 
 fn claim_file(repo: &Repo, name: &Name) -> PathBuf {

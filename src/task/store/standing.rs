@@ -59,25 +59,7 @@ impl Standing {
         for held in standing.held() {
             held.take_if(|note| note.tip != tip);
         }
-        standing.release();
         standing
-    }
-
-    /// The owner's approval of this very commit ends whatever was said against it before, and stands
-    /// in for the report that its worker then no longer owes.
-    fn release(&mut self) {
-        let Some(approval) = &self.approval else { return };
-        let is_overruled = |note: &Note| note.position < approval.position;
-        let was_stuck = self
-            .report
-            .as_ref()
-            .is_some_and(|report| report.kind == NoteKind::Stuck && is_overruled(report));
-        let before = self.returns.len();
-        self.returns.retain(|cause| !(cause.kind.asks_for_changes() && is_overruled(cause)));
-
-        if was_stuck || self.report.is_none() && self.returns.len() < before {
-            self.report = Some(Note { kind: NoteKind::Done, ..approval.clone() });
-        }
     }
 
     fn held(&mut self) -> [&mut Option<Note>; 6] {

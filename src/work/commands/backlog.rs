@@ -8,6 +8,7 @@ use crate::base::limits::TEXT_BYTES;
 use crate::base::{decode, wording};
 use crate::decisions::triage::{Judged, Proposal, Triage};
 use crate::finding::{Code, Finding, Result, refuse_on_error};
+use crate::git::Oid;
 use crate::policy::sidecar::Verdict;
 use crate::task::store::TaskRecord;
 use crate::work::lifecycle::Terms;
@@ -36,9 +37,13 @@ pub fn run(
     let mut requests = Vec::new();
 
     for proposal in proposals {
-        let key = proposal.own_id().unwrap_or(&proposal.title).to_owned();
+        let task = proposal.text();
+        let key = match proposal.own_id() {
+            Some(id) => id.to_owned(),
+            None => Oid::digest(task.as_bytes())?.to_string(),
+        };
         if !keys.insert(key.clone()) {
-            known.push(key);
+            known.push(proposal.own_id().unwrap_or(&proposal.title));
             continue;
         }
         let judged = triage.judge_proposal(proposal);
@@ -46,7 +51,6 @@ pub fn run(
             transaction.remark([left_out(&judged)]);
             continue;
         }
-        let task = proposal.text();
         if let Err(cause) = decode::within(task.len() as u64, TEXT_BYTES) {
             transaction.remark([Finding::error(
                 Code::BadProposal,

@@ -42,6 +42,9 @@ pub struct Brief {
     /// For an agent that the queue starts, how the last one ended if it gave no report.
     #[serde(skip)]
     pub earlier_attempt: Option<String>,
+    /// What the owner has said in reviews that have been answered, and that still holds.
+    #[serde(skip)]
+    pub owners_words: Vec<String>,
     #[serde(skip)]
     pub is_in_worktree: bool,
     #[serde(skip)]
@@ -88,10 +91,14 @@ pub fn run(session: &Session) -> Result<Brief> {
         roles.flat_map(|role| &role.deny_paths).map(ToString::to_string).collect();
 
     let checkout = repo.here.checkout().filter(|_| is_in_worktree);
-    let returned = checkout
-        .map(|checkout| returns::of(repo, &Worktree::of_checkout(repo, checkout)))
-        .transpose()?
-        .unwrap_or_default();
+    let (mut returned, mut owners_words) = (Vec::new(), Vec::new());
+    if let Some(worktree) = checkout.map(|checkout| Worktree::of_checkout(repo, checkout)) {
+        returned = returns::of(repo, &worktree)?;
+        owners_words = returns::owners_words(repo, &worktree)?;
+        owners_words.retain(|words| {
+            !returned.is_empty() && !returned.iter().any(|cause| words.ends_with(&cause.text))
+        });
+    }
     let is_behind = match (tip, caller.head.commit) {
         (Some(tip), Some(head)) if !returned.is_empty() => !repo.contains(head, tip)?,
         _ => false,
@@ -117,6 +124,7 @@ pub fn run(session: &Session) -> Result<Brief> {
         only: caller.authority.only.clone(),
         returned,
         is_behind,
+        owners_words,
         earlier_attempt: None,
         needs_review: policy.worktrees.needs_review(),
         role: caller.authority.role.clone(),

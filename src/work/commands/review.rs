@@ -8,7 +8,7 @@ use crate::finding::{Code, Finding, Hint, Next, Result, hint};
 use crate::git::{Oid, Repo};
 use crate::project_commands;
 use crate::task::session::Session;
-use crate::task::store::{Author, Note, NoteKind};
+use crate::task::store::{Author, Note, NoteKind, ReportKind};
 use crate::work::landing::gate::Verification;
 use crate::work::landing::objection;
 use crate::work::steps::{Done, DoneKind, Effects};
@@ -30,6 +30,8 @@ pub enum Decision {
 struct Review<'w> {
     worktree: &'w Worktree,
     note: Note,
+    /// For an approval that stands in for the `done` report that its worker has not given.
+    report: Option<Note>,
     warning: Option<Finding>,
 }
 
@@ -101,7 +103,7 @@ fn plan<'w>(session: &Session, worktree: &'w Worktree, decision: &Decision) -> R
             );
             let warning = (judged.work.state == State::Landed)
                 .then(|| has_landed.hint(hint!("`{}` backs it out", worktree.command("revert"))));
-            return Ok(Review { worktree, note, warning });
+            return Ok(Review { worktree, note, report: None, warning });
         }
     };
 
@@ -146,8 +148,15 @@ fn plan<'w>(session: &Session, worktree: &'w Worktree, decision: &Decision) -> R
         format!("it has commits after {}, which are not approved", approved.short()),
     );
     let warning = (now != head).then(|| later.hint(approve_head(worktree, head)));
+
+    // Where all work needs an approval, one says nothing of whether the work is finished.
+    let is_stuck = standing.report().is_some_and(|report| report.kind == ReportKind::Stuck);
+    let finishes = now == head
+        && (is_stuck || standing.sent_back().is_some())
+        && !judged.policy.worktrees.needs_review();
     Ok(Review {
         worktree,
+        report: finishes.then(|| Note::new(Author::Owner, NoteKind::Done, head, None)),
         note: Note::new(Author::Owner, NoteKind::Approved, approved, None),
         warning,
     })
@@ -182,7 +191,9 @@ impl Plan for Review<'_> {
     fn apply(&self, transaction: &Transaction<'_>) -> Result<Done> {
         let done = self.preview(transaction)?;
         let mut effects = Effects::of(self.worktree, &done);
-        effects.note(self.worktree, self.note.clone());
+        for note in self.report.iter().chain([&self.note]) {
+            effects.note(self.worktree, note.clone());
+        }
         transaction.store(&self.worktree.name, effects)?;
         Ok(done)
     }

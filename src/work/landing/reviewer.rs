@@ -11,7 +11,7 @@ use crate::task::store::{Author, Event, EventKind, Note, NoteKind, Standing};
 use crate::work::steps::Effects;
 use crate::work::transaction::Transaction;
 use crate::work::worktree::returns::Return;
-use crate::work::worktree::{Judgement, Worktree};
+use crate::work::worktree::{Judgement, Worktree, returns};
 
 /// Whether a reviewer has yet to see this change. A person's approval needs no second opinion.
 pub fn is_due(standing: &Standing) -> bool {
@@ -32,6 +32,7 @@ pub fn prompt(
         task: worktree.assignment.as_ref().and_then(|assignment| assignment.task.as_deref()),
         report: standing.report().and_then(|report| report.note),
         last_review: standing.last_sent_back.and_then(|note| note.text),
+        owners_words: returns::owners_words(repo, worktree)?,
         holds: holds
             .iter()
             .filter(|hold| hold.code != Code::Unreviewed)

@@ -379,7 +379,7 @@ impl<'a> Runner<'a> {
 
     fn start(&mut self, repo: &Repo, task: Task, claim: Lease, now: Instant) -> Result<()> {
         let command = self.request.agent.clone().context("there is no agent to start")?;
-        task.note(repo, NoteKind::Started, format!("attempt {}", task.attempt()))?;
+        task.note(repo, NoteKind::Started, format!("attempt {}", task.facts.attempts.run + 1))?;
         self.prepared.remove(task.name());
         self.crew.add(repo, task.clone(), now);
 

@@ -6,7 +6,7 @@ use super::Worktree;
 use crate::base::wording;
 use crate::finding::{Code, Finding, Hint, Next, Result, hint};
 use crate::git::Repo;
-use crate::task::store::{Note, NoteKind};
+use crate::task::store::{Author, Note, NoteKind};
 
 /// A finding quotes only so many characters. The brief has the whole text.
 const QUOTED: usize = 1600;
@@ -42,6 +42,28 @@ pub fn of(repo: &Repo, worktree: &Worktree) -> Result<Vec<Return>> {
     Ok(returns)
 }
 
+/// All that the owner has said in reviews since the task was set, each with the question that it answers.
+/// It goes on holding after its worker has reported.
+pub fn owners_words(repo: &Repo, worktree: &Worktree) -> Result<Vec<String>> {
+    let (mut words, mut question) = (Vec::new(), None);
+    for Note { kind, author, text, .. } in worktree.notes(repo)? {
+        match (kind, author) {
+            (NoteKind::NewTask, _) => words.clear(),
+            (NoteKind::Stuck, Author::Worker) => question = text,
+            (NoteKind::Done, _) => question = None,
+            (NoteKind::Changes, Author::Owner) => {
+                let asked = question
+                    .take()
+                    .map(|question| format!("The worker asked: {question}\n"))
+                    .unwrap_or_default();
+                words.extend(text.map(|text| format!("{asked}The owner said: {text}")));
+            }
+            _ => {}
+        }
+    }
+    Ok(words)
+}
+
 /// The note for work that a review, a revert or a new task has returned.
 pub fn sent_back(repo: &Repo, worktree: &Worktree) -> Result<Option<Finding>> {
     let cause = worktree.standing(repo)?.sent_back().and_then(Return::of);
@@ -58,7 +80,8 @@ pub fn answer_to_stuck(worktree: &Worktree, is_given_up: bool) -> Hint {
             worktree.command("queue").with("--retry")
         );
     }
-    hint!("`{review}` answers it")
+    let abandon = worktree.command("reap --abandon");
+    hint!("`{review}` answers it, and `{abandon}` drops it")
 }
 
 impl Return {
