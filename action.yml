@@ -36,7 +36,7 @@ runs:
     - name: Look for an earlier build
       id: cache
       if: steps.download.outputs.build
-      uses: actions/cache/restore@v4
+      uses: actions/cache/restore@v5
       with:
         path: ${{ runner.temp }}/git-msd
         key: ${{ steps.download.outputs.build }}
@@ -52,7 +52,7 @@ runs:
 
     - name: Keep the build
       if: steps.build.outcome == 'success'
-      uses: actions/cache/save@v4
+      uses: actions/cache/save@v5
       with:
         path: ${{ runner.temp }}/git-msd
         key: ${{ steps.download.outputs.build }}

@@ -128,3 +128,17 @@ fn lint_refuses_a_sidecar_that_is_not_read() {
         "api/docs/adr/0001-b.toml"
     );
 }
+
+#[test]
+fn a_drafted_rule_warns_until_it_is_made_to_bind() {
+    let lab = deciding("");
+    let rule = r#""forbid": [{"id": "dark", "paths": ["src/**"], "adds": "dark_mode", "remarks": "Mine"}]"#;
+    lab.write("themes.json", format!(r#"{{{rule}, "example": [{{"path": "src/a", "line": "dark_mode", "verdict": "conflict"}}]}}"#));
+    lab.sh("r", "git msd records draft --judge 'cat ../$MSD_RECORD.json'; yes dark_mode | head -30 > src/a; git add .");
+    assert_eq!(verdict(&lab, "--tree"), "likely-conflict");
+
+    lab.sh("r", "git msd records draft --bind themes; git msd lint --strict");
+    assert!(
+        lab.try_sh("r", "git msd triage --tree").exits(1).stdout.contains("`dark` has 20 more")
+    );
+}

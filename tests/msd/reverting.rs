@@ -144,3 +144,17 @@ fn a_landing_can_be_reverted_after_its_name_was_used_again() {
     lab.follow(&lab.msd("r", "revert a").refused(1, "not-found"));
     assert!(!lab.has("r/one") && lab.has("a/one"));
 }
+
+#[test]
+fn work_that_is_given_back_is_not_taken_for_its_own_landing() {
+    let lab = Lab::trusting("verify = 'true'\n[regenerate]\nINDEX = 'echo $(ls work) > INDEX'")
+        .then("r", "ci work/old; ci INDEX old");
+    let work =
+        |name| format!("put work/{name}; echo $(ls work) > INDEX; git add .; git commit -qm work");
+    lab.work("a", &work("a")).work("b", &work("b"));
+    lab.sh("r", "git msd dispatch c --on a --path ../c; (cd ../c; ci c); ci later; git msd land a b --reap; git msd revert a");
+    lab.sh("a", "echo mended >> work/a; git commit -qam mend; git msd report done");
+
+    lab.msd("r", "land c").refused(1, "unlanded");
+    lab.sh("r", "git msd land a c; grep -q mended work/a");
+}

@@ -26,6 +26,9 @@ pub struct Args {
     /// Print what the judge would be asked, for an agent to answer itself
     #[arg(long)]
     print_prompt: bool,
+    /// Ask no judge, and make these records' drafted rules bind
+    #[arg(long, requires = "ids", conflicts_with_all = ["judge", "print_prompt"])]
+    bind: bool,
     /// Ask the judge and print the sidecars, but write nothing
     #[arg(long)]
     dry_run: bool,
@@ -40,6 +43,10 @@ impl Args {
         is_of_repository: bool,
     ) -> Result<Output> {
         let environment = &invocation.environment;
+        if self.bind {
+            let written = draft::bind(&invocation.session()?, &self.ids, Mode::new(self.dry_run))?;
+            return Ok(render::files::written(&written, &environment.folder));
+        }
         let session = invocation.session().ok();
         let repo = session.as_ref().map(|session| &session.repo);
         let library = draft::Library {

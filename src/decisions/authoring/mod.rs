@@ -10,6 +10,7 @@ pub mod reopen;
 pub mod scaffold;
 mod series;
 mod starter;
+mod toml_file;
 mod trial;
 
 use std::fs;

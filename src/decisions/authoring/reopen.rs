@@ -4,20 +4,21 @@ use std::path::Path;
 
 use toml_edit::{Array, DocumentMut, Item, Table, value};
 
-use super::trial::{RecordToDraft, SidecarTrial};
+use super::toml_file::{edited, restate_examples, tables};
+use super::trial::RecordToDraft;
 use super::{Edit, Edits, Written, cite};
 use crate::base::capability::{Capabilities, Capability};
 use crate::base::limits::DOCUMENT_BYTES;
 use crate::base::pattern::PathGlob;
 use crate::base::repo_path::RepoPath;
-use crate::base::{decode, wording};
+use crate::base::wording;
 use crate::decisions::rules::Claim;
 use crate::decisions::triage::{Proposal, Triage};
 use crate::finding::{Code, Context, Finding, Result, Source};
 use crate::git::Files;
 use crate::policy::records::REOPENED;
 use crate::policy::sidecar::Verdict;
-use crate::policy::{File, Policy, RuleSet};
+use crate::policy::{File, Policy};
 use crate::task::Mode;
 use crate::task::session::Session;
 
@@ -89,36 +90,6 @@ pub fn run(session: &Session, id: &str, proposal: &Proposal, mode: Mode) -> Resu
     Edits { edits, ..Edits::default() }.carry_out(mode)
 }
 
-/// A TOML file after `change`, with its comments, its encoding and its line ends.
-fn edited(
-    root: &Path,
-    path: &RepoPath,
-    change: impl FnOnce(&mut DocumentMut) -> Result<()>,
-) -> Result<Edit> {
-    let bytes = std::fs::read(path.on_disk(root))?;
-    let mut document: DocumentMut =
-        decode::text(&bytes)?.parse().with_context(|| format!("cannot read {path}"))?;
-    change(&mut document)?;
-    let in_its_style = |old: &str| {
-        document.to_string().replace('\n', if old.contains("\r\n") { "\r\n" } else { "\n" })
-    };
-    Ok(Edit::write(path.on_disk(root), decode::edited(&bytes, in_its_style)))
-}
-
-/// The tables under `key`, as `[[key]]` writes them.
-fn tables<'d>(
-    document: &'d mut DocumentMut,
-    key: &str,
-) -> Option<&'d mut toml_edit::ArrayOfTables> {
-    let item = document.get_mut(key)?;
-    if item.is_array() {
-        *item = std::mem::take(item)
-            .into_array_of_tables()
-            .map_or_else(|same| same, Item::ArrayOfTables);
-    }
-    item.as_array_of_tables_mut()
-}
-
 /// Narrows one rule by just this claim. A rule of which nothing is left goes, with its waivers.
 fn allow(sidecar: &mut DocumentMut, id: &str, claim: &Claim) -> Result<()> {
     let has = |table: &Table, key: &str| table.get(key).and_then(Item::as_str) == Some(id);
@@ -168,26 +139,6 @@ fn set_capabilities(table: &mut dyn toml_edit::TableLike, capabilities: Capabili
         *names.decor_mut() = old.decor().clone();
     }
     *table.entry("capabilities").or_insert(Item::None) = value(names);
-}
-
-/// Gives each example the verdict that the narrower rules give it.
-fn restate_examples(
-    sidecar: &mut DocumentMut,
-    rules: &RuleSet,
-    record: RecordToDraft<'_>,
-) -> Result<()> {
-    let (before, after) = (
-        SidecarTrial::of(record, &rules.document.text)?,
-        SidecarTrial::of(record, &sidecar.to_string())?,
-    );
-    let written = tables(sidecar, "example").into_iter().flat_map(|examples| examples.iter_mut());
-    for (table, example) in written.zip(&rules.sidecar.example) {
-        let verdict = after.verdict(example)?;
-        if verdict != before.verdict(example)? {
-            table["verdict"] = value(verdict.to_string());
-        }
-    }
-    Ok(())
 }
 
 /// roles.toml with the capabilities that are now allowed.

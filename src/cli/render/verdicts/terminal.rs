@@ -1,5 +1,6 @@
 //! One verdict for a person at a terminal.
 
+use std::collections::BTreeMap;
 use std::ops::Range;
 
 use owo_colors::OwoColorize;
@@ -10,7 +11,7 @@ use crate::base::wording::{self, shorten};
 use crate::cli::render::human;
 use crate::decisions::rules::governed::Governed;
 use crate::decisions::triage::{CriterionStanding, Excerpt, Judged, Match, Relation};
-use crate::finding::Source;
+use crate::finding::{Finding, Source};
 use crate::policy::sidecar::Verdict;
 
 const MOST_GOVERNING: usize = 10;
@@ -21,7 +22,7 @@ pub fn page(judged: &Judged<'_>, width: Option<usize>) -> String {
     let mut text = format!("{verdict}: {}\n{}\n", terminal(shorten(name, 100)), meaning(judged));
 
     if !judged.findings.is_empty() {
-        text += &format!("\n{}", human::findings(&judged.findings));
+        text += &format!("\n{}", grouped(&judged.findings));
     }
     for found in shown(judged) {
         let details = details(judged, found);
@@ -123,4 +124,26 @@ fn governing(all: &[&Governed<'_>]) -> String {
             .then(|| format!("  and {} more\n", all.len() - MOST_GOVERNING)),
     );
     text
+}
+
+/// How many hits of one rule are shown in full.
+const MOST_HITS: usize = 10;
+
+/// The rest of a rule's hits are counted in one line.
+fn grouped(findings: &[Finding]) -> String {
+    let mut counts = BTreeMap::new();
+    let mut shown = findings.to_vec();
+    shown.retain(|finding| {
+        finding.rule.clone().is_none_or(|rule| {
+            *counts.entry(rule).and_modify(|count| *count += 1).or_insert(1) <= MOST_HITS
+        })
+    });
+    let rest = counts.iter().filter(|(_, count)| **count > MOST_HITS).map(|(rule, count)| {
+        format!(
+            "The rule `{}` has {} more; `--format json` lists them.\n",
+            terminal(rule),
+            count - MOST_HITS
+        )
+    });
+    human::findings(&shown) + &rest.collect::<String>()
 }

@@ -7,7 +7,7 @@ use toml_edit::{Array, ArrayOfTables, DocumentMut, Item, Table, Value};
 use crate::base::wording;
 use crate::finding::{Context, Result};
 
-const MARK: &str = "\n# Drafted by a model.\n";
+pub const MARK: &str = "\n# Drafted by a model.\n";
 
 pub struct Additions {
     document: DocumentMut,

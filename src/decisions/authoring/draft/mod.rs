@@ -3,6 +3,7 @@
 
 mod additions;
 mod answer;
+mod bind;
 mod prompt;
 mod sidecar;
 mod vetting;
@@ -30,6 +31,7 @@ use crate::task::Mode;
 use answer::ProposedSidecar;
 use sidecar::{Drafter, NewSidecar};
 
+pub use bind::bind;
 pub use sidecar::RuleInTree;
 
 /// The records to draft for.
@@ -109,11 +111,12 @@ impl Library<'_> {
     }
 
     fn prompt(&self, record: &Record, layout: Option<&str>) -> Result<String> {
+        let roles = prompt::roles(self.policy);
         Ok(prompt::about(
             &record.id,
             &self.text_of(&record.path)?,
             &self.text_of(&record.path.with_extension("toml"))?,
-            layout,
+            layout.map(|layout| format!("{layout}\n{roles}")).as_deref(),
         ))
     }
 
@@ -161,16 +164,17 @@ impl Library<'_> {
 
     fn ask(&self, record: &Record, judge: &Judge, layout: Option<&str>) -> Result<ProposedSidecar> {
         let prompt = self.prompt(record, layout)?;
-        judge.ask(&prompt).and_then(|printed| ProposedSidecar::read(&printed, &prompt)).map_err(
-            |cause| {
+        judge
+            .ask_with(&prompt, &[("MSD_RECORD", &record.id)])
+            .and_then(|printed| ProposedSidecar::read(&printed, &prompt))
+            .map_err(|cause| {
                 let hint =
                     "its sidecar is as it was; `--print-prompt` shows what the judge was asked";
                 Finding::error(Code::JudgeFailed, format!("the judge {cause}"))
                     .in_file(&record.path)
                     .hint(hint)
                     .into()
-            },
-        )
+            })
     }
 
     fn add(

@@ -3,10 +3,12 @@
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
+use crate::base::capability::{Capabilities, Capability};
 use crate::base::limits::PROMPT_SUBJECT_BYTES;
 use crate::base::repo_path::RepoPath;
 use crate::base::wording;
 use crate::decisions::triage::judge::{fence, printable};
+use crate::policy::Policy;
 
 const TASK: &str = r#"A software project keeps records of its decisions, and of the ideas that it has rejected. A program matches
 new issues and changes against them by plain words and patterns. Read one record, and write what that program needs.
@@ -24,6 +26,7 @@ const RULES: &str = r#"- "governs": globs for the files that the decision is abo
   at most one of "adds" and "removes" (a regular expression for one line, in Rust's syntax, with no look-around).
   With neither, any change to the paths is forbidden, and "on": ["add"] narrows that to new files. "except"
   (globs) and "unless" (a regular expression) spare what is fine.
+A rule about what an agent may do in git has "id", "role" and "capabilities" instead, from the lists below.
 - "require": rules with "id", "paths", "message", and either "contains" (a regular expression that each such file
   must match) or "with" (globs, of which one must change too).
 - "example": for each rule, one case that breaks it and one near miss, as {"path", "line", "verdict"}. The verdict
@@ -61,6 +64,14 @@ pub fn layout(paths: &[&RepoPath]) -> String {
     };
     let at_root = paths.iter().filter(|path| path.parts().count() == 1);
     format!("{}\n{}", wording::few(at_root, 60), folders.into_iter().map(line).collect::<String>())
+}
+
+pub fn roles(policy: &Policy) -> String {
+    format!(
+        "Roles: {}\nCapabilities: {}\n",
+        wording::few(policy.roles.all().keys(), usize::MAX),
+        wording::few(Capabilities::ALL.iter().map(Capability::name), usize::MAX)
+    )
 }
 
 /// Without a `layout`, no rule is asked for. All that the records share comes first, which a model can cache.

@@ -24,10 +24,16 @@ pub struct Judge {
 impl Judge {
     /// What the judge printed. An error completes "the judge …".
     pub fn ask(&self, prompt: &str) -> Result<String, String> {
-        self.run(prompt).unwrap_or_else(|cause| Err(format!("could not be run: {cause}")))
+        self.ask_with(prompt, &[])
     }
 
-    fn run(&self, prompt: &str) -> io::Result<Result<String, String>> {
+    /// As [`Self::ask`], with these variables set.
+    pub fn ask_with(&self, prompt: &str, variables: &[(&str, &str)]) -> Result<String, String> {
+        self.run(prompt, variables)
+            .unwrap_or_else(|cause| Err(format!("could not be run: {cause}")))
+    }
+
+    fn run(&self, prompt: &str, variables: &[(&str, &str)]) -> io::Result<Result<String, String>> {
         // A file, and not a pipe, so that a judge which never reads it blocks nothing.
         let mut input = tempfile::tempfile()?;
         input.write_all(prompt.as_bytes())?;
@@ -35,7 +41,7 @@ impl Judge {
         let (mut errors, error_writer) = io::pipe()?;
 
         let mut command = Command::new("sh");
-        command.args(["-c", &self.command]);
+        command.args(["-c", &self.command]).envs(variables.iter().copied());
         let mut printed = Vec::new();
         let listen = &mut |output: &[u8]| {
             printed.extend(output);

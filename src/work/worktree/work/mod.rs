@@ -215,7 +215,7 @@ fn with_discoveries(comparison: &mut Comparison<'_>) -> Result<Vec<Landing>> {
     let mut seen = Vec::new();
 
     while let Some(found) = discover::landing(comparison, &landings)? {
-        if seen.contains(&found) {
+        if seen.contains(&found) || was_given_back(comparison.repo, &landings, &found)? {
             break;
         }
         seen.push(found.clone());
@@ -229,6 +229,18 @@ fn with_discoveries(comparison: &mut Comparison<'_>) -> Result<Vec<Landing>> {
         }
     }
     Ok(landings)
+}
+
+/// Work that `revert` has given back looks just like the landing that it came from.
+fn was_given_back(repo: &Repo, landings: &[Landing], found: &Landing) -> Result<bool> {
+    for landing in
+        landings.iter().filter(|landing| landing.is_given_back && repo.has_object(landing.result))
+    {
+        if repo.holds(landing.result, found.result)? {
+            return Ok(true);
+        }
+    }
+    Ok(false)
 }
 
 #[cfg(test)]

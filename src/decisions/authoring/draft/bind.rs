@@ -1,0 +1,64 @@
+//! `records draft --bind`: making a record's drafted rules bind.
+
+use toml_edit::{RawString, Table, value};
+
+use super::additions::MARK;
+use crate::base::capability::Capability;
+use crate::base::limits::DOCUMENT_BYTES;
+use crate::decisions::authoring::toml_file::{edited, restate_examples, tables};
+use crate::decisions::authoring::trial::RecordToDraft;
+use crate::decisions::authoring::{Edits, Written, writable_root};
+use crate::finding::{Code, Finding, Result};
+use crate::git::Files;
+use crate::policy::Policy;
+use crate::task::Mode;
+use crate::task::session::Session;
+
+pub fn bind(session: &Session, ids: &[String], mode: Mode) -> Result<Written> {
+    let root = writable_root(session, Capability::Policy, mode)?;
+    let policy = Policy::load(Files::on_disk(root))?;
+    let is_drafted = |rule: &&mut Table| {
+        rule.decor()
+            .prefix()
+            .and_then(RawString::as_str)
+            .is_some_and(|above| above.contains(MARK.trim()))
+    };
+
+    let mut edits = Vec::new();
+    for id in ids {
+        let record = policy.records()?.find(id)?;
+        let nothing =
+            || Finding::error(Code::NotFound, format!("{} has no drafted rule here", record.id));
+        let rules = policy
+            .rulebook()?
+            .of_record(&record.path)
+            .filter(|rules| !rules.is_imported())
+            .ok_or_else(nothing)?;
+        let text = policy.files.read_path(&record.path, DOCUMENT_BYTES)?.unwrap_or_default();
+        let trial = RecordToDraft {
+            policy: &policy,
+            record: &record,
+            text: &text,
+            today: session.environment.today(),
+        };
+
+        edits.push(edited(root, &rules.path, |sidecar| {
+            let mut count = 0;
+            for key in ["forbid", "require"] {
+                for rule in tables(sidecar, key)
+                    .into_iter()
+                    .flat_map(|all| all.iter_mut())
+                    .filter(is_drafted)
+                {
+                    rule["severity"] = value("error");
+                    count += 1;
+                }
+            }
+            if count == 0 {
+                return Err(nothing().into());
+            }
+            restate_examples(sidecar, rules, trial)
+        })?);
+    }
+    Edits { edits, ..Edits::default() }.carry_out(mode)
+}
