@@ -26,7 +26,7 @@ pub enum RuleKind {
     /// No change may do these things to the files.
     Freeze { watched: Watched, on: Vec<FileAction> },
     /// No change may add such lines to the files, or remove them.
-    Lines { watched: Watched, on: Vec<FileAction>, lines: ForbiddenLines },
+    Lines { watched: Watched, on: Vec<FileAction>, lines: Box<ForbiddenLines> },
     /// Each of the files must match, and one must stay.
     Contains { watched: Watched, pattern: LinePattern },
     /// A change to the files must also change a companion.
@@ -124,7 +124,7 @@ fn about_paths(written: &Forbid) -> Result<RuleKind, &'static str> {
     Ok(RuleKind::Lines {
         watched,
         on,
-        lines: ForbiddenLines { commands, adds, contains, removes, unless },
+        lines: Box::new(ForbiddenLines { commands, adds, contains, removes, unless }),
     })
 }
 

@@ -56,7 +56,13 @@ pub fn paths(repo: &Repo, worktree: &Worktree, judged: &Judgement) -> Result<Vec
             };
             let is_dropped = match (text(base), text(theirs), text(ours), text(tip)) {
                 (base, Some(theirs), Some(ours), Some(tip)) => {
-                    drops_lines(&base.unwrap_or_default(), &theirs, &ours, &tip)
+                    // The target may have taken that change back itself since.
+                    let newest =
+                        text(repo.entry_at(judged.target_tip, path)?.map(|entry| entry.id));
+                    let base = base.unwrap_or_default();
+                    std::iter::once(theirs)
+                        .chain(newest)
+                        .all(|theirs| drops_lines(&base, &theirs, &ours, &tip))
                 }
                 // A file that is new on the target may have followed a folder that the work has moved.
                 _ => {
