@@ -44,9 +44,10 @@ fn landings(folder: &Path) {
     let primary = project(folder, "sleep 1");
     let setup = "sleep 2; mkdir packages; cd packages; echo '*' >.gitignore; touch $(seq 2000)";
     run(Command::new("git").current_dir(&primary).args(["config", "msd.setup", setup]), 0);
-    for (what, settings) in [("without", &[][..]), ("with", &["config msd.setupInputs tools"][..])]
-    {
-        do_git(&primary, settings);
+    for what in ["without", "with"] {
+        if what == "with" {
+            do_git(&primary, &["config msd.setupInputs tools"]);
+        }
         let mut times = [0, 1, 2, 3, 4].map(|number| {
             let name = format!("{what}{number}");
             run(&mut msd(&primary, &format!("dispatch {name} --no-setup")), 0);

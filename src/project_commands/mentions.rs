@@ -10,8 +10,9 @@ const RUNNERS: &[(&str, &[&str])] = &[
     ("task", &["Taskfile.yml", "Taskfile.yaml"]),
 ];
 
-/// After one of these words stands a folder that is entered or linked to, or a group of packages. Neither is read.
-const NOT_READING: &[&str] = &["cd", "pushd", "-e", "--editable", "--extra", "--group", "--with"];
+/// After one of these words stands a folder that is entered or linked to, a text, or a group of packages. None is read.
+const NOT_READING: &[&str] =
+    &["cd", "pushd", "echo", "-e", "--editable", "--extra", "--group", "--with"];
 
 #[derive(Default)]
 pub struct Mentions {

@@ -84,7 +84,7 @@ const COUNTED: &str = "echo >> $MSD_PRIMARY/../setups";
 #[test]
 fn setup_runs_again_only_for_what_it_rests_on() {
     let lab = Lab::trusting(&format!(
-        "setup = '{COUNTED}; sh tools/deps.sh'\nverify = 'true'\nsetup_inputs = ['vendor/**', 'tools/lib.sh']"
+        "setup = '{COUNTED}; echo \"*\" > made; sh tools/deps.sh'\nverify = 'true'\nsetup_inputs = ['vendor/**', 'tools/lib.sh']"
     ));
     lab.sh("r", "ci tools/deps.sh '. tools/lib.sh'; ci tools/lib.sh true; ci .worktreeinclude .env; put .env");
 
