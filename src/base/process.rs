@@ -1,6 +1,7 @@
 //! Starting a child process and waiting for it, or signalling one.
 
 use std::io;
+use std::io::{Seek, Write};
 use std::process::{Command, ExitStatus, Output};
 use std::sync::{Mutex, OnceLock, PoisonError};
 use std::time::{Duration, Instant};
@@ -77,4 +78,12 @@ fn traced<T>(command: &mut Command, run: impl FnOnce(&mut Command) -> T) -> T {
         tracer(&words.join(" "), start.elapsed());
     }
     result
+}
+
+/// A command's input. It is a file, and not a pipe, so that a command which never reads it blocks nothing.
+pub fn input_file(bytes: &[u8]) -> std::io::Result<std::fs::File> {
+    let mut file = tempfile::tempfile()?;
+    file.write_all(bytes)?;
+    file.rewind()?;
+    Ok(file)
 }

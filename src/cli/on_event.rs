@@ -1,6 +1,6 @@
 //! `queue --on-event`: the user's command, run once for each event, in their order.
 
-use std::io::{self, Seek, Write};
+use std::io;
 use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
@@ -74,9 +74,7 @@ impl Notifier {
 
 /// Returns how it has failed, if it has.
 fn run(line: &str, folder: &Path, event: &str) -> io::Result<Option<String>> {
-    let mut input = tempfile::tempfile()?;
-    writeln!(input, "{event}")?;
-    input.rewind()?;
+    let input = process::input_file(format!("{event}\n").as_bytes())?;
     let mut command = script::command_as_typed(line);
     command.current_dir(folder);
 

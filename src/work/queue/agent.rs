@@ -1,6 +1,5 @@
 //! One attempt: an agent in a worktree, from its start to the note of how it went.
 
-use std::io::{Seek, Write};
 use std::ops::ControlFlow;
 use std::time::{Duration, Instant};
 
@@ -11,7 +10,7 @@ use super::task::Task;
 use crate::base::process_group::{self, ChildStreams, Ending, Leftovers};
 use crate::base::processes::{Launch, PHASE_MARK};
 use crate::base::repo_path::RepoPath;
-use crate::base::{disk, relocate, wording};
+use crate::base::{disk, process, relocate, wording};
 use crate::finding::{Context, Result};
 use crate::git::{Checkout, GitEnvironment, Oid, Repo, Scope};
 use crate::policy::Phase;
@@ -46,7 +45,8 @@ struct End {
 /// What an agent has come to.
 pub struct Attempt {
     pub has_reported: bool,
-    has_changed: bool,
+    /// Whether it has changed its worktree, or given any report.
+    pub has_acted: bool,
     /// Whether it has failed or timed out.
     pub has_failed: bool,
     pub is_not_found: bool,
@@ -55,12 +55,6 @@ pub struct Attempt {
     /// For the task's record.
     pub story: String,
     pub guard: Guard,
-}
-
-impl Attempt {
-    pub fn has_acted(&self) -> bool {
-        self.has_reported || self.has_changed
-    }
 }
 
 /// It differs once an agent has changed anything in the worktree.
@@ -147,7 +141,7 @@ impl AgentCommand {
         let worktree = task.worktree.refreshed(repo);
         let after = Footprint::of(repo, &worktree);
         let has_reported = has_reported(repo, &worktree, !after.edits.is_empty())?;
-        let has_changed = after != before || Attempts::of(worktree.notes(repo)?).has_reported;
+        let has_acted = after != before || Attempts::of(worktree.notes(repo)?).has_reported;
 
         let mut story = String::from(if has_reported {
             "the agent reported"
@@ -167,7 +161,7 @@ impl AgentCommand {
         }
         // The last words of one that has reported say nothing that its report does not.
         let ending = if has_reported { end.how } else { end.how + &end.last_words };
-        let guard = if is_guard_silent && has_changed {
+        let guard = if is_guard_silent && has_acted {
             Guard::never_called(environment, &checkout.root, &self.line)
         } else {
             Guard::Sound
@@ -176,7 +170,7 @@ impl AgentCommand {
         Ok(Attempt {
             story: format!("{story}, and {ending}"),
             has_reported,
-            has_changed,
+            has_acted,
             has_failed,
             is_not_found,
             ending,
@@ -197,9 +191,7 @@ impl AgentCommand {
 
         // Counted before the brief is written, so that the brief has all of them.
         let notes = task.worktree.standing(repo)?.count;
-        let mut input = tempfile::tempfile()?;
-        input.write_all(self.brief(session, task, checkout)?.as_bytes())?;
-        input.rewind()?;
+        let input = process::input_file(self.brief(session, task, checkout)?.as_bytes())?;
 
         // The claim keeps other queues away even if this cannot be written.
         let announce = |launch: &Launch| {

@@ -109,7 +109,7 @@ impl<'a> Crew<'a> {
 
         let mut exit =
             if attempt.has_reported { AgentExit::Reported } else { AgentExit::Unreported };
-        if attempt.has_acted() {
+        if attempt.has_acted {
             self.health.note_work(name, began);
         } else if attempt.has_failed
             && let Blame::Outage(pause) = self.health.note_miss(name, began, Instant::now())

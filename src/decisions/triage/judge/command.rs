@@ -1,6 +1,6 @@
 //! Running the judge's command.
 
-use std::io::{self, Read, Seek, Write};
+use std::io::{self, Read};
 use std::ops::ControlFlow;
 use std::process::Command;
 use std::sync::mpsc;
@@ -34,10 +34,7 @@ impl Judge {
     }
 
     fn run(&self, prompt: &str, variables: &[(&str, &str)]) -> io::Result<Result<String, String>> {
-        // A file, and not a pipe, so that a judge which never reads it blocks nothing.
-        let mut input = tempfile::tempfile()?;
-        input.write_all(prompt.as_bytes())?;
-        input.rewind()?;
+        let input = process::input_file(prompt.as_bytes())?;
         let (mut errors, error_writer) = io::pipe()?;
 
         let mut command = Command::new("sh");
