@@ -59,6 +59,18 @@ impl Area {
     }
 }
 
+fn is_lock(file: &Path) -> bool {
+    file.extension().is_some_and(|end| end == "lock")
+}
+
+/// Those of a git directory's HEAD, its index and its reftable.
+fn locks_in(git_dir: &Path) -> Result<Vec<PathBuf>> {
+    let mut files = disk::children(git_dir)?;
+    files.extend(disk::children(&git_dir.join("reftable"))?);
+    files.retain(|file| is_lock(file));
+    Ok(files)
+}
+
 impl Repo {
     /// Where git looks for hooks unless `core.hooksPath` says otherwise.
     pub fn default_hooks_folder(&self) -> PathBuf {
@@ -77,8 +89,7 @@ impl Repo {
         }
         if let Some(branch) = branch {
             locks.push(self.common_dir().join("reftable/tables.list.lock"));
-            let name = [&branch.full()[..], b".lock"].concat();
-            locks.push(self.common_dir().join(os_string(&name)));
+            locks.push(self.lock_of(branch));
         }
 
         locks.retain(|lock| lock.exists());
@@ -86,19 +97,26 @@ impl Repo {
         locks
     }
 
+    fn lock_of(&self, branch: &Branch) -> PathBuf {
+        self.common_dir().join(os_string(&[&branch.full()[..], b".lock"].concat()))
+    }
+
+    /// The lock files that only a git in this worktree can have made.
+    pub fn locks_of(&self, checkout: &Checkout, branch: Option<&Branch>) -> Result<Vec<PathBuf>> {
+        let mut locks = locks_in(&checkout.git_dir)?;
+        locks.extend(branch.map(|branch| self.lock_of(branch)).filter(|lock| lock.exists()));
+        Ok(locks)
+    }
+
     /// Every lock file of git's in the repository.
     pub fn all_locks(&self) -> Result<BTreeSet<PathBuf>> {
-        let mut git_dirs = vec![self.common_dir().to_owned()];
-        git_dirs.extend(self.linked()?.into_iter().map(|checkout| checkout.git_dir));
-
-        let mut files = disk::files_below(&self.common_dir().join("refs"))?;
-        for git_dir in git_dirs {
-            files.extend(disk::children(&git_dir)?);
-            files.extend(disk::children(&git_dir.join("reftable"))?);
+        let refs = disk::files_below(&self.common_dir().join("refs"))?;
+        let mut locks: BTreeSet<_> = refs.into_iter().filter(|file| is_lock(file)).collect();
+        locks.extend(locks_in(self.common_dir())?);
+        for checkout in self.linked()? {
+            locks.extend(locks_in(&checkout.git_dir)?);
         }
-
-        files.retain(|file| file.extension().is_some_and(|end| end == "lock"));
-        Ok(files.into_iter().collect())
+        Ok(locks)
     }
 
     /// Removes the git directory that a killed `git worktree add` had not yet tied to `root`.

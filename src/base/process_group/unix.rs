@@ -18,26 +18,33 @@ pub struct Group {
     pub launch: Launch,
 }
 
+fn tell(watchdog: &mut Child, launch: &Launch) -> io::Result<()> {
+    let line = format!("{} {}\n", launch.leader, serde_json::to_string(launch)?);
+    watchdog.stdin.as_mut().map_or(Ok(()), |input| input.write_all(line.as_bytes()))
+}
+
 impl Group {
     pub fn start(command: Command) -> io::Result<Self> {
-        // The watchdog is told of the command, and has this program stop it unless a second line comes. The
-        // system ends its input however we die, so Ctrl-C and even `kill -9` need no handler.
+        // The watchdog has this program stop the last launch that it was told of, unless an empty line
+        // comes. The system ends its input however we die, so Ctrl-C and even `kill -9` need no handler.
         let script = format!(
-            "trap '' TERM HUP; read -r id launch || exit; read -r _ || {{ {ORPHANED_LAUNCH}=$launch \"$0\" || kill -KILL -$id; }}"
+            "trap '' TERM HUP
+            while read -r id launch; do [ \"$id\" ] || exit; group=$id last=$launch; done
+            [ \"$group\" ] && {{ {ORPHANED_LAUNCH}=$last \"$0\" || kill -KILL -$group; }}"
         );
         let mut watchdog = Command::new("sh");
         watchdog.arg("-c").arg(script).arg(std::env::current_exe().unwrap_or_default());
         watchdog.current_dir("/").process_group(0).stdin(Stdio::piped());
         let mut watchdog = watchdog.stdout(Stdio::null()).stderr(Stdio::null()).spawn()?;
 
+        // We may die before we learn the command's id. Until then it is known by its place, as a
+        // process that is younger than the watchdog.
         let place = Launch::place_of(&command);
+        let so_far = Launch::new(watchdog.id(), place.clone());
+        tell(&mut watchdog, &so_far)?;
         let child = CommandWrap::from(command).wrap(ProcessSession).spawn()?;
         let launch = Launch::new(child.id(), place);
-        if let Some(input) = &mut watchdog.stdin {
-            input.write_all(
-                format!("{} {}\n", launch.leader, serde_json::to_string(&launch)?).as_bytes(),
-            )?;
-        }
+        tell(&mut watchdog, &launch)?;
         Ok(Self { watchdog, child, launch })
     }
 

@@ -37,6 +37,15 @@ impl Process {
         ask(Some(&[self.id]), with_environment(), list).pop().unwrap_or_default()
     }
 
+    /// Its command line, without the program.
+    pub fn arguments(&self) -> Vec<String> {
+        let list = |process: &sysinfo::Process| {
+            Some(process.cmd().iter().skip(1).map(|word| word.display().to_string()).collect())
+        };
+        let details = ProcessRefreshKind::nothing().with_cmd(UpdateKind::Always);
+        ask(Some(&[self.id]), details, list).pop().unwrap_or_default()
+    }
+
     pub fn is_git(&self) -> bool {
         self.name.trim_end_matches(".exe") == "git"
     }

@@ -56,13 +56,10 @@ pub fn paths(repo: &Repo, worktree: &Worktree, judged: &Judgement) -> Result<Vec
             };
             let is_dropped = match (text(base), text(theirs), text(ours), text(tip)) {
                 (base, Some(theirs), Some(ours), Some(tip)) => {
-                    // The target may have taken that change back itself since.
                     let newest =
                         text(repo.entry_at(judged.target_tip, path)?.map(|entry| entry.id));
-                    let base = base.unwrap_or_default();
-                    std::iter::once(theirs)
-                        .chain(newest)
-                        .all(|theirs| drops_lines(&base, &theirs, &ours, &tip))
+                    let newest = newest.as_ref().unwrap_or(&theirs);
+                    drops_lines(&base.unwrap_or_default(), [&theirs, newest], &ours, &tip)
                 }
                 // A file that is new on the target may have followed a folder that the work has moved.
                 _ => {
@@ -97,9 +94,10 @@ fn words(text: &str) -> impl Iterator<Item = &str> {
 
 /// Whether `tip` has nothing of one of the edits from `base` to `theirs`, and has kept the lines that `ours`
 /// had there. A line in conflict that has been rewritten may well hold both sides, so that does not count.
-fn drops_lines(base: &str, theirs: &str, ours: &str, tip: &str) -> bool {
-    let [in_base, in_theirs, in_ours, in_tip] =
-        [base, theirs, ours, tip].map(|text| counts(lines(text)));
+/// Nor does an edit that the target has taken back itself, on its way from `theirs` to `newest`.
+fn drops_lines(base: &str, [theirs, newest]: [&str; 2], ours: &str, tip: &str) -> bool {
+    let [in_base, in_theirs, in_newest, in_ours, in_tip] =
+        [base, theirs, newest, ours, tip].map(|text| counts(lines(text)));
     let [said_in_base, said_in_theirs, said_in_ours, said_in_tip] =
         [base, theirs, ours, tip].map(|text| counts(words(text)));
     let has_kept_ours =
@@ -129,7 +127,9 @@ fn drops_lines(base: &str, theirs: &str, ours: &str, tip: &str) -> bool {
             let keeps_removed = removed.iter().all(|line| in_tip(line) >= in_ours(line));
             let would_show = added.iter().any(|line| in_tip(line) < in_theirs(line))
                 || removed.iter().any(|line| in_tip(line) > in_theirs(line));
-            lacks_added && keeps_removed && would_show
+            let is_taken_back =
+                added.iter().chain(&removed).all(|line| in_newest(line) == in_base(line));
+            lacks_added && keeps_removed && would_show && !is_taken_back
         },
     )
 }
@@ -149,8 +149,15 @@ mod tests {
             ("top\nPart a\nSection b\nend\n", false),
             (theirs, false),
         ] {
-            assert_eq!(drops_lines(base, theirs, ours, tip), is_dropped, "{tip}");
+            assert_eq!(drops_lines(base, [theirs; 2], ours, tip), is_dropped, "{tip}");
         }
+    }
+
+    #[test]
+    fn an_edit_that_the_target_has_taken_back_is_not_dropped() {
+        let (base, theirs, ours) = ("top\na\n", "top\n", "top\na\nmine\n");
+        assert!(drops_lines(base, [theirs, "top\nother\n"], ours, ours));
+        assert!(!drops_lines(base, [theirs, "top\nother\na\n"], ours, ours));
     }
 
     #[test]
@@ -160,7 +167,7 @@ mod tests {
         for (tip, is_dropped) in
             [(file(30, ">"), true), (file(90, ">"), true), (file(90, ">="), false)]
         {
-            assert_eq!(drops_lines(&base, &theirs, &ours, &tip), is_dropped, "{tip}");
+            assert_eq!(drops_lines(&base, [&theirs; 2], &ours, &tip), is_dropped, "{tip}");
         }
     }
 
@@ -168,8 +175,8 @@ mod tests {
     fn undoing_an_edit_or_a_deletion_that_did_not_conflict_drops_it() {
         let (base, ours) = ("x = 1\nold\n-\n", "x = 1\nold\n-\nmine\n");
         for theirs in ["x = 2\nold\n-\n", "x = 1\n-\n"] {
-            assert!(drops_lines(base, theirs, ours, ours), "{theirs}");
-            assert!(!drops_lines(base, theirs, ours, &format!("{theirs}mine\n")), "{theirs}");
+            assert!(drops_lines(base, [theirs; 2], ours, ours), "{theirs}");
+            assert!(!drops_lines(base, [theirs; 2], ours, &format!("{theirs}mine\n")), "{theirs}");
         }
     }
 }

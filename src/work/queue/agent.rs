@@ -1,7 +1,8 @@
 //! One attempt: an agent in a worktree, from its start to the note of how it went.
 
+use std::cell::Cell;
 use std::ops::ControlFlow;
-use std::time::{Duration, Instant};
+use std::time::{Duration, Instant, SystemTime};
 
 use jiff::SignedDuration;
 
@@ -20,9 +21,7 @@ use crate::task::session::{Environment, Session};
 use crate::task::store::notes::AgentExit;
 use crate::task::store::{Attempts, running};
 use crate::work::commands::brief::{self, Brief};
-use crate::work::worktree::{Worktree, obstacles};
-use std::cell::Cell;
-use std::time::SystemTime;
+use crate::work::worktree::{Worktree, other_gits};
 
 /// How long an agent may go on once it has reported, unless a tenth of its timeout is less.
 const GRACE: Duration = Duration::from_secs(60);
@@ -93,14 +92,8 @@ fn stop_leftovers(repo: &Repo, task: &Task) -> Result<()> {
     let Some(checkout) = task.worktree.sound() else { return Ok(()) };
     running::stop_unfinished_command(repo, &checkout.git_dir)?;
 
-    let mut locks = disk::children(&checkout.git_dir)?;
-    locks.retain(|file| file.extension().is_some_and(|end| end == "lock"));
-    let of_branch = task
-        .worktree
-        .own_branch()
-        .map(|branch| repo.common_dir().join(format!("refs/heads/{branch}.lock")));
-    locks.extend(of_branch.filter(|lock| disk::exists(lock)));
-    if !locks.is_empty() && !obstacles::git_runs_in(std::slice::from_ref(checkout)) {
+    let locks = repo.locks_of(checkout, task.worktree.own_branch())?;
+    if !locks.is_empty() && !other_gits::any_runs_in(std::slice::from_ref(checkout)) {
         locks.iter().try_for_each(|lock| relocate::remove(lock))?;
     }
     Ok(())

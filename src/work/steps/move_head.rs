@@ -7,7 +7,7 @@ use crate::finding::{Code, Context, Error, Finding, Result, refuse_on_error};
 use crate::git::{self, Branch, Checkout, Dirt, Head, HeldBack, LogEntry, Oid, Repo, Scope};
 use crate::task::session::Session;
 use crate::task::store::{Assignment, Mark};
-use crate::work::worktree::{obstacles, problems, reflog};
+use crate::work::worktree::{obstacles, other_gits, problems, reflog};
 
 use super::keep_files;
 
@@ -84,6 +84,11 @@ impl HeadMove {
 
     /// Refuses unless what the plan rests on still holds, and notes where the reflogs end.
     pub fn begin(mut self, repo: &Repo) -> Result<Self> {
+        if let Some(command) = other_gits::wait_for_writers(&self.checkout) {
+            let message = format!("`{command}` is running in {}", self.checkout.root.display());
+            let hint = "nothing was changed; run the command again once that has ended";
+            return Err(Finding::error(Code::InProgress, message).hint(hint).into());
+        }
         repo.wait_for_locks(Some(&self.checkout), self.branch());
         let logs = self.logs(repo)?;
 
@@ -253,6 +258,7 @@ impl HeadMove {
     /// commit would take those along. Returns whether the checkout is still where the plan saw it.
     fn undo(&self, session: &Session, name: &str) -> Result<bool> {
         let repo = &session.repo;
+        other_gits::wait_for_writers(&self.checkout);
         if repo.operation(&self.checkout)?.is_some() {
             return Ok(false);
         }

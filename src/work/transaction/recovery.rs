@@ -10,7 +10,7 @@ use crate::git::{OWNER_MARK, Repo, Scratch};
 use crate::task::session::Session;
 use crate::task::store::lock;
 use crate::work::steps::{Done, Restoration};
-use crate::work::worktree::{obstacles, problems, reflog};
+use crate::work::worktree::{other_gits, problems, reflog};
 
 #[derive(Default)]
 pub struct Recovery {
@@ -176,7 +176,7 @@ fn clear_locks(repo: &Repo, pending: &Pending) -> Result<()> {
 
     let places =
         checkout.map_or_else(|| repo.checkouts(), |checkout| Ok(vec![checkout.clone()]))?;
-    if obstacles::git_runs_in(&places) {
+    if other_gits::any_runs_in(&places) {
         return Err(problems::lock_file(first).into());
     }
     for lock in &locks {

@@ -4,6 +4,7 @@ pub mod edits;
 mod find;
 mod moved;
 pub mod obstacles;
+pub mod other_gits;
 mod planned;
 pub mod problems;
 pub mod reflog;

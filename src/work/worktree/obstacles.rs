@@ -5,7 +5,7 @@ use std::path::Path;
 
 use super::problems;
 use crate::base::repo_path::RepoPath;
-use crate::base::{disk, processes, wording};
+use crate::base::{disk, wording};
 use crate::finding::{Code, Finding, Next, Result, Who, ensure, hint, refuse_on_error};
 use crate::git::{Branch, Change, Checkout, Dirt, EntryKind, Link, Repo, TreeEntry};
 use crate::policy::Policy;
@@ -149,12 +149,4 @@ fn is_other_case_of(root: &Path, path: &RepoPath, tracked: &HashSet<Vec<u8>>) ->
     }
     let names = disk::children(&path.parent().on_disk(root)).unwrap_or_default();
     !names.contains(&path.on_disk(root))
-}
-
-/// Whether a git, other than the one that started this process, stands in one of the checkouts.
-pub fn git_runs_in(checkouts: &[Checkout]) -> bool {
-    let ancestors = processes::ancestors();
-    let mut gits = processes::all();
-    gits.retain(|process| process.is_git() && !ancestors.contains(&process.id));
-    gits.iter().any(|git| checkouts.iter().any(|checkout| git.folder.starts_with(&checkout.root)))
 }

@@ -9,7 +9,7 @@ use crate::finding::{Code, Finding, Result};
 use crate::git::{Branch, Link, LogEntry, Repo, Scope};
 use crate::task::store::Assignment;
 use crate::task::store::lock::Lock;
-use crate::work::worktree::{State, Worktree, edits, obstacles, problems, state};
+use crate::work::worktree::{State, Worktree, edits, other_gits, problems, state};
 
 /// A lock that is younger than this, while a git runs in the repository, is probably in use.
 const YOUNG_LOCK: Duration = Duration::from_secs(600);
@@ -115,7 +115,7 @@ pub(super) fn locks(doctor: &Doctor<'_>) -> Result<Vec<Finding>> {
     let mut locks = repo.all_locks()?;
 
     if !locks.is_empty()
-        && (Lock::Owner.holder(repo).is_some() || obstacles::git_runs_in(&repo.checkouts()?))
+        && (Lock::Owner.holder(repo).is_some() || other_gits::any_runs_in(&repo.checkouts()?))
     {
         locks.retain(|lock| {
             disk::modified(lock)

@@ -32,7 +32,10 @@ pub fn run<'g>(
     let merged = repo.merge_from(holder.as_ref(), landing.to, tip, landing.from)?;
     let (merged, settled) = settler.settle(repo, merged, TargetSide::Ours, tip)?;
     let tree = match merged {
-        Merged::Tree(tree) => settled.regenerate(transaction, worktree, target, tree)?,
+        Merged::Tree(tree) => {
+            let tree = settler.without_moved_lines(repo, tree, landing, tip)?;
+            settled.regenerate(transaction, worktree, target, tree)?
+        }
         Merged::Conflicts(conflicts) => {
             return Err(conflict(repo, task, tip, &conflicts.paths)?.into());
         }

@@ -166,11 +166,17 @@ fn make_again(
     let Transaction { repo, owner, .. } = transaction;
     let landing = &task.landing;
     let tip = repo.require_tip(&landing.target)?;
+    let mut message = first_message(repo, task)?;
     let (base, tree) = match repo.merge_from(None, landing.from, tip, landing.to)? {
         Merged::Tree(tree) => (tip, tree),
-        Merged::Conflicts(_) => (landing.from, repo.commit(landing.to)?.tree),
+        Merged::Conflicts(_) => {
+            // Without this line it could be the very commit that landed, which the target has.
+            let (text, reverted) = (message.text.trim_end(), landing.to.short());
+            message.text = format!("{text}\n\nThis repeats {reverted}, which was reverted.\n");
+            (landing.from, repo.commit(landing.to)?.tree)
+        }
     };
-    let head = repo.write_commit(tree, &[base], &first_message(repo, task)?)?;
+    let head = repo.write_commit(tree, &[base], &message)?;
 
     let usual = owner.branch_for(&old.name)?;
     let branch = old

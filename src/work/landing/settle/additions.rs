@@ -1,6 +1,6 @@
 //! Keeping both sides of a conflict in which each has only added lines.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashMap};
 
 use bstr::ByteSlice;
 
@@ -27,21 +27,32 @@ pub fn take_back(landed: &[u8], now: &[u8], before: &[u8]) -> Option<Vec<u8>> {
     }
     let mut options = diffy::MergeOptions::new();
     options.set_conflict_marker_length(MARKER).set_conflict_style(diffy::ConflictStyle::Diff3);
-    options.merge_bytes(landed, now, before).map_or_else(
-        |marked| {
-            without_markers(&marked, |[now, landed, before]| {
-                let mut kept = before.lines().peekable();
-                let added = landed.lines().filter(|line| kept.next_if_eq(line).is_none());
-                let mut added = added.peekable();
-                let rest = now.lines_with_terminator().filter(|line| {
-                    added.next_if_eq(&line.trim_end_with(|c| c == '\n' || c == '\r')).is_none()
-                });
-                let rest = rest.collect::<Vec<_>>().concat();
-                added.peek().is_none().then_some(rest)
-            })
-        },
-        Some,
-    )
+    let merged = match options.merge_bytes(landed, now, before) {
+        Ok(merged) => merged,
+        Err(marked) => without_markers(&marked, |[now, landed, before]| {
+            let mut kept = before.lines().peekable();
+            let mut added =
+                landed.lines().filter(|line| kept.next_if_eq(line).is_none()).peekable();
+            let rest = lines_but(&now, |line| added.next_if_eq(&line).is_some());
+            added.peek().is_none().then_some(rest)
+        })?,
+    };
+
+    // A merge takes a line that has moved for one that was deleted and added anew, and leaves it in.
+    let [in_before, in_landed, in_now] = [before, landed, now].map(|text| {
+        let mut counts: HashMap<_, usize> = HashMap::new();
+        text.lines().for_each(|line| *counts.entry(line).or_default() += 1);
+        counts
+    });
+    Some(lines_but(&merged, |line| {
+        !in_before.contains_key(line) && in_landed.get(line) == in_now.get(line)
+    }))
+}
+
+/// `is_unwanted` is given each line without its end.
+fn lines_but<'t>(text: &'t [u8], mut is_unwanted: impl FnMut(&'t [u8]) -> bool) -> Vec<u8> {
+    let lines = text.lines_with_terminator().zip(text.lines());
+    lines.filter(|(_, bare)| !is_unwanted(bare)).flat_map(|(line, _)| line).copied().collect()
 }
 
 /// The merged text, with `first`'s lines before `second`'s where both have added at one place.
@@ -213,6 +224,14 @@ mod tests {
         assert_eq!(back("top\n- a\n- b\n").unwrap(), b"top\n- b\n");
         assert_eq!(back("top\n- b\n- a\n- c\n").unwrap(), b"top\n- b\n- c\n");
         assert_eq!(back("top\n- a, edited\n- b\n"), None);
+    }
+
+    #[test]
+    fn an_addition_is_taken_back_after_it_has_changed_places_with_another() {
+        for now in ["top\nb\na\n", "b\ntop\na\n", "top\nb\nlater\na\n"] {
+            let back = take_back(b"top\na\nb\n", now.as_bytes(), b"top\na\n");
+            assert_eq!(back, Some(now.replace("b\n", "").into_bytes()), "{now}");
+        }
     }
 
     #[test]

@@ -13,7 +13,7 @@ use crate::git::{Branch, Conflicts, EntryKind, IndexStage, Merged, Oid, Repo, Tr
 use crate::policy::{Phase, Policy};
 use crate::project_commands;
 use crate::task::session::Session;
-use crate::task::store::{Event, EventKind};
+use crate::task::store::{Event, EventKind, Landing};
 use crate::work::transaction::Transaction;
 use crate::work::worktree::Worktree;
 
@@ -165,6 +165,31 @@ impl<'p> Settler<'p> {
         conflicts.paths.retain(|path| !settled.kept_both.contains(path));
         conflicts.stages.retain(|stage| !settled.kept_both.contains(&stage.path));
         Ok((Merged::Conflicts(conflicts), settled))
+    }
+
+    /// `tree` is `now` with a landing undone. Where git saw no conflict in a file of `keep_both`, it
+    /// may still have left in a line of that landing's which has moved since.
+    pub fn without_moved_lines(
+        &self,
+        repo: &Repo,
+        tree: Oid,
+        landing: &Landing,
+        now: Oid,
+    ) -> Result<Oid> {
+        let mut files = Vec::new();
+        for change in repo.changes(Some(landing.from), landing.to)?.iter() {
+            let path = &change.path;
+            if !self.keeps_both(path) || self.is_generated(path) {
+                continue;
+            }
+            let versions = Versions::in_commits(repo, [landing.to, now, landing.from], path);
+            if let Some(entry) = versions.targets()
+                && let Some(text) = versions.merged_by(repo, additions::take_back)
+            {
+                files.push((path.clone(), Some(TreeEntry { id: repo.write_blob(text)?, ..entry })));
+            }
+        }
+        repo.tree_with(tree, &files)
     }
 
     /// What would settle the next such conflict, as the end of a hint.
