@@ -31,6 +31,7 @@ mod scratch;
 mod settings;
 mod snapshot;
 mod status;
+mod suspects;
 mod tree;
 mod worktrees;
 mod write;

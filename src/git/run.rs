@@ -1,7 +1,7 @@
 //! The one wrapper around git child processes.
 
 use std::ffi::OsStr;
-use std::io::{Read, Seek, Write};
+use std::io::{Read, Seek};
 use std::path::Path;
 use std::process::{Command, Output, Stdio};
 
@@ -159,10 +159,8 @@ impl Git {
 
     fn attach_input(&mut self) -> Result<()> {
         if let Some(input) = self.input.take() {
-            let mut file = tempfile::tempfile().context("cannot create a temporary file")?;
-            file.write_all(&input)?;
-            file.rewind()?;
-            self.command.stdin(file);
+            self.command
+                .stdin(process::input_file(&input).context("cannot create a temporary file")?);
         }
         Ok(())
     }

@@ -1,4 +1,4 @@
-//! Uncommitted state. It comes from git, since gix fails on a sparse index and can miss edits.
+//! Uncommitted state. It comes from git, since gix's own status fails on a sparse index and can miss edits.
 
 use std::collections::{BTreeSet, HashSet};
 use std::path::Path;
@@ -65,11 +65,29 @@ impl Repo {
     }
 
     pub fn dirt(&self, checkout: &Checkout, scope: Scope) -> Result<Dirt> {
-        self.dirt_below(checkout, scope, &[])
+        match self.suspects(checkout) {
+            Some(suspects) if suspects.is_empty() => Ok(Dirt::default()),
+            Some(suspects) => self.ask_git_status(checkout, scope, &suspects),
+            None => self.dirt_below(checkout, scope, &[]),
+        }
     }
 
     /// Only in these files and folders, unless there are none.
     pub fn dirt_below(
+        &self,
+        checkout: &Checkout,
+        scope: Scope,
+        paths: &[RepoPath],
+    ) -> Result<Dirt> {
+        let mut dirt = self.ask_git_status(checkout, scope, paths)?;
+        if scope == Scope::Everything {
+            dirt.hidden = self.hidden_edits(checkout)?;
+            dirt.edited.extend(dirt.hidden.clone());
+        }
+        Ok(dirt)
+    }
+
+    fn ask_git_status(
         &self,
         checkout: &Checkout,
         scope: Scope,
@@ -113,10 +131,6 @@ impl Repo {
             }
         }
 
-        if scope == Scope::Everything {
-            dirt.hidden = self.hidden_edits(checkout)?;
-            dirt.edited.extend(dirt.hidden.clone());
-        }
         Ok(dirt)
     }
 

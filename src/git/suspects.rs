@@ -1,0 +1,126 @@
+//! Narrowing `git status` down to the paths that may have changed.
+//!
+//! git compares times in whole seconds. So it must hash each file that is as young as the index,
+//! which after a clone or a dispatch is every file, until some command writes the index again. Writing
+//! it would take a lock that a worker's git may need. But the index has the times in nanoseconds,
+//! and those clear nearly every file. git is then asked about the rest, and has the last word on those.
+
+use std::collections::HashMap;
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::Relaxed;
+
+use bstr::ByteSlice;
+use gix::index::entry::{Flags, Mode, Stage, Stat};
+use gix::index::{Entry, File, fs};
+
+use super::{Checkout, Repo};
+use crate::base::parallel;
+use crate::base::repo_path::RepoPath;
+
+/// With more than these, git is quicker if it looks at everything. They also fit any command line.
+const MOST_SUSPECTS: usize = 100;
+
+/// What a folder should hold, by name: a tracked file, or `None` for a folder with tracked files.
+type Listing<'i> = HashMap<&'i [u8], Option<&'i Entry>>;
+
+impl Repo {
+    /// The paths at or below which the checkout may differ from HEAD, whether they are tracked or
+    /// not. `None` if only git can tell: something is staged, or is hidden from `git status`.
+    pub(super) fn suspects(&self, checkout: &Checkout) -> Option<Vec<RepoPath>> {
+        // A file system monitor spares git the look at each file.
+        if self.config("core.fsmonitor").is_some_and(|monitor| monitor != "false") {
+            return None;
+        }
+        let hash = self.gix().object_hash();
+        let index = File::at(checkout.index_file(), hash, false, Default::default()).ok()?;
+        let head = self.commit(self.head(&checkout.git_dir).ok()?.commit?).ok()?;
+        let is_head =
+            index.tree().is_some_and(|tree| tree.num_entries.is_some() && tree.id == head.tree.0);
+        if !is_head || !index.entries().iter().all(is_plain) {
+            return None;
+        }
+
+        let found = AtomicUsize::new(0);
+        let folders = parallel::map_in_batches(&listings(&index), |(folder, listing)| {
+            if found.load(Relaxed) > MOST_SUSPECTS {
+                return None;
+            }
+            let suspects = self.suspects_in(checkout, &index, &RepoPath::new(folder), listing);
+            found.fetch_add(suspects.len(), Relaxed);
+            Some(suspects)
+        });
+        let suspects = folders.into_iter().collect::<Option<Vec<_>>>()?.concat();
+        (suspects.len() <= MOST_SUSPECTS && !suspects.contains(&RepoPath::default()))
+            .then_some(suspects)
+    }
+
+    fn suspects_in(
+        &self,
+        checkout: &Checkout,
+        index: &File,
+        folder: &RepoPath,
+        listing: &Listing<'_>,
+    ) -> Vec<RepoPath> {
+        let children = folder.on_disk(&checkout.root).read_dir().and_then(Iterator::collect);
+        let Ok::<Vec<_>, _>(children) = children else { return vec![folder.clone()] };
+
+        let mut unseen = listing.clone();
+        let mut suspects = Vec::new();
+        for child in children {
+            let name = child.file_name();
+            let name = name.as_encoded_bytes();
+            let is_as_indexed = match unseen.remove(name) {
+                None => name == b".git",
+                Some(None) => child.file_type().is_ok_and(|kind| kind.is_dir()),
+                Some(Some(entry)) => self.is_as_indexed(&child.path(), entry, index),
+            };
+            if !is_as_indexed {
+                suspects.push(folder.join(name));
+            }
+        }
+        suspects.extend(unseen.keys().map(|name| folder.join(name)));
+        suspects
+    }
+
+    fn is_as_indexed(&self, file: &std::path::Path, entry: &Entry, index: &File) -> bool {
+        let Ok(found) = fs::Metadata::from_path_no_follow(file) else { return false };
+        let Ok(stat) = Stat::from_fs(&found) else { return false };
+        let has_its_mode = match entry.mode {
+            Mode::SYMLINK => found.is_symlink(),
+            mode => found.is_file() && found.is_executable() == (mode == Mode::FILE_EXECUTABLE),
+        };
+        let identity = |stat: &Stat| (stat.mtime, stat.ctime, stat.ino, stat.size);
+        if !has_its_mode || entry.mode.is_submodule() || identity(&stat) != identity(&entry.stat) {
+            return false;
+        }
+
+        // Within one tick of the clock, a file may have been written again after it was indexed.
+        let indexed = index.timestamp();
+        let is_older = (i64::from(stat.mtime.secs), stat.mtime.nsecs)
+            < (indexed.unix_seconds(), indexed.nanoseconds());
+        is_older || self.hash_file(file).is_ok_and(|blob| blob.0 == entry.id)
+    }
+}
+
+fn is_plain(entry: &Entry) -> bool {
+    let odd = Flags::ASSUME_VALID | Flags::SKIP_WORKTREE | Flags::INTENT_TO_ADD;
+    entry.stage() == Stage::Unconflicted && !entry.flags.intersects(odd)
+}
+
+/// Each folder that has tracked files. The top one has the empty path.
+fn listings(index: &File) -> Vec<(&[u8], Listing<'_>)> {
+    let mut listings = HashMap::from([(&[][..], Listing::new())]);
+    for entry in index.entries() {
+        let (mut path, mut item) = (entry.path(index).as_bytes(), Some(entry));
+        loop {
+            let (folder, name) = path.rsplit_once_str("/").unwrap_or((&[], path));
+            let is_known = listings.contains_key(folder);
+            listings.entry(folder).or_default().insert(name, item);
+            if is_known {
+                break;
+            }
+            (path, item) = (folder, None);
+        }
+    }
+    listings.into_iter().collect()
+}
