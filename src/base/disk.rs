@@ -143,6 +143,16 @@ pub fn write_atomically(path: &Path, content: &[u8]) -> Result<()> {
     write().with_context(|| format!("cannot write {}", path.display()))
 }
 
+/// The relative path from `folder` to `path`, where both are real paths. On another drive there is
+/// none, and it is `path` itself.
+pub fn seen_from(folder: &Path, path: &Path) -> PathBuf {
+    let shared = folder.iter().zip(path).take_while(|(one, other)| one == other).count();
+    if shared == 0 {
+        return path.to_owned();
+    }
+    folder.iter().skip(shared).map(|_| "..".as_ref()).chain(path.iter().skip(shared)).collect()
+}
+
 /// Removes the folders between `path` and `root` that are empty.
 pub fn remove_empty_parents(path: &Path, root: &Path) {
     let mut parents = path.ancestors().skip(1).take_while(|parent| *parent != root);

@@ -32,11 +32,13 @@ pub fn copy(path: &RepoPath, from: &Path, to: &Path) -> io::Result<()> {
 }
 
 /// A link that names a part of the first checkout by its full path would let commands write there.
+/// One that leads out of it by a relative path would lead somewhere else from the second.
 fn copy_link(target: &Path, from: &Path, to: &Path, link: &Path, copy: &Path) -> io::Result<()> {
     let real = disk::real_path(link);
     match real.strip_prefix(from) {
         Ok(_) if target.is_absolute() && real.is_file() => relocate::duplicate(&real, copy),
         Ok(inside) if target.is_absolute() => relocate::link(&to.join(inside), copy),
+        Err(_) if target.is_relative() && real.exists() => relocate::link(&real, copy),
         _ => relocate::duplicate(link, copy),
     }
 }

@@ -5,8 +5,6 @@ use std::collections::BTreeSet;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use super::checkout::read_pointer;
-use super::settings::set_in_file;
 use super::{Branch, Checkout, Repo};
 use crate::base::repo_path::os_string;
 use crate::base::{disk, relocate};
@@ -72,6 +70,19 @@ fn locks_in(git_dir: &Path) -> Result<Vec<PathBuf>> {
 }
 
 impl Repo {
+    /// As [`Checkout::tie`] for a linked worktree, by relative paths if git would use those.
+    pub fn tie(&self, checkout: &Checkout) -> Result<()> {
+        let is_on = |key| self.config_flag(key) == Some(true);
+        if !is_on("worktree.useRelativePaths") || !is_on("extensions.relativeWorktrees") {
+            return checkout.tie();
+        }
+        let Checkout { root, git_dir } = checkout;
+        let link = [&b"gitdir: "[..], &as_line(&disk::seen_from(root, git_dir))].concat();
+        disk::write_atomically(&root.join(".git"), &link)?;
+        let back = as_line(&disk::seen_from(git_dir, &root.join(".git")));
+        Ok(disk::write_atomically(&git_dir.join("gitdir"), &back)?)
+    }
+
     /// Where git looks for hooks unless `core.hooksPath` says otherwise.
     pub fn default_hooks_folder(&self) -> PathBuf {
         self.common_dir().join("hooks")
@@ -200,33 +211,6 @@ impl Checkout {
             let named = fs::read(&file).ok().and_then(|name| Branch::from_full(&name));
             if named.as_ref() == Some(old) {
                 disk::write_atomically(&file, &[&new.full()[..], b"\n"].concat())?;
-            }
-        }
-        Ok(())
-    }
-
-    /// Ties each submodule to its repository in this git directory. `has_moved` says that the
-    /// worktree's folder is not the one that the submodules' settings name.
-    pub fn relink_submodules(&self, has_moved: bool) -> Result<()> {
-        if !has_submodules(&self.git_dir) {
-            return Ok(());
-        }
-
-        for link in disk::files_below(&self.root)? {
-            let Some(root) =
-                link.parent().filter(|root| link.ends_with(".git") && *root != self.root)
-            else {
-                continue;
-            };
-
-            // The old link ends in `worktrees/ID/modules/NAME`.
-            let old = read_pointer(&link, "gitdir: ").unwrap_or_default();
-            let module: PathBuf =
-                old.iter().skip_while(|part| *part != "worktrees").skip(2).collect();
-            let git_dir = self.git_dir.join(&module);
-            if module.starts_with("modules") && git_dir.exists() && (has_moved || git_dir != old) {
-                set_in_file(&git_dir.join("config"), "core.worktree", Some(root.as_os_str()))?;
-                Checkout { root: root.to_owned(), git_dir }.write_link()?;
             }
         }
         Ok(())

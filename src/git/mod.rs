@@ -31,6 +31,7 @@ mod scratch;
 mod settings;
 mod snapshot;
 mod status;
+mod submodules;
 mod suspects;
 mod tree;
 mod worktrees;

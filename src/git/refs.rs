@@ -65,7 +65,9 @@ impl Repo {
 
     /// The refs whose full names start with `prefix`.
     pub fn list_refs(&self, prefix: &[u8]) -> Result<Vec<(Vec<u8>, Oid)>> {
-        if self.shared.reftable {
+        // On every system, gix refuses a folder whose name Windows forbids, such as `aux`.
+        let is_for_gix = <&gix::path::RelativePath>::try_from(prefix).is_ok();
+        if self.shared.reftable || !is_for_gix {
             let git = self.git().run("for-each-ref").arg("--format=%(objectname) %(refname)");
             return parse_refs(&git.arg(os_string(prefix)).stdout()?);
         }

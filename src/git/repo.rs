@@ -82,7 +82,11 @@ impl Repo {
 
         let options = gix::open::Options::default()
             .open_path_as_is(true)
-            .config_overrides([format!("gitoxide.objects.allocLimit={OBJECT_BYTES}")])
+            .config_overrides([
+                format!("gitoxide.objects.allocLimit={OBJECT_BYTES}"),
+                // Unlike git, gix would refuse a branch such as `feature/aux` on every system.
+                format!("core.protectNTFS={}", cfg!(windows)),
+            ])
             .with_trust(Some(gix::sec::Trust::Full))
             .cli_overrides(overrides(environment.config_parameters.as_deref().unwrap_or_default()));
 

@@ -132,6 +132,13 @@ impl Repo {
         privacy::make_folder_like(self.common_dir(), root)
             .with_context(|| format!("cannot create {}", root.display()))?;
 
+        // Otherwise `git add -A` in a repository around the new folder would take the worktrees in.
+        if let Some(parent) = new.get(1)
+            && parent.ancestors().any(|folder| disk::exists(&folder.join(".git")))
+        {
+            disk::write_atomically(&parent.join(".gitignore"), b"*\n")?;
+        }
+
         // As git would, if it had made them.
         let group = self.shared_bits() & 0o060;
         for folder in new {

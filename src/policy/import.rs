@@ -10,7 +10,7 @@ use crate::base::limits::SETTINGS_BYTES;
 use crate::base::repo_path::RepoPath;
 use crate::finding::{Code, Finding, Result, Source, refuse_on_error};
 use crate::git::{Files, Oid};
-use crate::policy::records;
+use crate::policy::records::{self, Vocabulary};
 
 const SCHEMES: &[&str] = &["file", "git", "git+ssh", "http", "https", "ssh"];
 
@@ -39,6 +39,8 @@ pub struct Manifest {
     pub commit: Oid,
     /// A digest of each file's text, by its path in the import's folder.
     pub files: BTreeMap<String, Oid>,
+    /// The source's own words for a status, by which the copies are read. 0.3.0 did not note them.
+    pub statuses: Option<Vocabulary>,
 }
 
 impl Import {

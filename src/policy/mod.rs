@@ -67,6 +67,7 @@ pub struct Policy {
     pub lost: Vec<File>,
     marker: Marker,
     folders: OnceLock<Vec<Folder>>,
+    imported_statuses: OnceLock<Vec<(RepoPath, records::Vocabulary)>>,
     rulebook: OnceLock<Rulebook>,
     citations: OnceLock<Citations>,
 }
@@ -135,6 +136,7 @@ impl Policy {
             lost: Vec::new(),
             marker: Marker::default(),
             folders: OnceLock::new(),
+            imported_statuses: OnceLock::new(),
             rulebook: OnceLock::new(),
             citations: OnceLock::new(),
         }
@@ -240,6 +242,7 @@ impl Policy {
             files: self.files.clone(),
             folders: self.folders()?.to_vec(),
             vocabulary: self.marker.records.statuses.clone(),
+            imported: self.imported_statuses.get_or_init(|| self.statuses_of_imports()).clone(),
         })
     }
 

@@ -1,5 +1,7 @@
 //! Which folders a policy's records are in, and which paths are a part of it.
 
+use super::import::Manifest;
+use super::records::Vocabulary;
 use super::{File, HOMES, Import, LESSONS, Policy};
 use crate::base::pattern::PathGlob;
 use crate::base::repo_path::RepoPath;
@@ -25,6 +27,15 @@ pub(super) fn as_glob(named: &str) -> Option<Result<PathGlob, String>> {
 impl Policy {
     pub fn imports(&self) -> &[Import] {
         &self.marker.records.import
+    }
+
+    /// A manifest that cannot be read is for `lint` to report.
+    pub(super) fn statuses_of_imports(&self) -> Vec<(RepoPath, Vocabulary)> {
+        let statuses = |place: RepoPath| {
+            let manifest = Manifest::read(&self.files, &place).ok()??;
+            Some((place, manifest.statuses?))
+        };
+        self.places_of_imports().filter_map(statuses).collect()
     }
 
     fn places_of_imports(&self) -> impl Iterator<Item = RepoPath> {

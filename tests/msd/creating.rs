@@ -261,3 +261,44 @@ fn a_repair_says_what_it_leaves_blocked() {
     let left = lab.msd("r", "repair a --rebase").ok().finding("role-exceeded");
     assert_says(&left["hint"], "--accept role-exceeded");
 }
+
+#[test]
+fn a_branch_may_have_a_name_that_only_windows_forbids() {
+    let lab = Lab::new().then("r", "git msd dispatch feature/aux --path ../w").then("w", "ci nul");
+    lab.sh("r", "ci later; git msd land feature/aux --reap; test -e nul");
+}
+
+#[test]
+fn no_local_branch_is_named_like_a_remotes() {
+    let lab = Lab::new().then("r", "git clone -q --bare . ../o; git -C ../o branch login");
+    lab.sh("r", "git remote add origin ../o; git fetch -q");
+    for branch in ["origin/login", "remotes/origin/login"] {
+        let refusal = lab.msd("r", &format!("dispatch a --branch {branch}")).refused(1, "bad-name");
+        assert_says(&refusal["hint"], "--branch login");
+    }
+}
+
+#[test]
+fn a_copied_link_that_leads_out_of_the_checkout_still_leads_there() {
+    let lab =
+        Lab::new().then("r", "ci .worktreeinclude .env; put ../dev.env A=1; ln -s ../dev.env .env");
+    lab.sh("r", "git msd dispatch a");
+    assert_eq!(lab.read("r.worktrees/a/.env"), "A=1");
+}
+
+#[test]
+fn a_repository_around_the_worktrees_does_not_see_them() {
+    let lab = Lab::new().then(".", "git init -q .; put .git/info/exclude r/");
+    lab.sh("r", "git msd dispatch a");
+    assert_eq!(lab.sh(".", "git status --porcelain"), "");
+}
+
+#[test]
+fn a_restored_worktree_is_tied_by_relative_paths_if_git_ties_so() {
+    let lab = Lab::new()
+        .then("r", "git config worktree.useRelativePaths true; git msd dispatch a --path ../w");
+    let as_git_ties = lab.read("w/.git");
+    lab.sh("r", "git msd reap --abandon a; git msd restore a");
+    assert_eq!(lab.read("w/.git"), as_git_ties);
+    lab.msd("w", "check").ok();
+}

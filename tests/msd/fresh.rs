@@ -203,11 +203,8 @@ fn submodules_are_at_their_gitlinks_and_clean() {
         "r",
         "git submodule add -q ../sub sub; git -C sub checkout -q good; git commit -qam sub",
     );
-    let repoint = format!(
-        "git update-index --cacheinfo 160000,{},sub; git commit -qm bump",
-        lab.rev("sub", "main")
-    );
-    lab.work("a", "ci a").work("b", &repoint).work("c", "ci c");
+    let repoint = "git -C sub checkout -q origin/main; git commit -qam bump";
+    lab.work("a", "ci a").work("b", repoint).work("c", "ci c");
 
     assert_eq!(lab.msd("r", "land a b c").refused(1, "verify-failed")["worktree"], "b");
     assert!(lab.has("r/a") && lab.has("r/c"));

@@ -166,10 +166,19 @@ fn no_change_of_names_in_the_source_loses_a_rule() {
 }
 
 #[test]
-fn a_source_with_a_broken_policy_is_refused_and_its_own_statuses_are_told() {
+fn an_import_keeps_its_sources_statuses_and_a_broken_source_is_refused() {
     let lab = importing().then("r", "swap policy/msd.toml /^folder/d");
     let marker = "put policy/msd.toml '[records]' \"decisions = ['ADR']\" \"statuses = { 'on ice' = 'withdrawn' }\"";
-    assert_says(&import_again(&lab, marker).exits(1).finding("odd-record")["message"], "on ice");
+    import_again(&lab, &format!("{marker}; put ADR/0004-dark.md '# Dark' '' 'Status: On ice'"))
+        .ok();
+    lab.sh("r", "git add -A; git commit -qm again; git msd records import --check");
+    let records = lab.msd("r", "records").ok().json();
+    let dark = records["records"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .find(|record| record["id"] == "org:0004-dark");
+    assert_eq!(dark.unwrap()["status"], "withdrawn");
 
     import_again(&lab, "echo 'oops = ' >>policy/msd.toml; put decisions/0001-x.md '# X'").exits(2);
     assert!(lab.has("r/policy/imported/org/0001-no-soap.toml"));

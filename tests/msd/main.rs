@@ -55,6 +55,7 @@ mod stacks;
 mod starting;
 mod status;
 mod stored;
+mod submodules;
 mod surroundings;
 mod syncing;
 mod task_record;

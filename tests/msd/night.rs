@@ -221,3 +221,21 @@ fn the_owners_answer_reaches_the_reviewer_and_later_agents() {
             .contains("The owner said: Blue")
     );
 }
+
+#[test]
+fn the_log_does_not_list_the_files_that_setup_made() {
+    let lab = lab().then("r", "git config msd.setup 'echo made >.env'");
+    lab.sh("r", "git msd dispatch a --path ../a; cd ../a; ci a");
+    lab.sh("r", "git msd dispatch b --path ../b; cd ../b; ci b; sleep 0.05; put .env edited");
+    lab.sh("r", "git msd land a b --reap");
+    assert!(!lab.sh("r", "git msd log a").contains(".env"));
+    assert!(lab.sh("r", "git msd log b").contains("the trash keeps .env"));
+}
+
+#[test]
+fn a_bad_item_of_a_list_on_one_line_is_named_by_its_number() {
+    let lab = lab();
+    lab.write("backlog.json", json!([{"title": "One"}, {"title": 2}]).to_string());
+    let run = lab.msd("r", "dispatch --from ../backlog.json").exits(2);
+    assert_says(&run.finding("bad-proposal")["message"], "item 2 of the list");
+}

@@ -158,3 +158,21 @@ fn work_that_is_given_back_is_not_taken_for_its_own_landing() {
     lab.msd("r", "land c").refused(1, "unlanded");
     lab.sh("r", "git msd land a c; grep -q mended work/a");
 }
+
+#[test]
+fn a_line_that_has_moved_since_its_landing_is_taken_back() {
+    let lab = Lab::trusting("verify = 'true'");
+    lab.sh("r", "ci policy/worktrees.toml \"keep_both = ['CHANGES']\"; ci CHANGES top old");
+    lab.work("a", "ci CHANGES top old new");
+    lab.sh("r", "git msd land a --reap; ci CHANGES top new old; git msd revert a");
+    assert_eq!(lab.read("r/CHANGES"), "top\nold");
+}
+
+#[test]
+fn work_that_no_longer_fits_comes_back_as_a_commit_that_the_target_lacks() {
+    let lab = Lab::trusting("verify = 'true'");
+    lab.sh("r", "ci policy/worktrees.toml \"keep_both = ['CHANGES']\"; ci CHANGES top");
+    lab.work("a", "ci CHANGES top a");
+    lab.sh("r", "git msd land a --reap; ci CHANGES top a later; git msd revert a");
+    lab.try_sh("r", "git merge-base --is-ancestor agent-a main").exits(1);
+}

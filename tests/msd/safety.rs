@@ -286,3 +286,22 @@ fn safe_directory_is_taken_from_wherever_git_takes_it() {
             .contains("safe.directory")
     );
 }
+
+#[test]
+fn no_landing_moves_a_checkout_in_which_a_git_is_about_to_write() {
+    let lab = Lab::worked();
+    lab.write(
+        "editor",
+        "touch ../editing; until test -e ../saved; do sleep 0.1; done; echo Mine >$1",
+    );
+    lab.sh("r", "put mine; git add mine");
+    let mut commit =
+        lab.command("r", "git").arg("commit").env("GIT_EDITOR", "sh ../editor").spawn().unwrap();
+    lab.sh(".", "until test -e editing; do sleep 0.1; done");
+
+    let run = lab.msd("r", "land a");
+    lab.write("saved", "");
+    assert!(commit.wait().unwrap().success());
+    assert_says(&run.refused(1, "in-progress")["message"], "`git commit` is running");
+    lab.sh("r", "git msd land a; test -e work -a -e mine");
+}

@@ -274,3 +274,27 @@ fn doctor_says_where_worktrees_forked_and_what_a_new_one_would_lack() {
     assert_says(&findings[0]["message"], "where origin/main is");
     assert_says(&findings[1]["message"], "would lack 1 commit");
 }
+
+/// Each edit comes within the second of the checkout, in which git's own times cannot tell it.
+#[test]
+fn an_edit_is_seen_whatever_the_times_in_the_index_say() {
+    let edits = [
+        ("", false),
+        ("touch README.md; put target/ignored; mkdir -p empty/folder", false),
+        ("put README.md readme.MD", true),
+        ("cp -p README.md ../old; put README.md readme.MD; touch -r ../old README.md", true),
+        ("chmod +x README.md", true),
+        ("rm -r src", true),
+        ("mv src ../moved; ln -s ../moved src", true),
+        ("rm README.md; mkdir README.md", true),
+        ("put src/deep/new", true),
+        ("put '*'; put ':(top)odd'", true),
+        ("git rm -q --cached README.md; put .git-ignored", true),
+        ("put new; git add -N new", true),
+        ("for n in $(seq 120); do put new$n; done", true),
+    ];
+    for (edit, is_dirty) in edits {
+        let lab = Lab::dispatched("").then("w", edit);
+        assert_eq!(lab.row("a")["dirty"], is_dirty, "{edit}");
+    }
+}

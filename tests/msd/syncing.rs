@@ -274,23 +274,6 @@ fn stacked_work_waits_for_a_parent_that_is_stuck_or_made_afresh() {
     lab.msd("r", "land b").refused(1, "unlanded");
 }
 
-#[test]
-fn a_submodule_that_a_sync_leaves_behind_is_named_with_its_cure() {
-    let lab = Lab::new()
-        .then(".", "git init -q sub; cd sub; ci s")
-        .then(
-            "r",
-            "git submodule -q add ../sub m; git commit -qm sub; git msd dispatch a --path ../w",
-        )
-        .then("w", "git submodule -q update --init; ci work")
-        .then("r", "(cd ../sub; ci t); git -C m pull -q; git commit -qam bump");
-    let warning = lab.msd("r", "sync a --message 'chore: sync'").ok().finding("behind");
-    assert_says(&lab.msd("r", "land a").refused(1, "dirty")["hint"], "submodule update");
-
-    lab.sh("r", warning["hint"].as_str().unwrap().split('`').nth(1).unwrap());
-    assert_eq!(lab.sh("r", "git msd land a >&2; git log -1 --format=%s main^2"), "chore: sync");
-}
-
 /// `w` has delivered the file `work`, and main has reverted that.
 fn reverted(strategy: &str) -> Lab {
     let revert = if strategy == "merge" { "-m1 HEAD" } else { "HEAD" };

@@ -17,8 +17,10 @@ use crate::task::session::Session;
 /// `request` is an issue's number or address, and any words after it.
 pub fn run(session: &Session, id: &str, request: &str, mode: Mode) -> Result<Written> {
     let root = super::writable_root(session, Capability::Policy, mode)?;
-    let records = Policy::load(Files::on_disk(root))?.records()?;
+    let policy = Policy::load(Files::on_disk(root))?;
+    let records = policy.records()?;
     let record = records.find(id)?;
+    require_own(&policy, &record, "add the request")?;
 
     let (name, words) = request.trim().split_once(' ').unwrap_or((request.trim(), ""));
     let (issue, entry) = entry(name, words).ok_or_else(|| {
@@ -54,6 +56,16 @@ pub(super) fn entry(name: &str, words: &str) -> Option<(IssueRef, String)> {
     Some((issue, entry))
 }
 
+/// Refuses a record that is a copy from another repository.
+pub(super) fn require_own(policy: &Policy, record: &Record, purpose: &str) -> Result<()> {
+    let Some(name) = records::import_of(&record.path) else { return Ok(()) };
+    let import = policy.imports().iter().find(|import| import.name == name);
+    let source = import.map_or(&name, |import| &import.from);
+    let message = format!("cannot {purpose}, since {} is a copy from {source}", record.id);
+    let hint = "change it at its source, and `git msd records import`; a [[waiver]] in msd.toml excuses a rule here";
+    Err(Finding::error(Code::ImportEdited, message).hint(hint).into())
+}
+
 /// The record's file with one edit, and all its other bytes as they were.
 pub(super) fn amended(
     root: &Path,
@@ -62,11 +74,6 @@ pub(super) fn amended(
     purpose: &str,
     find_edit: impl FnOnce(&Amender<'_>) -> Option<LineEdit>,
 ) -> Result<Edit> {
-    if let Some(import) = records::import_of(&record.path) {
-        let message = format!("cannot {purpose}, since {} is a copy from {import}", record.id);
-        let hint = "change it at its source, and `git msd records import`; a [[waiver]] in msd.toml excuses a rule here";
-        return Err(Finding::error(Code::ImportEdited, message).hint(hint).into());
-    }
     let item = records.files.find(&record.path)?.context("the record is gone")?;
     let bytes = records.files.bytes(&item, DOCUMENT_BYTES)?;
     let text = decode::document(&bytes)?;

@@ -38,7 +38,7 @@ pub fn run(session: &Session, only_checks: bool, mode: Mode) -> Result<Written> 
     for (index, import) in policy.imports().iter().enumerate() {
         let source = policy.source(File::Marker, &["records", "import", &index.to_string()]);
         let place = import.place(&home.path);
-        let edits = edits(&session.repo, root, &policy, import, &place, &mut plan.findings);
+        let edits = edits(&session.repo, root, &policy, import, &place);
         let mut edits = edits.map_err(|error| {
             let findings = error
                 .or_refusal(|cause| Finding::error(Code::FetchFailed, cause))
@@ -109,11 +109,9 @@ fn edits(
     policy: &Policy,
     import: &Import,
     place: &RepoPath,
-    warnings: &mut Vec<Finding>,
 ) -> Result<Vec<Edit>> {
     let fetched = repo.fetch_foreign(&import.from, import.rev.as_deref().unwrap_or("HEAD"))?;
     let collection = collection(&fetched.files, import)?;
-    warnings.extend(refuse_on_error(lacking_statuses(&collection, policy, import)?)?);
 
     let present = policy.files.walk(place)?;
     let copies = spelled_as_present(copies(&collection, import)?, &present, place);
@@ -162,8 +160,14 @@ fn edits(
         source: import.clone(),
         commit: fetched.commit,
         files,
+        statuses: Some(collection.vocabulary.clone()),
     };
-    if old.is_none_or(|old| old.files != manifest.files || old.source != manifest.source) {
+    let is_current = old.is_some_and(|old| {
+        old.files == manifest.files
+            && old.source == manifest.source
+            && old.statuses.unwrap_or_default() == collection.vocabulary
+    });
+    if !is_current {
         edits.push(Edit::write(
             place.join(MANIFEST).on_disk(root),
             serde_json::to_string_pretty(&manifest)? + "\n",
@@ -183,22 +187,6 @@ fn spelled_as_present(copies: Copies, present: &[Item], place: &RepoPath) -> Cop
     let respell =
         |(name, text): (String, _)| (left_over.remove(&name.to_lowercase()).unwrap_or(name), text);
     copies.into_iter().map(respell).collect()
-}
-
-/// A status decides whether a record's rules bind, and the copies are read by this policy's words.
-fn lacking_statuses(
-    source: &Collection,
-    policy: &Policy,
-    import: &Import,
-) -> Result<Option<Finding>> {
-    let words = source.vocabulary.unknown_to(&policy.records()?.vocabulary);
-    let message = format!(
-        "{} has statuses of its own, which mean something else here: {}",
-        import.name,
-        wording::list(&words)
-    );
-    let hint = "copy them from its [records.statuses] to that of this msd.toml";
-    Ok((!words.is_empty()).then(|| Finding::error(Code::OddRecord, message).hint(hint)))
 }
 
 /// The folder that is named, or else those that the source's own policy has.
@@ -223,7 +211,7 @@ fn collection(files: &Files, import: &Import) -> Result<Collection> {
     };
     let theirs = source.and_then(|(source, _)| source.records());
     let vocabulary = theirs.map(|records| records.vocabulary).unwrap_or_default();
-    Ok(Collection { files: files.clone(), folders: vec![Folder { path, kind }], vocabulary })
+    Ok(Collection { vocabulary, ..Collection::new(files.clone(), vec![Folder { path, kind }]) })
 }
 
 /// The sidecars that bind in the source, though they stand beside none of these `records`. One that

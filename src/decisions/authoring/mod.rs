@@ -21,7 +21,7 @@ use serde::Serialize;
 use crate::base::capability::Capability;
 use crate::base::repo_path::RepoPath;
 use crate::base::{disk, relocate, serialize};
-use crate::finding::{Code, Finding, Result};
+use crate::finding::{Code, Context, Finding, Result};
 use crate::hosts::Host;
 use crate::policy::records::Folder;
 use crate::task::Mode;
@@ -58,8 +58,14 @@ impl Edit {
         disk::real_path(&self.path)
     }
 
+    /// The edit that puts the file back as it is now.
+    fn undoing(&self) -> Result<Self> {
+        let content = disk::unless_absent(fs::read(self.real_path()))?;
+        Ok(Self { path: self.path.clone(), content, is_executable: false })
+    }
+
     fn effect(&self) -> Result<Effect> {
-        Ok(match (disk::unless_absent(fs::read(self.real_path()))?, &self.content) {
+        Ok(match (self.undoing()?.content, &self.content) {
             (old, new) if old == *new => Effect::Unchanged,
             (None, _) => Effect::Created,
             (_, None) => Effect::Removed,
@@ -122,12 +128,16 @@ pub struct WrittenFile {
 impl Edits {
     pub fn carry_out(self, mode: Mode) -> Result<Written> {
         let mut files = Vec::new();
+        let mut changes = Vec::new();
         for edit in self.edits {
             let action = edit.effect()?;
-            if action != Effect::Unchanged && !mode.is_dry_run() {
-                edit.apply()?;
+            files.push(WrittenFile { path: edit.path.clone(), action });
+            if action != Effect::Unchanged {
+                changes.push(edit);
             }
-            files.push(WrittenFile { path: edit.path, action });
+        }
+        if !mode.is_dry_run() {
+            apply_all_or_none(&changes)?;
         }
 
         Ok(Written {
@@ -137,6 +147,18 @@ impl Edits {
             advice: self.advice,
         })
     }
+}
+
+fn apply_all_or_none(edits: &[Edit]) -> Result<()> {
+    let undoings: Vec<_> = edits.iter().map(Edit::undoing).collect::<Result<_>>()?;
+    for (done, edit) in edits.iter().enumerate() {
+        if let Err(error) = edit.apply() {
+            let undone = undoings[..done].iter().rev().try_for_each(Edit::apply);
+            undone.with_context(|| format!("{error}; and undoing the other edits failed"))?;
+            return Err(error).context("nothing was changed");
+        }
+    }
+    Ok(())
 }
 
 /// Refuses a caller who lacks `capability`. Anyone may see what would be written.

@@ -28,6 +28,7 @@ pub fn run(session: &Session, id: &str, proposal: &Proposal, mode: Mode) -> Resu
     let policy = Policy::load(Files::on_disk(root))?;
     let records = policy.records()?;
     let record = records.find(id)?;
+    cite::require_own(&policy, &record, "re-open it")?;
     let triage = Triage::new(&policy, Some(&session.repo), today)?;
     let judged = triage.judge_proposal(proposal);
 

@@ -178,6 +178,7 @@ impl NewRecord<'_> {
             }
 
             let purpose = "mark it as superseded";
+            cite::require_own(policy, old, purpose)?;
             edits.push(cite::amended(root, records, old, purpose, |amendment| {
                 amendment.supersede(&self.path, self.today)
             })?);

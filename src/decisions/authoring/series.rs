@@ -27,8 +27,7 @@ impl Series {
         let mut ids = Vec::new();
         let mut apart = Vec::new();
         for files in places {
-            let collection =
-                Collection { files, folders: vec![folder.clone()], vocabulary: Default::default() };
+            let collection = Collection::new(files, vec![folder.clone()]);
             for (item, _) in collection.record_files()? {
                 // A subfolder with a prefix of its own counts on its own.
                 let id = records::id_of(&item.path);

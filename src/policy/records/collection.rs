@@ -17,9 +17,15 @@ pub struct Collection {
     pub files: Files,
     pub folders: Vec<Folder>,
     pub vocabulary: Vocabulary,
+    /// The folder of each import, with the vocabulary of its source.
+    pub imported: Vec<(RepoPath, Vocabulary)>,
 }
 
 impl Collection {
+    /// With only the usual words for a status.
+    pub fn new(files: Files, folders: Vec<Folder>) -> Self {
+        Self { files, folders, vocabulary: Vocabulary::default(), imported: Vec::new() }
+    }
     /// Every file in the folders, once, with the kind of the innermost folder that holds it.
     pub fn all_files(&self) -> Result<Vec<(Item, RecordKind)>> {
         let mut folders: Vec<_> = self.folders.iter().collect();
@@ -89,7 +95,9 @@ impl Collection {
     /// The records of one file: one, unless it is a log of several.
     pub fn read(&self, item: &Item, kind: RecordKind) -> Result<Vec<Record>> {
         let text = super::read_document(&self.files, item)?;
-        Ok(parse::records(&item.path, kind, &text, &self.vocabulary))
+        let import = self.imported.iter().find(|(folder, _)| item.path.is_within(folder));
+        let vocabulary = import.map_or(&self.vocabulary, |(_, vocabulary)| vocabulary);
+        Ok(parse::records(&item.path, kind, &text, vocabulary))
     }
 
     /// The one record that a person means by its id, its number or its path.

@@ -60,8 +60,8 @@ impl fmt::Display for Status {
 }
 
 /// A project's own words for a status, which win over the usual ones.
-#[derive(Clone, Default, PartialEq, Deserialize)]
-#[serde(try_from = "BTreeMap<String, String>")]
+#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(try_from = "BTreeMap<String, String>", into = "BTreeMap<String, String>")]
 pub struct Vocabulary(Arc<[(Vec<String>, Status)]>);
 
 impl TryFrom<BTreeMap<String, String>> for Vocabulary {
@@ -74,19 +74,18 @@ impl TryFrom<BTreeMap<String, String>> for Vocabulary {
             })?;
             Ok((words(&phrase), status))
         };
-        table.into_iter().map(entry).collect::<Result<_, _>>().map(Self)
+        let sorted: Result<BTreeMap<_, _>, String> = table.into_iter().map(entry).collect();
+        Ok(Self(sorted?.into_iter().collect()))
+    }
+}
+
+impl From<Vocabulary> for BTreeMap<String, String> {
+    fn from(vocabulary: Vocabulary) -> Self {
+        vocabulary.0.iter().map(|(phrase, status)| (phrase.join(" "), status.to_string())).collect()
     }
 }
 
 impl Vocabulary {
-    /// The phrases of this vocabulary that `other` reads in another way.
-    pub fn unknown_to(&self, other: &Self) -> Vec<String> {
-        let differs = |(phrase, status): &&(Vec<String>, Status)| {
-            other.leading(phrase).is_none_or(|(theirs, _)| theirs != *status)
-        };
-        self.0.iter().filter(differs).map(|(phrase, _)| phrase.join(" ")).collect()
-    }
-
     /// The status that `words` start with, and the words after it.
     pub fn leading<'w>(&self, words: &'w [String]) -> Option<(Status, &'w [String])> {
         let matching =

@@ -1,18 +1,19 @@
 //! The processes that git msd has started in a worktree. Each has a file in the worktree's git
 //! directory, which counts for as long as that very process lives.
 
+use std::ops::Range;
 use std::path::{Path, PathBuf};
+use std::time::{Duration, SystemTime};
 
 use serde::{Deserialize, Serialize};
 
 use super::json;
-use crate::base::{disk, processes, relocate};
+use crate::base::processes::{self, CLOCK_SLACK, Launch, Process};
+use crate::base::{disk, relocate};
 use crate::finding::Result;
 use crate::git::Repo;
 
 const FOLDER: &str = "msd-running";
-
-use crate::base::processes::{CLOCK_SLACK, Launch, Process};
 
 /// What the last `setup` there has left running.
 const SERVERS: &str = "msd-servers.json";
@@ -43,6 +44,32 @@ pub fn note_servers(repo: &Repo, git_dir: &Path, setup: &Launch) -> Result<()> {
 
 pub fn servers(repo: &Repo, git_dir: &Path) -> Vec<Process> {
     Launch::processes_of(&launches(repo, &git_dir.join(SERVERS)))
+}
+
+/// When the last `setup` there ran.
+const SETUP: &str = "msd-setup.json";
+
+#[derive(Serialize, Deserialize)]
+struct SetupFile {
+    ran: Range<SystemTime>,
+}
+
+pub fn note_setup(repo: &Repo, git_dir: &Path, ran: Range<SystemTime>) -> Result<()> {
+    json::write(repo, &git_dir.join(SETUP), &SetupFile { ran })
+}
+
+/// Whether all of these files were last written while that `setup` ran.
+pub fn has_setup_made(
+    repo: &Repo,
+    git_dir: &Path,
+    mut files: impl Iterator<Item = PathBuf>,
+) -> bool {
+    /// A file's time comes from a coarser clock.
+    const TICK: Duration = Duration::from_millis(10);
+
+    let Ok(Some(SetupFile { ran })) = json::read(repo, &git_dir.join(SETUP)) else { return false };
+    let ran = ran.start - TICK..ran.end;
+    files.all(|file| disk::modified(&file).is_some_and(|time| ran.contains(&time)))
 }
 
 /// Notes a command, so that what it has started can be stopped if git msd and its watchdog are both killed.

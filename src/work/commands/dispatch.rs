@@ -125,6 +125,7 @@ fn start_of(
     if let Some(tip) = repo.tip(branch)? {
         return Ok((Start::Existing(tip), None));
     }
+    refuse_on_error(named_like_a_remotes(repo, branch))?;
     if let Some(tip) =
         assignment.remote_branch(repo).map(|usual| repo.last_seen(&usual)).transpose()?.flatten()
     {
@@ -145,6 +146,19 @@ fn start_of(
                 .into())
         }
     }
+}
+
+/// A local branch `origin/login` would hide the remote's branch from every git command.
+fn named_like_a_remotes(repo: &Repo, branch: &Branch) -> Option<Finding> {
+    let name = branch.to_string();
+    let name = name.trim_start_matches("refs/").trim_start_matches("remotes/");
+    let (remote, rest) =
+        name.split_once('/').filter(|(remote, _)| repo.remote_url(remote).is_some())?;
+    let message = format!(
+        "`{branch}` is the name of a branch of the remote {remote}, and not of a local one"
+    );
+    let hint = format!("`--branch {}` goes on with that branch, or begins it", shell(rest));
+    Some(Finding::error(Code::BadName, message).hint(hint))
 }
 
 /// Takes the base and the target from another assignment's work.

@@ -8,6 +8,7 @@ use crate::base::{disk, serialize};
 use crate::finding::{Code, Error, Finding, Result, bail};
 use crate::git::{Branch, Oid, Repo};
 use crate::task::store::{Assignment, Cause, Name, TrashEntry, trash};
+use crate::work::lifecycle::submodules;
 use crate::work::steps::{Action, Done, Restoration};
 use crate::work::transaction::{Plan, Transaction};
 
@@ -148,6 +149,12 @@ impl Plan for Restoration {
     }
 
     fn apply(&self, transaction: &Transaction<'_>) -> Result<Done> {
-        transaction.restore(self)
+        let done = transaction.restore(self)?;
+        if let Some(path) = &done.path
+            && let Some(checkout) = transaction.repo.linked_at(path)?
+        {
+            submodules::check_out(transaction, &checkout)?;
+        }
+        Ok(done)
     }
 }

@@ -3,6 +3,7 @@
 
 pub mod removable;
 mod setup;
+pub mod submodules;
 pub mod teardown;
 mod terms;
 

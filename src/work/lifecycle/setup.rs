@@ -1,5 +1,8 @@
 //! Running the project's `setup` in a worktree: once it is made, and when its dependencies change.
 
+use std::time::SystemTime;
+
+use super::submodules;
 use crate::base::repo_path::RepoPath;
 use crate::base::{disk, relocate};
 use crate::finding::{Code, Finding, Next, Result, hint};
@@ -30,26 +33,27 @@ impl Setup {
             return Ok(());
         }
 
+        let Some(checkout) = repo.linked_at(&assignment.path)? else { return Ok(()) };
+        submodules::check_out(transaction, &checkout)?;
         if let Some(command) = &self.0 {
             let variables = Variables::new(repo, assignment.name.as_str(), &assignment.target)?;
-            let again = assignment.command("repair").with("--setup");
             // Until it is over, no queue may start an agent there.
-            let checkout = repo.linked_at(&assignment.path)?;
-            let mark = checkout
-                .map(|checkout| {
-                    running::announce(repo, &checkout.git_dir, std::process::id(), usize::MAX)
-                })
-                .transpose()?;
+            let mark = running::announce(repo, &checkout.git_dir, std::process::id(), usize::MAX)?;
+            let began = SystemTime::now();
             let ending = transaction
                 .unlocked(|| command.run_in_worktree(session, &assignment.path, &variables));
-            mark.iter().try_for_each(|mark| relocate::remove(mark))?;
+            relocate::remove(&mark)?;
             ending.map_err(|error| {
+                let again = assignment.command("repair").with("--setup");
                 let hint = hint!("the worktree is kept; `{}` tries again", again);
                 error.with_hint_for(Code::SetupFailed, hint)
             })?;
+            // Another command may have removed the worktree meanwhile.
+            if repo.linked_at(&assignment.path)?.is_none() {
+                return Ok(());
+            }
+            running::note_setup(repo, &checkout.git_dir, began..SystemTime::now())?;
         }
-
-        let Some(checkout) = repo.linked_at(&assignment.path)? else { return Ok(()) };
         // Installing the packages is what usually makes that folder.
         let mut warnings = Vec::from_iter(problems::absent_hooks(repo, &checkout));
 

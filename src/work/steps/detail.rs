@@ -131,7 +131,7 @@ fn in_trash(done: &Done, kept: &Kept) -> String {
     }
 
     let mut parts = Vec::new();
-    if !kept.files.is_empty() {
+    if !kept.files.is_empty() && !kept.are_from_setup {
         parts.push(wording::list(&kept.files));
     }
     if !kept.objects.is_empty() {
@@ -145,6 +145,9 @@ fn in_trash(done: &Done, kept: &Kept) -> String {
     }
     if kept.is_missing {
         parts.push("its git directory, since its folder was not found".to_owned());
+    }
+    if parts.is_empty() {
+        return "it had no file of its own but those that `setup` made".into();
     }
     format!("the trash keeps {}; `{}` brings it back", parts.join("; "), restore_command(done))
 }

@@ -130,6 +130,8 @@ pub enum Synced {
 #[derive(Clone, Default)]
 pub struct Kept {
     pub files: Vec<RepoPath>,
+    /// Whether `setup` has made all of those files, so that they are no news.
+    pub are_from_setup: bool,
     pub objects: Vec<Oid>,
     pub has_submodules: bool,
     /// Its folder was gone, and may yet turn up somewhere else.

@@ -10,11 +10,11 @@ use super::keep_files::FileFilter;
 use super::{Done, DoneKind, Kept, keep_commits};
 use crate::base::{disk, relocate};
 use crate::finding::{Context, Result, ensure};
-use crate::git::{Branch, Checkout, Dirt, Head, Link, Oid, Repo, git_dir};
+use crate::git::{Branch, Checkout, Dirt, EntryKind, Head, Link, Oid, Repo, git_dir};
 use crate::policy::Disposable;
 use crate::task::session::Session;
 use crate::task::store::layout::RecordId;
-use crate::task::store::{Assignment, Cause, Name, TaskRecord, TrashEntry};
+use crate::task::store::{Assignment, Cause, Name, TaskRecord, TrashEntry, running};
 use crate::work::worktree::{Worktree, problems};
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -118,6 +118,7 @@ impl Removal {
             } else {
                 Vec::new()
             },
+            are_from_setup: false,
             objects: self.entry.objects.clone(),
             has_submodules: self
                 .checkout
@@ -226,10 +227,11 @@ impl Removal {
         self.delete_branch(repo)?;
         self.close_record(repo)?;
 
-        let files = entry.files(repo);
+        let trashed = Checkout { root: entry.files(repo), git_dir: entry.git_dir(repo) };
         self.filter.delete_the_rest(repo, &entry.beside());
-        relocate::move_over(&entry.beside(), &files)?;
-        let files = self.filter.delete_the_rest(repo, &files);
+        relocate::move_over(&entry.beside(), &trashed.root)?;
+        self.drop_untouched_submodules(repo, &trashed)?;
+        let files = self.filter.delete_the_rest(repo, &trashed.root);
 
         // An earlier try may have saved a late commit, which only its ref remembers.
         for (_, id) in entry.refs(repo)? {
@@ -238,11 +240,12 @@ impl Removal {
             }
         }
 
-        let has_submodules = git_dir::has_submodules(&entry.git_dir(repo));
+        let on_disk = files.iter().map(|path| path.on_disk(&trashed.root));
         let kept = Kept {
+            are_from_setup: running::has_setup_made(repo, &trashed.git_dir, on_disk),
             files,
             objects: entry.objects.clone(),
-            has_submodules,
+            has_submodules: git_dir::has_submodules(&trashed.git_dir),
             is_missing: self.is_missing(),
         };
         if kept.is_empty() && entry.cause != Cause::Abandoned {
@@ -252,6 +255,20 @@ impl Removal {
             let _ = entry.measure(repo);
         }
         Ok(kept)
+    }
+
+    /// Otherwise each task that lands would leave a clone of each submodule in the trash.
+    fn drop_untouched_submodules(&self, repo: &Repo, trashed: &Checkout) -> Result<()> {
+        let Some(head) = self.entry.head.commit else { return Ok(()) };
+        if self.entry.cause != Cause::Reaped || !git_dir::has_submodules(&trashed.git_dir) {
+            return Ok(());
+        }
+        for file in repo.changes(None, head)?.iter() {
+            if file.new.is_some_and(|entry| entry.kind == EntryKind::Submodule) {
+                repo.drop_untouched_submodule(trashed, &file.path)?;
+            }
+        }
+        Ok(())
     }
 
     /// Moves the worktree's git directory to the trash.

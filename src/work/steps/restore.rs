@@ -123,7 +123,7 @@ impl Restoration {
                 "{} is not the restored worktree",
                 self.path.display()
             );
-            placed.tie()?;
+            repo.tie(&placed)?;
             placed.relink_submodules(self.path != self.entry.path)?;
             repo.refresh_index(&placed)?;
             if let Some(primary) = repo.primary() {

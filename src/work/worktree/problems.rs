@@ -7,9 +7,7 @@ use crate::base::escape::shell;
 use crate::base::repo_path::RepoPath;
 use crate::base::{disk, wording};
 use crate::finding::{Code, Error, Finding, Hint, Next, Result, Who, hint};
-use crate::git::{
-    Branch, Change, Checkout, Dirt, EntryKind, Head, Oid, Operation, OperationKind, Repo,
-};
+use crate::git::{Branch, Checkout, Dirt, Head, Oid, Operation, OperationKind, Repo};
 use crate::policy::{Lesson, Policy};
 use crate::task::store::Assignment;
 
@@ -133,26 +131,6 @@ pub fn commit_hint(checkout: &Checkout, hidden: &[RepoPath]) -> String {
 
 fn is_checked_out_submodule(checkout: &Checkout, path: &RepoPath) -> bool {
     disk::exists(&path.on_disk(&checkout.root).join(".git"))
-}
-
-/// git moves no submodule with its checkout, since that may need the network.
-pub fn stale_submodules(checkout: &Checkout, changes: &[Change]) -> Option<Finding> {
-    let moved = changes
-        .iter()
-        .filter(|change| change.new.is_some_and(|new| new.kind == EntryKind::Submodule));
-    let stale: Vec<_> = moved
-        .map(|change| &change.path)
-        .filter(|path| is_checked_out_submodule(checkout, path))
-        .collect();
-    stale.first()?;
-
-    let message =
-        format!("its submodules are still at their old commits: {}", wording::list(stale));
-    let hint = hint!(
-        "`{}`, before a commit takes the old ones back in",
-        git_in(checkout).with("submodule update")
-    );
-    Some(Finding::warning(Code::Behind, message).hint(hint))
 }
 
 pub fn staged(checkout: &Checkout, dirt: &Dirt) -> Option<Finding> {

@@ -61,8 +61,9 @@ impl PolicyComparison<'_> {
     fn records(&mut self, changes: &[Change]) -> Result<()> {
         let (before, after) = (self.before.records()?, self.after.records()?);
         let changed: HashSet<_> = changes.iter().map(|change| &change.path).collect();
-        let is_read_alike =
-            before.folders == after.folders && before.vocabulary == after.vocabulary;
+        let is_read_alike = before.folders == after.folders
+            && before.vocabulary == after.vocabulary
+            && before.imported == after.imported;
 
         let read_changed = |collection: &Collection| -> Result<Vec<(Item, Record)>> {
             let mut files = collection.record_files()?;

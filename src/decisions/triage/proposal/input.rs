@@ -188,14 +188,25 @@ fn is_broken_json(text: &str, error: &serde_json::Error) -> bool {
 fn from_values(name: &str, text: &str, values: &[&RawValue]) -> Vec<Result<Proposal>> {
     let mut offset = 0;
     let mut line = 1;
-    let read = |item: &RawValue| {
+    let items: Vec<_> = values.iter().flat_map(|value| items_of(value)).collect();
+    // `gh` prints a whole list on one line.
+    let is_one_line = items.len() > 1 && text.trim().lines().count() == 1;
+    let read = |(index, item): (usize, &RawValue)| {
         // Each item is a slice of the text, so its address gives its line.
         let start = item.get().as_ptr().addr() - text.as_ptr().addr();
         line += text[offset..start].matches('\n').count();
         offset = start;
-        from_json(item.get(), Source::new(name, line))
+        from_json(item.get(), Source::new(name, line)).map_err(|error| {
+            if !is_one_line {
+                return error;
+            }
+            let place = format!("item {} of the list: ", index + 1);
+            Error::Refused(
+                error.findings().into_iter().map(|finding| finding.prefixed(&place)).collect(),
+            )
+        })
     };
-    values.iter().flat_map(|value| items_of(value)).map(read).collect()
+    items.into_iter().enumerate().map(read).collect()
 }
 
 fn items_of(value: &RawValue) -> Vec<&RawValue> {

@@ -102,10 +102,10 @@ pub fn proposals(name: &str, text: &str, is_named_so: bool) -> Option<Vec<Result
         Err(Finding::error(Code::BadProposal, message).at(Source::new(name, line)).into())
     };
     let Some(title) = column(TITLES) else {
-        return Some(vec![refuse(
-            format!("{name} is a table, and has no column Title or Summary"),
-            header.line,
-        )]);
+        let message = format!(
+            "{name} is a table, and has no column Title or Summary; name its columns Title, Description and Id"
+        );
+        return Some(vec![refuse(message, header.line)]);
     };
     if rows.is_empty() {
         return Some(vec![refuse(format!("{name} is a table with no rows"), header.line)]);

@@ -260,8 +260,7 @@ mod tests {
 
     fn index() -> Index {
         let folders = vec![Folder { path: RepoPath::new("r"), kind: RecordKind::OutOfScope }];
-        let collection =
-            Collection { files: Files::embedded(RECORDS), folders, vocabulary: Default::default() };
+        let collection = Collection::new(Files::embedded(RECORDS), folders);
         let (records, _) = collection.read_all().unwrap();
         Index::new(
             &records.iter().enumerate().map(|(at, record)| (at, record, None)).collect::<Vec<_>>(),

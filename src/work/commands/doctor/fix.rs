@@ -93,7 +93,7 @@ fn needless_core_worktree(repo: &Repo, primary: &Checkout) -> Result<Option<Path
 fn apply(repo: &Repo, fix: &Fix) -> Result<()> {
     match fix {
         Fix::Config { file, key, value } => git::set_in_file(file, key, value.map(OsStr::new))?,
-        Fix::Relink(checkout) => checkout.tie()?,
+        Fix::Relink(checkout) => repo.tie(checkout)?,
     }
     Effects::of_event(detail::event(&done(fix.clone()))).apply(repo)
 }

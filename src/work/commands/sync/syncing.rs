@@ -13,6 +13,7 @@ use crate::policy::Deliver;
 use crate::task::store::{Assignment, Author, Basis, Note, NoteKind, PendingMerge};
 use crate::work::landing::settle::Settled;
 use crate::work::landing::{rebase, remember};
+use crate::work::lifecycle::submodules;
 use crate::work::steps::{Done, DoneKind, Effects, HandOver, HeadMove, NewCommit, Synced, detail};
 use crate::work::transaction::{Plan, Transaction};
 use crate::work::worktree::{obstacles, problems, reflog, rivals, scope};
@@ -315,7 +316,7 @@ impl Plan for Syncing<'_> {
             _ => self.move_to(transaction, to, effects)?,
         }
 
-        transaction.remark(problems::stale_submodules(checkout, &self.changes(repo)?));
+        submodules::follow(transaction, checkout, &self.changes(repo)?)?;
         Ok(done)
     }
 }

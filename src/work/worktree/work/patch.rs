@@ -168,6 +168,18 @@ pub fn is_in(repo: &Repo, change: &Change, file: Option<TreeEntry>) -> bool {
         && applied(repo, change, file).is_some_and(|text| Some(text) == text_of(repo, file))
 }
 
+/// Whether the change takes some lines out of its file for good, and `file` still has each of those.
+pub fn has_all_deleted_lines(repo: &Repo, change: &Change, file: Option<TreeEntry>) -> bool {
+    let [Some(old), Some(new), Some(file)] =
+        [change.old, change.new, file].map(|entry| text_of(repo, entry))
+    else {
+        return false;
+    };
+    let [mut deleted, in_new, in_file] = [&old, &new, &file].map(|text| line_counts(text));
+    deleted.retain(|line, _| !in_new.contains_key(line));
+    !deleted.is_empty() && deleted.keys().all(|line| in_file.contains_key(line))
+}
+
 pub fn entry_at(files: &Files, path: &RepoPath) -> Result<Option<TreeEntry>> {
     let item = files.exactly(path)?.filter(|item| item.kind != EntryKind::Folder);
     Ok(item.and_then(|item| Some(TreeEntry { kind: item.kind, id: item.id? })))

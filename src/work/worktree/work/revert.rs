@@ -4,7 +4,7 @@
 use super::patch;
 use crate::base::repo_path::RepoPath;
 use crate::finding::Result;
-use crate::git::{Files, Oid, Repo};
+use crate::git::{Change, Files, Oid, Repo};
 use crate::task::store::Landing;
 
 /// The paths that the landing changed, if `target` has the opposite of each change; else none.
@@ -20,7 +20,8 @@ pub fn undone_paths(repo: &Repo, landing: &Landing, target: Oid) -> Result<Vec<R
     for change in undoing.iter() {
         match patch::entry_at(&files, &change.path)? {
             None if change.old.is_some() => gone.push(change),
-            file if patch::is_in(repo, change, file) => {}
+            file if patch::is_in(repo, change, file)
+                && !has_only_moved(repo, landing, change, target)? => {}
             _ => return Ok(Vec::new()),
         }
     }
@@ -41,4 +42,14 @@ pub fn undone_paths(repo: &Repo, landing: &Landing, target: Oid) -> Result<Vec<R
         }
     }
     Ok(paths)
+}
+
+/// To a merge, lines that have moved within their file look as if they had been taken out. They have
+/// not if every commit since the landing has them.
+fn has_only_moved(repo: &Repo, landing: &Landing, undoing: &Change, target: Oid) -> Result<bool> {
+    let has_them = |commit| {
+        let file = repo.entry_at(commit, &undoing.path).ok().flatten();
+        patch::has_all_deleted_lines(repo, undoing, file)
+    };
+    Ok(has_them(target) && repo.drift(target, landing.result)?.ahead.into_iter().all(has_them))
 }
