@@ -3,13 +3,13 @@
 use std::fs;
 use std::io::{self, IsTerminal, Write};
 use std::path::Path;
-use std::sync::Arc;
 
 use anstream::AutoStream;
 use clap::ColorChoice;
 
 use super::invocation::{self, Invocation};
 use crate::base::escape::terminal;
+use crate::cli::render::json::{Pieces, Stream};
 use crate::cli::render::{Format, Output, Streams, worker};
 use crate::finding::Answer;
 
@@ -76,7 +76,7 @@ impl Printer {
         let path = output.path.clone().filter(|_| format == Format::Human);
         let Streams { stdout, stderr } = output.into_streams(format);
         let written =
-            self.write_stdout(&stdout).and_then(|()| path.map_or(Ok(()), |path| write_path(&path)));
+            self.write_stdout(stdout).and_then(|()| path.map_or(Ok(()), |path| write_path(&path)));
 
         // Commentary is still worth trying when the results cannot be written.
         if !stderr.is_empty() {
@@ -85,19 +85,25 @@ impl Printer {
         written
     }
 
-    fn write_stdout(self, pieces: &[Arc<str>]) -> io::Result<()> {
-        let mut stream = AutoStream::new(io::stdout().lock(), self.color_choice());
-        if stream.current_choice() != anstream::ColorChoice::Never {
-            pieces.iter().try_for_each(|piece| stream.write_all(piece.as_bytes()))?;
-            return stream.flush();
-        }
-
+    fn write_stdout(self, texts: Stream<Pieces>) -> io::Result<()> {
+        let stream = AutoStream::new(io::stdout().lock(), self.color_choice());
         // Stripped here, the text takes few writes, and not one for each line.
-        let mut plain = io::BufWriter::with_capacity(64 << 10, stream.into_inner());
-        for text in pieces.iter().flat_map(|piece| anstream::adapter::strip_str(piece)) {
-            plain.write_all(text.as_bytes())?;
+        let is_plain = stream.current_choice() == anstream::ColorChoice::Never;
+        let stream: Box<dyn Write> =
+            if is_plain { Box::new(stream.into_inner()) } else { Box::new(stream) };
+        let mut stream = io::BufWriter::with_capacity(64 << 10, stream);
+
+        for pieces in texts {
+            for piece in pieces.map_err(|error| io::Error::other(error.to_string()))? {
+                if is_plain {
+                    anstream::adapter::strip_str(&piece)
+                        .try_for_each(|text| stream.write_all(text.as_bytes()))?;
+                } else {
+                    stream.write_all(piece.as_bytes())?;
+                }
+            }
         }
-        plain.flush()
+        stream.flush()
     }
 
     fn color_choice(self) -> anstream::ColorChoice {

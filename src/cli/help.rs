@@ -5,6 +5,12 @@ pub const OVERVIEW: &str = "\
 
 {usage-heading} {usage}
 
+Where to start, in your repository:
+  git msd init --minimal                    Guess its tests; then commit that, and `git msd trust`
+  git msd dispatch NAME --task TEXT         Make a worktree for an agent; `queue` runs it
+  git msd dispatch NAME --as orchestrator   Make one for yourself; `land` merges it
+  git msd triage FILE                       Hold a proposal against your decision records
+
 Workers, in a worktree:
   brief     Learn your role and task   git msd brief
   check     Verify the worktree        git msd check --fresh

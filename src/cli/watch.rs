@@ -25,7 +25,8 @@ pub fn run(
         let output = draw(&invocation).unwrap_or_else(|error| Output::of(error.findings()));
         let streams = output.into_streams(Format::Human);
 
-        match show(Printer::of(&invocation), &(streams.stdout.concat() + &streams.stderr)) {
+        let pieces: Vec<_> = streams.stdout.collect::<Result<_>>()?;
+        match show(Printer::of(&invocation), &(pieces.concat().concat() + &streams.stderr)) {
             Err(error) if error.kind() == io::ErrorKind::BrokenPipe => return Ok(Output::default()),
             shown => shown?,
         }

@@ -10,7 +10,7 @@ use crate::base::limits::SETTINGS_BYTES;
 use crate::base::pattern::{GlobList, NameGlob, PathGlob};
 use crate::base::repo_path::RepoPath;
 use crate::base::wording;
-use crate::finding::{Code, Finding, Result};
+use crate::finding::{Code, Finding, Next, Result};
 
 /// What a caller says of itself. Each can only take capabilities away.
 #[derive(Clone, Debug, Default)]
@@ -74,6 +74,14 @@ pub struct Authority {
 }
 
 impl Authority {
+    /// The end of a hint, for a person who has dispatched a task to themselves, and whom its role
+    /// now stops. An agent that was started with a role is not told of it.
+    pub fn way_out_for_a_person(&self, policy: &Policy) -> String {
+        let [(_, Reason::Assignment(name))] = &self.roles[..] else { return String::new() };
+        let lift =
+            Next::owner("adopt").arg(name).with("--update --as").arg(policy.roles.default_role());
+        format!("; a person who works there alone runs `{lift}` in the primary checkout")
+    }
     /// The refusal for a path outside the assignment's `--only`.
     pub fn scope_refusal(&self, path: &RepoPath) -> Option<Finding> {
         if self.only.is_empty() || self.only.deciding(|glob| glob.covers(path)).is_some() {

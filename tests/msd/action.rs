@@ -57,3 +57,47 @@ fn a_binary_that_does_not_match_its_checksum_is_never_used() {
         assert!(key.is_some() && printed.contains("does not match its checksum"), "{printed}");
     }
 }
+
+/// The exit code of the action's last step for a pull request from `main` to `pr`.
+fn judge(lab: &Lab, event: &str, variables: &str) -> i32 {
+    let action = std::fs::read_to_string(format!("{PROJECT}/action.yml")).unwrap();
+    lab.write("step.sh", action.rsplit_once("run: |").unwrap().1);
+    lab.write(
+        "event.json",
+        format!(r#"{{{event}, "pull_request": {{"title": "A change", "labels": [{LABEL}]}}}}"#),
+    );
+    let step = format!(
+        "env BASE=$(git rev-parse main) HEAD=$(git rev-parse pr) STRICT=false ACCEPT_REOPEN=false \
+        GITHUB_EVENT_NAME=pull_request GITHUB_EVENT_PATH=../event.json {variables} bash -eo pipefail ../step.sh"
+    );
+    lab.try_sh("r", &step).code
+}
+
+const LABEL: &str = r#"{"name": "reopen-accepted"}"#;
+
+#[test]
+fn a_label_accepts_only_the_run_that_it_starts() {
+    let lab = Lab::governed().then(
+        "r",
+        "git switch -qc pr; git rm -q out-of-scope/executor-self-repair.toml; git commit -qm drop",
+    );
+    let accepting = |event: &str| judge(&lab, event, "ACCEPT_REOPEN=true");
+    assert_eq!(accepting(&format!(r#""action": "labeled", "label": {LABEL}"#)), 0);
+    assert_eq!(accepting(r#""action": "labeled", "label": {"name": "docs"}"#), 1);
+    assert_eq!(accepting(r#""action": "synchronize""#), 1);
+    assert_eq!(accepting(r#""action": "edited""#), 1);
+}
+
+#[test]
+fn a_check_that_is_due_runs_unless_the_workflow_says_not() {
+    let lab = Lab::governed();
+    lab.write("r/decisions/0100-layers.md", "# Layers\n\nStatus: accepted\n");
+    lab.write(
+        "r/decisions/0100-layers.toml",
+        "[[require]]\nid = 'layers'\npaths = ['src/**']\ncheck = 'layers'",
+    );
+    lab.write("r/policy/commands.toml", "[checks]\nlayers = 'false'");
+    lab.sh("r", "git add .; git commit -qm check; git switch -qc pr; ci src/a");
+    assert_eq!(judge(&lab, r#""action": "opened""#, ""), 1);
+    assert_eq!(judge(&lab, r#""action": "opened""#, "RUN_CHECKS=false"), 0);
+}

@@ -1,6 +1,6 @@
 //! Each refusal's hint is followed by its `next`, until the job is done.
 
-use crate::lab::Lab;
+use crate::lab::{Lab, assert_says};
 
 /// What a worker does with a merge that was handed over.
 const RESOLVE: &str = "for w in ../w ../b; do if git -C $w rev-parse -q --verify MERGE_HEAD; then \
@@ -111,4 +111,16 @@ fn a_failed_command_says_how_to_go_on() {
     let refusal = lab.msd("r", "reap a").refused(1, "teardown-failed");
     lab.follow(&refusal);
     assert!(!lab.has("w"));
+}
+
+#[test]
+fn a_person_whom_a_role_stops_is_told_how_to_work_alone() {
+    let lab = Lab::worked().then("w", "git commit -q --amend -m Better");
+    let lift = "git msd adopt a --update --as orchestrator";
+    assert_says(&lab.msd("r", "land a").refused(1, "role-exceeded")["hint"], lift);
+    assert_says(&lab.msd("w", "sync a").refused(1, "not-permitted")["hint"], lift);
+    assert!(!lab.try_sh("w", "MSD_ROLE=executor git msd sync a").stderr.contains(lift));
+
+    lab.sh("r", lift);
+    lab.sh("w", "git commit -q --amend -m Best; git msd land a; test -e ../r/work");
 }

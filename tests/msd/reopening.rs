@@ -142,3 +142,16 @@ fn a_drafted_rule_warns_until_it_is_made_to_bind() {
         lab.try_sh("r", "git msd triage --tree").exits(1).stdout.contains("`dark` has 20 more")
     );
 }
+
+#[test]
+fn a_reply_to_a_bug_report_cites_no_record_that_only_shares_its_words() {
+    let lab = Lab::governed();
+    let body = "The executor halts with exit 42 on a worktree base mismatch, and does not repair its worktree.";
+    for (label, cites) in [("bug", false), ("idea", true)] {
+        let issue =
+            serde_json::json!({"title": "The worktree base", "body": body, "labels": [label]});
+        lab.write("issue.json", issue.to_string());
+        let reply = lab.sh("r", "git msd triage ../issue.json --format markdown");
+        assert_eq!(reply.contains(RECORD), cites, "{reply}");
+    }
+}

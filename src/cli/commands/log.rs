@@ -58,12 +58,12 @@ impl Args {
         };
         let report = log::run(&session, &filter, Duration::from_secs(self.wait))?;
         let mut output =
-            render::log::events(&report, &invocation.view(), &jiff::tz::TimeZone::system());
+            render::log::events(report, &invocation.view(), &jiff::tz::TimeZone::system())?;
         if near_end.is_some() {
             output.commentary +=
                 "these are the newest events; NAME or `--since AGE` shows older ones\n";
         }
-        if report.events.is_empty() && invocation.format == Format::Human {
+        if invocation.format == Format::Human {
             return Ok(output.or_say("the log has no such event"));
         }
         Ok(output)

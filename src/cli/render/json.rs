@@ -6,43 +6,49 @@ use std::sync::{Arc, Mutex, PoisonError};
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use crate::finding::{Finding, Hint};
+use crate::finding::{Finding, Hint, Result};
 
 /// A text that may be too long to be worth joining. Equal pieces can share their memory.
 pub type Pieces = Vec<Arc<str>>;
+
+/// What is made only as it is written, and may yet fail.
+pub type Stream<T> = Box<dyn Iterator<Item = Result<T>>>;
 
 /// `fields` is an object with what the command adds; `list` is one more field, of rendered items.
 pub fn render(
     ok: bool,
     findings: Vec<Finding>,
     fields: Value,
-    list: Option<(&str, Vec<Pieces>)>,
-) -> Pieces {
-    let mut pieces = vec![format!("{{\n  \"version\": 1,\n  \"ok\": {ok}").into()];
+    list: Option<(&str, Stream<Pieces>)>,
+) -> Stream<Pieces> {
+    let text = |text: String| std::iter::once(Ok(vec![text.into()]));
+    let start = text(format!("{{\n  \"version\": 1,\n  \"ok\": {ok}"));
 
-    let findings = findings.into_iter().map(|own| vec![indented(&finding(&own), "    ").into()]);
-    push_list(&mut pieces, "findings", findings);
-    for (name, value) in fields.as_object().into_iter().flatten() {
-        pieces.push(format!(",\n  \"{name}\": {}", indented(value, "  ")).into());
-    }
-    if let Some((name, items)) = list {
-        push_list(&mut pieces, name, items.into_iter());
-    }
+    let findings =
+        findings.into_iter().map(|one| Ok(vec![indented(&finding(&one), "    ").into()]));
+    let fields = fields.as_object().into_iter().flatten();
+    let fields = fields.map(|(name, value)| format!(",\n  \"{name}\": {}", indented(value, "  ")));
+    let list = list.map(|(name, items)| listed(name, items)).into_iter().flatten();
 
-    pieces.push("\n}\n".into());
-    pieces
+    let head = start.chain(listed("findings", Box::new(findings))).chain(text(fields.collect()));
+    Box::new(head.chain(list).chain(text("\n}\n".into())))
 }
 
-fn push_list(pieces: &mut Pieces, name: &str, items: impl Iterator<Item = Pieces>) {
-    let [first, next]: [Arc<str>; 2] = ["\n    ", ",\n    "].map(Arc::from);
-    pieces.push(format!(",\n  \"{name}\": [").into());
+fn listed(name: &str, items: Stream<Pieces>) -> Stream<Pieces> {
+    let mut items = items.enumerate().peekable();
+    let start = format!(",\n  \"{name}\": [");
+    let end = if items.peek().is_some() { "\n  ]" } else { "]" };
 
-    let start = pieces.len();
-    for item in items {
-        pieces.push(if pieces.len() == start { first.clone() } else { next.clone() });
-        pieces.extend(item);
-    }
-    pieces.push(if pieces.len() == start { "]" } else { "\n  ]" }.into());
+    let items = items.map(|(index, item)| {
+        let lead = if index == 0 { "\n    " } else { ",\n    " };
+        Ok(std::iter::once(lead.into()).chain(item?).collect())
+    });
+    Box::new(std::iter::once(Ok(vec![start.into()])).chain(items).chain([Ok(vec![end.into()])]))
+}
+
+/// One item of a long list.
+pub fn line(value: &impl Serialize) -> String {
+    inert(serde_json::to_string(value).expect("a report has only text for keys"))
 }
 
 fn indented(value: &Value, margin: &str) -> String {
@@ -56,7 +62,7 @@ pub struct Items(Mutex<HashSet<Arc<str>>>);
 impl Items {
     /// What stands from the key `repeated` up to the key `fresh` is expected to recur.
     pub fn render(&self, value: &impl Serialize, repeated: &str, fresh: &str) -> Pieces {
-        let text = inert(serde_json::to_string(value).expect("a report has only text for keys"));
+        let text = line(value);
         let [repeated, fresh] = [repeated, fresh].map(|key| format!("\"{key}\":"));
 
         let mut pieces = Pieces::new();

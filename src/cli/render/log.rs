@@ -3,11 +3,13 @@
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
 use owo_colors::{OwoColorize, Style};
+use serde_json::json;
 
 use super::table::{Cell, Table};
-use super::{Format, Output, View};
+use super::{Format, Output, View, json};
 use crate::base::escape::terminal;
 use crate::base::wording;
+use crate::finding::Result;
 use crate::task::store::EventKind;
 use crate::work::commands::log::{Entry, Report};
 
@@ -15,9 +17,16 @@ use crate::work::commands::log::{Entry, Report};
 const NAME_WIDTH: usize = 24;
 const TASK_WIDTH: usize = 200;
 
-pub fn events(report: &Report, view: &View, zone: &TimeZone) -> Output {
-    let mut output = Output::of_report(report, &report.findings);
-    let events: Vec<_> = report.events.iter().filter(|event| event.is_news()).collect();
+pub fn events(report: Report, view: &View, zone: &TimeZone) -> Result<Output> {
+    let mut output =
+        Output::of_report(&json!({"cursor": report.cursor.to_string()}), &report.findings);
+    if view.format == Format::Json {
+        let items = report.events.map(|event| Ok(vec![json::line(&event?).into()]));
+        output.list = Some(("events", Box::new(items)));
+        return Ok(output);
+    }
+    let mut events: Vec<_> = report.events.collect::<Result<_>>()?;
+    events.retain(Entry::is_news);
 
     if view.format == Format::Markdown && !events.is_empty() {
         let row = |event: &Entry| {
@@ -26,8 +35,8 @@ pub fn events(report: &Report, view: &View, zone: &TimeZone) -> Output {
                 .into()
         };
         output.markdown =
-            Table::new(["TIME", "NAME", "EVENT", "DETAIL"], events.into_iter().map(row)).markdown();
-    } else if view.format != Format::Json {
+            Table::new(["TIME", "NAME", "EVENT", "DETAIL"], events.iter().map(row)).markdown();
+    } else {
         let width = events
             .iter()
             .map(|event| event.name.chars().count())
@@ -36,7 +45,7 @@ pub fn events(report: &Report, view: &View, zone: &TimeZone) -> Output {
             .min(NAME_WIDTH);
         output.text = events.iter().map(|event| line(event, width, zone)).collect();
     }
-    output
+    Ok(output)
 }
 
 pub fn line(event: &Entry, name_width: usize, zone: &TimeZone) -> String {

@@ -11,7 +11,7 @@ mod fingerprint;
 mod github;
 mod gitlab;
 pub mod human;
-mod json;
+pub mod json;
 pub mod log;
 mod markdown;
 pub mod outcome;

@@ -46,7 +46,7 @@ pub struct Output {
     /// What the command adds to the JSON object.
     pub fields: Value,
     /// A further field: a list that may be long, and so is rendered item by item.
-    pub list: Option<(&'static str, Vec<json::Pieces>)>,
+    pub list: Option<(&'static str, json::Stream<json::Pieces>)>,
     pub markdown: String,
     /// Where the findings alone do not decide it.
     pub answer: Option<Answer>,
@@ -55,8 +55,14 @@ pub struct Output {
 }
 
 pub struct Streams {
-    pub stdout: json::Pieces,
+    pub stdout: json::Stream<json::Pieces>,
     pub stderr: String,
+}
+
+impl Streams {
+    fn new(stdout: String, stderr: String) -> Self {
+        Self { stdout: Box::new(std::iter::once(Ok(vec![stdout.into()]))), stderr }
+    }
 }
 
 impl Output {
@@ -106,18 +112,14 @@ impl Output {
                 github::notice(&self.plain_result()) + &github::annotations(&self.findings)
             }
         };
-        Streams { stdout: vec![stdout.into()], stderr: self.commentary }
+        Streams::new(stdout, self.commentary)
     }
 
     fn for_a_person(self) -> Streams {
         let findings = human::findings(&self.findings[self.shown..]);
         match self.placement {
-            Placement::Stdout => {
-                Streams { stdout: vec![self.text.into(), findings.into()], stderr: self.commentary }
-            }
-            Placement::Stderr => {
-                Streams { stdout: vec![self.text.into()], stderr: self.commentary + &findings }
-            }
+            Placement::Stdout => Streams::new(self.text + &findings, self.commentary),
+            Placement::Stderr => Streams::new(self.text, self.commentary + &findings),
         }
     }
 

@@ -179,3 +179,21 @@ pub fn writable_root(session: &Session, capability: Capability, mode: Mode) -> R
 fn quoted(text: &str) -> String {
     toml::Value::from(text).to_string()
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_edits_before_one_that_fails_are_undone() {
+        let folder = tempfile::tempdir().unwrap();
+        let [old, new] = ["old", "new"].map(|name| folder.path().join(name));
+        fs::write(&old, "before").unwrap();
+        let edits = [old.clone(), new.clone(), new.join("below-a-file")]
+            .map(|path| Edit::write(path, "after"));
+
+        assert!(apply_all_or_none(&edits).is_err());
+        assert_eq!(fs::read_to_string(old).unwrap(), "before");
+        assert!(!new.exists());
+    }
+}

@@ -1,7 +1,7 @@
 //! Which records are closest to a proposal, and how much it looks like a rejected one.
 
 use super::rank::bm25::{self, Index, Query};
-use super::rank::{DECISION_WEIGHT, Excerpt, Relation, Search, intent, rounded};
+use super::rank::{DECISION_WEIGHT, Excerpt, Relation, Search, rounded};
 use super::{CriterionStanding, Match, Proposal, Triage, criteria};
 use crate::decisions::rules::Claim;
 use crate::decisions::rules::Hit;
@@ -74,6 +74,9 @@ impl Triage<'_> {
                 let is_near = opening.is_some_and(|other| weight * other.closeness >= needed);
                 found.is_close = relation.is_some() || found.is_close && is_near;
                 found.closeness *= weight;
+                found.is_open_by_title = index
+                    .passages(candidate.at)
+                    .is_some_and(|passages| passages.welcome(&title.terms));
                 matches.push((place(candidate.at), found));
             }
         }
@@ -146,6 +149,7 @@ impl Triage<'_> {
             score: 0.0,
             closeness: 0.0,
             is_close: true,
+            is_open_by_title: false,
             excerpt: Excerpt::default(),
             criteria: stated.filter(|stated| !stated.is_empty()).unwrap_or_else(written),
             needs_all: rules.is_some_and(|rules| rules.sidecar.reopen.need == Need::All),
@@ -161,8 +165,6 @@ impl Triage<'_> {
         let closest =
             index.ranked(&index.query(opening.iter().copied())).first().map(|best| best.closeness);
 
-        // The title stands first, and again as the first block.
-        let intent = intent::of(search.proposal, opening.get(2..).unwrap_or_default());
-        rounded(closest.unwrap_or(0.0) + INTENT_WEIGHT * intent)
+        rounded(closest.unwrap_or(0.0) + INTENT_WEIGHT * search.intent())
     }
 }

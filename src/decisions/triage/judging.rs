@@ -33,6 +33,9 @@ pub struct Judged<'b> {
     pub decided_by: Option<Decider>,
     /// How much the proposal looks like a request for something rejected. This is not a probability.
     pub priority: f64,
+    /// Whether it reads like a bug report or like upkeep, and not like a request.
+    #[serde(skip)]
+    pub is_upkeep: bool,
     /// What the proposal asks for that the first record's rules forbid.
     #[serde(skip)]
     pub claims: Vec<Claim>,
@@ -178,6 +181,7 @@ impl Triage<'_> {
             verdict: leading.map_or(Verdict::NoRule, |hit| hit.verdict),
             decided_by: leading.map(|hit| hit.by),
             priority: self.priority(&search),
+            is_upkeep: reading == Reading::Prose && search.intent() <= -1.0,
             claims: against_first.filter_map(|hit| hit.claim.clone()).collect(),
             matches: self.closest(&search, &hits),
             findings: hits.into_iter().map(|hit| hit.finding).chain(self.slips(proposal)).collect(),

@@ -29,7 +29,9 @@ impl Caller {
     }
 
     pub fn require(&self, capability: Capability) -> Result<()> {
-        refuse_on_error(self.refusal(capability)).map(drop)
+        let alone = self.authority.way_out_for_a_person(&self.policy);
+        let hint = || hint!("{}{alone}", self.instead_of(capability));
+        refuse_on_error(self.refusal(capability).map(|refusal| refusal.hint(hint()))).map(drop)
     }
 
     /// As [`Self::require`] for `worktree`. An owner who has stepped into a worker's folder is told
@@ -42,8 +44,9 @@ impl Caller {
             }
             // A shell that stayed in the worktree would keep that from being removed.
             let text = format!(
-                "a worker leaves this to the owner, who runs `cd {} && {command}`",
-                shell(outside.display())
+                "a worker leaves this to the owner, who runs `cd {} && {command}`{}",
+                shell(outside.display()),
+                self.authority.way_out_for_a_person(&self.policy)
             );
             refusal.hint(Hint::new(text, &[command.in_folder(outside).steps()]))
         });

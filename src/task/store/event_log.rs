@@ -27,8 +27,8 @@ pub struct Cursor {
 }
 
 pub struct Page {
-    /// Oldest first.
-    pub events: Vec<Event>,
+    /// Oldest first. Each file is read only when its turn comes, so a long log takes little memory.
+    pub events: Box<dyn Iterator<Item = Result<Event>>>,
     pub cursor: Cursor,
     /// Whether events after the reader's cursor have been dropped for their age.
     pub has_gap: bool,
@@ -92,24 +92,39 @@ pub fn read(repo: &Repo, cursor: Cursor, since: Option<Timestamp>) -> Result<Pag
         .map(|since| SystemTime::UNIX_EPOCH + since.as_duration().unsigned_abs());
     let numbers = numbers(repo)?;
     let has_gap = cursor.file > 0 && numbers.first().is_some_and(|&oldest| oldest > cursor.file);
-    let mut page = Page { events: Vec::new(), cursor, has_gap };
+    let mut older: Vec<_> = numbers.into_iter().filter(|&number| number >= cursor.file).collect();
+    let Some(newest) = older.pop() else {
+        return Ok(Page { events: Box::new(std::iter::empty()), cursor, has_gap });
+    };
+    older.retain(|&number| disk::modified(&event_file(repo, number)) >= since);
 
-    for &number in numbers.iter().filter(|&&number| number >= cursor.file) {
-        let path = event_file(repo, number);
-        if Some(&number) != numbers.last() && disk::modified(&path) < since {
-            continue;
-        }
+    let repo = repo.clone();
+    let read = move |number| {
         let offset = if number == cursor.file { cursor.offset } else { 0 };
-        let read = json_lines::read::<Event>(repo, &path, offset)?;
-        page.events.extend(read.entries);
-        page.cursor = Cursor { file: number, offset: read.end };
-    }
+        json_lines::read::<Event>(&repo, &event_file(&repo, number), offset)
+    };
+    // Only the newest file can still grow, so it is read at once, for the cursor.
+    let last = read(newest)?;
+    let cursor = Cursor { file: newest, offset: last.end };
+    let files =
+        older.into_iter().map(move |number| Ok(read(number)?.entries)).chain([Ok(last.entries)]);
+    Ok(Page { events: Box::new(in_order(files)), cursor, has_gap })
+}
 
-    // A step that was finished twice may have logged its events at the end of one file and in the next.
-    let mut ids = HashSet::new();
-    page.events.retain(|event| ids.insert(event.id.clone()));
-    page.events.sort_by_key(|event| event.time);
-    Ok(page)
+fn in_order(
+    files: impl Iterator<Item = Result<Vec<Event>>>,
+) -> impl Iterator<Item = Result<Event>> {
+    let mut earlier = HashSet::new();
+    files.flat_map(move |file| match file {
+        Ok(mut events) => {
+            // A step that was finished twice may have logged its events at the end of one file and in the next.
+            events.retain(|event| !earlier.contains(&event.id));
+            earlier = events.iter().map(|event| event.id.clone()).collect();
+            events.sort_by_key(|event| event.time);
+            events.into_iter().map(Ok).collect()
+        }
+        Err(error) => vec![Err(error)],
+    })
 }
 
 impl fmt::Display for Cursor {

@@ -5,7 +5,6 @@ use std::time::{Duration, Instant};
 
 use serde::Serialize;
 
-use crate::base::serialize;
 use crate::finding::{Code, Finding, Result};
 use crate::git::Oid;
 use crate::task::session::Session;
@@ -22,12 +21,9 @@ pub struct Filter {
     pub after: Option<Cursor>,
 }
 
-#[derive(Serialize)]
 pub struct Report {
-    pub events: Vec<Entry>,
-    #[serde(serialize_with = "serialize::text")]
+    pub events: Box<dyn Iterator<Item = Result<Entry>>>,
     pub cursor: Cursor,
-    #[serde(skip)]
     pub findings: Vec<Finding>,
 }
 
@@ -50,32 +46,30 @@ pub struct Entry {
 pub fn run(session: &Session, filter: &Filter, patience: Duration) -> Result<Report> {
     let names = filter.name.as_deref().map(|typed| names_for(session, typed));
     let since = filter.since.and_then(|age| session.environment.now.checked_sub(age).ok());
-    let mut report = Report {
-        events: Vec::new(),
-        cursor: filter.after.unwrap_or_default(),
-        findings: Vec::new(),
+    let is_wanted = move |event: &Result<Event>| {
+        let Ok(event) = event else { return true };
+        Some(event.time) >= since && names.as_ref().is_none_or(|names| names.contains(&event.name))
     };
 
     let began = Instant::now();
+    let mut cursor = filter.after.unwrap_or_default();
+    let mut findings = Vec::new();
     loop {
-        let page = event_log::read(&session.repo, report.cursor, since)?;
+        let page = event_log::read(&session.repo, cursor, since)?;
         if page.has_gap {
             let message =
                 "the log has dropped its oldest events, and some of those came after this cursor";
-            report.findings.push(Finding::warning(Code::NotFound, message));
+            findings.push(Finding::warning(Code::NotFound, message));
         }
-        report.cursor = page.cursor;
+        cursor = page.cursor;
 
-        for event in page.events {
-            let is_recent = since.is_none_or(|since| event.time >= since);
-            if is_recent && names.as_ref().is_none_or(|names| names.contains(&event.name)) {
-                report.events.push(event.into());
-            }
-        }
-
+        let mut wanted = page.events.filter(is_wanted.clone());
+        let first = wanted.next().transpose()?;
         let left = patience.saturating_sub(began.elapsed());
-        if !report.events.is_empty() || left.is_zero() {
-            return Ok(report);
+        if first.is_some() || left.is_zero() {
+            let events =
+                first.map(Ok).into_iter().chain(wanted).map(|event| event.map(Entry::from));
+            return Ok(Report { events: Box::new(events), cursor, findings });
         }
         std::thread::sleep(POLL.min(left));
     }
@@ -90,7 +84,7 @@ pub fn names_for(session: &Session, typed: &Path) -> Vec<String> {
 impl Entry {
     /// False for the end of an agent that has reported and exited, since its report has said all.
     pub fn is_news(&self) -> bool {
-        self.kind != EventKind::Exited || self.detail != "the agent reported, and exited"
+        self.kind != EventKind::Exited || self.detail != Event::PLAIN_EXIT
     }
 }
 

@@ -60,8 +60,13 @@ pub fn of(session: &Session, scope: &Scope<'_>, known: &[Finding]) -> Result<Vec
     let repo = &session.repo;
     let mut events: BTreeMap<String, Vec<Event>> = BTreeMap::new();
     let page = event_log::read(repo, Cursor::default(), scope.since)?;
-    for event in page.events.into_iter().filter(|event| Some(event.time) >= scope.since) {
-        events.entry(event.name.clone()).or_default().push(event);
+    for event in page.events {
+        let event = event?;
+        if Some(event.time) >= scope.since {
+            // Of most events, it only matters that there was one.
+            let kept = events.entry(event.name.clone()).or_default();
+            kept.extend((is_warning(&event) || event.next.is_some()).then_some(event));
+        }
     }
 
     // Of the tasks that have had one name, the newest comes last.
@@ -97,9 +102,7 @@ pub fn of(session: &Session, scope: &Scope<'_>, known: &[Finding]) -> Result<Vec
         let events = events.remove(name.as_str()).unwrap_or_default();
         let events: Vec<_> =
             events.iter().filter(|event| event.time >= record.assignment.time).collect();
-        let warnings = events.iter().filter(|event| {
-            matches!(event.kind, EventKind::Warned | EventKind::Accepted | EventKind::Flaky)
-        });
+        let warnings = events.iter().filter(|event| is_warning(event));
         let landing = record.history.landings.last().filter(|_| outcome == TaskOutcome::Landed);
         spans.push(match landing {
             Some(landing) => landing.has_change(repo).then_some((landing.from, landing.to)),
@@ -136,6 +139,10 @@ pub fn of(session: &Session, scope: &Scope<'_>, known: &[Finding]) -> Result<Vec
     }
     tasks.sort_by_key(|task| (task.outcome, task.warnings.is_empty()));
     Ok(tasks)
+}
+
+fn is_warning(event: &Event) -> bool {
+    matches!(event.kind, EventKind::Warned | EventKind::Accepted | EventKind::Flaky)
 }
 
 fn outcome(record: &TaskRecord, row: Option<&Row>, obstacle: Option<&Finding>) -> TaskOutcome {

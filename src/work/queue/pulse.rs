@@ -27,6 +27,6 @@ impl Pulse {
     pub fn news(&mut self, repo: &Repo) -> Result<Vec<Entry>> {
         let page = event_log::read(repo, self.cursor, None)?;
         self.cursor = page.cursor;
-        Ok(page.events.into_iter().map(Entry::from).collect())
+        page.events.map(|event| event.map(Entry::from)).collect()
     }
 }

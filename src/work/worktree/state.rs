@@ -142,9 +142,10 @@ impl Judgement {
 
         let range = shell(format!("{}...{}", self.target, self.work.tip.short()));
         let accept = deliver.with("--accept role-exceeded");
+        let alone = self.authority.way_out_for_a_person(&self.policy);
         let finding = Finding::error(Code::RoleExceeded, message)
             .citing(self.policy.record_against(role, needed))
-            .hint(hint!("read `git diff {range}`; if it is sound, `{}`", accept));
+            .hint(hint!("read `git diff {range}`; if it is sound, `{}`{alone}", accept));
         Some(finding)
     }
 

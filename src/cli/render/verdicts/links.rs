@@ -1,6 +1,6 @@
 //! Links to records that work in a comment, where a relative one leads nowhere.
 
-use crate::base::escape::{markdown, uri};
+use crate::base::escape::{markdown_with_code, uri};
 use crate::git::Project;
 use crate::policy::records::Record;
 
@@ -15,7 +15,12 @@ impl Links {
     }
 
     pub fn record(&self, record: &Record) -> String {
-        format!("[{}]({}{})", markdown(record.heading()), self.0, uri(&record.path.text()))
+        format!(
+            "[{}]({}{})",
+            markdown_with_code(record.heading()),
+            self.0,
+            uri(&record.path.text())
+        )
     }
 }
 

@@ -96,7 +96,7 @@ impl Renderer {
         }
 
         match self.view.format {
-            Format::Json => output.list = Some(("proposals", items)),
+            Format::Json => output.list = Some(("proposals", Box::new(items.into_iter().map(Ok)))),
             Format::Human if is_batch => {
                 output.text = backlog(rows, &output.findings, self.view.width)
             }

@@ -13,17 +13,27 @@ const MOST_WELCOME: usize = 4;
 const MOST_GOVERNING: usize = 10;
 
 pub fn page(judged: &Judged<'_>, links: &Links) -> String {
-    let mut paragraphs = vec![format!("**Verdict: {}.** {}", judged.verdict, meaning(judged))];
+    let mut records = shown(judged);
+    records.retain(|found| is_for_the_author(judged, found));
+    let mut paragraphs =
+        vec![format!("**Verdict: {}.** {}", judged.verdict, meaning(judged, &records))];
 
     let findings: Vec<_> =
         judged.findings.iter().map(|finding| item(judged, finding, links)).collect();
     paragraphs.extend((!findings.is_empty()).then(|| findings.join("\n")));
-    if let Some(found) = shown(judged).first() {
+    if let Some(found) = records.first() {
         paragraphs.extend(record(judged, found, links));
     }
     paragraphs.extend(governing(judged, links));
 
     paragraphs.join("\n\n") + "\n"
+}
+
+/// A bug report shares its words with each record on its subject, and asks for none of their ideas.
+fn is_for_the_author(judged: &Judged<'_>, found: &Match<'_>) -> bool {
+    judged.verdict != Verdict::NoRule
+        || !judged.is_upkeep
+        || found.relation == Relation::CarveOut && found.is_open_by_title
 }
 
 /// A finding as a sentence. Its hint is for someone at a terminal, unless it is about their own slip.
@@ -75,7 +85,7 @@ fn record(judged: &Judged<'_>, found: &Match<'_>, links: &Links) -> Vec<String> 
 
     let lead = match found.relation {
         Relation::Related => "It touches on the decision",
-        _ if judged.verdict == Verdict::NoRule => "It may be close to",
+        _ if judged.verdict == Verdict::NoRule => "The closest record is",
         _ => "The decision is",
     };
     let mut paragraphs = match found.reason() {

@@ -19,7 +19,11 @@ const MOST_GOVERNING: usize = 10;
 pub fn page(judged: &Judged<'_>, width: Option<usize>) -> String {
     let name = if judged.title.is_empty() { &judged.id } else { &judged.title };
     let verdict = judged.verdict.style(style(judged.verdict));
-    let mut text = format!("{verdict}: {}\n{}\n", terminal(shorten(name, 100)), meaning(judged));
+    let mut text = format!(
+        "{verdict}: {}\n{}\n",
+        terminal(shorten(name, 100)),
+        meaning(judged, &shown(judged))
+    );
 
     if !judged.findings.is_empty() {
         text += &format!("\n{}", grouped(&judged.findings));

@@ -17,10 +17,11 @@ pub(super) fn style(verdict: Verdict) -> Style {
     }
 }
 
-pub(super) fn meaning(judged: &Judged<'_>) -> &'static str {
+/// `shown` are the records that follow it.
+pub(super) fn meaning(judged: &Judged<'_>, shown: &[&Match<'_>]) -> &'static str {
     let is_change = judged.governed.is_some();
     let has_no_answer = judged.findings.iter().any(|own| own.code == Code::JudgeFailed);
-    let is_close = shown(judged).iter().any(|found| found.relation == Relation::Rejected);
+    let is_close = shown.first().is_some_and(|found| found.relation == Relation::Rejected);
     match judged.verdict {
         Verdict::Conflict => "This breaks a rule that the project has decided on.",
         Verdict::Reopen => "This would re-open a decision, which is for a maintainer to accept.",
@@ -47,7 +48,7 @@ pub(super) fn meaning(judged: &Judged<'_>) -> &'static str {
         }
         Verdict::NoRule if is_change => "This breaks no rule.",
         Verdict::NoRule if is_close => {
-            "This is close to something that the project has turned down. No rule decides it, so read the record."
+            "No rule decides this, but it is close to something that the project has turned down."
         }
         Verdict::NoRule => "No rule applies. That is no approval.",
     }

@@ -69,6 +69,8 @@ pub struct Match<'b> {
     pub score: f32,
     /// Whether a person should see it: a finding cites it, or it shares enough with the proposal.
     pub is_close: bool,
+    /// Whether the proposal's title alone asks for something that the record leaves open.
+    pub is_open_by_title: bool,
     pub excerpt: Excerpt,
     pub criteria: Vec<CriterionStanding>,
     pub needs_all: bool,
@@ -91,7 +93,11 @@ impl Match<'_> {
                 break;
             }
         }
-        (!text.is_empty()).then(|| wording::first_sentences(&text, REASON))
+        // A short first sentence is only a headline, and the reason is in the long one after it.
+        let reason = wording::first_sentences(&text, REASON);
+        let is_headline = reason.len() < REASON / 3;
+        let reason = if is_headline { wording::first_sentences(&text, REASON * 2) } else { reason };
+        (!reason.is_empty()).then_some(reason)
     }
 
     /// What the record leaves open.
@@ -130,6 +136,11 @@ pub struct Search<'a> {
 }
 
 impl Search<'_> {
+    /// Above 0 for a request, and below it for a bug report or for upkeep.
+    pub fn intent(&self) -> f32 {
+        // The title stands first, and again as the first block.
+        intent::of(self.proposal, self.opening().get(2..).unwrap_or_default())
+    }
     /// The proposal's title, which so counts twice, and its first words.
     pub fn opening(&self) -> Vec<&str> {
         let mut texts = vec![self.proposal.title.as_str()];
