@@ -2,6 +2,7 @@
 
 use std::cell::Cell;
 use std::path::{Path, PathBuf};
+use std::process::Command;
 use std::time::Duration;
 
 use crate::measure::{self, Job, compare, msd, run};
@@ -58,16 +59,8 @@ impl<'a> Tool<'a> {
     /// Its removal runs in the foreground, so that the whole of it is timed.
     fn worktrunk(primary: &'a Path) -> Option<Self> {
         program("wt")?;
-        let wt = move |folder: &Path, args: &str| {
-            let mut command = measure::command(&program("wt").unwrap(), folder, args);
-            run(
-                command
-                    .env("HOME", primary.parent().unwrap())
-                    .env("WORKTRUNK_WORKTREE_PATH", "../r.worktrees/{{ branch }}"),
-                0,
-            )
-        };
-
+        let wt =
+            move |folder: &Path, args: &str| run(&mut worktrunk(primary, folder, args).unwrap(), 0);
         let create = move |name: &str| wt(primary, &format!("switch --create {name} --no-cd"));
         let land = move |name: &str| wt(&folder_of(primary, name), "merge --no-squash --no-remove");
         let remove = move |name: &str| wt(primary, &format!("remove --foreground {name}"));
@@ -86,7 +79,7 @@ impl<'a> Tool<'a> {
         self.count.set(self.count.get() + 1);
     }
 
-    /// A worktree with one commit, made long enough after the checkout for git to trust its index.
+    /// A worktree with one commit, which is made a second after the checkout, as any real one is.
     fn work(&self) {
         self.begin();
         (self.create)(&self.name());
@@ -124,21 +117,74 @@ pub fn measure(folder: &Path, source: Option<&str>) {
     repository::configure(&primary);
     run(&mut msd(&primary, "init"), 0);
     do_git(&primary, &["add .", "commit -m policy"]);
-    std::thread::sleep(Duration::from_secs(2));
-    do_git(&primary, &["status"]);
+    measure::header();
+    fresh_checkouts(folder, &primary);
+    refresh(&[primary.clone()]);
 
     let (ours, plain, worktrunk) =
         (Tool::msd(&primary), Tool::git(&primary), Tool::worktrunk(&primary));
-    measure::header();
     for step in ["dispatch", "land", "reap"] {
         compare(&format!("`{step}`"), ROUNDS, &mut ours.job(step), &mut plain.job(step));
         if let Some(worktrunk) = &worktrunk {
             compare(
-                &format!("worktrunk, as `{step}`"),
+                &format!("`{step}`, against worktrunk"),
                 ROUNDS,
+                &mut ours.job(step),
                 &mut worktrunk.job(step),
-                &mut plain.job(step),
             );
         }
     }
+}
+
+/// Has git write each index again, late enough that it can trust the times in it.
+fn refresh(checkouts: &[PathBuf]) {
+    std::thread::sleep(Duration::from_millis(1100));
+    for checkout in checkouts {
+        do_git(checkout, &["status"]);
+    }
+}
+
+/// Two clones with nine worktrees each. In the first, no git has written an index since the checkout.
+fn fresh_checkouts(folder: &Path, source: &Path) {
+    let [fresh, refreshed] = ["fresh", "refreshed"].map(|name| {
+        run(git(folder, "clone").arg(source).arg(format!("{name}/r")), 0);
+        let primary = folder.join(name).join("r");
+        let mut checkouts = vec![primary.clone()];
+        for name in (1..=9).map(|number| format!("idle{number}")) {
+            run(&mut msd(&primary, &format!("dispatch {name}")), 0);
+            checkouts.push(folder_of(&primary, &name));
+        }
+        checkouts
+    });
+    refresh(&refreshed);
+    let (fresh, refreshed) = (&fresh[0], &refreshed[0]);
+
+    let status = |primary: &Path| Job::of(msd(primary, "status"));
+    compare(
+        "`status` of fresh worktrees, against refreshed ones",
+        30,
+        &mut status(fresh),
+        &mut status(refreshed),
+    );
+    if let Some(list) = worktrunk(refreshed, refreshed, "list") {
+        compare("`status`, against `wt list`", 30, &mut status(refreshed), &mut Job::of(list));
+    }
+
+    let tools = [fresh, refreshed].map(|primary| Tool::msd(primary));
+    let [mut in_fresh, mut in_refreshed] = tools.each_ref().map(|tool| tool.job("dispatch"));
+    compare(
+        "`dispatch` from a fresh clone, against a refreshed one",
+        ROUNDS,
+        &mut in_fresh,
+        &mut in_refreshed,
+    );
+}
+
+/// `wt` in `folder`, if it is on the PATH.
+fn worktrunk(primary: &Path, folder: &Path, args: &str) -> Option<Command> {
+    let mut command = measure::command(&program("wt")?, folder, args);
+    command
+        .env("HOME", primary.parent()?)
+        .env("WORKTRUNK_WORKTREE_PATH", "../r.worktrees/{{ branch }}");
+    Some(command)
 }

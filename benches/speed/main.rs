@@ -107,7 +107,7 @@ fn build(folder: &Path, size: &Size) -> (PathBuf, Vec<PathBuf>) {
         std::fs::write(primary.join(source(FILES - 1 - number)), "later\n").unwrap();
         do_git(&primary, &["commit -am later"]);
     }
-    // An index as young as its files makes git read them all.
+    // An index as young as its files would make the baseline's git read them all.
     std::thread::sleep(std::time::Duration::from_secs(2));
     (primary, worktrees)
 }

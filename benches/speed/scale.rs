@@ -38,7 +38,7 @@ pub fn measure(folder: &Path) {
     compare("Files in the way, 12,000 against 1,200", 3, &mut large, &mut small);
 
     let logs = [100_000, 100].map(|events| with_events(project(), events));
-    for command in ["status", "log"] {
+    for command in ["status", "log", "log --format json"] {
         let [mut large, mut small] = logs.each_ref().map(|primary| Job::of(msd(primary, command)));
         compare(&format!("`{command}`, 100,000 events against 100"), 30, &mut large, &mut small);
     }
@@ -102,7 +102,9 @@ fn with_events(primary: PathBuf, events: usize) -> PathBuf {
     let file = |number: usize| primary.join(format!(".git/msd/events/{:08}.jsonl", number + 1));
     let line = std::fs::read_to_string(file(0)).unwrap();
     for number in 0..events.div_ceil(IN_A_FILE) {
-        std::fs::write(file(number), line.repeat(IN_A_FILE.min(events))).unwrap();
+        let copies = (0..IN_A_FILE.min(events))
+            .map(|copy| line.replace("\"id\":\"", &format!("\"id\":\"{number}-{copy}-")));
+        std::fs::write(file(number), copies.collect::<String>()).unwrap();
     }
     primary
 }

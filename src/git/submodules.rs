@@ -64,18 +64,21 @@ impl Checkout {
 }
 
 impl Repo {
-    /// Deletes the submodule at `path` of a worktree in the trash, if a new clone would be as good:
+    /// Empties the worktree's submodule at `path`, if a new clone would be as good:
     /// its remotes have all its commits, and each of its files is byte for byte HEAD's.
-    pub fn drop_untouched_submodule(&self, trashed: &Checkout, path: &RepoPath) -> Result<()> {
-        let root = path.on_disk(&trashed.root);
+    pub fn drop_untouched_submodule(&self, worktree: &Checkout, path: &RepoPath) -> Result<()> {
+        let root = path.on_disk(&worktree.root);
         let Some(module) = module_of(&root) else { return Ok(()) };
-        let submodule = Checkout { root, git_dir: trashed.git_dir.join(module) };
+        let submodule = Checkout { root, git_dir: worktree.git_dir.join(module) };
 
         // One that git cannot read is kept.
         if let Ok(Some(files)) = self.untouched_files(&submodule) {
-            files.iter().try_for_each(|file| relocate::remove(file))?;
+            for file in &files {
+                relocate::remove(file)?;
+                disk::remove_empty_parents(file, &submodule.root);
+            }
             relocate::remove(&submodule.git_dir)?;
-            disk::remove_empty_parents(&submodule.git_dir, &trashed.git_dir);
+            disk::remove_empty_parents(&submodule.git_dir, &worktree.git_dir);
         }
         Ok(())
     }

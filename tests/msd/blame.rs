@@ -122,7 +122,7 @@ fn owners_who_wait_for_the_gate_are_served_in_turn() {
         "r",
         "git msd land first again & until test -e ../runs; do sleep 0.05; done
         i=0; for n in 3 1 2; do i=$((i + 1)); git msd land $n &
-          until test \"$(ls .git/msd/gate-line 2>/dev/null | wc -l)\" = $i; do sleep 0.05; done
+          until test $(ls .git/msd/gate-line 2>/dev/null | wc -l) = $i; do sleep 0.05; done
         done; touch ../go; wait",
     );
     assert_eq!(runs(&lab), "first 3 1 2 again");

@@ -11,38 +11,50 @@ fn project_file(path: &str) -> String {
     std::fs::read_to_string(Path::new(env!("CARGO_MANIFEST_DIR")).join(path)).expect(path)
 }
 
-/// Runs the `console` examples of a page in `folder` of the lab.
-fn run_examples(lab: &Lab, folder: &str, page: &str) {
-    run_text(lab, folder, page.rsplit('/').next().unwrap(), &project_file(page));
+#[derive(Clone, Copy, PartialEq)]
+enum Clock {
+    /// Every age in the examples is "now".
+    Real,
+    /// Every commit has the same id in each run.
+    Fixed,
 }
 
-/// Follows a tutorial from top to bottom: a block that is marked `file=PATH` is written to that
-/// path, and the `console` examples in between are run.
-fn follow_tutorial(lab: &Lab, folder: &str, name: &str) {
-    let page = project_file(&format!("docs/tutorials/{name}.md"));
-    let file_block = Regex::new(r"(?ms)^```\w+ file=(\S+)\n(.*?)^```\n").unwrap();
-    let mut files = file_block.captures_iter(&page);
-    for (index, text) in file_block.split(&page).enumerate() {
+/// Follows a page from top to bottom, in `folder` of the lab. A block that is marked `file=PATH` is
+/// written to that path, one that is marked `sh run` is run, and so are the `console` examples.
+fn follow(lab: &Lab, folder: &str, path: &str, clock: Clock) {
+    let page = project_file(path);
+    let marked = Regex::new(r"(?ms)^```\w+ (?:file=(\S+)|run)\n(.*?)^```\n").unwrap();
+    let mut blocks = marked.captures_iter(&page);
+    for (index, text) in marked.split(&page).enumerate() {
         if text.contains("```console") {
-            run_text(lab, folder, &format!("{name}-{index}.md"), text);
+            run_text(lab, folder, &format!("page-{index}.md"), text, clock);
         }
-        if let Some(file) = files.next() {
-            lab.write(&format!("{folder}/{}", &file[1]), &file[2]);
+        let Some(block) = blocks.next() else { break };
+        match block.get(1) {
+            Some(file) => lab.write(&format!("{folder}/{}", file.as_str()), &block[2]),
+            // A night exits 1 if it leaves something to the owner. The examples after it show what it did.
+            None => drop(lab.try_sh(folder, &format!("PATH={STAND_INS}:$PATH\n{}", &block[2]))),
         }
     }
 }
 
-fn run_text(lab: &Lab, folder: &str, name: &str, text: &str) {
+fn follow_tutorial(lab: &Lab, folder: &str, name: &str) {
+    follow(lab, folder, &format!("docs/tutorials/{name}.md"), Clock::Real);
+}
+
+/// For npm, gh and an agent.
+const STAND_INS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/readme");
+
+fn run_text(lab: &Lab, folder: &str, name: &str, text: &str, clock: Clock) {
     // trycmd runs a page's commands in the folder beside it that has its stem and `.in`.
     lab.write(name, text);
     std::os::unix::fs::symlink(lab.root.join(folder), lab.root.join(name).with_extension("in"))
         .unwrap();
     let (cases, git) = (trycmd::TestCases::new(), lab.root.join("git"));
-    // With the real clock, every age in the examples is "now".
     let variables = lab
         .environment()
         .into_iter()
-        .filter(|(name, _)| !name.ends_with("_DATE"))
+        .filter(|(name, _)| clock == Clock::Fixed || !name.ends_with("_DATE"))
         .map(|(name, value)| format!("{name}='{value}'"));
     lab.write(
         "git",
@@ -58,21 +70,24 @@ fn run_text(lab: &Lab, folder: &str, name: &str, text: &str) {
 /// A repository with this project's own policy, records and examples.
 fn project() -> Lab {
     let source = env!("CARGO_MANIFEST_DIR");
-    Lab::new().then("r", &format!("for part in policy decisions out-of-scope docs; do cp -R '{source}'/$part .; done; git add .; git commit -qm policy"))
+    Lab::new().then("r", &format!("for part in policy decisions out-of-scope docs src Cargo.toml; do cp -R '{source}'/$part .; done; git add .; git commit -qm policy"))
 }
 
 #[test]
 fn the_readmes_examples_run() {
-    let lab = Lab::new();
-    lab.write("r/policy/commands.toml", "verify = 'grep -q done *.txt'");
-    run_examples(&lab, "r", "README.md");
-    assert!(lab.has("r/api.txt") && lab.has("r/guide.txt"));
+    let project = r#"put package.json '{"scripts": {"test": "node --test"}}'; put package-lock.json {}
+        put src/cart.js 'export const total = sum'; put test/cart.test.js 'grep -q sum src/cart.js'
+        git add .; git commit -qm shop"#;
+    let lab = Lab::new().then("r", project);
+    follow(&lab, "r", "README.md", Clock::Fixed);
+    assert!(lab.has("r/src/coupon.js") && lab.read("r/src/cart.js").ends_with("sum"));
+    assert!(lab.read("r/README.md").ends_with("Fixed.") && !lab.has("r.worktrees/fix-typo"));
 }
 
 #[test]
 fn the_examples_in_the_docs_run() {
     let host = "git worktree add -q ../host -b worktree-agent-7; ci later";
-    run_examples(&project().then("r", host), "r", "docs/guard.md");
+    follow(&project().then("r", host), "r", "docs/guard.md", Clock::Real);
 
     let login = "git worktree add -q ../login -b agent-login; git commit -q --allow-empty -m later";
     follow_tutorial(&Lab::governed().then("r", login), "login", "developer");

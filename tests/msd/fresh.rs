@@ -44,7 +44,7 @@ const LITTER: &[&str] = &[
     "rm -r web/packages shared generated",
     "echo bad > .env",
     "echo false > dist/left.test; git add -f dist; git commit -qm left",
-    "setsid sh -c \"while :; do echo bad > conf; sleep 0.05; done\" >/dev/null 2>&1 &",
+    "detach sh -c \"while :; do echo bad > conf; sleep 0.05; done\" >/dev/null 2>&1 &",
     "(trap \"sleep 0.2; echo bad > conf; exit\" TERM; while :; do sleep 0.05; done) >/dev/null 2>&1 &",
     "touch \"$(git rev-parse --git-dir)/index.lock\"; rm -r src; ln -s /nowhere src",
 ];
@@ -160,7 +160,7 @@ fn a_server_of_setup_is_replaced_with_it_and_started_again_if_it_has_died() {
         "setup = '{setup}'\nsetup_inputs = []\nverify = 'true'\nteardown = 'echo >> $MSD_PRIMARY/../torn'"
     ));
     lab.work("a", "ci a").work("b", "ci b").work("c", "ci uv.lock").work("d", "ci d");
-    let alive = || lab.sh(".", "ps -o stat= -p $(paste -sd, pids) | grep -c S || true");
+    let alive = || lab.sh(".", "ps -o stat= -p $(paste -s -d , pids) | grep -c S || true");
 
     lab.sh("r", "git msd land a b c");
     assert_eq!((lab.count("pids"), lab.count("torn"), alive()), (2, 1, "1".into()));
@@ -442,7 +442,7 @@ fn work_that_breaks_what_setup_runs_is_refused_however_setup_reaches_it() {
 
 #[test]
 fn a_servers_log_does_not_run_setup_again_and_no_setting_leads_into_the_gate() {
-    let server = r#"echo >> "$HOME/../setups"; git config core.hooksPath "$PWD/hooks"; timeout 30 sh -c "while sleep 0.02; do echo tick; done" >server.log 2>&1 &"#;
+    let server = r#"echo >> "$HOME/../setups"; git config core.hooksPath "$PWD/hooks"; (for n in $(seq 1500); do sleep 0.02; echo tick; done) >server.log 2>&1 &"#;
     let lab = Lab::trusting("verify = 'sleep 0.1'\nsetup_inputs = []");
     for name in ["a", "b", "c"] {
         lab.work(name, &format!("ci {name}"));
@@ -454,7 +454,7 @@ fn a_servers_log_does_not_run_setup_again_and_no_setting_leads_into_the_gate() {
         ),
     );
     assert_eq!(
-        lab.sh("r", "wc -l < ../setups; git config core.hooksPath || echo unset"),
+        lab.sh("r", "grep -c '' ../setups; git config core.hooksPath || echo unset"),
         "1\nunset"
     );
 }
@@ -463,8 +463,23 @@ fn a_servers_log_does_not_run_setup_again_and_no_setting_leads_into_the_gate() {
 fn a_new_address_of_a_submodule_must_lead_somewhere() {
     let lab = Lab::trusting("verify = 'true'");
     lab.sh("r", "git init -q ../lib; (cd ../lib; ci x); git -c protocol.file.allow=always submodule add -q \"$PWD/../lib\" lib; git commit -qm lib");
-    lab.work("a", "git config -f .gitmodules submodule.lib.url /nowhere; git commit -qam typo");
+    for (name, address) in [("a", "/nowhere"), ("b", "../nowhere"), ("c", "../lib")] {
+        lab.work(
+            name,
+            &format!("git config -f .gitmodules submodule.lib.url {address}; git commit -qam move"),
+        );
+    }
     lab.msd("r", "land a").refused(1, "setup-failed");
+    lab.msd("r", "land b").refused(1, "setup-failed");
+    lab.msd("r", "land c").ok();
+}
+
+#[test]
+fn nothing_lands_while_the_wish_for_a_review_is_uncommitted() {
+    let lab = Lab::trusting("verify = 'true'");
+    lab.work("a", "ci a");
+    lab.write("r/policy/worktrees.toml", "review = true");
+    lab.msd("r", "land a").refused(1, "uncommitted-policy");
 }
 
 #[test]

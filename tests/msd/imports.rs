@@ -122,7 +122,7 @@ fn a_bad_source_changes_nothing_and_runs_nothing() {
 #[test]
 fn a_waiver_that_comes_to_excuse_more_is_a_loosening() {
     let lab = lab(&format!("{NO_SOAP}{}", waiver("paths = ['src', '!src/pay']")));
-    lab.sh("r", "sed -i \"s/, '!src.pay'//\" docs/adr/*.toml; git commit -qam wider");
+    lab.sh("r", "swap docs/adr/*.toml \"s/, '!src.pay'//\"; git commit -qam wider");
     lab.msd("r", "triage --range HEAD~..HEAD").finding("policy-weakened");
 
     let lab = self::lab(NO_SOAP);

@@ -136,8 +136,9 @@ impl Lab {
 
     pub fn environment(&self) -> Vec<(&'static str, String)> {
         let path = format!(
-            "{}:{}",
+            "{}:{}/tests/bin:{}",
             Path::new(BINARY).parent().unwrap().display(),
+            env!("CARGO_MANIFEST_DIR"),
             std::env::var("PATH").unwrap()
         );
         let fixed = [

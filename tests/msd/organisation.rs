@@ -174,7 +174,7 @@ fn a_summary_lists_a_record_only_for_a_firm_reason() {
 fn a_breach_does_not_get_in_by_a_move_on_either_side() {
     let lab = lab(NO_SOAP);
     lab.work("a", "echo soap >> src/a; git commit -qam work");
-    lab.sh("r", "git mv src lib; sed -i s/src/lib/ docs/adr/*.toml; git commit -qam move");
+    lab.sh("r", "git mv src lib; swap docs/adr/*.toml s/src/lib/; git commit -qam move");
     lab.msd("a", "triage --worktree").refused(1, "conflict");
     lab.msd("r", "triage --range main..agent-a").refused(1, "conflict");
     lab.msd("r", "land a").refused(1, "breaks-rule");

@@ -127,7 +127,7 @@ fn an_agent_that_goes_wrong_costs_only_its_own_attempts_and_its_work_is_kept() {
         &lab,
         "hangs",
         "",
-        "put edit $MSD_ATTEMPT; setsid sleep 300 >/dev/null 2>&1 & echo $! > ../daemon; sleep 300",
+        "put edit $MSD_ATTEMPT; detach sleep 300 >/dev/null 2>&1 & echo $! > ../daemon; sleep 300",
     );
     task(&lab, "floods", "", "put edit $MSD_ATTEMPT; yes \"$(printf 'flood \\033[2J')\"");
     task(&lab, "silent", "", "ci silent $MSD_ATTEMPT");
@@ -161,7 +161,7 @@ fn an_agent_that_goes_wrong_costs_only_its_own_attempts_and_its_work_is_kept() {
         );
     }
     assert!(lab.has("hangs/edit") && lab.has("silent/silent"));
-    lab.sh(".", "! grep -qs sleep /proc/$(cat daemon)/cmdline");
+    lab.sh(".", "! ps -o stat= -p $(cat daemon) | grep -qv Z");
     assert_eq!(lab.row("silent")["report"]["kind"], "stuck");
 
     // It stays stuck until the owner answers, or allows more attempts.
@@ -235,7 +235,7 @@ fn two_queues_start_each_agent_once_and_jobs_is_a_limit() {
     for mut queue in [0, 1].map(|_| spawn(&lab, &["--jobs", "2"])) {
         assert!(queue.wait().unwrap().success());
     }
-    assert_eq!((lab.count("starts"), lab.sh("r", "ls n? | wc -l")), (8, "8".into()));
+    assert_eq!((lab.count("starts"), lab.sh("r", "ls n? | grep -c .")), (8, "8".into()));
     assert!(lab.read("counts").lines().all(|count| count.trim().parse::<u8>().unwrap() <= 4));
 }
 
@@ -251,7 +251,7 @@ fn with_watch_it_takes_new_work_after_its_setup_and_its_agents_die_with_it() {
         &lab,
         "b",
         "",
-        "if [ $MSD_ATTEMPT = 1 ]; then setsid sleep 300 >/dev/null 2>&1 & touch ../began; sleep 300; fi; ci b; done_",
+        "if [ $MSD_ATTEMPT = 1 ]; then detach sleep 300 >/dev/null 2>&1 & touch ../began; sleep 300; fi; ci b; done_",
     );
     wait_until(&lab, "test -e ../began");
     assert_eq!(lab.row("b")["running"], true);
@@ -297,7 +297,7 @@ fn killed_at_any_moment_it_loses_nothing_and_lands_nothing_twice() {
         lab.msd("r", "queue --attempts 20").ok();
 
         prop_assert_eq!(lab.sh("r", "git status --short; cat list"), "a\nb\nc\nd\ne\ntop");
-        prop_assert_eq!(lab.sh("r", "git log --format=%s -- list | wc -l; git branch --list 'agent-*'"), "6");
+        prop_assert_eq!(lab.sh("r", "git log --format=%s -- list | grep -c .; git branch --list 'agent-*'"), "6");
         let events = lab.events("");
         for name in names {
             prop_assert_eq!(events.iter().filter(|event| **event == format!("landed {name}")).count(), 1);

@@ -122,7 +122,7 @@ fn the_scope_follows_a_rename_on_the_target_only_for_work_that_has_kept_to_it() 
 #[test]
 fn what_was_regenerated_is_within_the_scope_after_a_sync_or_a_revert() {
     for road in ["sync b", "land b --reap; git msd revert b", "land b; git msd revert b"] {
-        let commands = "verify = 'true'\n[regenerate]\n'gen/*' = 'ls src >gen/list; ls src | wc -l >gen/count'";
+        let commands = "verify = 'true'\n[regenerate]\n'gen/*' = 'ls src >gen/list; ls src | grep -c . >gen/count'";
         let lab = Lab::trusting(commands).then("r", "ci gen/list; ci gen/count");
         lab.sh("r", "git msd dispatch b --path ../b --only src --only gen/list");
         lab.work("a", "ci src/a; ci gen/list a").sh("b", "ci src/b; ci gen/list b");

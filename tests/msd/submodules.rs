@@ -18,7 +18,7 @@ fn a_new_worktree_has_its_submodules_and_a_sync_moves_them() {
     let lab = lab().then("r", BUMP);
     assert!(lab.has("w/m/first") && !lab.has("w/m/second"));
 
-    lab.msd("r", "sync a").lacks("behind");
+    lab.msd("r", "sync a").lacks("setup-failed");
     assert!(lab.has("w/m/second"));
     lab.msd("r", "land a").ok();
 }
@@ -32,12 +32,20 @@ fn one_that_the_user_has_not_initialised_stays_empty() {
 #[test]
 fn one_that_cannot_be_fetched_is_named_with_its_cure() {
     let lab = lab().then(".", "mv sub away");
-    let warning = lab.msd("r", "dispatch b --path ../b").ok().finding("behind");
+    let warning = lab.msd("r", "dispatch b --path ../b").ok().finding("setup-failed");
     assert_says(&warning["message"], "submodules m are not at their commits");
 
     lab.sh(".", "mv away sub");
     lab.follow(&warning);
     assert!(lab.has("b/m/first"));
+}
+
+#[test]
+fn one_that_cannot_follow_a_sync_is_emptied_so_that_no_commit_takes_it_back() {
+    let lab = lab().then("r", BUMP).then(".", "mv sub away");
+    lab.msd("r", "sync a").ok().finding("setup-failed");
+    lab.sh("w", "put more; git add -A; git commit -qm more");
+    assert_eq!(lab.rev("w", "HEAD:m"), lab.rev("r", "HEAD:m"));
 }
 
 #[test]

@@ -26,7 +26,7 @@ pub fn scene(scene: &Scene) -> String {
 pub fn report(report: &Report) -> Output {
     let mut text = String::new();
     if !report.tasks.is_empty() {
-        text += &super::summary::table(&report.tasks).text(None);
+        text += &super::summary::text(&report.tasks);
     }
     if report.left.is_empty() {
         text += "nothing is left\n";

@@ -38,12 +38,20 @@ pub fn follow(
     }
 
     let updated = transaction.unlocked(|| Ok(checkout.update_submodules(&paths)))?;
-    if let Err(error) = updated {
-        let message =
-            format!("its submodules {} are not at their commits: {error}", wording::list(paths));
-        let update = problems::git_in(checkout).with("submodule update");
-        transaction.remark([Finding::warning(Code::Behind, message)
-            .hint(hint!("once the cause is mended, `{}`", update))]);
+    let Err(error) = updated else { return Ok(()) };
+
+    let message =
+        format!("its submodules {} are not at their commits: {error}", wording::list(&paths));
+    let update = problems::git_in(checkout).with("submodule update");
+    let finding = Finding::error(Code::SetupFailed, message)
+        .hint(hint!("once the cause is mended, `{}`", update));
+    // An empty submodule is safe, since no commit can take its old commit back in.
+    for path in &paths {
+        transaction.repo.drop_untouched_submodule(checkout, path)?;
     }
+    if paths.iter().any(|path| checkout.submodule_commit(path).is_some()) {
+        return Err(finding.into());
+    }
+    transaction.remark([finding.into_warning()]);
     Ok(())
 }

@@ -146,11 +146,10 @@ impl<'a> Runner<'a> {
             was_idle = is_idle;
             if is_idle && !looks_again {
                 let findings = self.what_is_left(&observer, &pass)?;
+                self.remark(findings);
                 if !self.request.watches || self.crew.agents() == Agents::Halted {
-                    self.report.findings.extend(findings);
                     return Ok(self.report);
                 }
-                self.remark(findings);
             }
             let usual = if self.broken.is_empty() { FULL_LOOK } else { RETRY };
             self.wait(

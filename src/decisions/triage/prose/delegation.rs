@@ -1,6 +1,6 @@
 //! Whether a sentence asks for an activity itself to be done in another worktree.
 
-use super::lexicon::{self, Act, Party, ProseToken, inflects};
+use super::lexicon::{self, Act, Actor, ProseToken, inflects};
 use super::sentence::Sentence;
 use crate::decisions::triage::rank::terms;
 
@@ -82,7 +82,7 @@ fn is_the_work(tokens: &[ProseToken], at: usize) -> bool {
 
 fn is_done_elsewhere(tokens: &[ProseToken], at: usize) -> bool {
     let is_worker = |at: usize| {
-        lexicon::party(tokens, at) == Some(Party::Worker) || tokens[at].is("executor executors")
+        lexicon::actor(tokens, at) == Some(Actor::Worker) || tokens[at].is("executor executors")
     };
     let is_elsewhere = |at: usize| {
         let lead = &tokens[at.saturating_sub(4)..at];

@@ -30,12 +30,12 @@ impl ProseToken {
 
 /// Who an ordinary word stands for, whatever the policy calls its roles.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Party {
+pub enum Actor {
     Owner,
     Worker,
 }
 
-pub fn party(tokens: &[ProseToken], at: usize) -> Option<Party> {
+pub fn actor(tokens: &[ProseToken], at: usize) -> Option<Actor> {
     const OWNERS: &str = "owner owners coordinator supervisor dispatcher";
     const WORKERS: &str =
         "subagent subagents sub-agent sub-agents worker workers implementer implementers";
@@ -44,11 +44,11 @@ pub fn party(tokens: &[ProseToken], at: usize) -> Option<Party> {
     let is_lead = at > 0
         && tokens[at - 1].is("main parent lead orchestrating coordinating owning orchestrator");
     if token.is(OWNERS) || is_lead && token.is("agent session") {
-        Some(Party::Owner)
+        Some(Actor::Owner)
     } else if token.is("lead parent") && at > 0 && tokens[at - 1].is("the") {
-        tokens.get(at + 1).filter(|next| !next.is("branch commit of")).map(|_| Party::Owner)
+        tokens.get(at + 1).filter(|next| !next.is("branch commit of")).map(|_| Actor::Owner)
     } else if token.is(WORKERS) || token.is("agent agents") {
-        Some(Party::Worker)
+        Some(Actor::Worker)
     } else {
         None
     }

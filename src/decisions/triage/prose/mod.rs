@@ -13,7 +13,7 @@ use crate::decisions::rules::carved_out;
 use crate::decisions::rules::{Decider, Hit};
 use crate::policy::RoleName;
 use crate::policy::sidecar::Verdict;
-use lexicon::{Act, Party, ProseToken};
+use lexicon::{Act, Actor, ProseToken};
 use sentence::{Sentence, is_negated, sentences, without_quotations};
 
 /// A longer sentence is read in pieces, which keeps the work linear.
@@ -115,9 +115,9 @@ impl Triage<'_> {
         let forbidden =
             self.book.all.iter().flat_map(|rules| &rules.rules).filter_map(|rule| rule.role());
         let named = self.policy.roles.all().keys().chain(forbidden).find(names);
-        let role = named.or_else(|| match lexicon::party(tokens, at)? {
-            Party::Owner => Some(self.policy.roles.default_role()),
-            Party::Worker => self.any_worker(),
+        let role = named.or_else(|| match lexicon::actor(tokens, at)? {
+            Actor::Owner => Some(self.policy.roles.default_role()),
+            Actor::Worker => self.any_worker(),
         })?;
         let is_verb = word == "delegate"
             && (at == 0 || tokens[at - 1].is("to should can could we please and"))

@@ -13,7 +13,7 @@ mod workspace;
 use crate::base::repo_path::RepoPath;
 use crate::finding::{Code, Finding, Result};
 use crate::git::{Branch, Scope};
-use crate::policy::{File, HOMES, Phase};
+use crate::policy::{Deliver, File, HOMES, Phase};
 use crate::project_commands::{self, Configured};
 use crate::work::landing::Override;
 use crate::work::transaction::Transaction;
@@ -80,6 +80,26 @@ impl<'t> Gate<'t> {
         Ok(())
     }
 
+    /// The same goes for the owner who has just asked for reviews or for pull requests.
+    fn require_committed_safeguards(&self, target: &Branch) -> Result<()> {
+        let Transaction { session, owner, .. } = self.transaction;
+        let (meant, committed) = (&owner.caller.policy, session.policy_on(Some(target))?);
+        let is_stricter = meant.worktrees.needs_review() && !committed.worktrees.needs_review()
+            || meant.worktrees.deliver == Deliver::Publish
+                && committed.worktrees.deliver == Deliver::Land;
+        match meant.document(File::Worktrees) {
+            Some(file) if is_stricter && owner.caller.head.branch.as_ref() == Some(target) => {
+                let message = format!(
+                    "{} asks for a review or a pull request, and {target} does not have that edit yet",
+                    file.path
+                );
+                let refusal = Finding::error(Code::UncommittedPolicy, message).in_file(&file.path);
+                Err(refusal.hint("commit the file, or take the edit back").into())
+            }
+            _ => Ok(()),
+        }
+    }
+
     /// Whether `verify` will see what goes to `target`.
     pub fn is_on(&self, target: &Branch) -> Result<bool> {
         let verify = project_commands::find(
@@ -97,6 +117,7 @@ impl<'t> Gate<'t> {
         if self.asked.command.is_none() && !self.accepts(Override::Unverified) {
             self.require_committed_commands(target)?;
         }
+        self.require_committed_safeguards(target)?;
         let verify =
             project_commands::find(session, target, Phase::Verify, self.asked.command.as_deref())?;
         if verify.is_none() && !checks::has_any(&*session.policy_on(Some(target))?)? {

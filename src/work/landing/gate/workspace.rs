@@ -51,7 +51,8 @@ impl Workspace<'_> {
     pub fn verify(&self, name: &str, commit: Oid) -> Result<Pass> {
         let repo = &self.session.repo;
         let target_tip = repo.require_tip(&self.recipe.target)?;
-        let mut warnings = submodules::try_new_addresses(repo, target_tip, commit)?;
+        submodules::try_new_addresses(repo, target_tip, commit)?;
+        let mut warnings = Vec::new();
 
         require_stopped(running::stop_unfinished_command(repo, &self.checkout.git_dir)?)?;
         let inventory = self.prepare(commit, &mut warnings)?;
