@@ -5,8 +5,9 @@ use std::path::{Path, PathBuf};
 use crate::measure::{self, Job, compare, msd, run};
 use crate::repository::{self, do_git};
 
+/// Each task edits a file of its own, so that the project has one size for any number of tasks.
 const AGENT: &str =
-    "echo work >$MSD_NAME && git add . && git commit -qm work && git msd report done";
+    "echo work | tee -a src/*/file-${MSD_NAME#w}.rs && git commit -qam work && git msd report done";
 
 pub fn measure(folder: &Path) {
     measure::header();
@@ -56,7 +57,7 @@ fn news(primary: &Path) -> Job<'static> {
 
 fn new_project(folder: &Path) -> PathBuf {
     std::fs::create_dir(folder).unwrap();
-    repository::with_sources(folder, 20, 10);
+    repository::with_sources(folder, 300, 10);
     let primary = folder.join("r");
     do_git(&primary, &["config msd.verify true"]);
     primary

@@ -98,6 +98,7 @@ impl Invocation {
 fn git_environment(folder: &Path) -> GitEnvironment {
     let path = |name| variable(name).map(|value| folder.join(value));
     GitEnvironment {
+        shared_commits: None,
         git_dir: path("GIT_DIR"),
         work_tree: path("GIT_WORK_TREE"),
         common_dir: path("GIT_COMMON_DIR"),

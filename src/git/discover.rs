@@ -5,8 +5,8 @@
 
 use std::path::{Path, PathBuf};
 
-use super::Checkout;
 use super::checkout::read_pointer;
+use super::{Checkout, CommitCache};
 use crate::base::disk;
 use crate::base::escape::shell;
 use crate::finding::{Code, Finding, Result};
@@ -21,6 +21,8 @@ pub struct GitEnvironment {
     pub ceilings: Vec<PathBuf>,
     /// `git -c`, as git hands it to an extension.
     pub config_parameters: Option<String>,
+    /// For a command that opens the repository again and again, and would read the same commits each time.
+    pub shared_commits: Option<CommitCache>,
 }
 
 /// Where a folder is, in git's terms. All paths are real.

@@ -53,7 +53,7 @@ pub use merge::{Conflicts, IndexStage, Merged, merge_texts};
 pub use message::{CommitMessage, Person};
 pub use refs::LogEntry;
 pub use remote::RemoteBranch;
-pub use repo::Repo;
+pub use repo::{CommitCache, Repo};
 pub use run::{OWNER_MARK, clear_aim};
 pub use scratch::{Replayed, Scratch};
 pub use settings::{set_in_file, set_values_in_file, settings_in_file, users_setting};

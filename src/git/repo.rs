@@ -36,11 +36,16 @@ pub struct Repo {
     pub(super) shared: Arc<Shared>,
 }
 
+#[derive(Debug)]
 pub struct Commit {
     pub tree: Oid,
     pub parents: Vec<Oid>,
     pub time: i64,
 }
+
+/// The commits that have been read. Clones share them.
+#[derive(Clone, Debug, Default)]
+pub struct CommitCache(Arc<Mutex<HashMap<Oid, Arc<Commit>>>>);
 
 /// The parents that `shallow` and `info/grafts` put in place of a commit's own.
 type Grafts = HashMap<Oid, Vec<Oid>>;
@@ -50,7 +55,7 @@ type Diffs = HashMap<(Option<Oid>, Oid), Arc<[Change]>>;
 pub(super) struct Shared {
     gix: Mutex<gix::Repository>,
     pub reftable: bool,
-    commits: Mutex<HashMap<Oid, Arc<Commit>>>,
+    commits: CommitCache,
     pub ancestors: Mutex<super::ancestors::KnownAncestors>,
     grafts: OnceLock<Grafts>,
     pub diffs: Mutex<Diffs>,
@@ -102,7 +107,7 @@ impl Repo {
         let shared = Shared {
             reftable: storage.is_some_and(|storage| storage != "files"),
             gix: Mutex::new(gix),
-            commits: Mutex::default(),
+            commits: environment.shared_commits.clone().unwrap_or_default(),
             ancestors: Mutex::default(),
             grafts: OnceLock::new(),
             diffs: Mutex::default(),
@@ -234,7 +239,7 @@ impl Repo {
     }
 
     pub fn commit(&self, id: Oid) -> Result<Arc<Commit>> {
-        if let Some(commit) = locked(&self.shared.commits).get(&id) {
+        if let Some(commit) = locked(&self.shared.commits.0).get(&id) {
             return Ok(commit.clone());
         }
 
@@ -245,7 +250,7 @@ impl Repo {
         }
 
         let commit = Arc::new(commit);
-        locked(&self.shared.commits).insert(id, commit.clone());
+        locked(&self.shared.commits.0).insert(id, commit.clone());
         Ok(commit)
     }
 

@@ -5,13 +5,14 @@
 //! it would take a lock that a worker's git may need. But the index has the times in nanoseconds,
 //! and those clear nearly every file. git is then asked about the rest, and has the last word on those.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
+use std::fs::{DirEntry, Metadata};
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
 
 use bstr::ByteSlice;
-use gix::index::entry::{Flags, Mode, Stage, Stat};
-use gix::index::{Entry, File, fs};
+use gix::index::entry::{Flags, Stage};
+use gix::index::{Entry, File};
 
 use super::{Checkout, Repo};
 use crate::base::parallel;
@@ -64,42 +65,68 @@ impl Repo {
         let children = folder.on_disk(&checkout.root).read_dir().and_then(Iterator::collect);
         let Ok::<Vec<_>, _>(children) = children else { return vec![folder.clone()] };
 
-        let mut unseen = listing.clone();
+        let names: Vec<_> = children.iter().map(DirEntry::file_name).collect();
         let mut suspects = Vec::new();
-        for child in children {
-            let name = child.file_name();
-            let name = name.as_encoded_bytes();
-            let is_as_indexed = match unseen.remove(name) {
-                None => name == b".git",
+        let mut tracked = 0;
+        for (child, name) in children.iter().zip(&names) {
+            let item = listing.get(name.as_encoded_bytes());
+            tracked += usize::from(item.is_some());
+            let is_as_indexed = match item {
+                None => name == ".git",
                 Some(None) => child.file_type().is_ok_and(|kind| kind.is_dir()),
-                Some(Some(entry)) => self.is_as_indexed(&child.path(), entry, index),
+                Some(Some(entry)) => self.is_as_indexed(child, entry, index),
             };
             if !is_as_indexed {
-                suspects.push(folder.join(name));
+                suspects.push(folder.join(name.as_encoded_bytes()));
             }
         }
-        suspects.extend(unseen.keys().map(|name| folder.join(name)));
+
+        if tracked < listing.len() {
+            let present: HashSet<_> = names.iter().map(|name| name.as_encoded_bytes()).collect();
+            let gone = listing.keys().filter(|name| !present.contains(*name));
+            suspects.extend(gone.map(|name| folder.join(name)));
+        }
         suspects
     }
 
-    fn is_as_indexed(&self, file: &std::path::Path, entry: &Entry, index: &File) -> bool {
-        let Ok(found) = fs::Metadata::from_path_no_follow(file) else { return false };
-        let Ok(stat) = Stat::from_fs(&found) else { return false };
-        let has_its_mode = match entry.mode {
-            Mode::SYMLINK => found.is_symlink(),
-            mode => found.is_file() && found.is_executable() == (mode == Mode::FILE_EXECUTABLE),
-        };
-        let identity = |stat: &Stat| (stat.mtime, stat.ctime, stat.ino, stat.size);
-        if !has_its_mode || entry.mode.is_submodule() || identity(&stat) != identity(&entry.stat) {
+    fn is_as_indexed(&self, file: &DirEntry, entry: &Entry, index: &File) -> bool {
+        if !file.metadata().is_ok_and(|found| fits(&found, entry)) {
             return false;
         }
 
         // Within one tick of the clock, a file may have been written again after it was indexed.
-        let indexed = index.timestamp();
-        let is_older = (i64::from(stat.mtime.secs), stat.mtime.nsecs)
+        let (written, indexed) = (entry.stat.mtime, index.timestamp());
+        let is_older = (i64::from(written.secs), written.nsecs)
             < (indexed.unix_seconds(), indexed.nanoseconds());
-        is_older || self.hash_file(file).is_ok_and(|blob| blob.0 == entry.id)
+        is_older || self.hash_file(&file.path()).is_ok_and(|blob| blob.0 == entry.id)
     }
+}
+
+/// Whether the file has the kind, the times and the size that the index has noted.
+#[cfg(unix)]
+fn fits(found: &Metadata, entry: &Entry) -> bool {
+    use gix::index::entry::Mode;
+    use std::os::unix::fs::MetadataExt;
+
+    let has_its_mode = match entry.mode {
+        Mode::SYMLINK => found.is_symlink(),
+        Mode::FILE => found.is_file() && found.mode() & 0o100 == 0,
+        Mode::FILE_EXECUTABLE => found.is_file() && found.mode() & 0o100 != 0,
+        _ => false,
+    };
+    // The index keeps the lowest 32 bits of each number.
+    let times = [found.mtime(), found.mtime_nsec(), found.ctime(), found.ctime_nsec()];
+    let noted = &entry.stat;
+    has_its_mode
+        && times.map(|time| time as u32)
+            == [noted.mtime.secs, noted.mtime.nsecs, noted.ctime.secs, noted.ctime.nsecs]
+        && [found.ino() as u32, found.size() as u32] == [noted.ino, noted.size]
+}
+
+/// Windows has no time of the last change that a program cannot set, so git decides there.
+#[cfg(not(unix))]
+fn fits(_: &Metadata, _: &Entry) -> bool {
+    false
 }
 
 fn is_plain(entry: &Entry) -> bool {

@@ -70,7 +70,7 @@ fn run_text(lab: &Lab, folder: &str, name: &str, text: &str, clock: Clock) {
 /// A repository with this project's own policy, records and examples.
 fn project() -> Lab {
     let source = env!("CARGO_MANIFEST_DIR");
-    Lab::new().then("r", &format!("for part in policy decisions out-of-scope docs src Cargo.toml; do cp -R '{source}'/$part .; done; git add .; git commit -qm policy"))
+    Lab::new().then("r", &format!("for part in policy decisions out-of-scope docs src tests Cargo.toml; do cp -R '{source}'/$part .; done; git add .; git commit -qm policy"))
 }
 
 #[test]

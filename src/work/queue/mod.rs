@@ -17,6 +17,7 @@ mod pulse;
 mod refusals;
 mod request;
 mod room;
+mod roster;
 mod runner;
 mod task;
 

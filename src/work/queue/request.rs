@@ -1,6 +1,5 @@
 //! What the owner asks of the queue, what it shows meanwhile, and its report.
 
-use std::collections::HashSet;
 use std::path::PathBuf;
 use std::time::Duration;
 
@@ -57,9 +56,6 @@ pub struct Report {
     /// The findings say why.
     pub left: Vec<String>,
     pub tasks: Vec<TaskSummary>,
-    /// Since the last look at all the tasks.
-    #[serde(skip)]
-    pub(super) reaped: HashSet<String>,
     #[serde(skip)]
     pub findings: Vec<Finding>,
     /// How many of the first findings the user has seen already.
@@ -73,13 +69,8 @@ impl Report {
             match done.kind.action() {
                 Action::Landed => self.landed.push(done.name.clone()),
                 Action::Published => self.published.push(done.name.clone()),
-                Action::Reaped => drop(self.reaped.insert(done.name.clone())),
                 _ => {}
             }
         }
-    }
-
-    pub(super) fn has_reaped(&self, name: &Name) -> bool {
-        self.reaped.contains(name.as_str())
     }
 }

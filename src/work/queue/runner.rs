@@ -16,21 +16,20 @@ use super::pulse::Pulse;
 use super::refusals::Refusals;
 use super::request::{Audience, Report, Request, Scene};
 use super::room::{Admission, Room};
+use super::roster::{FULL_LOOK, Roster};
 use super::task::{Conflicts, Observer, Task};
 use crate::finding::{Context, Finding, Result};
-use crate::git::Repo;
+use crate::git::{CommitCache, Repo};
 use crate::task::session::{Environment, Session};
 use crate::task::store::lock::Lock;
 use crate::task::store::{Lease, Name, NoteKind, lock, trash};
 use crate::work::landing::Selection;
-use crate::work::landing::selection::Ready;
 use crate::work::steps::Action;
 use crate::work::transaction::Outcome;
 use crate::work::worktree::Worktree;
 
-/// How often it looks for a sign of change, and how often it observes everything even without one.
+/// How often it looks for a sign of change.
 const GLANCE: Duration = Duration::from_millis(500);
-const FULL_LOOK: Duration = Duration::from_secs(15);
 const FETCH_INTERVAL: Duration = Duration::from_secs(60);
 /// With `--watch`, a step of the queue's own that has failed is tried again after this long.
 const RETRY: Duration = Duration::from_secs(5);
@@ -45,6 +44,8 @@ enum Ended {
 
 pub struct Runner<'a> {
     session: &'a Session,
+    /// For each further session. They share the commits that they have read, until the next full look.
+    environment: Environment,
     request: &'a Request,
     selection: Selection,
     audience: &'a dyn Audience,
@@ -58,10 +59,7 @@ pub struct Runner<'a> {
     prepared: HashSet<Name>,
     /// The tokens of the assignments on which the queue's own steps have failed, with when and why.
     broken: BTreeMap<String, (Instant, Vec<Finding>)>,
-    /// Every task at the last full look, and when that was.
-    known: Option<(Instant, HashSet<Name>)>,
-    /// Those that only wait for their first slot, in order. They need no look until one is nearly free.
-    backlog: Vec<Name>,
+    roster: Roster,
     has_tried_target: bool,
     last_fetch: Instant,
     /// The findings that have been said, or will be at the end.
@@ -107,8 +105,8 @@ impl<'a> Runner<'a> {
             jobs: BTreeMap::new(),
             prepared: HashSet::new(),
             broken: BTreeMap::new(),
-            known: None,
-            backlog: Vec::new(),
+            roster: Roster::default(),
+            environment: session.environment.clone(),
             has_tried_target: false,
             last_fetch: Instant::now(),
             report: Report::default(),
@@ -128,16 +126,20 @@ impl<'a> Runner<'a> {
 
         let mut was_idle = false;
         loop {
+            let is_full_look = self.roster.wants_full_look();
+            if is_full_look {
+                self.environment.git.shared_commits = Some(CommitCache::default());
+            }
             let session = self.fresh_session()?;
-            let observer = self.observer(&session);
-            let is_full_look = self.known.is_none();
+            let observer =
+                Observer::new(&session, self.session.environment.now, self.conflicts.clone());
             let pass = self.pass(&observer)?;
             self.hear_news()?;
 
             let is_idle =
                 pass.again_in.is_none() && self.crew.running.is_empty() && self.jobs.is_empty();
             if is_idle && !is_full_look {
-                self.known = None;
+                self.roster.call_for_full_look();
                 continue;
             }
             // A process in a worktree may be only someone's passing `git status`.
@@ -156,56 +158,33 @@ impl<'a> Runner<'a> {
                 &session,
                 if looks_again { GLANCE } else { pass.again_in.unwrap_or(usual).min(usual) },
             )?;
-            self.known.take_if(|(time, _)| is_idle || time.elapsed() >= FULL_LOOK);
+            if is_idle {
+                self.roster.call_for_full_look();
+            }
+            self.roster.expire();
         }
     }
 
     fn fresh_session(&self) -> Result<Session> {
-        Session::open(&Environment { now: Timestamp::now(), ..self.session.environment.clone() })
-    }
-
-    fn observer<'s>(&self, session: &'s Session) -> Observer<'s> {
-        Observer::new(session, self.session.environment.now, self.conflicts.clone())
+        Session::open(&Environment { now: Timestamp::now(), ..self.environment.clone() })
     }
 
     fn job(&self, kind: JobKind) -> Job {
         Job::new(kind, self.selection.clone(), self.request.reviewer.clone())
     }
 
-    /// Shows the new events. One about a task that is not being looked at calls for a full look.
+    /// Shows the new events.
     fn hear_news(&mut self) -> Result<()> {
         let events = self.pulse.news(&self.session.repo)?;
-        let backlog = &self.backlog;
-        self.known.take_if(|(_, known)| {
-            let mut names = events.iter().filter_map(|event| Name::new(&event.name).ok());
-            names.any(|name| !known.contains(&name) || backlog.contains(&name))
-        });
+        self.roster.hear(&events);
         self.audience.events(&events);
         Ok(())
     }
 
     /// The tasks that nothing is at work on, in the order in which they are served.
     fn observe(&mut self, observer: &Observer<'_>) -> Result<Vec<Task>> {
-        let worktrees = if let Some((_, known)) = &self.known {
-            self.backlog.drain(..self.backlog.len().min(self.crew.slots(Instant::now()).0));
-            let backlog: HashSet<_> = self.backlog.iter().collect();
-            let among = known
-                .iter()
-                .filter(|name| !backlog.contains(name) && !self.report.has_reaped(name));
-            let selection = Selection::Ready(Ready {
-                among: Some(among.cloned().collect()),
-                again: Vec::new(),
-            });
-            selection.found(observer.session)?
-        } else {
-            let all = self.selection.found(observer.session)?;
-            let names =
-                all.iter().filter_map(|worktree| Some(worktree.assignment.as_ref()?.name.clone()));
-            self.known = Some((Instant::now(), names.collect()));
-            self.backlog.clear();
-            self.report.reaped.clear();
-            all
-        };
+        let (free_slots, _) = self.crew.slots(Instant::now());
+        let worktrees = self.roster.worktrees(observer.session, &self.selection, free_slots)?;
 
         let in_jobs = self.jobs.values().flat_map(|job| &job.tasks).map(Task::name);
         let at_work: HashSet<_> = in_jobs.chain(self.crew.running.keys()).collect();
@@ -297,7 +276,7 @@ impl<'a> Runner<'a> {
                     in_line.push((step, task))
                 }
                 (_, Step::Reap | Step::Deliver) => in_line.push((step, task)),
-                (_, step) => match self.take(session, &task, step, now) {
+                (_, step) => match self.take(observer, &task, step, now) {
                     Ok(again_in) => pass.again_within(again_in),
                     Err(error) => {
                         self.broken.insert(task.assignment.token.clone(), (now, error.findings()));
@@ -306,12 +285,14 @@ impl<'a> Runner<'a> {
                 },
             }
         }
-        self.backlog.splice(..0, backlog);
-        pass.again_within(pause.filter(|_| !self.backlog.is_empty()));
+        self.roster.put_off(backlog);
+        if self.roster.has_backlog() {
+            pass.again_within(pause);
+        }
 
         if self.jobs.values().all(|job| job.takes_a_slot) {
             if !in_line.is_empty() {
-                let has_begun = self.begin_next_in_line(session, &in_line)?;
+                let has_begun = self.begin_next_in_line(observer, &in_line)?;
                 pass.again_within((!has_begun).then_some(GLANCE));
             } else if starts_agents && !std::mem::replace(&mut self.has_tried_target, true) {
                 self.begin(self.job(JobKind::TryTarget), false);
@@ -339,12 +320,12 @@ impl<'a> Runner<'a> {
     /// Takes a step that needs no place in the line. Returns how soon the task wants another look.
     fn take(
         &mut self,
-        session: &Session,
+        observer: &Observer<'_>,
         task: &Task,
         step: Step,
         now: Instant,
     ) -> Result<Option<Duration>> {
-        let repo = &session.repo;
+        let repo = &observer.session.repo;
 
         // Another owner's command may be in the middle of making or changing the worktree.
         let is_locked =
@@ -352,7 +333,7 @@ impl<'a> Runner<'a> {
         if is_locked && step == Step::Start {
             return Ok(Some(GLANCE));
         }
-        let Some((task, claim)) = self.claim(&self.observer(session), task, step)? else {
+        let Some((task, claim)) = self.claim(observer, task, step)? else {
             // The end of another queue's agent is a note, which wakes this one.
             return Ok(Some(if step == Step::Recover { FULL_LOOK } else { GLANCE }));
         };
@@ -382,7 +363,7 @@ impl<'a> Runner<'a> {
         self.prepared.remove(task.name());
         self.crew.add(repo, task.clone(), now);
 
-        let (sender, environment) = (self.sender.clone(), self.session.environment.clone());
+        let (sender, environment) = (self.sender.clone(), self.environment.clone());
         std::thread::spawn(move || {
             let attempt = command.attempt(&environment, &task);
             sender.send(Ended::Attempt(task.name().clone(), claim, attempt)).ok()
@@ -391,8 +372,11 @@ impl<'a> Runner<'a> {
     }
 
     /// Begins the most urgent kind of job. Returns whether there was a task to give it.
-    fn begin_next_in_line(&mut self, session: &Session, wanted: &[(Step, Task)]) -> Result<bool> {
-        let observer = self.observer(session);
+    fn begin_next_in_line(
+        &mut self,
+        observer: &Observer<'_>,
+        wanted: &[(Step, Task)],
+    ) -> Result<bool> {
         for (kind, step) in [
             (JobKind::Sync, Step::Sync),
             (JobKind::Reap, Step::Reap),
@@ -400,7 +384,7 @@ impl<'a> Runner<'a> {
         ] {
             let mut job = self.job(kind);
             for (_, task) in wanted.iter().filter(|(next, _)| *next == step).take(BATCH) {
-                if let Some((task, claim)) = self.claim(&observer, task, step)? {
+                if let Some((task, claim)) = self.claim(observer, task, step)? {
                     job.again.extend(
                         (task.disputes_failure && !self.refusals.has_seen(&task))
                             .then(|| task.name().clone()),
@@ -412,7 +396,7 @@ impl<'a> Runner<'a> {
                 continue;
             }
             if kind == JobKind::Sync {
-                job.below = claim_below(&observer, &job.tasks, &self.selection)?;
+                job.below = claim_below(observer, &job.tasks, &self.selection)?;
             }
             self.has_tried_target |= kind == JobKind::Deliver;
             self.begin(job, false);
@@ -427,7 +411,7 @@ impl<'a> Runner<'a> {
             number,
             RunningJob { kind: job.kind, tasks: job.all_tasks().cloned().collect(), takes_a_slot },
         );
-        let (sender, environment) = (self.sender.clone(), self.session.environment.clone());
+        let (sender, environment) = (self.sender.clone(), self.environment.clone());
         std::thread::spawn(move || {
             let outcome = job.run(&environment);
             sender.send(Ended::Job(number, job, outcome)).ok()
@@ -469,6 +453,7 @@ impl<'a> Runner<'a> {
                 for task in &job.tasks {
                     if outcome.has_done(&task.worktree.name, Action::Reaped) {
                         lock::forget_claim(&session.repo, task.name())?;
+                        self.roster.strike(task.name());
                     } else if job.has_prepared(task, &outcome) {
                         self.prepared.insert(task.name().clone());
                     }
@@ -528,9 +513,8 @@ impl<'a> Runner<'a> {
         let deliveries = self.jobs.values().filter(|job| job.kind == JobKind::Deliver);
         let in_gate: Vec<_> =
             deliveries.flat_map(|job| &job.tasks).map(|task| task.name().clone()).collect();
-        let all = self.known.as_ref().map_or(0, |(_, known)| known.len());
         Scene {
-            waiting: all.saturating_sub(self.report.reaped.len() + running.len() + in_gate.len()),
+            waiting: self.roster.count().saturating_sub(running.len() + in_gate.len()),
             delivered: self.report.landed.len() + self.report.published.len(),
             running,
             in_gate,
