@@ -69,3 +69,11 @@ fn there_is_no_verify_where_some_tests_would_be_left_out() {
         assert_eq!(guessed(files, "verify"), "", "{files}");
     }
 }
+
+#[test]
+fn a_single_file_of_tests_is_named_to_pytest() {
+    assert_eq!(
+        guessed("put setup.py; put test.py", "verify"),
+        ".venv/bin/python -m pytest test.py"
+    );
+}

@@ -24,20 +24,30 @@ pub fn suites(survey: &Survey<'_>) -> Suites {
         }
     }
 
-    let is_unusual_test = |path: &&RepoPath| {
-        path.has_extension(&["py"])
-            && [path.stem(), path.parent().name().into_owned()].contains(&"tests".into())
-    };
-    if tested.is_empty()
-        && let Some(test) = survey
-            .within(&root)
-            .filter(is_unusual_test)
-            .find(|test| projects.iter().any(|project| test.is_within(project)))
-    {
-        return Err(format!("pytest would not find {test}, which looks like a test"));
+    if tested.is_empty() {
+        return unusual_suite(survey, &projects);
     }
     tested.sort();
-    Ok(tested.into_iter().map(|folder| suite(survey, folder)).collect())
+    Ok(tested.into_iter().map(|folder| suite(survey, folder, "")).collect())
+}
+
+/// For a project whose tests have no name that pytest looks for. One file at its top can be named.
+fn unusual_suite(survey: &Survey<'_>, projects: &[RepoPath]) -> Suites {
+    let is_unusual_test = |path: &&RepoPath| {
+        let is_named_so =
+            ["test", "tests"].contains(&&*path.stem()) || path.parent().name() == "tests";
+        path.has_extension(&["py"])
+            && is_named_so
+            && projects.iter().any(|project| path.is_within(project))
+    };
+    let root = RepoPath::default();
+    match survey.within(&root).filter(is_unusual_test).collect::<Vec<_>>()[..] {
+        [] => Ok(Vec::new()),
+        [only] if projects.contains(&only.parent()) && !survey.has(&only.parent(), "manage.py") => {
+            Ok(vec![suite(survey, &only.parent(), &format!(" {}", shell(only.name())))])
+        }
+        [first, ..] => Err(format!("pytest would not find {first}, which looks like a test")),
+    }
 }
 
 fn is_test(path: &RepoPath) -> bool {
@@ -45,7 +55,8 @@ fn is_test(path: &RepoPath) -> bool {
     path.has_extension(&["py"]) && (stem.starts_with("test_") || stem.ends_with("_test"))
 }
 
-fn suite(survey: &Survey<'_>, folder: &RepoPath) -> Suite {
+/// `arguments` go after the command that runs the tests.
+fn suite(survey: &Survey<'_>, folder: &RepoPath, arguments: &str) -> Suite {
     let project = survey.toml(folder, "pyproject.toml");
     let is_locked_by_uv = folder
         .ancestors()
@@ -58,7 +69,7 @@ fn suite(survey: &Survey<'_>, folder: &RepoPath) -> Suite {
     } else {
         with_pip(survey, folder, &project)
     };
-    Suite::new(folder, Some(&setup), &verify)
+    Suite::new(folder, Some(&setup), &(verify + arguments))
 }
 
 /// Whether a list or a table of requirements names pytest or one of its plugins.
