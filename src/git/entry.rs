@@ -56,6 +56,12 @@ pub struct Change {
     pub new: Option<TreeEntry>,
 }
 
+impl Change {
+    pub fn touches_submodule(&self) -> bool {
+        self.old.iter().chain(&self.new).any(|entry| entry.kind == EntryKind::Submodule)
+    }
+}
+
 #[derive(Clone, Debug)]
 pub struct Rename {
     pub from: RepoPath,

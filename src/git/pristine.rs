@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use super::run::{Git, fields};
 use super::scratch::QUIET;
-use super::{Checkout, EntryKind, Oid, Repo};
+use super::{Checkout, Gitlink, Oid, Repo};
 use crate::base::repo_path::RepoPath;
 use crate::base::{disk, relocate};
 use crate::finding::Result;
@@ -96,15 +96,16 @@ impl Repo {
     /// Puts those that the user or `setup` has initialised at their gitlinks. If git cannot, they
     /// are emptied, as in a plain clone, and never left at another commit.
     fn overwrite_submodules(&self, checkout: &Checkout, commit: Oid) -> Result<()> {
-        let mut gitlinks = self.changes(None, commit)?.to_vec();
-        gitlinks.retain(|file| file.new.is_some_and(|entry| entry.kind == EntryKind::Submodule));
+        let gitlinks: Vec<_> =
+            self.changes(None, commit)?.iter().filter_map(Gitlink::after).collect();
         if gitlinks.is_empty() {
             return Ok(());
         }
 
         let git =
             Git::new(&checkout.root).config(QUIET).config(EXACT).env("GIT_TERMINAL_PROMPT", "0");
-        if git.run("submodule update --quiet --checkout --force --recursive").stdout().is_err() {
+        let forced = git.run("submodule update --quiet --checkout --force --recursive").stdout();
+        if forced.and_then(|_| self.place_submodules(checkout, &gitlinks)).is_err() {
             relocate::remove(&checkout.git_dir.join("modules"))?;
             for gitlink in gitlinks {
                 disk::children(&gitlink.path.on_disk(&checkout.root))?

@@ -7,6 +7,7 @@ use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 
 use tempfile::TempDir;
 
+use super::commit::{Commit, CommitCache};
 use super::run::{self, Git};
 use super::{Change, Checkout, GitEnvironment, Location, Oid};
 use crate::base::escape::shell;
@@ -35,17 +36,6 @@ pub struct Repo {
     may_write: bool,
     pub(super) shared: Arc<Shared>,
 }
-
-#[derive(Debug)]
-pub struct Commit {
-    pub tree: Oid,
-    pub parents: Vec<Oid>,
-    pub time: i64,
-}
-
-/// The commits that have been read. Clones share them.
-#[derive(Clone, Debug, Default)]
-pub struct CommitCache(Arc<Mutex<HashMap<Oid, Arc<Commit>>>>);
 
 /// The parents that `shallow` and `info/grafts` put in place of a commit's own.
 type Grafts = HashMap<Oid, Vec<Oid>>;

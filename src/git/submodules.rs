@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use super::checkout::read_pointer;
 use super::run::{Git, fields};
-use super::{Checkout, Oid, Repo, git_dir, set_in_file};
+use super::{Checkout, Gitlink, Oid, Repo, git_dir, set_in_file};
 use crate::base::repo_path::RepoPath;
 use crate::base::{disk, relocate};
 use crate::finding::Result;
@@ -40,27 +40,19 @@ impl Checkout {
         }
         Ok(())
     }
+}
 
-    /// The commit that the submodule at `path` has checked out, if it is checked out.
-    pub fn submodule_commit(&self, path: &RepoPath) -> Option<Oid> {
-        let folder = path.on_disk(&self.root);
-        if !disk::exists(&folder.join(".git")) {
-            return None;
-        }
-        Oid::parse(&Git::new(&folder).run("rev-parse --verify HEAD").stdout().ok()?).ok()
+/// Whether the repository has a hook, a worktree or a tag that did not come with its clone.
+fn has_additions(git_dir: &Path) -> Result<bool> {
+    let mut files = Vec::new();
+    for folder in ["hooks", "worktrees", "refs/tags"] {
+        files.extend(disk::files_below(&git_dir.join(folder))?);
     }
+    Ok(files.iter().any(|file| file.extension().is_none_or(|ending| ending != "sample")))
+}
 
-    /// Puts those of these submodules that the user has initialised at their gitlinks. git may fetch
-    /// for that, and overwrites no edit.
-    pub fn update_submodules(&self, paths: &[&RepoPath]) -> Result<()> {
-        Git::new(&self.root)
-            .env("GIT_TERMINAL_PROMPT", "0")
-            .env("GIT_LITERAL_PATHSPECS", "1")
-            .run("submodule update --quiet --checkout --recursive --jobs 4 --")
-            .args(paths.iter().map(|path| path.on_disk(Path::new("."))))
-            .stdout()
-            .map(drop)
-    }
+fn git_of(Checkout { root, git_dir }: &Checkout) -> Git {
+    Git::new(root).env("GIT_DIR", git_dir).env("GIT_WORK_TREE", root)
 }
 
 impl Repo {
@@ -71,6 +63,11 @@ impl Repo {
         let Some(module) = module_of(&root) else { return Ok(()) };
         let submodule = Checkout { root, git_dir: worktree.git_dir.join(module) };
 
+        if git_dir::has_submodules(&submodule.git_dir) {
+            for nested in Gitlink::all_in(git_of(&submodule)).unwrap_or_default() {
+                self.drop_untouched_submodule(worktree, &path.join(nested.path.bytes()))?;
+            }
+        }
         // One that git cannot read is kept.
         if let Ok(Some(files)) = self.untouched_files(&submodule) {
             for file in &files {
@@ -85,10 +82,14 @@ impl Repo {
 
     fn untouched_files(&self, submodule: &Checkout) -> Result<Option<Vec<PathBuf>>> {
         let Checkout { root, git_dir } = submodule;
-        let git = || Git::new(root).env("GIT_DIR", git_dir).env("GIT_WORK_TREE", root);
+        let git = || git_of(submodule);
         let unpushed = git().run("rev-list -1 --all --reflog --not --remotes").stdout()?;
         let has_staged = git().run("diff-index --cached --quiet HEAD").answer()?.is_none();
-        if !unpushed.is_empty() || has_staged || git_dir::has_submodules(git_dir) {
+        if !unpushed.is_empty()
+            || has_staged
+            || git_dir::has_submodules(git_dir)
+            || has_additions(git_dir)?
+        {
             return Ok(None);
         }
 

@@ -158,3 +158,16 @@ fn a_glance_at_a_long_log_shows_its_end_and_says_so() {
     assert!(lab.sh("r", "git msd log --since 9999d").contains("early"));
     assert_eq!(lab.msd("r", "log").json()["events"][0]["name"], "early");
 }
+
+#[test]
+fn a_name_with_a_slash_is_found_once_it_is_reaped() {
+    let lab = Lab::new().then("r", "git msd dispatch feat/q --path ../w").then("w", "ci work");
+    lab.msd("r", "land feat/q --reap").ok();
+    assert!(lab.sh("r", "git msd log feat/q").contains("landed"));
+    assert!(lab.sh("r", "git msd diff feat/q").contains("+work"));
+}
+
+#[test]
+fn a_cursor_beyond_the_end_is_refused() {
+    Lab::worked().msd("r", "log --after c1.9999999").refused(2, "usage");
+}

@@ -415,3 +415,15 @@ fn reading_changes_no_byte() {
     }
     assert!(before == lab.bytes());
 }
+
+#[test]
+fn one_who_works_alone_can_rebase_onto_an_amended_main() {
+    let lab = Lab::new().then("r", "ci two; git msd dispatch a --as orchestrator --path ../w");
+    lab.sh(
+        "w",
+        "ci work; git -C ../r commit -q --amend -m reworded; git rebase -q --onto main HEAD~",
+    );
+    lab.follow(&lab.msd("r", "land a").finding("base-mismatch"));
+    lab.msd("r", "land a").ok();
+    assert_eq!(lab.rev("r", "main"), lab.rev("w", "HEAD"));
+}

@@ -42,7 +42,8 @@ fn one_that_cannot_be_fetched_is_named_with_its_cure() {
 
 #[test]
 fn one_that_cannot_follow_a_sync_is_emptied_so_that_no_commit_takes_it_back() {
-    let lab = lab().then("r", BUMP).then(".", "mv sub away");
+    let lab = lab().then("r", BUMP).then("r", "git submodule -q deinit m").then(".", "mv sub away");
+    lab.sh("r", "git submodule -q init");
     lab.msd("r", "sync a").ok().finding("setup-failed");
     lab.sh("w", "put more; git add -A; git commit -qm more");
     assert_eq!(lab.rev("w", "HEAD:m"), lab.rev("r", "HEAD:m"));
@@ -57,9 +58,63 @@ fn the_trash_keeps_a_submodule_only_if_a_new_clone_would_lack_something() {
         "put $(git rev-parse --git-path info/exclude) mine; put mine",
         "git switch -q -c mine; ci mine; git switch -q --detach HEAD~",
         "put first mine; git stash -q",
+        "git tag -am mine mine",
         "git update-index --assume-unchanged first; put first mine",
     ] {
         let lab = lab().then("w/m", change).then("r", "git msd land a --reap; git msd restore a");
-        lab.sh("w/m", "grep -rq mine . || git log --all -m -p | grep -q +mine");
+        lab.sh("w/m", "grep -rq mine . || git log --all -m -p | grep -q +mine || git show mine");
     }
+}
+
+#[test]
+fn a_commit_that_the_remote_lacks_comes_from_the_users_own_clone() {
+    let lab = lab().then("r", "(cd m; ci unpushed); git commit -qam bump");
+    lab.msd("r", "sync a").ok().lacks("setup-failed");
+    lab.msd("r", "dispatch b --path ../b").ok().lacks("setup-failed");
+    assert!(lab.has("w/m/unpushed") && lab.has("b/m/unpushed"));
+    lab.msd("b", "check --fresh").ok();
+}
+
+#[test]
+fn every_move_of_a_checkout_takes_its_submodules_along() {
+    let repaired = lab().then("r", BUMP).then("r", "git msd repair a --rebase --base main");
+    assert!(repaired.has("w/m/second"));
+
+    let landed = lab().then("sub", "ci second");
+    landed.sh("w", "git -C m pull -q origin main; git commit -qam bump");
+    landed.msd("r", "land a").ok();
+    assert!(landed.has("r/m/second"));
+    landed.msd("r", "revert a -m wrong").ok();
+    assert!(!landed.has("r/m/second"));
+}
+
+#[test]
+fn one_that_the_target_has_moved_leaves_its_old_folder() {
+    let lab = lab().then("r", "git mv m n; git commit -qm move; git msd sync a");
+    assert!(!lab.has("w/m") && lab.has("w/n/first"));
+}
+
+#[test]
+fn an_ignored_file_in_one_is_kept_and_work_that_sets_it_back_is_held() {
+    let lab = lab().then("r", BUMP);
+    lab.sh("w/m", "put $(git rev-parse --git-path info/exclude) second; put second mine");
+    lab.msd("r", "sync a").finding("setup-failed");
+    assert_eq!(lab.read("w/m/second").trim(), "mine");
+
+    lab.sh("w", "git commit -qam all");
+    let held = lab.msd("r", "land a").finding("drops-landed-work");
+    assert_says(&held["message"], "sets the submodule m back");
+}
+
+#[test]
+fn nested_ones_are_in_the_worktree_and_in_the_gate() {
+    let lab = lab()
+        .then(".", "git init -q -b main inner; cd inner; ci deep")
+        .then("sub", "git submodule -q add ../inner i; git commit -qm inner")
+        .then("r", "git -C m pull -q; git -C m submodule -q update --init; git commit -qam bump")
+        .then("r", "git msd dispatch b --path ../b")
+        .then("b", "ci work");
+    assert!(lab.has("b/m/i/deep"));
+    lab.msd("r", "land b --reap --verify 'test -f m/i/deep'").ok();
+    assert_eq!(lab.msd("r", "restore").json()["trash"], serde_json::json!([]));
 }

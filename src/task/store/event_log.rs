@@ -20,7 +20,7 @@ const FILE_BYTES: u64 = 128 << 10;
 const MOST_FILES: usize = 256;
 
 /// How far a reader has come.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, PartialOrd)]
 pub struct Cursor {
     file: u64,
     offset: u64,

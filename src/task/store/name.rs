@@ -35,6 +35,11 @@ impl Name {
         Err(finding.hint("use letters, digits, `-` and `_`, as in api-client").into())
     }
 
+    /// The name of a task that was dispatched as `typed`, which may be a branch such as `feat/login`.
+    pub fn of_typed(typed: &str) -> Result<Self> {
+        Self::new(&typed.replace('/', "-"))
+    }
+
     /// A valid name that resembles any text.
     pub fn resembling(text: &str) -> Self {
         let plain = text.chars().map(|c| if c.is_alphanumeric() || c == '_' { c } else { '-' });

@@ -311,7 +311,7 @@ fn never_saw(repo: &Repo, assignment: &Assignment, tip: Oid, target_tip: Oid) ->
     if unseen.is_empty() {
         return Ok(Finding::warning(
             Code::HasWork,
-            format!("{lead}; it lacks nothing of that branch"),
+            format!("{lead}; it has every commit of that branch"),
         ));
     }
 

@@ -102,11 +102,10 @@ impl Request {
     /// The name, and the branch if the user has chosen one.
     fn name_and_branch(&self) -> Result<(Name, Option<Branch>)> {
         let in_name = Branch::new(&self.name).filter(|_| self.name.contains('/'));
-        let name =
-            in_name.as_ref().map_or(self.name.clone(), |own| own.to_string().replace('/', "-"));
+        let name = if in_name.is_some() { Name::of_typed } else { Name::new };
         let given =
             self.branch.as_ref().map(|given| Branch::new(given).ok_or_else(|| bad_branch(given)));
-        Ok((Name::new(&name)?, given.transpose()?.or(in_name)))
+        Ok((name(&self.name)?, given.transpose()?.or(in_name)))
     }
 }
 
@@ -178,7 +177,7 @@ fn stack_on(owner: &Owner<'_>, other: &Path, terms: &mut Terms) -> Result<Assign
 
 /// For a host's own request: its branch name, and an assignment only on an agent branch.
 pub fn run_for_host(transaction: &Transaction<'_>, name: &str) -> Result<()> {
-    let name = Name::new(&name.replace('/', "-"))?;
+    let name = Name::of_typed(name)?;
     if transaction.was_recovered(name.as_str().as_ref(), &[Action::Dispatched]) {
         return Ok(());
     }

@@ -9,7 +9,7 @@ use crate::finding::{Code, Finding, Result};
 use crate::git::Oid;
 use crate::task::session::Session;
 use crate::task::store::event_log::{self, Cursor};
-use crate::task::store::{Author, Event, EventKind};
+use crate::task::store::{Author, Event, EventKind, Name};
 use crate::work::worktree::Worktree;
 
 const POLL: Duration = Duration::from_millis(200);
@@ -51,6 +51,12 @@ pub fn run(session: &Session, filter: &Filter, patience: Duration) -> Result<Rep
         Some(event.time) >= since && names.as_ref().is_none_or(|names| names.contains(&event.name))
     };
 
+    if filter.after > Some(event_log::end(&session.repo)) {
+        let message = "the cursor lies beyond the end of this repository's log";
+        let hint = "leave out `--after` to read the log from its start";
+        return Err(Finding::error(Code::Usage, message).hint(hint).into());
+    }
+
     let began = Instant::now();
     let mut cursor = filter.after.unwrap_or_default();
     let mut findings = Vec::new();
@@ -78,7 +84,9 @@ pub fn run(session: &Session, filter: &Filter, patience: Duration) -> Result<Rep
 /// What was typed, and the name of the worktree that has it as its path or its branch.
 pub fn names_for(session: &Session, typed: &Path) -> Vec<String> {
     let found = Worktree::find(session, typed).ok().map(|worktree| worktree.name);
-    std::iter::once(typed.display().to_string()).chain(found).collect()
+    let typed = typed.display().to_string();
+    let dispatched = Name::of_typed(&typed).ok().map(|name| name.to_string());
+    [typed].into_iter().chain(dispatched).chain(found).collect()
 }
 
 impl Entry {

@@ -110,7 +110,7 @@ fn tell_of_dropped_work(worktree: &Worktree, mut warnings: Vec<Finding>) -> Resu
             let hint = "put that back beside your own work, and commit; if it has to go, report again and say why";
             return Err(warning.clone().with_severity(Severity::Error).hint(hint).into());
         }
-        warning.hint = Some("the work is held until the owner has read that".into());
+        warning.hint = Some("the work is held until the owner approves it".into());
     }
     Ok(warnings)
 }

@@ -8,7 +8,6 @@ use crate::base::{disk, serialize};
 use crate::finding::{Code, Error, Finding, Result, bail};
 use crate::git::{Branch, Oid, Repo};
 use crate::task::store::{Assignment, Cause, Name, TrashEntry, trash};
-use crate::work::lifecycle::submodules;
 use crate::work::steps::{Action, Done, Restoration};
 use crate::work::transaction::{Plan, Transaction};
 
@@ -153,7 +152,7 @@ impl Plan for Restoration {
         if let Some(path) = &done.path
             && let Some(checkout) = transaction.repo.linked_at(path)?
         {
-            submodules::check_out(transaction, &checkout)?;
+            transaction.check_out_submodules(&checkout)?;
         }
         Ok(done)
     }

@@ -67,7 +67,7 @@ pub fn diff(session: &Session, name: &Path, options: &[OsString]) -> Result<Exit
 }
 
 fn last_landing_of(repo: &Repo, typed: &Path) -> Option<Landing> {
-    let name = Name::new(typed.to_str()?).ok()?;
+    let name = Name::of_typed(typed.to_str()?).ok()?;
     let mut record =
         TaskRecord::named(repo, &name).ok()?.next()?.ok().filter(|record| record.is_reaped)?;
     record.history.landings.pop().filter(|landing| landing.has_change(repo))

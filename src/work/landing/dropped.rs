@@ -11,9 +11,22 @@ use std::collections::HashMap;
 use crate::base::limits::CHANGED_FILE_BYTES;
 use crate::base::repo_path::RepoPath;
 use crate::finding::Result;
-use crate::git::{Oid, Repo};
+use crate::git::{Gitlink, Oid, Repo};
 use crate::project_commands;
-use crate::work::worktree::{Judgement, Worktree};
+use crate::work::worktree::{Judgement, Work, Worktree};
+
+/// The submodules that the work takes back to a commit that its target has left. `git add -A` does
+/// that unasked, wherever a submodule has stayed behind.
+pub fn submodules_set_back(repo: &Repo, work: &Work) -> Result<Vec<RepoPath>> {
+    let mut paths = Vec::new();
+    let Some(start) = work.start else { return Ok(paths) };
+    for link in work.changes(repo)?.iter().filter_map(Gitlink::after) {
+        if repo.has_had(start, &link)? {
+            paths.push(link.path);
+        }
+    }
+    Ok(paths)
+}
 
 /// The paths in which the work, as it is now, still lacks such a change.
 pub fn paths(repo: &Repo, worktree: &Worktree, judged: &Judgement) -> Result<Vec<RepoPath>> {

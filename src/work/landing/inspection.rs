@@ -56,8 +56,13 @@ impl Inspection<'_> {
     }
 
     pub fn dropped_work(&self) -> Result<Option<Objection>> {
-        let paths = dropped::paths(&self.session.repo, self.worktree, self.judged)?;
-        Ok((!paths.is_empty()).then_some(Objection::DropsLandedWork(paths)))
+        let repo = &self.session.repo;
+        let paths = dropped::paths(repo, self.worktree, self.judged)?;
+        if !paths.is_empty() {
+            return Ok(Some(Objection::DropsLandedWork(paths)));
+        }
+        let paths = dropped::submodules_set_back(repo, &self.judged.work)?;
+        Ok((!paths.is_empty()).then_some(Objection::SetsBack(paths)))
     }
 
     /// What the owner has yet to say of the work, and has said of other work that it carries.

@@ -45,6 +45,8 @@ pub enum Objection {
     /// With what it has changed in the tests, and how the old ones fail.
     ChangesTests(String),
     DropsLandedWork(Vec<RepoPath>),
+    /// It gives these submodules commits that the target has since left.
+    SetsBack(Vec<RepoPath>),
     /// With its worker's words.
     Stuck(Option<String>),
     /// It is on the branch of this task, and is not tied to that task's record.
@@ -96,6 +98,7 @@ impl Objection {
             | Self::Asked(_)
             | Self::ChangesTests(_)
             | Self::DropsLandedWork(_)
+            | Self::SetsBack(_)
             | Self::Stuck(_)
             | Self::OnTasksBranch(_)
             | Self::Returned(_)
@@ -251,6 +254,13 @@ impl Wording<'_> {
             Objection::DropsLandedWork(paths) => {
                 let message = format!(
                     "its merge has thrown away what {target} had changed in {}",
+                    wording::list(paths)
+                );
+                Finding::error(Code::DropsLandedWork, message).hint(self.release_or_return())
+            }
+            Objection::SetsBack(paths) => {
+                let message = format!(
+                    "it sets the submodule {} back to a commit that {target} has left",
                     wording::list(paths)
                 );
                 Finding::error(Code::DropsLandedWork, message).hint(self.release_or_return())

@@ -3,7 +3,6 @@
 
 pub mod removable;
 mod setup;
-pub mod submodules;
 pub mod teardown;
 mod terms;
 

@@ -2,7 +2,6 @@
 
 use std::time::SystemTime;
 
-use super::submodules;
 use crate::base::repo_path::RepoPath;
 use crate::base::{disk, relocate};
 use crate::finding::{Code, Finding, Next, Result, hint};
@@ -34,7 +33,7 @@ impl Setup {
         }
 
         let Some(checkout) = repo.linked_at(&assignment.path)? else { return Ok(()) };
-        submodules::check_out(transaction, &checkout)?;
+        transaction.check_out_submodules(&checkout)?;
         if let Some(command) = &self.0 {
             let variables = Variables::new(repo, assignment.name.as_str(), &assignment.target)?;
             // Until it is over, no queue may start an agent there.

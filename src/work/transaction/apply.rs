@@ -86,6 +86,8 @@ impl Transaction<'_> {
             self.begin_step(name, Step::MoveHead(Box::new(head_move.clone())), effects)?;
         self.conclude(&pending, head_move.run(self.session, name, action, held_back.as_ref()))?;
 
+        let changes = self.repo.changes(head_move.from.commit, head_move.to)?;
+        self.move_submodules_later(&head_move.checkout, &changes);
         self.later_hooks.borrow_mut().extend(held_back.map(|hook| LaterHook { hook, root, args }));
         Ok(())
     }

@@ -10,7 +10,7 @@ use super::recovery::Recovery;
 use super::reporter::{Progress, Reporter};
 use super::{Outcome, Owner, Turn};
 use crate::finding::{Code, Finding, Next, Result, ensure, hint, refuse_on_error};
-use crate::git::{Branch, HeldBack, Repo};
+use crate::git::{Branch, Change, Checkout, HeldBack, Repo};
 use crate::task::Mode;
 use crate::task::session::Session;
 use crate::task::store::{trash, upgrade};
@@ -52,6 +52,12 @@ pub(super) struct LaterHook {
     pub args: Vec<String>,
 }
 
+/// What a checkout has just been through, and its submodules have not.
+pub(super) struct Moved {
+    pub checkout: Checkout,
+    pub changes: Vec<Change>,
+}
+
 /// A command observes the repository, decides on plans, and has this carry them out.
 ///
 /// It holds the owner's lock throughout, except while something slow runs: a fetch, a push, a hook or
@@ -63,6 +69,7 @@ pub struct Transaction<'a> {
     pub repo: &'a Repo,
     pub(super) options: &'a RunOptions<'a>,
     pub(super) later_hooks: RefCell<Vec<LaterHook>>,
+    pub(super) moved: RefCell<Vec<Moved>>,
     reporter: Reporter<'a>,
     locks: Locks<'a>,
     /// What an earlier command began, and this one has finished.
@@ -117,6 +124,7 @@ impl<'a> Transaction<'a> {
             repo,
             options,
             later_hooks: RefCell::default(),
+            moved: RefCell::default(),
             reporter,
             locks,
             recovered: recovery.finished.into(),
@@ -257,13 +265,15 @@ impl<'a> Transaction<'a> {
         if self.locks.is_in_hook { job() } else { self.unlocked(job) }
     }
 
-    /// Runs the hooks that follow the moves made so far. As in git, their failure changes nothing.
+    /// Has the submodules follow the moves made so far, and runs the hooks that come after those.
+    /// As in git, a hook's failure changes nothing.
     pub fn run_later_hooks(&self) -> Result<()> {
         self.run_later_hooks_keeping(None)
     }
 
     /// As [`Self::run_later_hooks`], where they may not move the branch `kept`.
     pub fn run_later_hooks_keeping(&self, kept: Option<&Branch>) -> Result<()> {
+        self.move_submodules()?;
         for LaterHook { hook, root, args } in self.later_hooks.take() {
             if let Err(error) = self.run_hooks(|| Ok(hook.run(self.repo, &root, &args, kept)))? {
                 self.remark([Finding::warning(Code::CommandFailed, error.to_string())]);

@@ -29,12 +29,11 @@ pub fn to_move(
         let message = format!(
             "{} has uncommitted edits in files that would change: {}",
             root.display(),
-            wording::list(edited)
+            wording::list(&edited)
         );
-        findings.push(
-            Finding::error(Code::Dirty, message)
-                .hint(format!("{} first", problems::commit_hint(checkout, &hidden))),
-        );
+        let commit = format!("{} first", problems::commit_hint(checkout, &hidden)).into();
+        let hint = problems::unless_behind(checkout, edited, commit);
+        findings.push(Finding::error(Code::Dirty, message).hint(hint));
     }
 
     findings.extend(in_the_way(repo, root, changes)?);

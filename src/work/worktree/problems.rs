@@ -103,16 +103,21 @@ pub fn dirty(checkout: &Checkout, dirt: &Dirt) -> Option<Finding> {
     let message =
         format!("{} has uncommitted changes: {}", checkout.root.display(), wording::list(paths));
     let git = git_in(checkout);
-    let mut hint =
-        hint!("commit them or move them away; `{git} status --untracked-files` shows them");
-    if dirt.edited.iter().any(|path| is_checked_out_submodule(checkout, path)) {
-        hint = hint!(
-            "for a submodule that is only behind, `{}`; as for the rest, {hint}",
-            git.with("submodule update")
-        );
-    }
+    let hint = hint!("commit them or move them away; `{git} status --untracked-files` shows them");
+    Some(Finding::error(Code::Dirty, message).hint(unless_behind(checkout, &dirt.edited, hint)))
+}
 
-    Some(Finding::error(Code::Dirty, message).hint(hint))
+/// Puts the cure for a submodule that is behind before `hint`, since a commit would set that back.
+pub fn unless_behind<'p>(
+    checkout: &Checkout,
+    edited: impl IntoIterator<Item = &'p RepoPath>,
+    hint: Hint,
+) -> Hint {
+    if !edited.into_iter().any(|path| is_checked_out_submodule(checkout, path)) {
+        return hint;
+    }
+    let update = git_in(checkout).with("submodule update");
+    hint!("for a submodule that is only behind, `{}`; as for the rest, {hint}", update)
 }
 
 /// The hint to commit edits. `git commit` would not see those that are `hidden`.

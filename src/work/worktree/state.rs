@@ -244,7 +244,7 @@ impl Judgement {
         if !self.is_parked(repo, worktree, assignment)? {
             self.blocks.extend(problems::off_branch(assignment, &worktree.head));
         }
-        self.blocks.extend(problems::off_base(repo, &self.policy, assignment, self.work.tip)?);
+        self.blocks.extend(self.off_base(repo, assignment)?);
 
         // The mark is a place in the assigned branch's log, wherever HEAD is now.
         let assigned_log = match &assignment.branch {
@@ -257,6 +257,23 @@ impl Judgement {
         self.excesses.extend(reflog::excesses(repo, assigned_log, Some(assignment), allowed));
         self.blocks.extend(self.exceeded(&self.land_command(worktree)));
         Ok(())
+    }
+
+    /// One who may rewrite history may have left the base on purpose.
+    fn off_base(&self, repo: &Repo, assignment: &Assignment) -> Result<Option<Finding>> {
+        let tip = self.work.tip;
+        let Some(finding) = problems::off_base(repo, &self.policy, assignment, tip)? else {
+            return Ok(None);
+        };
+        let may_have_rebased = self.authority.capabilities.has(Capability::Rewrite)
+            && !repo.contains(self.target_tip, assignment.basis.base)?;
+        Ok(Some(match repo.merge_base(tip, self.target_tip)?.filter(|_| may_have_rebased) {
+            Some(fork) => finding.hint(hint!(
+                "if it was rebased on purpose, `{}` records its new base",
+                assignment.command("repair").with("--rebase --base").arg(fork.short())
+            )),
+            None => finding,
+        }))
     }
 
     /// Detaching at work that has landed leaves nothing to inspect.

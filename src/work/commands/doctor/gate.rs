@@ -37,8 +37,8 @@ pub fn try_gate(transaction: &Transaction<'_>) -> Result<()> {
             Ok(())
         }
         TrialResult::Failed(failure) => {
-            let hint = "the gate is a fresh clone, without your virtualenv and your ignored files. Have `setup` in commands.toml \
-                install what the tests need, name other files in .worktreeinclude, commit that, and run `git msd trust`";
+            let hint = "the gate is a fresh clone, without your virtualenv and your ignored files. If the tests lack something there, \
+                install it in `setup` in commands.toml, or name the file in .worktreeinclude. Then commit that, and run `git msd trust`";
             Err(failure.prefixed(format!("on {target} alone, ")).hint(hint).into())
         }
     }

@@ -78,7 +78,7 @@ impl LandedTask {
 }
 
 fn newest_record(repo: &Repo, name: &Path) -> Result<Option<TaskRecord>> {
-    let Ok(name) = Name::new(&name.to_string_lossy().replace('/', "-")) else { return Ok(None) };
+    let Ok(name) = Name::of_typed(&name.to_string_lossy()) else { return Ok(None) };
     let has_had_work = |record: &TaskRecord| record.history != History::default();
     let records: Vec<_> = TaskRecord::named(repo, &name)?.collect::<Result<_>>()?;
     Ok(records.iter().find(|record| has_had_work(record)).or(records.first()).cloned())

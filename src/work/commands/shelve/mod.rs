@@ -15,7 +15,7 @@ use serde::Serialize;
 use crate::base::repo_path::RepoPath;
 use crate::base::wording;
 use crate::finding::{Code, Context, Finding, Result, bail, refuse_on_error};
-use crate::git::{Change, EntryKind, Merged, Oid, Scope, SpareIndex};
+use crate::git::{Change, Merged, Oid, Scope, SpareIndex};
 use crate::task::session::Session;
 use crate::work::worktree::obstacles;
 use shelving::Shelving;
@@ -61,7 +61,8 @@ pub fn put_aside(session: &Session, pathspecs: &[OsString]) -> Result<Report> {
 
     // The files of another repository are not in the commit, so they stay where they are.
     let found = repo.tree_changes(Some(shelving.head_tree), files.tree()?)?;
-    let (nested, changes): (Vec<_>, Vec<_>) = found.iter().cloned().partition(is_repository);
+    let (nested, changes): (Vec<_>, Vec<_>) =
+        found.iter().cloned().partition(Change::touches_submodule);
     files.stage(&Vec::from_iter(&nested.iter().map(reversed).collect::<Vec<_>>()))?;
     if changes.is_empty() {
         if finished.is_empty() {
@@ -133,10 +134,6 @@ fn conflict(paths: &[RepoPath], shelved: Oid) -> Finding {
         shelved.short()
     );
     Finding::error(Code::Conflict, message).hint(hint)
-}
-
-fn is_repository(change: &Change) -> bool {
-    change.new.iter().chain(&change.old).any(|entry| entry.kind == EntryKind::Submodule)
 }
 
 fn reversed(change: &Change) -> Change {

@@ -13,7 +13,6 @@ use crate::policy::Deliver;
 use crate::task::store::{Assignment, Author, Basis, Note, NoteKind, PendingMerge};
 use crate::work::landing::settle::Settled;
 use crate::work::landing::{rebase, remember};
-use crate::work::lifecycle::submodules;
 use crate::work::steps::{Done, DoneKind, Effects, HandOver, HeadMove, NewCommit, Synced, detail};
 use crate::work::transaction::{Plan, Transaction};
 use crate::work::worktree::{obstacles, problems, reflog, rivals, scope};
@@ -312,11 +311,11 @@ impl Plan for Syncing<'_> {
                     ),
                 );
                 transaction.hand_over(&worktree.name, &hand_over, effects)?;
+                transaction.move_submodules_later(checkout, &self.changes(repo)?);
             }
             _ => self.move_to(transaction, to, effects)?,
         }
 
-        submodules::follow(transaction, checkout, &self.changes(repo)?)?;
         Ok(done)
     }
 }

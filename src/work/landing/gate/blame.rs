@@ -136,6 +136,6 @@ impl Trial<'_> {
         if tasks.is_empty() {
             return Ok(String::new());
         }
-        Ok(format!(", which has gained {} since its base", wording::list(tasks)))
+        Ok(format!(", where {} landed after this work began", wording::list(tasks)))
     }
 }

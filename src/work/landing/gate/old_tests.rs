@@ -42,7 +42,7 @@ impl Trial<'_> {
                 && (edited.len() == set.len() || self.run_without(name, commit, &edited)?.is_some())
             {
                 let message = format!(
-                    "it passes only with its own changes to {}. With the copies that {} has, {}",
+                    "it passes only with its own changes to {}. With those files as they are on {}, {}",
                     wording::list(edited.iter().map(|test| describe(self.transaction.repo, test))),
                     self.recipe.target,
                     failure.message
@@ -103,9 +103,9 @@ fn describe(repo: &Repo, test: &TestChange) -> String {
         lines.iter().find(|line| !line.is_empty()).map(|line| wording::shorten(line, 80))
     };
     let sample = match (first(&removed), first(&added)) {
-        (Some(old), Some(new)) => format!(", first `{old}` to `{new}`"),
-        (Some(old), None) => format!(", first removing `{old}`"),
-        (None, Some(new)) => format!(", first adding `{new}`"),
+        (Some(old), Some(new)) => format!(", where `{old}` became `{new}`"),
+        (Some(old), None) => format!(", such as `{old}`"),
+        (None, Some(new)) => format!(", such as `{new}`"),
         (None, None) => String::new(),
     };
     format!("{path} (+{} -{}{sample})", added.len(), removed.len())
