@@ -96,6 +96,9 @@ runs:
           if [ "$status" = 0 ] && [ "$ACCEPT_REOPEN" = true ]; then
             # A merge queue has no description, so what is accepted must stand without its evidence.
             git msd triage --format github --accept-reopen --skip-checks --judge '' --range "$tip..$HEAD" || status=$?
+            if [ "$status" != 0 ]; then
+              echo '::error::The re-open is accepted, but the rules still forbid this change. Merge the edits of `git msd records reopen` first, or add a waiver.'
+            fi
           fi
         elif [ "$GITHUB_EVENT_NAME" = issues ]; then
           git msd triage "${flags[@]}" "$GITHUB_EVENT_PATH" || status=$?

@@ -46,7 +46,7 @@ capabilities! {
     Stash "stash" "change the stash, which all worktrees share",
     Switch "switch" "switch branch",
     Unknown "unknown" "run a command that cannot be known before it runs",
-    Worktree "worktree" "create, land or remove worktrees",
+    Worktree "worktree" "manage worktrees as their owner",
 }
 
 impl fmt::Display for Capability {

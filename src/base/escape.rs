@@ -80,6 +80,16 @@ pub fn markup(text: &str) -> String {
     line.chars().flat_map(escaped).collect()
 }
 
+/// As [`markup`], for an AsciiDoc file. Only macros and passages marked as raw can bring in more than emphasis.
+pub fn asciidoc(text: &str) -> String {
+    let line = wording::one_line(&text.replace(is_hidden, " "));
+    line.replace('[', "(")
+        .replace(']', ")")
+        .replace("++", "+ +")
+        .replace("++", "+ +")
+        .replace('{', "\\{")
+}
+
 /// A path as the target of a link.
 pub fn uri(path: &str) -> String {
     const ENCODED: &AsciiSet =

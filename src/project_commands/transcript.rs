@@ -114,7 +114,7 @@ impl Transcript {
         let last = lines[lines.len().saturating_sub(QUOTED_LINES)..].iter();
         let last: Vec<_> = last.map(|line| wording::shorten(line, 200)).collect();
         if last.is_empty() {
-            return format!(", and printed no words; the log is {}", self.path.display());
+            return format!(", and printed nothing; the log is {}", self.path.display());
         }
         wording::with_output(&last, &format!("the log is {}", self.path.display()))
     }

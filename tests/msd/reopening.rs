@@ -50,8 +50,11 @@ fn a_reopen_allows_just_what_was_asked_and_keeps_the_files_style() {
 
 #[test]
 fn a_proposal_without_evidence_changes_nothing() {
-    let lab = proposing(Lab::governed(), GRANT, "host-guarantee = 'TBD'");
-    lab.msd("r", &format!("records reopen {RECORD} --from ../p.md")).refused(1, "conflict");
+    let mut lab = Lab::governed();
+    for empty in ["TBD", "<link>", "todo: ask Support", "_No response_"] {
+        lab = proposing(lab, GRANT, &format!("host-guarantee = '{empty}'"));
+        lab.msd("r", &format!("records reopen {RECORD} --from ../p.md")).refused(1, "conflict");
+    }
     lab.sh("r", "git diff --quiet");
 }
 
@@ -71,6 +74,7 @@ fn a_rejection_is_known_by_its_title_and_its_aliases_unless_they_are_disowned() 
     for (text, expected) in [
         ("# Add colour themes", "likely-conflict"),
         ("Please switch to MongoDB.", "likely-conflict"),
+        ("There is no switch to MongoDB. Please add one.", "likely-conflict"),
         ("Instead of asking us to switch to MongoDB, add an index.", "no-rule"),
     ] {
         lab.write("p.md", text);
@@ -154,4 +158,71 @@ fn a_reply_to_a_bug_report_cites_no_record_that_only_shares_its_words() {
         let reply = lab.sh("r", "git msd triage ../issue.json --format markdown");
         assert_eq!(reply.contains(RECORD), cites, "{reply}");
     }
+}
+
+const CRITERION: &str = "[[reopen.criteria]]\nid = 'keeper'\ntext = 'Someone keeps it.'\n";
+const NO_RESET: &str = "[[forbid]]\nid = 'x'\nrole = 'executor'\ncapabilities = ['reset']\n";
+
+#[test]
+fn a_role_gains_a_capability_once_every_record_against_it_is_reopened() {
+    let lab = deciding(&format!("#:schema s.json\n# Agreed in May.\n{NO_RESET}{CRITERION}"));
+    lab.write("r/out-of-scope/other.toml", NO_RESET.replace("'x'", "'y'") + CRITERION);
+    lab.sh("r", "git add .; ci out-of-scope/other.md '# Other'");
+    let lab = proposing(lab, GRANT, "keeper = 'I will'");
+
+    lab.sh("r", "git msd records reopen themes --from ../p.md; git msd lint");
+    assert!(!lab.has("r/policy/roles.toml"));
+    let sidecar = lab.read("r/out-of-scope/themes.toml");
+    assert!(sidecar.starts_with("#:schema") && sidecar.contains("# Agreed in May."), "{sidecar}");
+
+    lab.sh("r", "git msd records reopen other --from ../p.md; git msd lint");
+    assert!(lab.read("r/policy/roles.toml").contains(r#"["commit", "reset"]"#));
+}
+
+#[test]
+fn a_reopen_allows_an_activity_and_a_glob() {
+    let rules =
+        "[[forbid]]\nid = 'x'\ndelegate = 'docs'\n[[forbid]]\nid = 'y'\npaths = ['app/**']\n";
+    let lab = deciding(&format!("{rules}{CRITERION}"))
+        .then("r", "ci policy/worktrees.toml '[activities.docs]' 'delegable = false'");
+    let lab = proposing(lab, "delegate = ['docs']\npaths = ['app/*.css']", "keeper = 'I will'");
+    lab.sh("r", "git msd records reopen themes --from ../p.md; git commit -qam reopen");
+
+    lab.msd("r", "dispatch a --activity docs").ok();
+    assert_eq!(verdict(&lab.then("r", "put app/dark.css; git add ."), "--staged"), "no-rule");
+}
+
+#[test]
+fn a_reopen_stays_within_its_entry_of_a_log_in_a_legacy_encoding() {
+    let lab = Lab::governed().then("r", "ci policy/msd.toml 'version = 1' '[records]' \"decisions = ['decisions', 'DECISIONS.md']\"");
+    lab.write(
+        "r/DECISIONS.md",
+        b"# Log\n\n## No vendoring\n\nCaf\xe9s.\n\n## Use Postgres\n\nIt is good.\n",
+    );
+    lab.write(
+        "r/DECISIONS.toml",
+        format!("[[forbid]]\nid = 'x'\npaths = ['vendor/**']\n{CRITERION}"),
+    );
+    let lab = proposing(lab, "paths = ['vendor/zlib']", "keeper = 'I will'");
+
+    lab.sh(
+        "r",
+        "git add .; git commit -qm log; git msd records reopen no-vendoring --from ../p.md",
+    );
+    let headings = lab.sh("r", "LC_ALL=C grep -a '^##' DECISIONS.md | cut -c1-11");
+    assert_eq!(headings, "## No vendo\n### Re-open\n## Use Post");
+}
+
+#[test]
+fn rules_that_nothing_applies_fail_ci() {
+    let lab = deciding("");
+    lab.write("r/notes/why/plain.toml", NO_RESET);
+    lab.sh("r", "put notes/why/plain.md '# Plain'");
+    lab.msd("r", "lint").refused(1, "orphan-sidecar");
+
+    lab.sh(
+        "r",
+        "ci policy/msd.toml '[[records.import]]' \"name = 'org'\" \"from = '../org'\"; ci more",
+    );
+    assert!(!lab.msd("r", "triage --range HEAD~..HEAD").finding("import-stale").is_null());
 }

@@ -249,8 +249,10 @@ fn rejected_ideas(rejected: &[Rejected], room: usize) -> Vec<String> {
     if rejected.is_empty() {
         return Vec::new();
     }
-    let mut lines =
-        vec!["Do not propose these rejected ideas; `git msd records show ID` says why:".to_owned()];
+    let mut lines = vec![
+        "Do not build or propose these rejected ideas; `git msd records show ID` says why:"
+            .to_owned(),
+    ];
     let mut room = room.saturating_sub(words(&lines[0]) + 7);
 
     for (index, Rejected { id, title }) in rejected.iter().enumerate() {

@@ -13,7 +13,7 @@ pub fn drafted(report: &Report) -> Output {
         output.text += &lines(draft, report.dry_run);
     }
     if !report.dry_run && report.drafts.iter().any(|draft| draft.action != Effect::Unchanged) {
-        output.commentary = "next: read the changes, run `git msd lint`, and commit them; a drafted rule only warns until you take its `severity` out, and make its examples expect `conflict`\n".into();
+        output.commentary = "next: read the changes, run `git msd lint`, and commit them; a drafted rule only warns until you run `git msd records draft --bind ID`\n".into();
     }
     output
 }

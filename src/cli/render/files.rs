@@ -39,7 +39,7 @@ fn words(advice: &Advice) -> String {
         Advice::ReadCommands(path) => format!("next: read {path}, commit both files, run `git msd trust`, and try the commands with `git msd doctor --gate`"),
         Advice::ImportsCurrent => "the imported records are as their sources have them".into(),
         Advice::TakenUp(folders) => {
-            let paths = wording::list(folders.iter().map(|folder| format!("{}/", folder.path)));
+            let paths = wording::list(folders.iter().map(|folder| &folder.path));
             terminal(format!("your records in {paths} are read where they are"))
         }
         Advice::Commit(file) => format!("commit {file}: a worktree that lacks it goes without"),

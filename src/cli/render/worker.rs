@@ -5,6 +5,7 @@ use serde_json::json;
 use super::Output;
 use crate::base::escape::terminal;
 use crate::base::wording;
+use crate::finding::Severity;
 use crate::task::store::ReportKind;
 use crate::work::commands::{align, check, report, shelve};
 use crate::work::worktree::problems;
@@ -37,7 +38,9 @@ pub fn mark_failed_align(output: &mut Output) {
 }
 
 pub fn reported(report: &report::Report) -> Output {
+    let has_warnings = report.findings.iter().any(|finding| finding.severity == Severity::Warning);
     let (kind, next) = match report.report.kind {
+        ReportKind::Done if has_warnings => ("done", "a later commit or edit withdraws that"),
         ReportKind::Done => ("done", "it is ready to land; a later commit or edit withdraws that"),
         ReportKind::Stuck => ("stuck", "stop here; the owner sees it in `git msd status`"),
     };

@@ -4,19 +4,18 @@ use std::path::Path;
 
 use toml_edit::{Array, DocumentMut, Item, Table, value};
 
-use super::toml_file::{edited, restate_examples, tables};
+use super::toml_file::{edited, edited_or_new, remove_tables, restate_examples, tables};
 use super::trial::RecordToDraft;
-use super::{Edit, Edits, Written, cite};
+use super::{Edit, Edits, Written, cite, starter};
 use crate::base::capability::{Capabilities, Capability};
-use crate::base::limits::DOCUMENT_BYTES;
 use crate::base::pattern::PathGlob;
 use crate::base::repo_path::RepoPath;
 use crate::base::wording;
-use crate::decisions::rules::Claim;
+use crate::decisions::rules::{Claim, Hit};
 use crate::decisions::triage::{Proposal, Triage};
-use crate::finding::{Code, Context, Finding, Result, Source};
+use crate::finding::{Code, Context, Finding, Result, Severity, Source};
 use crate::git::Files;
-use crate::policy::records::REOPENED;
+use crate::policy::records::{REOPENED, read_document_at};
 use crate::policy::sidecar::Verdict;
 use crate::policy::{File, Policy};
 use crate::task::Mode;
@@ -32,12 +31,17 @@ pub fn run(session: &Session, id: &str, proposal: &Proposal, mode: Mode) -> Resu
     let triage = Triage::new(&policy, Some(&session.repo), today)?;
     let judged = triage.judge_proposal(proposal);
 
-    let citation = Some(record.citation());
-    let is_reopened = judged
-        .findings
+    // The records of one file, such as DECISIONS.md, share its sidecar, and its rules cite the file.
+    let sidecar = policy.rulebook()?.of_record(&record.path);
+    let citation = sidecar.map(|rules| rules.citation.clone());
+    let is_reopened = judged.findings.iter().any(|finding| {
+        finding.code == Code::Reopen
+            && (finding.record == citation || finding.record == Some(record.citation()))
+    });
+    let found = judged
+        .matches
         .iter()
-        .any(|finding| finding.code == Code::Reopen && finding.record == citation);
-    let found = judged.matches.iter().find(|found| found.record.citation() == record.citation());
+        .find(|found| found.rules.is_some() && found.record.path == record.path);
     let Some((found, rules)) = found
         .and_then(|found| Some((found, found.rules?)))
         .filter(|_| is_reopened && judged.verdict == Verdict::Reopen)
@@ -55,14 +59,16 @@ pub fn run(session: &Session, id: &str, proposal: &Proposal, mode: Mode) -> Resu
     let asked = proposal.declared_claims();
     let asked = if asked.is_empty() { judged.claims.clone() } else { asked };
     let mut allowed = Vec::new();
+    let mut of_others = Vec::new();
     for claim in &asked {
-        let hits = triage
-            .check
-            .weigh(claim, &Source::new(&proposal.id, None), Verdict::Conflict)
-            .into_iter();
-        let hits = hits
-            .filter(|hit| hit.verdict <= Verdict::LikelyConflict && hit.finding.record == citation);
-        allowed.extend(hits.filter_map(|hit| Some((hit.finding.rule?, hit.claim?))));
+        let hits = triage.check.weigh(claim, &Source::new(&proposal.id, None), Verdict::Conflict);
+        for hit in hits.into_iter().filter(|hit| hit.verdict <= Verdict::LikelyConflict) {
+            if hit.finding.record == citation {
+                allowed.extend(hit.finding.rule.zip(hit.claim));
+            } else {
+                of_others.push(hit);
+            }
+        }
     }
 
     let mut points: Vec<_> =
@@ -81,14 +87,37 @@ pub fn run(session: &Session, id: &str, proposal: &Proposal, mode: Mode) -> Resu
         amender.add_section(&title, &points)
     })?];
 
-    let text = policy.files.read_path(&record.path, DOCUMENT_BYTES)?.unwrap_or_default();
+    let text = read_document_at(&policy.files, &record.path)?.unwrap_or_default();
     let trial = RecordToDraft { policy: &policy, record: &record, text: &text, today };
     edits.push(edited(root, &rules.path, |sidecar| {
         allowed.iter().try_for_each(|(rule, claim)| allow(sidecar, rule, claim))?;
         restate_examples(sidecar, rules, trial)
     })?);
-    edits.extend(granted(root, &policy, &allowed)?);
-    Edits { edits, ..Edits::default() }.carry_out(mode)
+    let claims: Vec<_> =
+        allowed.iter().filter_map(|(_, claim)| unopposed(claim, &of_others)).collect();
+    edits.extend(granted(root, &policy, &claims)?);
+    edits.extend(delegated(root, &policy, &claims)?);
+
+    let still_forbidden = |hit: Hit| {
+        hit.finding
+            .with_severity(Severity::Note)
+            .hint("that part is allowed once its record is re-opened too")
+    };
+    let findings = of_others.into_iter().map(still_forbidden).collect();
+    Edits { edits, findings, ..Edits::default() }.carry_out(mode)
+}
+
+/// The part of the claim that none of these hits is against.
+fn unopposed(claim: &Claim, hits: &[Hit]) -> Option<Claim> {
+    let mut opposed = hits.iter().filter_map(|hit| hit.claim.as_ref());
+    let Claim::Grant(role, wanted) = claim else {
+        return opposed.all(|other| other != claim).then(|| claim.clone());
+    };
+    let left = opposed.fold(*wanted, |left, other| match other {
+        Claim::Grant(same, denied) if same == role => left.without(*denied),
+        _ => left,
+    });
+    (!left.is_empty()).then(|| Claim::Grant(role.clone(), left))
 }
 
 /// Narrows one rule by just this claim. A rule of which nothing is left goes, with its waivers.
@@ -102,11 +131,13 @@ fn allow(sidecar: &mut DocumentMut, id: &str, claim: &Claim) -> Result<()> {
     let is_spent = match claim {
         Claim::Grant(_, wanted) => {
             let left = capabilities_in(rule)?.without(*wanted);
-            set_capabilities(rule, left);
+            set_capabilities(rule, left)?;
             left.is_empty()
         }
         Claim::Change(path) => {
-            let glob = PathGlob::exactly(path).map_err(anyhow::Error::msg)?;
+            let is_glob = path.bytes().contains(&b'*');
+            let glob = if is_glob { path.to_string().try_into() } else { PathGlob::exactly(path) };
+            let glob = glob.map_err(anyhow::Error::msg)?;
             rule.entry("except")
                 .or_insert(value(Array::new()))
                 .as_array_mut()
@@ -118,7 +149,7 @@ fn allow(sidecar: &mut DocumentMut, id: &str, claim: &Claim) -> Result<()> {
     };
     if is_spent {
         for (key, field) in [("forbid", "id"), ("waiver", "rule")] {
-            tables(sidecar, key).into_iter().for_each(|all| all.retain(|table| !has(table, field)));
+            remove_tables(sidecar, key, |table| has(table, field));
         }
     }
     Ok(())
@@ -134,17 +165,55 @@ fn capabilities_in(table: &dyn toml_edit::TableLike) -> Result<Capabilities> {
     Ok(toml::Value::from(names.collect::<Vec<_>>()).try_into()?)
 }
 
-fn set_capabilities(table: &mut dyn toml_edit::TableLike, capabilities: Capabilities) {
-    let mut names: Array = capabilities.iter().map(Capability::name).collect();
-    if let Some(old) = table.get("capabilities").and_then(Item::as_array) {
-        *names.decor_mut() = old.decor().clone();
+/// Edits the list where it stands, so that the comments on the names that stay are kept.
+fn set_capabilities(
+    table: &mut dyn toml_edit::TableLike,
+    capabilities: Capabilities,
+) -> Result<()> {
+    let list = table.entry("capabilities").or_insert(value(Array::new()));
+    let list = list.as_array_mut().context("`capabilities` is no list")?;
+    let mut lacking: Vec<_> = capabilities.iter().map(Capability::name).collect();
+    let was_on_one_line = !list.to_string().trim().contains('\n');
+    list.retain(|item| {
+        let at = lacking.iter().position(|name| item.as_str() == Some(name));
+        at.map(|at| lacking.remove(at)).is_some()
+    });
+    list.extend(lacking);
+    if was_on_one_line {
+        list.fmt();
     }
-    *table.entry("capabilities").or_insert(Item::None) = value(names);
+    Ok(())
+}
+
+/// The file of the policy, whether or not it is there yet.
+fn place_of(policy: &Policy, file: File) -> Result<RepoPath> {
+    let home = policy.home.as_ref().context("there is no policy; `git msd init` writes one")?;
+    let written = policy.document(file).map(|document| RepoPath::new(&document.path));
+    Ok(written.unwrap_or_else(|| home.path.join(format!("{}.toml", file.stem()))))
+}
+
+/// worktrees.toml with the activities that may now be delegated, if it has kept any back.
+fn delegated(root: &Path, policy: &Policy, claims: &[Claim]) -> Result<Option<Edit>> {
+    let kept_back = claims.iter().filter_map(|claim| match claim {
+        Claim::Delegate(activity) if !policy.worktrees.is_delegable(activity) => Some(activity),
+        _ => None,
+    });
+    let kept_back: Vec<_> = kept_back.collect();
+    if kept_back.is_empty() {
+        return Ok(None);
+    }
+    let edit = edited(root, &place_of(policy, File::Worktrees)?, |settings| {
+        for activity in kept_back {
+            settings["activities"][activity.as_str()]["delegable"] = value(true);
+        }
+        Ok(())
+    });
+    edit.map(Some)
 }
 
 /// roles.toml with the capabilities that are now allowed.
-fn granted(root: &Path, policy: &Policy, allowed: &[(String, Claim)]) -> Result<Option<Edit>> {
-    let grants = allowed.iter().filter_map(|(_, claim)| {
+fn granted(root: &Path, policy: &Policy, claims: &[Claim]) -> Result<Option<Edit>> {
+    let grants = claims.iter().filter_map(|claim| {
         if let Claim::Grant(role, wanted) = claim { Some((role, *wanted)) } else { None }
     });
     let grants: Vec<_> = grants.collect();
@@ -152,11 +221,11 @@ fn granted(root: &Path, policy: &Policy, allowed: &[(String, Claim)]) -> Result<
         return Ok(None);
     }
     let lacking = || {
-        Finding::error(Code::BadPolicy, "the policy has no roles.toml that defines the role")
-            .hint("nothing was changed; `git msd init` writes one")
+        Finding::error(Code::BadPolicy, "roles.toml does not define the role")
+            .hint("nothing was changed; add the role there first")
     };
-    let path = RepoPath::new(&policy.document(File::Roles).ok_or_else(lacking)?.path);
-    let edit = edited(root, &path, |roles| {
+    let path = place_of(policy, File::Roles)?;
+    let edit = edited_or_new(root, &path, &starter::roles(), |roles| {
         for (role, wanted) in grants {
             let table = roles
                 .get_mut("roles")
@@ -165,7 +234,7 @@ fn granted(root: &Path, policy: &Policy, allowed: &[(String, Claim)]) -> Result<
                 })
                 .ok_or_else(lacking)?;
             let had = capabilities_in(table)?;
-            set_capabilities(table, had | wanted);
+            set_capabilities(table, had | wanted)?;
         }
         Ok(())
     });

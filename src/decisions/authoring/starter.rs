@@ -52,10 +52,8 @@ impl Starter<'_> {
         }
 
         for (name, text) in built_in("policy/").filter(|(name, _)| *name != "msd.toml") {
-            let lines = text
-                .split_inclusive('\n')
-                .filter(|line| writes_records || !line.starts_with("record = \""));
-            texts.push((self.home.join(name), lines.collect()));
+            let text = if writes_records { text.to_owned() } else { without_records(text) };
+            texts.push((self.home.join(name), text));
         }
 
         let table = if folders.is_empty() { folders } else { format!("\n[records]\n{folders}") };
@@ -85,6 +83,16 @@ impl Starter<'_> {
         };
         built_in(source).map(copy).collect()
     }
+}
+
+/// The built-in roles, for a policy that has neither their records nor the schemas.
+pub fn roles() -> String {
+    let file = built_in("policy/").find(|(name, _)| *name == "roles.toml");
+    without_records(file.unwrap_or_default().1).replace("#:schema schema/roles.json\n", "")
+}
+
+fn without_records(text: &str) -> String {
+    text.split_inclusive('\n').filter(|line| !line.starts_with("record = \"")).collect()
 }
 
 /// The built-in files of one folder, by name.

@@ -2,12 +2,12 @@
 
 use std::path::Path;
 
-use toml_edit::{DocumentMut, Item, value};
+use toml_edit::{DocumentMut, Item, RawString, Table, value};
 
 use super::Edit;
 use super::trial::{RecordToDraft, SidecarTrial};
-use crate::base::decode;
 use crate::base::repo_path::RepoPath;
+use crate::base::{decode, disk};
 use crate::finding::{Context, Result};
 use crate::policy::RuleSet;
 
@@ -17,7 +17,17 @@ pub fn edited(
     path: &RepoPath,
     change: impl FnOnce(&mut DocumentMut) -> Result<()>,
 ) -> Result<Edit> {
-    let bytes = std::fs::read(path.on_disk(root))?;
+    edited_or_new(root, path, "", change)
+}
+
+/// As [`edited`]. If there is no such file, it starts as `text`.
+pub fn edited_or_new(
+    root: &Path,
+    path: &RepoPath,
+    text: &str,
+    change: impl FnOnce(&mut DocumentMut) -> Result<()>,
+) -> Result<Edit> {
+    let bytes = disk::unless_absent(std::fs::read(path.on_disk(root)))?.unwrap_or(text.into());
     let mut document: DocumentMut =
         decode::text(&bytes)?.parse().with_context(|| format!("cannot read {path}"))?;
     change(&mut document)?;
@@ -39,6 +49,29 @@ pub fn tables<'d>(
             .map_or_else(|same| same, Item::ArrayOfTables);
     }
     item.as_array_of_tables_mut()
+}
+
+/// Takes out the tables under `key` that are `unwanted`. The comments above them stay in the file,
+/// since they may be about more than that table.
+pub fn remove_tables(document: &mut DocumentMut, key: &str, unwanted: impl Fn(&Table) -> bool) {
+    let mut comments = String::new();
+    let Some(all) = tables(document, key) else { return };
+    for table in all.iter().filter(|table| unwanted(table)) {
+        let above = table.decor().prefix().and_then(RawString::as_str);
+        comments += above.filter(|above| above.contains('#')).unwrap_or_default();
+    }
+    all.retain(|table| !unwanted(table));
+
+    let is_alone = document.iter().all(|(_, item)| !item.is_value());
+    let (schema, others) = match comments.split_once('\n') {
+        Some((first, rest)) if is_alone && first.starts_with("#:schema") => (first, rest),
+        _ => ("", comments.as_str()),
+    };
+    if !schema.is_empty() {
+        document.decor_mut().set_prefix(format!("{schema}\n"));
+    }
+    let end = document.trailing().as_str().unwrap_or_default();
+    document.set_trailing(format!("{others}{end}"));
 }
 
 /// Gives each example the verdict that the changed rules give it.

@@ -7,9 +7,9 @@ use crate::base::repo_path::RepoPath;
 use crate::base::wording::count;
 use crate::finding::Result;
 use crate::finding::{Code, Finding, Severity, Source};
-use crate::policy::records::likely_folders;
+use crate::git::Item;
+use crate::policy::records::likely_sidecars;
 use crate::policy::records::{Part, Record, RecordKind, Status};
-use crate::policy::{Document, validate};
 use crate::policy::{Policy, Rulebook};
 
 pub fn oddities(records: &[Record], book: &Rulebook) -> Vec<Finding> {
@@ -93,31 +93,26 @@ pub fn soften_for_unusual(findings: &mut [Finding], records: &[Record], policy: 
 
 /// The sidecars with rules that lie beside records which the policy does not read.
 pub fn unread_sidecars(policy: &Policy) -> Result<Vec<Finding>> {
-    let mut findings = Vec::new();
-    for folder in likely_folders(&policy.records()?)? {
-        for item in policy
-            .files
-            .walk(&folder.path)?
-            .iter()
-            .filter(|item| item.path.has_extension(&["toml"]))
-        {
-            let text = policy.files.read(item, SETTINGS_BYTES).unwrap_or_default();
-            let has_rules = validate(&Document::new(&item.path, text))
-                .is_ok_and(|(_, rules)| !rules.is_empty());
-            if has_rules && policy.rulebook()?.all.iter().all(|rules| rules.path != item.path) {
-                let finding = Finding::error(
-                    Code::OrphanSidecar,
-                    "its rules are not applied, since the policy does not read its folder",
-                );
-                findings.push(
-                    finding
-                        .at(Source::new(&item.path, 1))
-                        .hint(format!("add {} under [records] in msd.toml", folder.path)),
-                );
-            }
-        }
-    }
-    Ok(findings)
+    let book = policy.rulebook()?;
+    let has_rules = |item: &Item| {
+        let text = policy.files.read(item, SETTINGS_BYTES).unwrap_or_default();
+        let table: toml::Table = text.parse().unwrap_or_default();
+        ["forbid", "require"].iter().any(|key| {
+            table.get(*key).and_then(|rules| rules.get(0)).is_some_and(toml::Value::is_table)
+        })
+    };
+    let refusal = |item: Item| {
+        let message = "its rules are not applied, since the policy does not read its folder";
+        let folder = item.path.parent();
+        let place = if folder.bytes().is_empty() { item.path.with_extension("md") } else { folder };
+        Finding::error(Code::OrphanSidecar, message)
+            .at(Source::new(&item.path, 1))
+            .hint(format!("add {place} under [records] in msd.toml"))
+    };
+
+    let mut unread = likely_sidecars(&policy.records()?)?;
+    unread.retain(|item| book.all.iter().all(|rules| rules.path != item.path) && has_rules(item));
+    Ok(unread.into_iter().map(refusal).collect())
 }
 
 fn duplicates(records: &[Record]) -> Vec<Finding> {

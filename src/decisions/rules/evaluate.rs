@@ -53,7 +53,8 @@ impl RuleCheck<'_> {
             });
             hits.extend(unread.map(|problem| Hit::remark(problem.into_warning())));
         }
-        hits.extend(self.unread_folders(range)?.into_iter().map(Hit::remark));
+        let unread = [self.unread_folders(range)?, self.uncopied_imports(range)?];
+        hits.extend(unread.into_iter().flatten().map(Hit::remark));
         Ok(hits)
     }
 

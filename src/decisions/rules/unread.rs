@@ -3,9 +3,34 @@
 use super::{Range, RuleCheck};
 use crate::finding::{Code, Finding, Result, Severity};
 use crate::git::Files;
-use crate::policy::{File, Policy, UnreadFolder};
+use crate::policy::{File, Import, Manifest, Policy, UnreadFolder};
 
 impl RuleCheck<'_> {
+    /// An import that has no copy has rules that nobody can apply, unless the change brings that.
+    pub(super) fn uncopied_imports(&self, range: &Range) -> Result<Vec<Finding>> {
+        let uncopied = |policy: &Policy| -> Vec<String> {
+            let Some(home) = &policy.home else { return Vec::new() };
+            let lacks_copy = |import: &&Import| {
+                matches!(Manifest::read(&policy.files, &import.place(&home.path)), Ok(None))
+            };
+            policy.imports().iter().filter(lacks_copy).map(|import| import.name.clone()).collect()
+        };
+        let mut names = uncopied(self.policy);
+        if !names.is_empty() {
+            let still = uncopied(&Policy::read(range.after.clone())?.0);
+            names.retain(|name| still.contains(name));
+        }
+
+        let refusal = |name| {
+            let message = format!(
+                "the records of {name} have no copy here, so none of their rules was applied"
+            );
+            Finding::error(Code::ImportStale, message)
+                .at(self.policy.source(File::Marker, &["records"]))
+                .hint("run `git msd records import`, and commit the copy")
+        };
+        Ok(names.iter().map(refusal).collect())
+    }
     /// An unread folder is an error if it may hold rules, unless the change fixes that.
     pub(super) fn unread_folders(&self, range: &Range) -> Result<Vec<Finding>> {
         let unread = self.policy.unread_folders()?;

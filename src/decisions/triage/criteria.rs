@@ -14,9 +14,18 @@ use crate::policy::sidecar::{Criterion, Need, Verdict};
 /// What a reply has where the author is to put evidence.
 pub const PLACEHOLDER: &str = "Say how this is met, or link to the proof.";
 
+/// What forms and their users leave in a field that has no answer yet.
+const NO_ANSWERS: &[&str] =
+    &["", "evidence", "link", "n/a", "na", "no", "no response", "none", "not yet", "url", "xxx"];
+const PROMISES: &[&str] = &["coming soon", "fixme", "tba", "tbd", "to do", "todo", "wip"];
+
 fn is_evidence(text: &str) -> bool {
     let word = text.trim_matches(|c: char| !c.is_alphanumeric()).to_lowercase();
-    !["", "tbd", "todo", "n/a", "none", "xxx"].contains(&word.as_str())
+    let is_promise = PROMISES.iter().any(|promise| {
+        word.strip_prefix(promise).is_some_and(|rest| !rest.starts_with(char::is_alphanumeric))
+    });
+    !is_promise
+        && !NO_ANSWERS.contains(&word.as_str())
         && !PLACEHOLDER.to_lowercase().starts_with(&format!("{word}."))
 }
 

@@ -113,7 +113,7 @@ impl Amender<'_> {
         if let Some((line, _)) = lines().find(|(_, text)| is_heading(text)) {
             edits.push(LineEdit::Insert(self.end_of_heading(line), format!("\n- {entry}")));
         }
-        let end = lines().filter(|(_, text)| !text.trim().is_empty()).last()?.0;
+        let end = self.last_line()?;
         edits.push(LineEdit::Insert(
             end,
             format!("\n{}\n\n- {entry}", self.heading("Prior requests")),
@@ -126,12 +126,30 @@ impl Amender<'_> {
 
     /// Adds a section with a list at the record's end.
     pub fn add_section(&self, title: &str, points: &[String]) -> Option<LineEdit> {
-        let end =
-            (1..).zip(self.text.lines()).filter(|(_, text)| !text.trim().is_empty()).last()?.0;
-        let list: String =
-            points.iter().map(|point| format!("\n- {}", escape::markup(point))).collect();
+        let end = self.last_line()?;
+        let item = |point: &String| {
+            // AsciiDoc would show the backslashes, and has its own way to say that text is plain.
+            if self.is_asciidoc() {
+                return format!("\n- {}", escape::asciidoc(point));
+            }
+            format!("\n- {}", escape::markup(point))
+        };
+        let list: String = points.iter().map(item).collect();
         let edit = LineEdit::Insert(end, format!("\n{}\n{list}", self.heading(title)));
         self.first_that(vec![edit], |read| read.passages.len() > self.record.passages.len())
+    }
+
+    /// The record's last line that is not blank. Its file may have further records.
+    fn last_line(&self) -> Option<usize> {
+        let start = |record: &Record| record.title.as_ref().map(|title| title.line);
+        let all = parse::records(&self.record.path, self.record.kind, self.text, self.vocabulary);
+        let next = all.iter().filter_map(start).find(|&line| Some(line) > start(self.record));
+        let lines = (1..next.unwrap_or(usize::MAX)).zip(self.text.lines());
+        Some(lines.filter(|(_, text)| !text.trim().is_empty()).last()?.0)
+    }
+
+    fn is_asciidoc(&self) -> bool {
+        self.record.path.has_extension(&["adoc", "asciidoc"])
     }
 
     fn heading(&self, text: &str) -> String {
@@ -143,8 +161,10 @@ impl Amender<'_> {
             let sign = underlines.next_back().and_then(|line| line.get(..1)).unwrap_or("-");
             return format!("{text}\n{}", sign.repeat(text.len()));
         }
-        let is_asciidoc = self.record.path.has_extension(&["adoc", "asciidoc"]);
-        format!("{} {text}", if is_asciidoc { "==" } else { "##" })
+        let sign = if self.is_asciidoc() { "=" } else { "#" };
+        let title = self.record.title.as_ref().and_then(|title| self.line(title.line));
+        let depth = title.map_or(0, |title| title.len() - title.trim_start_matches(sign).len());
+        format!("{} {text}", sign.repeat(depth.max(1) + 1))
     }
 
     fn line(&self, number: usize) -> Option<&str> {

@@ -44,10 +44,8 @@ pub fn likely_folders(known: &Collection) -> Result<Vec<Likely>> {
     let mut pending = Vec::from_iter(known.files.find(&RepoPath::default())?);
 
     while let Some(folder) = pending.pop() {
-        // A folder that cannot be listed is no reason to fail a hint.
-        let items = known.files.list(&folder).unwrap_or_default();
-        let is_root = folder.path.bytes().is_empty();
-        if !is_root && items.iter().any(|item| item.path.name() == ".git") {
+        let items = searched_items(known, &folder);
+        if items.is_empty() {
             continue;
         }
 
@@ -65,6 +63,31 @@ pub fn likely_folders(known: &Collection) -> Result<Vec<Likely>> {
     found.retain(|likely| !known.folders.iter().any(|folder| folder.path.is_within(&likely.path)));
     found.sort_by(|a, b| a.path.cmp(&b.path));
     Ok(found)
+}
+
+/// The TOML files, outside the folders that `known` reads, that lie beside a document of their name.
+pub fn likely_sidecars(known: &Collection) -> Result<Vec<Item>> {
+    let mut found = Vec::new();
+    let mut pending = Vec::from_iter(known.files.find(&RepoPath::default())?);
+    while let Some(folder) = pending.pop() {
+        let items = searched_items(known, &folder);
+        let has_document = |toml: &&Item| {
+            let is_its = |item: &Item| item.path.with_extension("toml") == toml.path;
+            items.iter().any(|item| naming::is_document(&item.path) && is_its(item))
+        };
+        let tomls = items.iter().filter(|item| item.path.has_extension(&["toml"]));
+        found.extend(tomls.filter(has_document).cloned());
+        pending.extend(items.iter().filter(|item| is_searched(known, item)).cloned());
+    }
+    Ok(found)
+}
+
+/// A folder that cannot be listed is no reason to fail a hint, and another repository is not searched.
+fn searched_items(known: &Collection, folder: &Item) -> Vec<Item> {
+    let items = known.files.list(folder).unwrap_or_default();
+    let is_root = folder.path.bytes().is_empty();
+    let is_foreign = !is_root && items.iter().any(|item| item.path.name() == ".git");
+    if is_foreign { Vec::new() } else { items.to_vec() }
 }
 
 fn is_searched(known: &Collection, item: &Item) -> bool {

@@ -25,7 +25,7 @@ use crate::finding::Citation;
 
 pub use collection::Collection;
 pub use discover::{FOLDER_HINTS, Folder, is_in_guessed_place, usual_folders, usual_paths};
-pub use likely::{Likely, likely_folders};
+pub use likely::{Likely, likely_folders, likely_sidecars};
 pub use naming::{
     IMPORTED, Number, id_of, import_of, is_document, is_record_file, iso_date, qualified,
 };

@@ -52,7 +52,7 @@ impl<'a> Crew<'a> {
     pub fn halt(&self) -> Option<Finding> {
         let gave_out = || {
             let message = format!(
-                "it waits for an agent, since none has got anything done; the last one {}",
+                "it was not started, since every agent has failed without doing any work; the last one {}",
                 self.last_words
             );
             Finding::error(Code::Outage, message).hint(again())
@@ -117,7 +117,8 @@ impl<'a> Crew<'a> {
             exit = AgentExit::Outage;
             self.last_words.clone_from(&attempt.ending);
             if attempt.is_not_found && !self.health.has_seen_work() && self.running.is_empty() {
-                let message = format!("it waits for an agent, and that {}", attempt.ending);
+                let message =
+                    format!("it was not started, since the agent's command {}", attempt.ending);
                 self.halt = Some(
                     Finding::error(Code::Waiting, message)
                         .hint("mend the command that `--agent` or git's msd.agent gives"),
@@ -147,7 +148,7 @@ impl<'a> Crew<'a> {
         let next_try = TimeZone::system()
             .to_datetime(Timestamp::now().checked_add(pause).unwrap_or(Timestamp::MAX));
         let message = format!(
-            "the agents get nothing done, so the next try is at {}, and no attempt is spent; the last one {}",
+            "the agents fail without doing any work, so the queue pauses until {}, and spends no attempt; the last one {}",
             next_try.strftime("%H:%M:%S"),
             self.last_words
         );

@@ -137,6 +137,7 @@ pub fn next(facts: &Facts, limits: Limits) -> Step {
         (Stage::Done, None) => Step::Deliver,
         (Stage::Done, Some(Refusal::Mendable)) => Step::SendBack,
         (Stage::Done, Some(Refusal::Conflict)) if may_sync => Step::Sync,
+        (Stage::Done, Some(Refusal::Conflict)) if facts.is_occupied => Step::Stay(Why::Occupied),
         (Stage::Done, Some(_)) if may_sync && facts.below == Below::Lacking => Step::Sync,
         (Stage::Done, Some(_)) => Step::Stay(Why::Refused),
 
@@ -214,6 +215,15 @@ mod tests {
                 expected
             );
         }
+    }
+
+    #[test]
+    fn a_conflict_waits_for_whoever_is_in_the_worktree() {
+        let occupied = |facts: &mut Facts| {
+            (facts.stage, facts.refusal) = (Stage::Done, Some(Refusal::Conflict));
+            facts.is_occupied = true;
+        };
+        assert_eq!(step(true, occupied), Step::Stay(Why::Occupied));
     }
 
     #[test]

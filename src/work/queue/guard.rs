@@ -32,7 +32,7 @@ impl Guard {
             "the guard is installed for {}, but was never called while an agent worked",
             wording::list(&hosts)
         );
-        let hint = "a host runs no hook in a folder that it does not trust; the manual's page on the queue has a line for each";
+        let hint = "a host runs no hook in a folder that it does not trust; use the `--agent` line that docs/queue.md gives for it";
         let finding = Finding::error(Code::Unguarded, message).hint(hint);
         let text = with_scripts(environment, root, command);
         let mut words = text.split(|c: char| !c.is_alphanumeric());

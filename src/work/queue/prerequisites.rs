@@ -19,11 +19,13 @@ pub fn unmet(repo: &Repo, assignment: &Assignment) -> Result<Vec<Finding>> {
                         .hint(hint!("`{}` says how that stands", Next::owner("log").arg(name))),
                 );
             }
-            _ => causes.push(waits("was abandoned").hint(hint!(
-                "`{}` brings that back; `{}` lets this one start without it",
-                Next::owner("restore").arg(name),
-                assignment.command("adopt").with("--update --after").arg("")
-            ))),
+            _ => {
+                let alone = assignment.command("adopt").with("--update --after").arg("");
+                causes.push(waits("was abandoned").hint(hint!(
+                    "`{}` brings that back; or `{alone}` lets this one start without it",
+                    Next::owner("restore").arg(name)
+                )));
+            }
         }
     }
     Ok(causes)

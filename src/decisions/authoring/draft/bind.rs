@@ -4,13 +4,13 @@ use toml_edit::{RawString, Table, value};
 
 use super::additions::MARK;
 use crate::base::capability::Capability;
-use crate::base::limits::DOCUMENT_BYTES;
 use crate::decisions::authoring::toml_file::{edited, restate_examples, tables};
 use crate::decisions::authoring::trial::RecordToDraft;
 use crate::decisions::authoring::{Edits, Written, writable_root};
-use crate::finding::{Code, Finding, Result};
+use crate::finding::{Code, Finding, Result, Severity, refuse_on_error};
 use crate::git::Files;
 use crate::policy::Policy;
+use crate::policy::records::read_document_at;
 use crate::task::Mode;
 use crate::task::session::Session;
 
@@ -34,13 +34,23 @@ pub fn bind(session: &Session, ids: &[String], mode: Mode) -> Result<Written> {
             .of_record(&record.path)
             .filter(|rules| !rules.is_imported())
             .ok_or_else(nothing)?;
-        let text = policy.files.read_path(&record.path, DOCUMENT_BYTES)?.unwrap_or_default();
+        let text = read_document_at(&policy.files, &record.path)?.unwrap_or_default();
         let trial = RecordToDraft {
             policy: &policy,
             record: &record,
             text: &text,
             today: session.environment.today(),
         };
+
+        // Once such a rule binds, the policy contradicts itself, and no command runs under it.
+        let book = policy.rulebook()?;
+        let mut broken = policy.contradictions(book);
+        broken.retain(|found| found.rules.path == rules.path);
+        let refusal = |found| {
+            let hint = "nothing was changed; take that back, or delete the drafted rule";
+            policy.describe(found, Code::ForbiddenGrant).with_severity(Severity::Error).hint(hint)
+        };
+        refuse_on_error(broken.iter().map(refusal))?;
 
         edits.push(edited(root, &rules.path, |sidecar| {
             let mut count = 0;

@@ -139,6 +139,9 @@ impl Triage<'_> {
         let labels =
             if record.rejects() { ["request", "why not"] } else { ["context", "decision"] };
         let whole = |part| record.parts(part).map(outlined).collect::<String>();
+        let written = whole(Part::Reopen);
+        let stated = rules.iter().flat_map(|rules| &rules.sidecar.reopen.criteria);
+        let stated = stated.map(|criterion| format!("- {}\n", criterion.text));
         let parts = [
             (labels[0], whole(Part::Summary)),
             (
@@ -150,7 +153,7 @@ impl Triage<'_> {
                 },
             ),
             ("asked before as", whole(Part::Request)),
-            ("re-opened only if", whole(Part::Reopen)),
+            ("re-opened only if", if written.is_empty() { stated.collect() } else { written }),
             (
                 "left open",
                 carve_outs(record, *rules).iter().map(|text| format!("- {text}\n")).collect(),

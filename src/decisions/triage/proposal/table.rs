@@ -66,8 +66,8 @@ pub fn proposals(name: &str, text: &str, is_named_so: bool) -> Option<Vec<Result
         let mut words = row
             .cells
             .iter()
-            .map(|cell| cell.trim_matches([' ', ':']).to_lowercase())
-            .filter(|cell| cell.contains(char::is_alphabetic));
+            .map(|cell| cell.trim_matches(|c: char| !c.is_alphabetic()).to_lowercase())
+            .filter(|cell| !cell.is_empty());
         words.next().is_some_and(|word| TOTALS.contains(&word.as_str())) && words.next().is_none()
     };
     if is_closed {

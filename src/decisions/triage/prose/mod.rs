@@ -49,6 +49,7 @@ impl Triage<'_> {
         for (index, (line, tokens)) in all.iter().enumerate() {
             let lifts = |pair: &[ProseToken]| {
                 pair[0].is("allow permit enable lift") && pair[1].is("it that this them")
+                    || pair[0].is("add build") && pair[1].is("one it")
                     || pair[0].is("be") && pair[1].is("able")
             };
             let is_overruled = all.get(index + 1).is_some_and(|(_, next)| {
@@ -222,7 +223,7 @@ impl Triage<'_> {
                 needs: Default::default(),
                 is_narrated: false,
             };
-            if is_negated(sentence.tokens, act.start, act.end) {
+            if is_negated(sentence.tokens, act.start, act.end) && !sentence.is_overruled {
                 return None;
             }
             let text: Vec<_> = sentence.tokens.iter().map(|token| token.word.as_str()).collect();
