@@ -38,7 +38,7 @@ fn a_failure_names_the_tasks_that_have_landed_since_the_base() {
         .work("b", "ci b")
         .sh("r", "git msd land a --reap --strategy squash -m squashed");
     let message = &lab.msd("r", "land b").refused(1, "verify-failed")["message"];
-    assert_says(message, "has gained a (Do a) since its base");
+    assert_says(message, "where a (Do a) landed after this work began");
 }
 
 #[test]
