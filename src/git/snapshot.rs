@@ -50,13 +50,21 @@ impl<'r> SpareIndex<'r> {
     /// Changes the files from the tree that it holds to another. git refuses if one of those that
     /// would change has been edited meanwhile.
     pub fn move_files(&self, from: Oid, to: Oid) -> Result<()> {
-        self.git().run("update-index -q --refresh").exits(&[0, 1])?;
-        let git = self.git().run("read-tree -m -u --no-recurse-submodules");
-        git.args([from.to_string(), to.to_string()]).stdout().map(drop)
+        move_files(|| self.git(), from, to)
     }
 }
 
+fn move_files(git: impl Fn() -> Git, from: Oid, to: Oid) -> Result<()> {
+    git().run("update-index -q --refresh").exits(&[0, 1])?;
+    let git = git().run("read-tree -m -u --no-recurse-submodules");
+    git.args([from.to_string(), to.to_string()]).stdout().map(drop)
+}
+
 impl Repo {
+    /// As [`SpareIndex::move_files`], with the checkout's own index. HEAD stays.
+    pub fn move_files(&self, checkout: &Checkout, from: Oid, to: Oid) -> Result<()> {
+        move_files(|| self.git_in(checkout), from, to)
+    }
     /// Makes the changes in the checkout's own index.
     pub fn stage(&self, checkout: &Checkout, changes: &[&Change]) -> Result<()> {
         stage(self.git_in(checkout), changes)

@@ -323,3 +323,15 @@ fn shelve_back() {
     let lab = Lab::worked().then("w", "put README.md edited; put draft; git msd shelve");
     Contest { lab, args: "shelve --back", intended: &[] }.hold();
 }
+
+#[test]
+fn one_who_checks_the_target_out_as_it_moves_gets_its_new_files() {
+    let lab = Lab::worked().then("r", "git switch -qc side");
+    let git = lab.sh(".", "command -v git");
+    let switch = format!("case \"$*\" in *'msd land'*) {git} switch -q main;; esac");
+    lab.write("shim/git", format!("#!/bin/sh\n{switch}\nexec {git} \"$@\"\n"));
+
+    lab.sh("r", "chmod +x ../shim/git; PATH=$PWD/../shim:$PATH git-msd land a");
+    assert_eq!(lab.sh("r", "git status --short --branch; cat work"), "## main\nwork");
+    assert_eq!(lab.sh("r", "git reflog main | grep -c 'msd land'"), "1");
+}

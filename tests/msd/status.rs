@@ -298,3 +298,12 @@ fn an_edit_is_seen_whatever_the_times_in_the_index_say() {
         assert_eq!(lab.row("a")["dirty"], is_dirty, "{edit}");
     }
 }
+
+#[test]
+fn a_report_sees_a_file_that_new_attributes_would_change() {
+    let lab = Lab::new().then("r", r"printf 'x\r\n' > crlf; git add .; git commit -qm crlf");
+    lab.sh("r", "git msd dispatch a --path ../w; cd ../w; ci work");
+    // An index that is no newer than the files has git look into each of them.
+    lab.sh("r", "put .git/info/attributes '* text'; touch -r ../w/crlf .git/worktrees/w/index");
+    lab.msd("w", "report done").refused(1, "dirty");
+}

@@ -6,7 +6,7 @@ use crate::base::capability::Capability;
 use crate::finding::{
     Code, Context, Error, Finding, Next, Result, Severity, hint, refuse_on_error,
 };
-use crate::git::Repo;
+use crate::git::{Repo, Scope};
 use crate::policy::Phase;
 use crate::project_commands;
 use crate::task::session::{Caller, Environment, Session};
@@ -17,7 +17,7 @@ use crate::work::landing::pipeline::{Pipeline, Purpose};
 use crate::work::landing::refusal;
 use crate::work::steps::Effects;
 use crate::work::worktree::returns::Return;
-use crate::work::worktree::{Judgement, State, WorkerCheck, Worktree, state};
+use crate::work::worktree::{Judgement, State, WorkerCheck, Worktree, problems, state};
 
 #[derive(Serialize)]
 pub struct Report {
@@ -149,6 +149,12 @@ fn check_as_land_would(session: &Session, worktree: &Worktree) -> Result<Vec<Fin
         .judge(worktree, &judged)
         .map_err(|error| with_way_back(error, &judged))
         .map_err(for_the_worker)?;
+    // Other commands clear most files by their times. git also sees a file that new attributes
+    // would change, and only the worker can commit that.
+    if let Some(checkout) = worktree.sound() {
+        let dirt = repo.dirt_below(checkout, Scope::Tracked, &[])?;
+        refuse_on_error(problems::dirty(checkout, &dirt))?;
+    }
     if let Some(cause) = worktree.standing(repo)?.failure.as_ref().and_then(Return::of) {
         warnings.push(
             cause

@@ -138,11 +138,11 @@ fn drops_lines(base: &str, [theirs, newest]: [&str; 2], ours: &str, tip: &str) -
             let lacks_added = added.iter().all(|line| in_tip(line) <= in_ours(line))
                 && new_words.iter().all(|word| said_in_tip(word) <= said_in_ours(word));
             let keeps_removed = removed.iter().all(|line| in_tip(line) >= in_ours(line));
-            let would_show = added.iter().any(|line| in_tip(line) < in_theirs(line))
-                || removed.iter().any(|line| in_tip(line) > in_theirs(line));
-            let is_taken_back =
-                added.iter().chain(&removed).all(|line| in_newest(line) == in_base(line));
-            lacks_added && keeps_removed && would_show && !is_taken_back
+            let would_show = added
+                .iter()
+                .any(|line| in_tip(line) < in_theirs(line).min(in_newest(line)))
+                || removed.iter().any(|line| in_tip(line) > in_theirs(line).max(in_newest(line)));
+            lacks_added && keeps_removed && would_show
         },
     )
 }
@@ -171,6 +171,9 @@ mod tests {
         let (base, theirs, ours) = ("top\na\n", "top\n", "top\na\nmine\n");
         assert!(drops_lines(base, [theirs, "top\nother\n"], ours, ours));
         assert!(!drops_lines(base, [theirs, "top\nother\na\n"], ours, ours));
+
+        let (replaced, ours) = ("top\nb\n", "top\na\nb\nmine\n");
+        assert!(!drops_lines(base, [replaced, "top\nb\na\n"], ours, ours));
     }
 
     #[test]

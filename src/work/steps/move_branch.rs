@@ -4,9 +4,10 @@ use std::collections::HashMap;
 
 use serde::{Deserialize, Serialize};
 
+use super::keep_files;
 use crate::finding::{Code, Finding, Result};
-use crate::git::{Branch, Oid, Repo};
-use crate::work::worktree::problems;
+use crate::git::{Branch, Dirt, Oid, Repo, Scope};
+use crate::work::worktree::{obstacles, problems};
 
 #[derive(Clone, Serialize, Deserialize)]
 pub struct BranchMove {
@@ -51,7 +52,8 @@ impl BranchMove {
     }
 
     /// Someone who checked the branch out just before it moved has its old files, and their next
-    /// commit would undo the move. Then the move is taken back, and the answer is yes.
+    /// commit would undo the move. So their files follow. If something of theirs is in the way of that,
+    /// the move is taken back, and the answer is yes.
     fn take_back_if_checked_out(&self, repo: &Repo, action: &str) -> Result<bool> {
         let Some(holder) = repo.holder(&self.branch)? else { return Ok(false) };
         let changes = repo.changes(Some(self.from), self.to)?;
@@ -64,9 +66,17 @@ impl BranchMove {
             staged.iter().map(|change| (&change.path, change.new)).collect();
         let has_old_files =
             changes.iter().all(|change| staged.get(&change.path) == Some(&change.old));
-        if has_old_files {
+        if !has_old_files {
+            return Ok(false);
+        }
+
+        let dirt = Dirt { staged: Vec::new(), ..repo.dirt(&holder, Scope::Quick)? };
+        let has_followed = obstacles::to_move(repo, &holder, None, &changes, &dirt)?.is_empty()
+            && keep_files::hidden_by_filters(repo, &holder, self.from, self.to)?.is_empty()
+            && repo.move_files(&holder, self.from, self.to).is_ok();
+        if !has_followed {
             repo.set_branch(&self.branch, Some(self.to), self.from, action)?;
         }
-        Ok(has_old_files)
+        Ok(!has_followed)
     }
 }
