@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use crate::lab::Lab;
+use crate::lab::{Lab, assert_says};
 
 /// Shell text that copies one sample's files into `.git`, with the lab's own path in them.
 fn lay_out(sample: &str) -> String {
@@ -153,6 +153,10 @@ fn a_newer_version_is_refused_and_left_alone() {
     assert!(lab.has("w/work") && lab.has("r/.git/msd/trash/20260101-000000-001/files/notes"));
 }
 
+const RELEASES: [&str; 4] = ["0.1.0", "0.2.0", "0.3.0", "0.4.0"];
+/// Those that have a log, and a sample of killed commands.
+const LATER_RELEASES: [&str; 2] = ["0.3.0", "0.4.0"];
+
 fn sample(name: &str) -> String {
     format!("{}/tests/data/days/{name}", env!("CARGO_MANIFEST_DIR"))
 }
@@ -173,7 +177,7 @@ fn day_of(release: &str) -> (Lab, Vec<Value>) {
 
 #[test]
 fn worktrees_that_a_release_left_in_any_state_read_the_same() {
-    for release in ["0.1.0", "0.2.0", "0.3.0"] {
+    for release in RELEASES {
         let (lab, rows) = day_of(release);
         let now = lab.msd("r", "status").json()["worktrees"].clone();
         assert_eq!(now.as_array().unwrap().len(), rows.len());
@@ -196,7 +200,7 @@ fn worktrees_that_a_release_left_in_any_state_read_the_same() {
 
 #[test]
 fn the_work_that_a_release_left_goes_on_to_its_end() {
-    for release in ["0.1.0", "0.2.0", "0.3.0"] {
+    for release in RELEASES {
         let (lab, _) = day_of(release);
         lab.sh("r", "git rm -q went-on; ci kept; git msd restore abandoned; rm ../abandoned/draft");
         lab.msd("r", "land went-on").refused(1, "reverted");
@@ -226,20 +230,48 @@ fn the_work_that_a_release_left_goes_on_to_its_end() {
 }
 
 #[test]
-fn the_notes_log_and_imports_of_the_third_release_are_read() {
-    let (lab, _) = day_of("0.3.0");
-    assert!(lab.sh("reviewed", "git msd brief").contains("Name it better"));
-    assert!(lab.sh("r", "git msd log backed-out").contains("Too slow"));
-    assert!(
-        lab.sh("r", "git msd records import --check; git msd records").contains("org:0001-json")
-    );
-    lab.msd("r", "queue exhausted --attempts 1 --agent false").refused(1, "stuck");
-    lab.msd("r", "land approved").ok();
+fn the_notes_log_and_imports_of_a_release_are_read() {
+    for (lab, _) in LATER_RELEASES.map(day_of) {
+        assert!(lab.sh("reviewed", "git msd brief").contains("Name it better"));
+        assert!(lab.sh("r", "git msd log backed-out").contains("Too slow"));
+        assert!(
+            lab.sh("r", "git msd records import --check; git msd records")
+                .contains("org:0001-json")
+        );
+        lab.msd("r", "queue exhausted --attempts 1 --agent false").refused(1, "stuck");
+        lab.msd("r", "land approved").ok();
+    }
 }
 
 #[test]
-fn each_step_at_which_the_third_release_was_killed_is_settled() {
-    let lab = unpacked("0.3.0-stopped");
+fn the_holds_private_files_and_backlog_of_the_fourth_release_are_read() {
+    let (lab, _) = day_of("0.4.0");
+    assert_eq!(lab.row("held")["held"][0]["code"], "changes-tests");
+    lab.sh("r", "put .env KEY=another");
+    lab.msd("r", "land leaking").refused(1, "private-file");
+    assert_says(
+        &lab.msd("r", "queue later --agent false").finding("waiting")["message"],
+        "after unlanded",
+    );
+
+    let again = lab.feed(
+        "r",
+        &["dispatch", "--from", "-", "--format", "json"],
+        r#"[{"number": 7, "title": "Renamed"}]"#,
+    );
+    assert_eq!(again.ok().json()["done"], serde_json::json!([]));
+}
+
+#[test]
+fn each_step_at_which_a_release_was_killed_is_settled() {
+    LATER_RELEASES.map(stopped).iter().for_each(settle_each_step);
+}
+
+fn stopped(release: &str) -> Lab {
+    unpacked(&format!("{release}-stopped"))
+}
+
+fn settle_each_step(lab: &Lab) {
     for (project, afterwards) in [
         ("create", "git -C ../b msd brief | grep 'Do b'"),
         ("land", "test -f a; git msd log a | grep landed"),
@@ -260,8 +292,11 @@ fn each_step_at_which_the_third_release_was_killed_is_settled() {
 }
 
 #[test]
-fn the_hooks_shelves_and_notes_that_the_third_release_left_still_work() {
-    let lab = unpacked("0.3.0-stopped");
+fn the_hooks_shelves_and_notes_that_a_release_left_still_work() {
+    LATER_RELEASES.map(stopped).iter().for_each(use_what_is_installed);
+}
+
+fn use_what_is_installed(lab: &Lab) {
     let refused = lab.try_sh("installed/a", "ci policy/roles.toml").exits(1);
     assert!(refused.stderr.contains("denied-path"), "{refused:?}");
 
