@@ -1,25 +1,35 @@
 //! Putting submodules at the commits that their gitlinks name.
 
+use std::cmp::Ordering;
 use std::path::Path;
 
 use super::checkout::read_pointer;
 use super::run::{Git, fields};
-use super::{Change, Checkout, EntryKind, Oid, Repo};
+use super::{Change, Checkout, EntryKind, Oid, Repo, TreeEntry};
 use crate::base::repo_path::RepoPath;
 use crate::base::{disk, relocate};
 use crate::finding::Result;
 
 /// The commit that a tree names for a submodule.
+#[derive(PartialEq)]
 pub struct Gitlink {
     pub path: RepoPath,
     pub commit: Oid,
 }
 
 impl Gitlink {
+    /// The one that the change has found, if any.
+    pub fn before(change: &Change) -> Option<Self> {
+        Self::of(&change.path, change.old?)
+    }
+
     /// The one that the change leaves, if any.
     pub fn after(change: &Change) -> Option<Self> {
-        let entry = change.new.filter(|entry| entry.kind == EntryKind::Submodule)?;
-        Some(Self { path: change.path.clone(), commit: entry.id })
+        Self::of(&change.path, change.new?)
+    }
+
+    fn of(path: &RepoPath, entry: TreeEntry) -> Option<Self> {
+        (entry.kind == EntryKind::Submodule).then(|| Self { path: path.clone(), commit: entry.id })
     }
 
     /// Those in HEAD of the repository that `git` runs in.
@@ -39,14 +49,47 @@ impl Checkout {
     pub fn submodule_commit(&self, path: &RepoPath) -> Option<Oid> {
         commit_of(&path.on_disk(&self.root))
     }
+
+    /// The paths of the submodules, at any depth, that these have as they are checked out.
+    pub fn submodules_inside(&self, links: &[Gitlink]) -> Vec<RepoPath> {
+        let mut paths = Vec::new();
+        let mut pending: Vec<_> = links.iter().map(|link| link.path.clone()).collect();
+        while let Some(outer) = pending.pop() {
+            for inner in links_inside(&outer.on_disk(&self.root)).unwrap_or_default() {
+                paths.push(outer.join(inner.path.bytes()));
+                pending.extend(paths.last().cloned());
+            }
+        }
+        paths
+    }
+
+    /// How the commit of `link` stands to `other` in that submodule's history. `None` if neither
+    /// contains the other, or if this clone cannot tell.
+    pub fn submodule_order(&self, link: &Gitlink, other: Oid) -> Option<Ordering> {
+        let folder = Some(link.path.on_disk(&self.root)).filter(|folder| is_checked_out(folder))?;
+        let leads = |from: Oid, to: Oid| {
+            let git = git_in(&folder).run("merge-base --is-ancestor");
+            git.args([from.to_string(), to.to_string()]).stdout().is_ok()
+        };
+        if leads(other, link.commit) {
+            return Some(Ordering::Greater);
+        }
+        leads(link.commit, other).then_some(Ordering::Less)
+    }
 }
 
 impl Repo {
     /// Puts those of these submodules that the user has initialised at their commits, with the
     /// submodules inside them. git may fetch for that, and overwrites no edit and no ignored file.
-    pub fn place_submodules(&self, checkout: &Checkout, links: &[Gitlink]) -> Result<()> {
+    /// One that is checked out moves only from the commit that `before` has for it.
+    pub fn place_submodules(
+        &self,
+        checkout: &Checkout,
+        links: &[Gitlink],
+        before: &[Gitlink],
+    ) -> Result<()> {
         let primary = self.primary();
-        place(&checkout.root, &primary.as_ref().unwrap_or(checkout).root, links)
+        place(&checkout.root, &primary.as_ref().unwrap_or(checkout).root, links, before)
     }
 
     /// Whether `commit`, or one before it, has had this very gitlink.
@@ -74,7 +117,7 @@ fn commit_of(folder: &Path) -> Option<Oid> {
 }
 
 /// `original` is the same folder as `root`, in the user's own checkout.
-fn place(root: &Path, original: &Path, links: &[Gitlink]) -> Result<()> {
+fn place(root: &Path, original: &Path, links: &[Gitlink], before: &[Gitlink]) -> Result<()> {
     let paths = links.iter().map(|link| &link.path);
     let empty: Vec<_> = paths.filter(|path| !is_checked_out(&path.on_disk(root))).collect();
     let cloned = run_on(root, "submodule update --quiet --checkout --jobs 4 --", &empty);
@@ -85,31 +128,40 @@ fn place(root: &Path, original: &Path, links: &[Gitlink]) -> Result<()> {
             continue;
         }
         let is_new = empty.contains(&path);
+        let now = commit_of(&folder);
+        let is_behind = before.iter().any(|link| link.path == *path && now == Some(link.commit));
+        if !is_new && !is_behind && now != Some(*commit) {
+            continue;
+        }
+
+        let nested_before = links_inside(&folder)?;
         // A clone that has failed may have stopped before it wrote any file.
-        if is_new && cloned.is_err() || commit_of(&folder) != Some(*commit) {
+        if is_new && cloned.is_err() || now != Some(*commit) {
             let moved = move_to(&folder, &original, *commit);
             if moved.is_err() && is_new {
                 remove_clone(&folder)?;
             }
             moved?;
         }
-        place_nested(&folder, &original)?;
+        place_nested(&folder, &original, &nested_before)?;
     }
 
     let are_all_there = empty.iter().all(|path| is_checked_out(&path.on_disk(root)));
     if are_all_there { Ok(()) } else { cloned }
 }
 
+fn links_inside(folder: &Path) -> Result<Vec<Gitlink>> {
+    let has_any = is_checked_out(folder) && disk::exists(&folder.join(".gitmodules"));
+    if has_any { Gitlink::all_in(git_in(folder)) } else { Ok(Vec::new()) }
+}
+
 /// A new clone does not know which of its own submodules the user has initialised.
-fn place_nested(folder: &Path, original: &Path) -> Result<()> {
-    if !disk::exists(&folder.join(".gitmodules")) {
-        return Ok(());
-    }
-    let links = Gitlink::all_in(git_in(folder))?;
+fn place_nested(folder: &Path, original: &Path, before: &[Gitlink]) -> Result<()> {
+    let links = links_inside(folder)?;
     let paths = links.iter().map(|link| &link.path);
     let wanted: Vec<_> = paths.filter(|path| is_checked_out(&path.on_disk(original))).collect();
     run_on(folder, "submodule init --quiet --", &wanted)?;
-    place(folder, original, &links)
+    place(folder, original, &links, before)
 }
 
 /// With no path, git would take every submodule.
@@ -130,6 +182,15 @@ fn move_to(folder: &Path, original: &Path, commit: Oid) -> Result<()> {
     if !has_commit() && !(fetch().stdout().is_ok() && has_commit()) {
         let from_user = fetch().arg(original).arg(&commit).stdout();
         from_user.or_else(|_| fetch().args(["origin", &commit]).stdout())?;
+    }
+    // A commit that only HEAD holds would be lost to the next `git gc`.
+    if let Some(left) = commit_of(folder)
+        && git_in(folder).run("for-each-ref --count=1 --contains=HEAD").stdout()?.is_empty()
+    {
+        git_in(folder)
+            .run("update-ref")
+            .args([&format!("refs/msd/kept/{left}"), "HEAD"])
+            .stdout()?;
     }
     let checkout = "checkout --quiet --detach --no-overwrite-ignore --no-recurse-submodules";
     git_in(folder).run(checkout).arg(&commit).stdout().map(drop)

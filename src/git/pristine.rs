@@ -105,7 +105,7 @@ impl Repo {
         let git =
             Git::new(&checkout.root).config(QUIET).config(EXACT).env("GIT_TERMINAL_PROMPT", "0");
         let forced = git.run("submodule update --quiet --checkout --force --recursive").stdout();
-        if forced.and_then(|_| self.place_submodules(checkout, &gitlinks)).is_err() {
+        if forced.and_then(|_| self.place_submodules(checkout, &gitlinks, &[])).is_err() {
             relocate::remove(&checkout.git_dir.join("modules"))?;
             for gitlink in gitlinks {
                 disk::children(&gitlink.path.on_disk(&checkout.root))?

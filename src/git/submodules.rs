@@ -42,13 +42,16 @@ impl Checkout {
     }
 }
 
-/// Whether the repository has a hook, a worktree or a tag that did not come with its clone.
+/// Whether the repository may have a hook, a worktree, a branch or a tag that did not come with its
+/// clone. A new clone has one branch, and no other ref in a file of its own.
 fn has_additions(git_dir: &Path) -> Result<bool> {
     let mut files = Vec::new();
-    for folder in ["hooks", "worktrees", "refs/tags"] {
+    for folder in ["hooks", "worktrees", "refs/tags", "reftable"] {
         files.extend(disk::files_below(&git_dir.join(folder))?);
     }
-    Ok(files.iter().any(|file| file.extension().is_none_or(|ending| ending != "sample")))
+    let has_one_branch = disk::files_below(&git_dir.join("refs/heads"))?.len() == 1;
+    Ok(!has_one_branch
+        || files.iter().any(|file| file.extension().is_none_or(|ending| ending != "sample")))
 }
 
 fn git_of(Checkout { root, git_dir }: &Checkout) -> Git {

@@ -219,10 +219,21 @@ fn rules_that_nothing_applies_fail_ci() {
     lab.write("r/notes/why/plain.toml", NO_RESET);
     lab.sh("r", "put notes/why/plain.md '# Plain'");
     lab.msd("r", "lint").refused(1, "orphan-sidecar");
+    lab.sh("r", "mv notes/why/* out-of-scope; cp -R out-of-scope _site; git msd lint");
 
     lab.sh(
         "r",
         "ci policy/msd.toml '[[records.import]]' \"name = 'org'\" \"from = '../org'\"; ci more",
     );
     assert!(!lab.msd("r", "triage --range HEAD~..HEAD").finding("import-stale").is_null());
+}
+
+#[test]
+fn each_comment_stays_with_its_item() {
+    let list = "[\n  'align', # one\n  'reset', # two\n]";
+    let lab = deciding(&(NO_RESET.replace("['reset']", list) + CRITERION));
+    let lab = proposing(lab, GRANT, "keeper = 'I will'");
+    lab.sh("r", "git msd records reopen themes --from ../p.md");
+    let sidecar = lab.read("r/out-of-scope/themes.toml");
+    assert!(sidecar.contains("[\n  'align', # one\n]"), "{sidecar}");
 }

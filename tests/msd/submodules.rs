@@ -59,6 +59,8 @@ fn the_trash_keeps_a_submodule_only_if_a_new_clone_would_lack_something() {
         "git switch -q -c mine; ci mine; git switch -q --detach HEAD~",
         "put first mine; git stash -q",
         "git tag -am mine mine",
+        "git tag -am mine mine; git gc -q",
+        "git branch mine",
         "git update-index --assume-unchanged first; put first mine",
     ] {
         let lab = lab().then("w/m", change).then("r", "git msd land a --reap; git msd restore a");
@@ -117,4 +119,36 @@ fn nested_ones_are_in_the_worktree_and_in_the_gate() {
     assert!(lab.has("b/m/i/deep"));
     lab.msd("r", "land b --reap --verify 'test -f m/i/deep'").ok();
     assert_eq!(lab.msd("r", "restore").json()["trash"], serde_json::json!([]));
+
+    lab.sh(
+        "r",
+        "git msd sync a; test -f ../w/m/i/deep; (cd ../sub; git rm -q i; git commit -qm gone)",
+    );
+    lab.sh("r", "git -C m pull -q; git commit -qam bump; git msd sync a");
+    assert!(!lab.has("w/m/i"));
+}
+
+#[test]
+fn align_moves_them_too() {
+    let lab = lab().then("r", "git msd dispatch b --as delegate --path ../b").then("r", BUMP);
+    lab.msd("b", "align main").ok();
+    assert!(lab.has("b/m/second"));
+}
+
+#[test]
+fn a_commit_that_only_the_submodules_head_held_gets_a_ref() {
+    let lab = lab().then("r", "(cd m; git switch -q --detach; ci mine); git commit -qam mine");
+    let mine = lab.rev("r/m", "HEAD");
+    lab.sh("r", "git msd sync a; (cd ../sub; ci second)");
+    lab.sh("w", "git -C m fetch -q; git -C m switch -q --detach origin/main; git commit -qam bump");
+
+    lab.msd("r", "land a").ok();
+    assert_eq!(lab.rev("r/m", &format!("refs/msd/kept/{mine}")), mine);
+}
+
+#[test]
+fn a_commit_that_the_target_has_skipped_is_a_step_back_too() {
+    let lab = lab().then("sub", "ci skipped").then("r", BUMP).then("r", "git msd sync a");
+    lab.sh("w", "git -C m switch -q --detach HEAD~; git commit -qam back");
+    lab.msd("r", "land a").refused(1, "drops-landed-work");
 }

@@ -228,7 +228,10 @@ fn for_worker(brief: &Brief) -> Vec<String> {
         );
     }
     lines.push("Do not weaken a test to make it pass, and commit no secret. To ask the owner a question, `git msd report stuck QUESTION`, and stop.".into());
-    lines.push("Commit your work, and end with `git msd report done`.".into());
+    lines.push(
+        "Commit your work, and end with `git msd report done`, which takes a note for the owner."
+            .into(),
+    );
     lines
 }
 

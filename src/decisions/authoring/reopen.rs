@@ -2,9 +2,11 @@
 
 use std::path::Path;
 
-use toml_edit::{Array, DocumentMut, Item, Table, value};
+use toml_edit::{Array, DocumentMut, Item, Table, Value, value};
 
-use super::toml_file::{edited, edited_or_new, remove_tables, restate_examples, tables};
+use super::toml_file::{
+    edited, edited_or_new, remove_item, remove_tables, restate_examples, set, tables,
+};
 use super::trial::RecordToDraft;
 use super::{Edit, Edits, Written, cite, starter};
 use crate::base::capability::{Capabilities, Capability};
@@ -135,14 +137,15 @@ fn allow(sidecar: &mut DocumentMut, id: &str, claim: &Claim) -> Result<()> {
             left.is_empty()
         }
         Claim::Change(path) => {
-            let is_glob = path.bytes().contains(&b'*');
-            let glob = if is_glob { path.to_string().try_into() } else { PathGlob::exactly(path) };
-            let glob = glob.map_err(anyhow::Error::msg)?;
-            rule.entry("except")
-                .or_insert(value(Array::new()))
-                .as_array_mut()
-                .context("`except` is no list")?
-                .push(glob.as_str());
+            let except = rule.entry("except").or_insert(value(Array::new()));
+            let except = except.as_array_mut().context("`except` is no list")?;
+            let as_glob = PathGlob::try_from(path.to_string()).ok();
+            let as_glob = as_glob.filter(|_| path.bytes().contains(&b'*'));
+            except.extend(as_glob.iter().map(PathGlob::as_str));
+            // The proposal's own text has to pass too, and a glob such as `{a,b}*` does not match itself.
+            if as_glob.is_none_or(|glob| !glob.matches(path)) {
+                except.push(PathGlob::exactly(path).map_err(anyhow::Error::msg)?.as_str());
+            }
             false
         }
         Claim::Delegate(_) => true,
@@ -174,10 +177,12 @@ fn set_capabilities(
     let list = list.as_array_mut().context("`capabilities` is no list")?;
     let mut lacking: Vec<_> = capabilities.iter().map(Capability::name).collect();
     let was_on_one_line = !list.to_string().trim().contains('\n');
-    list.retain(|item| {
-        let at = lacking.iter().position(|name| item.as_str() == Some(name));
-        at.map(|at| lacking.remove(at)).is_some()
-    });
+    for at in (0..list.len()).rev() {
+        match lacking.iter().position(|name| list.get(at).and_then(Value::as_str) == Some(name)) {
+            Some(kept) => drop(lacking.remove(kept)),
+            None => remove_item(list, at),
+        }
+    }
     list.extend(lacking);
     if was_on_one_line {
         list.fmt();
@@ -204,7 +209,7 @@ fn delegated(root: &Path, policy: &Policy, claims: &[Claim]) -> Result<Option<Ed
     }
     let edit = edited(root, &place_of(policy, File::Worktrees)?, |settings| {
         for activity in kept_back {
-            settings["activities"][activity.as_str()]["delegable"] = value(true);
+            set(&mut settings["activities"][activity.as_str()]["delegable"], true);
         }
         Ok(())
     });

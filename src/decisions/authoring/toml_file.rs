@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use toml_edit::{DocumentMut, Item, RawString, Table, value};
+use toml_edit::{Array, DocumentMut, Item, RawString, Table, Value};
 
 use super::Edit;
 use super::trial::{RecordToDraft, SidecarTrial};
@@ -42,6 +42,15 @@ pub fn tables<'d>(
     document: &'d mut DocumentMut,
     key: &str,
 ) -> Option<&'d mut toml_edit::ArrayOfTables> {
+    // Tables have no place for the comments inside a list, so those go to the file's end.
+    if let Some(list) = document.get(key)?.as_array() {
+        let gaps = list.iter().flat_map(|item| [item.decor().prefix(), item.decor().suffix()]);
+        let gaps = gaps.flatten().chain([list.trailing()]).filter_map(RawString::as_str);
+        let comments =
+            gaps.flat_map(str::lines).map(str::trim).filter(|line| line.starts_with('#'));
+        let comments: String = comments.map(|line| format!("{line}\n")).collect();
+        put_at_end(document, &comments);
+    }
     let item = document.get_mut(key)?;
     if item.is_array() {
         *item = std::mem::take(item)
@@ -70,8 +79,40 @@ pub fn remove_tables(document: &mut DocumentMut, key: &str, unwanted: impl Fn(&T
     if !schema.is_empty() {
         document.decor_mut().set_prefix(format!("{schema}\n"));
     }
+    put_at_end(document, others);
+}
+
+fn put_at_end(document: &mut DocumentMut, comments: &str) {
     let end = document.trailing().as_str().unwrap_or_default();
-    document.set_trailing(format!("{others}{end}"));
+    document.set_trailing(format!("{comments}{end}"));
+}
+
+/// Takes an item out of a list, with the comment that follows it on its line. toml_edit keeps
+/// that comment in front of the next item.
+pub fn remove_item(list: &mut Array, at: usize) {
+    let removed = list.remove(at);
+    let above = removed.decor().prefix().and_then(RawString::as_str).unwrap_or_default();
+    let Some((above, _)) = above.rsplit_once('\n') else { return };
+    let joined = |below: Option<&RawString>| {
+        let below = below.and_then(RawString::as_str).and_then(|text| text.split_once('\n'));
+        format!("{above}\n{}", below.unwrap_or_default().1)
+    };
+    match list.get_mut(at) {
+        Some(next) => {
+            let prefix = joined(next.decor().prefix());
+            next.decor_mut().set_prefix(prefix);
+        }
+        None => list.set_trailing(joined(Some(list.trailing()))),
+    }
+}
+
+/// Gives a key a new value, and keeps the comment behind it.
+pub fn set(item: &mut Item, new: impl Into<Value>) {
+    let mut new = new.into();
+    if let Some(old) = item.as_value() {
+        *new.decor_mut() = old.decor().clone();
+    }
+    *item = Item::Value(new);
 }
 
 /// Gives each example the verdict that the changed rules give it.
@@ -88,7 +129,7 @@ pub fn restate_examples(
     for (table, example) in written.zip(&rules.sidecar.example) {
         let verdict = after.verdict(example)?;
         if verdict != before.verdict(example)? {
-            table["verdict"] = value(verdict.to_string());
+            set(&mut table["verdict"], verdict.to_string());
         }
     }
     Ok(())

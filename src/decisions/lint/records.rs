@@ -94,11 +94,16 @@ pub fn soften_for_unusual(findings: &mut [Finding], records: &[Record], policy: 
 /// The sidecars with rules that lie beside records which the policy does not read.
 pub fn unread_sidecars(policy: &Policy) -> Result<Vec<Finding>> {
     let book = policy.rulebook()?;
-    let has_rules = |item: &Item| {
+    let has_new_rules = |item: &Item| {
         let text = policy.files.read(item, SETTINGS_BYTES).unwrap_or_default();
         let table: toml::Table = text.parse().unwrap_or_default();
-        ["forbid", "require"].iter().any(|key| {
-            table.get(*key).and_then(|rules| rules.get(0)).is_some_and(toml::Value::is_table)
+        let rules = ["forbid", "require"].iter().filter_map(|key| table.get(*key)?.as_array());
+        let mut ids = rules.flatten().filter_map(|rule| rule.get("id")?.as_str());
+        // A site generator may have copied a sidecar that is read.
+        ids.any(|id| {
+            !book.all.iter().any(|read| {
+                read.path.name() == item.path.name() && read.rules.iter().any(|rule| rule.id == id)
+            })
         })
     };
     let refusal = |item: Item| {
@@ -111,7 +116,8 @@ pub fn unread_sidecars(policy: &Policy) -> Result<Vec<Finding>> {
     };
 
     let mut unread = likely_sidecars(&policy.records()?)?;
-    unread.retain(|item| book.all.iter().all(|rules| rules.path != item.path) && has_rules(item));
+    unread
+        .retain(|item| book.all.iter().all(|rules| rules.path != item.path) && has_new_rules(item));
     Ok(unread.into_iter().map(refusal).collect())
 }
 

@@ -9,7 +9,7 @@ use crate::policy::Lesson;
 use crate::task::Mode;
 use crate::task::session::Session;
 use crate::task::store::EventKind;
-use crate::work::steps::{Effects, HeadMove};
+use crate::work::steps::{Effects, HeadMove, submodules};
 use crate::work::worktree::{Base, WorkerCheck, Worktree, problems, reflog};
 
 #[derive(Serialize)]
@@ -29,12 +29,12 @@ struct Alignment {
 }
 
 pub fn run(session: &Session, revision: Option<&str>, mode: Mode) -> Result<Report> {
-    let Alignment { head_move, findings } = plan(session, revision)?;
+    let Alignment { head_move, mut findings } = plan(session, revision)?;
     let head = head_move.to;
     let is_there = head_move.from.commit == Some(head);
     let aligned = is_there || !mode.is_dry_run();
     if aligned && !is_there {
-        apply(session, head_move)?;
+        findings.extend(apply(session, head_move)?);
     }
 
     Ok(Report { aligned, head, dry_run: mode.is_dry_run(), findings })
@@ -57,18 +57,19 @@ fn plan(session: &Session, revision: Option<&str>) -> Result<Alignment> {
     Ok(Alignment { head_move, findings })
 }
 
-/// A worker may not write to the owner's journal, so this move is made without it.
-fn apply(session: &Session, head_move: HeadMove) -> Result<()> {
+/// A worker may not write to the owner's journal, so this move is made without it. Returns the warnings.
+fn apply(session: &Session, head_move: HeadMove) -> Result<Vec<Finding>> {
     let name = head_move.checkout.id();
     let head_move = head_move.begin(&session.repo)?;
     head_move.run(session, &name, reflog::ALIGN_ACTION, None)?;
-    let worktree = Worktree::of_checkout(&session.repo, head_move.checkout);
+    let worktree = Worktree::of_checkout(&session.repo, head_move.checkout.clone());
     let detail = format!("to {}", head_move.to.short());
     Effects::of_report(&worktree, EventKind::Aligned, &detail).apply(&session.repo)?;
 
     // Where a host makes the worktrees, no owner's command may have run yet.
     session.note_verified();
-    Ok(())
+    let changes = session.repo.changes(head_move.from.commit, head_move.to)?;
+    submodules::follow(&session.repo, &head_move.checkout, &changes)
 }
 
 /// The base, or HEAD itself if that already holds it.

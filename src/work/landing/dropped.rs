@@ -15,13 +15,17 @@ use crate::git::{Gitlink, Oid, Repo};
 use crate::project_commands;
 use crate::work::worktree::{Judgement, Work, Worktree};
 
-/// The submodules that the work takes back to a commit that its target has left. `git add -A` does
+/// The submodules that the work takes back to an older commit, or to one that its target has left. `git add -A` does
 /// that unasked, wherever a submodule has stayed behind.
-pub fn submodules_set_back(repo: &Repo, work: &Work) -> Result<Vec<RepoPath>> {
+pub fn submodules_set_back(repo: &Repo, worktree: &Worktree, work: &Work) -> Result<Vec<RepoPath>> {
     let mut paths = Vec::new();
     let Some(start) = work.start else { return Ok(paths) };
-    for link in work.changes(repo)?.iter().filter_map(Gitlink::after) {
-        if repo.has_had(start, &link)? {
+    for change in work.changes(repo)?.iter() {
+        let Some(link) = Gitlink::after(change) else { continue };
+        let mut clones = worktree.sound().cloned().into_iter().chain(repo.primary());
+        let order = Gitlink::before(change)
+            .and_then(|old| clones.find_map(|clone| clone.submodule_order(&link, old.commit)));
+        if order.map_or_else(|| repo.has_had(start, &link), |order| Ok(order.is_lt()))? {
             paths.push(link.path);
         }
     }

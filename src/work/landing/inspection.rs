@@ -61,7 +61,7 @@ impl Inspection<'_> {
         if !paths.is_empty() {
             return Ok(Some(Objection::DropsLandedWork(paths)));
         }
-        let paths = dropped::submodules_set_back(repo, &self.judged.work)?;
+        let paths = dropped::submodules_set_back(repo, self.worktree, &self.judged.work)?;
         Ok((!paths.is_empty()).then_some(Objection::SetsBack(paths)))
     }
 

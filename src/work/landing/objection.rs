@@ -45,7 +45,7 @@ pub enum Objection {
     /// With what it has changed in the tests, and how the old ones fail.
     ChangesTests(String),
     DropsLandedWork(Vec<RepoPath>),
-    /// It gives these submodules commits that the target has since left.
+    /// It gives these submodules commits that the target has moved past.
     SetsBack(Vec<RepoPath>),
     /// With its worker's words.
     Stuck(Option<String>),
@@ -260,7 +260,7 @@ impl Wording<'_> {
             }
             Objection::SetsBack(paths) => {
                 let message = format!(
-                    "it sets the submodule {} back to a commit that {target} has left",
+                    "it sets the submodule {} back to a commit that {target} has moved past",
                     wording::list(paths)
                 );
                 Finding::error(Code::DropsLandedWork, message).hint(self.release_or_return())

@@ -17,6 +17,7 @@ mod outcome;
 mod push;
 mod remove;
 mod restore;
+pub mod submodules;
 pub mod undo_files;
 
 pub use commit::NewCommit;

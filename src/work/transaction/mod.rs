@@ -8,7 +8,6 @@ mod owner;
 mod recovery;
 mod reporter;
 mod run;
-mod submodules;
 
 pub use journal::{interrupted, set_aside_steps};
 pub use locks::Turn;

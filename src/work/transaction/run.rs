@@ -9,12 +9,13 @@ use super::locks::Locks;
 use super::recovery::Recovery;
 use super::reporter::{Progress, Reporter};
 use super::{Outcome, Owner, Turn};
+use crate::base::disk;
 use crate::finding::{Code, Finding, Next, Result, ensure, hint, refuse_on_error};
 use crate::git::{Branch, Change, Checkout, HeldBack, Repo};
 use crate::task::Mode;
 use crate::task::session::Session;
 use crate::task::store::{trash, upgrade};
-use crate::work::steps::{Action, Done, DoneKind};
+use crate::work::steps::{Action, Done, DoneKind, submodules};
 use crate::work::worktree::Planned;
 
 /// How often a command plans again after losing a race, before it gives up.
@@ -53,9 +54,9 @@ pub(super) struct LaterHook {
 }
 
 /// What a checkout has just been through, and its submodules have not.
-pub(super) struct Moved {
-    pub checkout: Checkout,
-    pub changes: Vec<Change>,
+struct Moved {
+    checkout: Checkout,
+    changes: Vec<Change>,
 }
 
 /// A command observes the repository, decides on plans, and has this carry them out.
@@ -69,7 +70,7 @@ pub struct Transaction<'a> {
     pub repo: &'a Repo,
     pub(super) options: &'a RunOptions<'a>,
     pub(super) later_hooks: RefCell<Vec<LaterHook>>,
-    pub(super) moved: RefCell<Vec<Moved>>,
+    moved: RefCell<Vec<Moved>>,
     reporter: Reporter<'a>,
     locks: Locks<'a>,
     /// What an earlier command began, and this one has finished.
@@ -263,6 +264,32 @@ impl<'a> Transaction<'a> {
     /// for its own hooks, so that hooks and commands cannot start each other without end.
     pub fn run_hooks<T>(&self, job: impl FnOnce() -> Result<T>) -> Result<T> {
         if self.locks.is_in_hook { job() } else { self.unlocked(job) }
+    }
+
+    /// Has the submodules follow `changes`, once the command can let go of the lock for a fetch.
+    pub fn move_submodules_later(&self, checkout: &Checkout, changes: &[Change]) {
+        let changes: Vec<_> =
+            changes.iter().filter(|change| change.touches_submodule()).cloned().collect();
+        if !changes.is_empty() && !self.is_dry_run() {
+            self.moved.borrow_mut().push(Moved { checkout: checkout.clone(), changes });
+        }
+    }
+
+    /// Checks out the submodules that are empty, and that the user has initialised in the repository.
+    pub fn check_out_submodules(&self, checkout: &Checkout) -> Result<()> {
+        if disk::exists(&checkout.root.join(".gitmodules"))
+            && let Some(head) = self.repo.head(&checkout.git_dir)?.commit
+        {
+            self.move_submodules_later(checkout, &self.repo.changes(None, head)?);
+        }
+        self.move_submodules()
+    }
+
+    fn move_submodules(&self) -> Result<()> {
+        for Moved { checkout, changes } in self.moved.take() {
+            self.remark(self.run_hooks(|| submodules::follow(self.repo, &checkout, &changes))?);
+        }
+        Ok(())
     }
 
     /// Has the submodules follow the moves made so far, and runs the hooks that come after those.

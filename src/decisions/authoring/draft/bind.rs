@@ -1,10 +1,10 @@
 //! `records draft --bind`: making a record's drafted rules bind.
 
-use toml_edit::{RawString, Table, value};
+use toml_edit::{RawString, Table};
 
 use super::additions::MARK;
 use crate::base::capability::Capability;
-use crate::decisions::authoring::toml_file::{edited, restate_examples, tables};
+use crate::decisions::authoring::toml_file::{edited, restate_examples, set, tables};
 use crate::decisions::authoring::trial::RecordToDraft;
 use crate::decisions::authoring::{Edits, Written, writable_root};
 use crate::finding::{Code, Finding, Result, Severity, refuse_on_error};
@@ -60,7 +60,7 @@ pub fn bind(session: &Session, ids: &[String], mode: Mode) -> Result<Written> {
                     .flat_map(|all| all.iter_mut())
                     .filter(is_drafted)
                 {
-                    rule["severity"] = value("error");
+                    set(&mut rule["severity"], "error");
                     count += 1;
                 }
             }
