@@ -49,7 +49,8 @@ pub fn measure(folder: &Path) {
 
 /// As an orchestrator asks what is new.
 fn news(primary: &Path) -> Job<'static> {
-    let output = msd(primary, "log --format json").output().unwrap();
+    // A child's peak memory starts at this process's, so this one must not read the whole log.
+    let output = msd(primary, "log nobody --format json").output().unwrap();
     let log: serde_json::Value = serde_json::from_slice(&output.stdout).unwrap();
     let cursor = log["cursor"].as_str().unwrap();
     Job::of(msd(primary, &format!("log --format json --after {cursor}")))

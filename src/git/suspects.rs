@@ -33,7 +33,10 @@ impl Repo {
             return None;
         }
         let hash = self.gix().object_hash();
-        let index = File::at(checkout.index_file(), hash, false, Default::default()).ok()?;
+        // git does not verify the index's checksum either.
+        let skips_checksum = true;
+        let index =
+            File::at(checkout.index_file(), hash, skips_checksum, Default::default()).ok()?;
         let head = self.commit(self.head(&checkout.git_dir).ok()?.commit?).ok()?;
         let is_head =
             index.tree().is_some_and(|tree| tree.num_entries.is_some() && tree.id == head.tree.0);
@@ -141,8 +144,9 @@ fn listings(index: &File) -> Vec<(&[u8], Listing<'_>)> {
         let (mut path, mut item) = (entry.path(index).as_bytes(), Some(entry));
         loop {
             let (folder, name) = path.rsplit_once_str("/").unwrap_or((&[], path));
-            let is_known = listings.contains_key(folder);
-            listings.entry(folder).or_default().insert(name, item);
+            let listing = listings.entry(folder).or_default();
+            let is_known = folder.is_empty() || !listing.is_empty();
+            listing.insert(name, item);
             if is_known {
                 break;
             }
