@@ -85,7 +85,7 @@ impl RepoPath {
     /// The way from `folder` to this path, as a link spells it.
     pub fn seen_from(&self, folder: &Self) -> String {
         let shared =
-            self.parts().zip(folder.parts()).take_while(|(own, other)| own == other).count();
+            self.parts().zip(folder.parts()).take_while(|(part, other)| part == other).count();
         let rest: Vec<_> = self.parts().skip(shared).map(String::from_utf8_lossy).collect();
         "../".repeat(folder.parts().count() - shared) + &rest.join("/")
     }

@@ -72,7 +72,7 @@ impl Invocation {
     /// Whether `MSD_ACCEPT` names this code. Under `git commit`, a hook can be given no flag.
     pub fn accepts(&self, code: Code) -> bool {
         text_variable("MSD_ACCEPT")
-            .is_some_and(|codes| codes.split([',', ' ']).any(|own| own == code.name()))
+            .is_some_and(|codes| codes.split([',', ' ']).any(|listed| listed == code.name()))
     }
 
     /// For what prints another program's output, or draws on the terminal.

@@ -72,7 +72,7 @@ impl Repo {
     pub fn last_seen(&self, remote: &RemoteBranch) -> Result<Option<Oid>> {
         match self.ref_target(remote.own_ref()?.as_bytes())? {
             None => self.last_fetched(remote),
-            own => Ok(own),
+            found => Ok(found),
         }
     }
 

@@ -136,7 +136,8 @@ impl Repo {
     /// The object directory that new objects go to.
     pub(super) fn objects_folder(&self) -> PathBuf {
         let rehearsal = self.shared.rehearsal.get();
-        rehearsal.map_or_else(|| self.common_dir().join("objects"), |own| own.path().to_owned())
+        rehearsal
+            .map_or_else(|| self.common_dir().join("objects"), |folder| folder.path().to_owned())
     }
 
     /// An empty object directory that has the repository's objects behind it.

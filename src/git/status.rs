@@ -190,7 +190,7 @@ impl Repo {
         for (path, blob) in files {
             let file = path.on_disk(&checkout.root);
             match self.hash_file(&file) {
-                Ok(own) if own == *blob => drop(same.insert(path.clone())),
+                Ok(hashed) if hashed == *blob => drop(same.insert(path.clone())),
                 Ok(_) if !file.is_symlink() => unsure.push((path, blob)),
                 _ => {}
             }

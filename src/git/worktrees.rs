@@ -198,13 +198,17 @@ impl Repo {
 
         let path = path.strip_suffix(b"\n").unwrap_or(path);
         let named = (!path.is_empty()).then(|| disk::real_path(os_string(path).as_ref()));
-        if named.as_ref().is_none_or(|named| checkouts.iter().any(|own| own.root == *named)) {
-            let is_busy =
-                |own: &Checkout| SIGNS.iter().any(|sign| own.git_dir.join(sign.0).exists());
-            checkouts.retain(|own| {
-                Some(&own.root) == named.as_ref()
-                    || own.git_dir == self.common_dir()
-                    || is_busy(own)
+        if named
+            .as_ref()
+            .is_none_or(|named| checkouts.iter().any(|checkout| checkout.root == *named))
+        {
+            let is_busy = |checkout: &Checkout| {
+                SIGNS.iter().any(|sign| checkout.git_dir.join(sign.0).exists())
+            };
+            checkouts.retain(|checkout| {
+                Some(&checkout.root) == named.as_ref()
+                    || checkout.git_dir == self.common_dir()
+                    || is_busy(checkout)
             });
         }
         Ok(checkouts)

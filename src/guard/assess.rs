@@ -141,7 +141,9 @@ impl Assessment {
         for capability in needs.without(self.needs).iter() {
             let refusal = caller.refusal(capability);
             self.refuse(
-                refusal.map(|own| own.suffixed(format!(": {} needs `{capability}`", subject()))),
+                refusal.map(|refusal| {
+                    refusal.suffixed(format!(": {} needs `{capability}`", subject()))
+                }),
             );
         }
         self.needs = self.needs | needs;

@@ -56,7 +56,7 @@ fn finishes_merge(session: &Session) -> bool {
     let repo = &session.repo;
     repo.here.checkout().filter(|checkout| checkout.merging().is_some()).is_some_and(|checkout| {
         let assignment = Assignment::of_worktree(repo, &checkout.git_dir).ok().flatten();
-        assignment.is_some_and(|own| own.is_finishing_merge(&checkout))
+        assignment.is_some_and(|assignment| assignment.is_finishing_merge(&checkout))
     })
 }
 

@@ -54,7 +54,7 @@ fn verdict(session: &Session, caller: &Caller, line: &str) -> Result<LineVerdict
     let effects =
         effects::of(Some(session), environment, &environment.folder, &Tool::Shell(line.to_owned()));
     let Assessment { needs, refusals } =
-        match effects.and_then(|own| assess::effects(session, caller, &own)) {
+        match effects.and_then(|effects| assess::effects(session, caller, &effects)) {
             // A line that cannot be judged could need anything.
             Err(Error::Refused(mut refusals)) => {
                 if caller.policy.is_unrestricted(&caller.authority) {

@@ -42,7 +42,7 @@ pub fn guard(payload: &Payload, environment: &Environment) -> Result<()> {
     let stands_in = environment.real_path(agent.folder.as_deref().unwrap_or(".".as_ref()));
     here.folder = call_folder
         .as_ref()
-        .map_or(stands_in.clone(), |own| environment.real_path(&stands_in.join(own)));
+        .map_or(stands_in.clone(), |folder| environment.real_path(&stands_in.join(folder)));
     let call = ToolCall { agent, tool, folder: here.folder.clone() };
 
     let started_in = match agent.dialect {
@@ -52,7 +52,7 @@ pub fn guard(payload: &Payload, environment: &Environment) -> Result<()> {
         Dialect::Copilot | Dialect::Gemini => None,
     };
     let start = Environment {
-        folder: started_in.map_or(stands_in, |own| environment.real_path(&own)),
+        folder: started_in.map_or(stands_in, |folder| environment.real_path(&folder)),
         ..here.clone()
     };
     if start.folder != here.folder {
@@ -98,8 +98,9 @@ impl ToolCall<'_> {
         if let Ok(location) = &location {
             running::end_wait_for_guard(&location.git_dir);
         }
-        let session =
-            location.and_then(|own| Session::at(own, environment)).map(Session::for_worker);
+        let session = location
+            .and_then(|location| Session::at(location, environment))
+            .map(Session::for_worker);
 
         let effects = effects::of(session.as_deref().ok(), environment, &self.folder, self.tool);
         if effects.as_ref().is_ok_and(|effects| {
@@ -139,7 +140,7 @@ impl ToolCall<'_> {
 
             let guest = away.unverified_caller();
             let role = guest.as_ref().ok().and_then(|guest| Some(&guest.assignment.as_ref()?.role));
-            let is_sent = caller.authority.roles.iter().any(|(own, _)| Some(own) == role);
+            let is_sent = caller.authority.roles.iter().any(|(held, _)| Some(held) == role);
             judge(&away, guest, &there)?;
             if is_sent && !session.repo.here.is_linked() {
                 effects = elsewhere;
@@ -172,7 +173,7 @@ fn is_harmless_anyway(session: &Session, effects: &Effects) -> Result<bool> {
     for write in &effects.writes {
         needs = Reach::of(&session.repo, write)?
             .iter()
-            .try_fold(needs, |all, reach| reach.needs(&policy).map(|own| all | own))?;
+            .try_fold(needs, |all, reach| reach.needs(&policy).map(|more| all | more))?;
     }
     Ok(if here.is_linked() { needs } else { needs.without(Capability::Policy) }.is_empty())
 }

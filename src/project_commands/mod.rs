@@ -126,7 +126,7 @@ pub fn settings(session: &Session, target: &Branch) -> Result<Commands> {
 /// The branch whose commands a plain `trust` is about: the caller's, else the default.
 pub fn usual_branch(session: &Session) -> Result<Branch> {
     match session.repo.head(&session.repo.here.git_dir)?.branch {
-        Some(own) => Ok(own),
+        Some(found) => Ok(found),
         None => session.require_default_branch().cloned(),
     }
 }

@@ -74,7 +74,8 @@ impl Args {
         let worktree = Worktree::find(&session, &path)?;
         let mut command = visit::command(&session, &worktree, words)?;
         visit::announce(&session, &worktree)?;
-        command.envs(worktree.assignment.map(|own| ("MSD_ROLE", own.role.to_string())));
+        command
+            .envs(worktree.assignment.map(|assignment| ("MSD_ROLE", assignment.role.to_string())));
 
         // For a person, stdout is the command's alone.
         Printer::of(invocation).write(Output { path: None, ..output })?;

@@ -164,7 +164,7 @@ fn remove_if_idle(invocation: &Invocation, payload: &Value) -> Result<Output> {
     let agent = Agent::of(payload);
     if let Some(session) = session_of(invocation, &agent)?
         && let Some(checkout) =
-            session.repo.here.checkout().filter(|own| agent.is_isolated_in(&own.root))
+            session.repo.here.checkout().filter(|checkout| agent.is_isolated_in(&checkout.root))
         && reap::is_idle(&session, &checkout)?
     {
         // The host reads stdout as an answer.

@@ -67,7 +67,7 @@ fn index(records: &[Summary], here: &RepoPath) -> String {
             let successor = record.superseded_by.as_ref().map(|name| format!(" by {name}"));
             let status = status(record)
                 + &successor
-                    .filter(|_| record.status.as_ref().is_some_and(|own| own.retires()))
+                    .filter(|_| record.status.as_ref().is_some_and(|status| status.retires()))
                     .unwrap_or_default();
             let [id, status, date] =
                 [&record.id, &status, record.date.as_deref().unwrap_or_default()]
@@ -94,7 +94,7 @@ fn bearing(record: &Summary, paths: &[RepoPath]) -> String {
     let title = terminal(record.title.as_ref().unwrap_or(&record.id));
     let mut text = format!("{because:<8}  {}  {}\n", title.bold(), terminal(&record.path).blue());
 
-    for stated in record.enforcement.iter().flat_map(|own| &own.rules) {
+    for stated in record.enforcement.iter().flat_map(|enforcement| &enforcement.rules) {
         if stated
             .rule
             .watched()

@@ -103,7 +103,7 @@ impl Table {
 
 /// The room for the first column in a table that is too wide. A longer cell gets a line to itself.
 pub fn first_width<'c>(cells: impl Iterator<Item = &'c Cell>, width: usize) -> usize {
-    cells.map(Cell::width).filter(|own| *own <= width / 3).max().unwrap_or(0)
+    cells.map(Cell::width).filter(|cell_width| *cell_width <= width / 3).max().unwrap_or(0)
 }
 
 fn clip(text: &str, width: usize) -> String {

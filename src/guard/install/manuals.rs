@@ -125,7 +125,9 @@ fn with_names_marked(command: &clap::Command) -> clap::Command {
         let is_operand = arg.is_positional() && !arg.is_last_set();
         if is_operand { arg.value_hint(clap::ValueHint::Username) } else { arg }
     };
-    TAKE_NAMES.iter().fold(built, |all, name| all.mut_subcommand(name, |own| own.mut_args(mark)))
+    TAKE_NAMES
+        .iter()
+        .fold(built, |all, name| all.mut_subcommand(name, |command| command.mut_args(mark)))
 }
 
 fn script(command: &clap::Command, shell: Shell, name: &str) -> String {

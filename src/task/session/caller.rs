@@ -138,8 +138,10 @@ impl Session {
     pub fn commit_refusal(&self, caller: &Caller) -> Result<Option<Finding>> {
         let Some(branch) = &caller.head.branch else { return Ok(None) };
         // No assignment is made for a protected branch.
-        let is_assigned =
-            caller.assignment.as_ref().is_some_and(|own| own.branch.as_ref() == Some(branch));
+        let is_assigned = caller
+            .assignment
+            .as_ref()
+            .is_some_and(|assignment| assignment.branch.as_ref() == Some(branch));
         if is_assigned || !self.is_kept_from(caller, branch)? {
             return Ok(None);
         }
@@ -180,7 +182,8 @@ impl Session {
 
         let assignment = Assignment::of_worktree(&self.repo, &here.git_dir)?;
         let assignment = assignment.map(|assignment| assignment.at(&self.repo, head.commit));
-        let policy = self.load_committed(assignment.as_ref().map(|own| &own.target))?;
+        let policy =
+            self.load_committed(assignment.as_ref().map(|assignment| &assignment.target))?;
         let (role, reason) = role_of(&policy, assignment.as_ref(), head.branch.as_ref());
         let mut authority = policy.authority(role, reason, &self.environment.narrowing)?;
         authority.only =

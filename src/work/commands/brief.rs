@@ -75,8 +75,8 @@ pub fn run(session: &Session) -> Result<Brief> {
     let is_in_worktree = repo.here.is_linked();
 
     let target = match (assignment, &caller.head.branch) {
-        (Some(own), _) => Some(own.target.clone()),
-        (None, Some(own)) if !is_in_worktree => Some(own.clone()),
+        (Some(assignment), _) => Some(assignment.target.clone()),
+        (None, Some(branch)) if !is_in_worktree => Some(branch.clone()),
         (None, _) => session.default_branch()?.cloned(),
     };
     let tip = target.as_ref().map(|target| repo.tip(target)).transpose()?.flatten();
@@ -130,19 +130,19 @@ pub fn run(session: &Session) -> Result<Brief> {
         role: caller.authority.role.clone(),
         capabilities: caller.authority.capabilities,
         deny_paths: deny_paths.into_iter().collect(),
-        task: assignment.and_then(|own| own.task.clone()),
+        task: assignment.and_then(|assignment| assignment.task.clone()),
         branch: caller.head.branch.clone(),
-        base: assignment.map(|own| own.basis.base).or(tip),
+        base: assignment.map(|assignment| assignment.basis.base).or(tip),
         target,
         verify: verify.transpose()?.flatten().map(|configured| configured.line().to_owned()),
         rejected: rejected
-            .map(|own| Rejected { id: own.id.clone(), title: own.heading().to_owned() })
+            .map(|record| Rejected { id: record.id.clone(), title: record.heading().to_owned() })
             .collect(),
         has_records: !records.is_empty(),
         is_in_worktree,
         is_merging: assignment
             .zip(repo.here.checkout())
-            .is_some_and(|(own, here)| own.is_finishing_merge(&here)),
+            .is_some_and(|(assignment, here)| assignment.is_finishing_merge(&here)),
         is_relevant: policy.home.is_some()
             || !caller.authority.capabilities.has(Capability::Worktree),
     })

@@ -185,8 +185,9 @@ pub fn run_for_host(transaction: &Transaction<'_>, name: &str) -> Result<()> {
     let owner = &transaction.owner;
     let policy = &owner.caller.policy;
     let branch = Branch::new(format!("worktree-{name}")).context("the name makes no branch")?;
-    let holder = owner.repo.holder(&branch)?.map(|own| Worktree::of_checkout(owner.repo, own));
-    if let Some(open) = holder.filter(|own| own.sound().is_some()) {
+    let holder =
+        owner.repo.holder(&branch)?.map(|checkout| Worktree::of_checkout(owner.repo, checkout));
+    if let Some(open) = holder.filter(|worktree| worktree.sound().is_some()) {
         transaction.report(Done::to(&open, DoneKind::Reopened));
         return Ok(());
     }
@@ -195,7 +196,7 @@ pub fn run_for_host(transaction: &Transaction<'_>, name: &str) -> Result<()> {
     let role =
         if is_assigned { policy.worktrees.agent_role() } else { policy.roles.default_role() };
     let into = match &owner.caller.head.branch {
-        Some(own) => own,
+        Some(found) => found,
         None => owner.session.require_default_branch()?,
     };
 
@@ -318,7 +319,8 @@ fn who_has(repo: &Repo, branch: &Branch) -> Result<Option<Finding>> {
         return Ok(Some(Finding::error(Code::InUse, message).hint(hint)));
     }
 
-    let mut assignments = Assignment::all(repo, |_| true)?.into_iter().flat_map(|(_, own)| own);
+    let mut assignments =
+        Assignment::all(repo, |_| true)?.into_iter().flat_map(|(_, assignment)| assignment);
     Ok(assignments.find(|own| own.branch.as_ref() == Some(branch)).map(|own| {
         Finding::error(Code::InUse, format!("{branch} belongs to the assignment {}", own.name))
             .hint("`git msd status` shows how that stands")

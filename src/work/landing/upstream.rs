@@ -30,14 +30,16 @@ pub fn attend_for(
     let default = session.default_branch()?;
     let mut targets =
         Vec::from_iter(default.filter(|_| worktrees.is_empty() && !selection.is_named()));
-    for target in worktrees.iter().filter_map(|own| into.or(own.assigned_target()).or(default)) {
+    for target in
+        worktrees.iter().filter_map(|worktree| into.or(worktree.assigned_target()).or(default))
+    {
         if !targets.contains(&target) {
             targets.push(target);
         }
     }
 
     let mut assignments: Vec<_> =
-        worktrees.iter().filter_map(|own| own.assignment.as_ref()).collect();
+        worktrees.iter().filter_map(|worktree| worktree.assignment.as_ref()).collect();
 
     // A reviewer may have rewritten the branch that one of them is stacked on.
     let mut parents = Vec::new();
@@ -115,7 +117,8 @@ fn fetch_all(
     assignments: &[&Assignment],
 ) -> Result<()> {
     let repo = transaction.repo;
-    let published: Vec<_> = assignments.iter().filter_map(|own| own.remote_branch(repo)).collect();
+    let published: Vec<_> =
+        assignments.iter().filter_map(|assignment| assignment.remote_branch(repo)).collect();
     let mut by_remote: BTreeMap<&str, Vec<&Branch>> = BTreeMap::new();
     for RemoteBranch { remote, branch } in upstreams.iter().chain(&published) {
         by_remote.entry(remote).or_default().push(branch);

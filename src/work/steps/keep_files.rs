@@ -255,7 +255,8 @@ impl Lookup<'_> {
     }
 
     fn is_unchanged_copy(&self, path: &RepoPath, file: &Path) -> bool {
-        let original = self.originals.get(path).and_then(|own| self.repo.hash_file(own).ok());
+        let original =
+            self.originals.get(path).and_then(|original| self.repo.hash_file(original).ok());
         original.is_some() && original == self.repo.hash_file(file).ok()
     }
 

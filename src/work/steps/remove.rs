@@ -123,7 +123,7 @@ impl Removal {
             has_submodules: self
                 .checkout
                 .as_ref()
-                .is_some_and(|own| git_dir::has_submodules(&own.git_dir)),
+                .is_some_and(|checkout| git_dir::has_submodules(&checkout.git_dir)),
             is_missing: self.is_missing(),
         }
     }
@@ -151,7 +151,9 @@ impl Removal {
 
     /// Adds the content that only the index holds, which would go at the next `git gc`.
     pub fn keep_staged(&mut self, repo: &Repo) -> Result<()> {
-        let Some(checkout) = self.checkout.as_ref().filter(|own| own.index_file().exists()) else {
+        let Some(checkout) =
+            self.checkout.as_ref().filter(|checkout| checkout.index_file().exists())
+        else {
             return Ok(());
         };
 

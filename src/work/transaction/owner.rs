@@ -112,8 +112,11 @@ impl<'a> Owner<'a> {
         let policy = &self.caller.policy;
 
         // Looking at the whole checkout would take a third of the time of a `land`.
-        let committed =
-            self.session.policy_on(None).ok().and_then(|own| Some(own.home.as_ref()?.path.clone()));
+        let committed = self
+            .session
+            .policy_on(None)
+            .ok()
+            .and_then(|policy| Some(policy.home.as_ref()?.path.clone()));
         let homes = HOMES
             .iter()
             .map(RepoPath::new)

@@ -25,11 +25,16 @@ struct TypedName<'a> {
 
 /// The ways in which a query can name a worktree, the surest first.
 const WAYS: [fn(&TypedName<'_>, &Worktree) -> bool; 5] = [
-    |query, own| own.name == query.text && (own.assignment.is_some() || !own.problems.is_empty()),
-    |query, own| own.checkout.is_some() && query.is_place_of(own),
-    |query, own| query.is_place_of(own) || query.is_branch(own.own_branch()),
-    |query, own| own.name == query.text || Some(&own.name) == query.usual_branch.as_ref(),
-    |query, own| own.path().and_then(Path::file_name) == Some(query.typed.as_os_str()),
+    |query, worktree| {
+        worktree.name == query.text
+            && (worktree.assignment.is_some() || !worktree.problems.is_empty())
+    },
+    |query, worktree| worktree.checkout.is_some() && query.is_place_of(worktree),
+    |query, worktree| query.is_place_of(worktree) || query.is_branch(worktree.own_branch()),
+    |query, worktree| {
+        worktree.name == query.text || Some(&worktree.name) == query.usual_branch.as_ref()
+    },
+    |query, worktree| worktree.path().and_then(Path::file_name) == Some(query.typed.as_os_str()),
 ];
 
 impl<'a> TypedName<'a> {
@@ -87,11 +92,12 @@ impl Worktree {
         let text = &query.text;
 
         for way in WAYS {
-            match &all.iter().filter(|own| way(&query, own)).collect::<Vec<_>>()[..] {
+            match &all.iter().filter(|worktree| way(&query, worktree)).collect::<Vec<_>>()[..] {
                 [] => {}
                 [only] => return Ok((*only).clone()),
                 several => {
-                    let paths = several.iter().filter_map(|own| own.path()).map(Path::display);
+                    let paths =
+                        several.iter().filter_map(|worktree| worktree.path()).map(Path::display);
                     let message = format!("`{text}` could be any of {}", wording::list(paths));
                     return Err(Finding::error(Code::NotFound, message)
                         .hint("give its path")
@@ -111,7 +117,7 @@ impl Worktree {
             return Ok(Self::of_branch(repo, branch));
         }
 
-        let hint = match wording::nearest(text, all.iter().map(|own| own.name.as_str())) {
+        let hint = match wording::nearest(text, all.iter().map(|worktree| worktree.name.as_str())) {
             Some(near) => format!("did you mean {}?", shell(near)),
             None => "`git msd status` lists them".into(),
         };
@@ -122,8 +128,10 @@ impl Worktree {
 
 /// The assignments that belong to none of the `known` worktrees.
 fn stray_assignments(repo: &Repo, known: &[Worktree]) -> Result<Vec<Worktree>> {
-    let attached = known.iter().filter(|own| own.assignment.is_some() || !own.problems.is_empty());
-    let attached: HashSet<_> = attached.map(|own| own.name.as_str()).collect();
+    let attached = known
+        .iter()
+        .filter(|worktree| worktree.assignment.is_some() || !worktree.problems.is_empty());
+    let attached: HashSet<_> = attached.map(|worktree| worktree.name.as_str()).collect();
 
     let mut strays = Vec::new();
     for (name, assignment) in Assignment::all(repo, |name| !attached.contains(name))? {
@@ -146,7 +154,7 @@ fn stray_branches(session: &Session, known: &[Worktree]) -> Result<Vec<Worktree>
     let taken: HashSet<_> = known
         .iter()
         .chain(&primary)
-        .flat_map(|own| [own.head.branch.as_ref(), own.own_branch()])
+        .flat_map(|worktree| [worktree.head.branch.as_ref(), worktree.own_branch()])
         .flatten()
         .collect();
 

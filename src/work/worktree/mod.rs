@@ -248,13 +248,13 @@ impl Worktree {
     /// Whether it is in a merge that the owner has left for its worker to finish.
     pub fn is_finishing_merge(&self) -> bool {
         let both = self.assignment.as_ref().zip(self.checkout.as_ref());
-        both.is_some_and(|(own, checkout)| own.is_finishing_merge(checkout))
+        both.is_some_and(|(assignment, checkout)| assignment.is_finishing_merge(checkout))
     }
 
     pub fn path(&self) -> Option<&Path> {
         match &self.checkout {
             Some(checkout) => Some(&checkout.root),
-            None => self.assignment.as_ref().map(|own| &*own.path),
+            None => self.assignment.as_ref().map(|assignment| &*assignment.path),
         }
     }
 
@@ -281,7 +281,7 @@ impl Worktree {
     }
 
     pub fn assigned_target(&self) -> Option<&Branch> {
-        self.assignment.as_ref().map(|own| &own.target)
+        self.assignment.as_ref().map(|assignment| &assignment.target)
     }
 
     /// Whether it is a person's own: unassigned, and on a branch that is no agent branch.

@@ -97,7 +97,7 @@ pub fn usable_holder(repo: &Repo, branch: &Branch, policy: &Policy) -> Result<Op
 fn hidden_edits(repo: &Repo, checkout: &Checkout, changes: &[Change]) -> Result<Vec<RepoPath>> {
     let differs = changes.iter().any(|change| {
         let file = change.path.on_disk(&checkout.root);
-        change.old.is_some_and(|old| repo.hash_file(&file).is_ok_and(|own| own != old.id))
+        change.old.is_some_and(|old| repo.hash_file(&file).is_ok_and(|hashed| hashed != old.id))
     });
     if differs { repo.hidden_edits(checkout) } else { Ok(Vec::new()) }
 }

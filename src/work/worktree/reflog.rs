@@ -78,13 +78,13 @@ pub fn excesses(
     assignment: Option<&Assignment>,
     allowed: Capabilities,
 ) -> Vec<Excess> {
-    let mark = assignment.and_then(|own| own.mark.as_ref());
+    let mark = assignment.and_then(|assignment| assignment.mark.as_ref());
     let mut excesses = Vec::new();
     let audited = mark.map_or(log, |mark| mark.entries_after(log));
     for (index, entry) in audited.iter().enumerate() {
         if aborts_a_sequence(&audited[..=index])
             || entry.message.ends_with(git::OWN_SPELLING)
-            || assignment.is_some_and(|own| finishes_hand_over(repo, entry, own))
+            || assignment.is_some_and(|assignment| finishes_hand_over(repo, entry, assignment))
         {
             continue;
         }
@@ -186,8 +186,9 @@ pub fn intakes(repo: &Repo, log: &[LogEntry], assignment: Option<&Assignment>) -
 pub fn is_complete(log: &[LogEntry], branch: Option<&Branch>) -> bool {
     log.first().is_some_and(|first| {
         let source = first.message.strip_prefix("branch: Created from ");
-        let is_fork = source
-            .is_some_and(|source| branch.is_none_or(|own| !source.ends_with(&format!("/{own}"))));
+        let is_fork = source.is_some_and(|source| {
+            branch.is_none_or(|branch| !source.ends_with(&format!("/{branch}")))
+        });
         first.old.is_none() && (is_fork || first.message == DISPATCH_ACTION || branch.is_none())
     })
 }

@@ -104,7 +104,10 @@ impl<'s> WorkerCheck<'s> {
     }
 
     pub fn is_finishing_merge(&self) -> bool {
-        self.caller.assignment.as_ref().is_some_and(|own| own.is_finishing_merge(&self.checkout))
+        self.caller
+            .assignment
+            .as_ref()
+            .is_some_and(|assignment| assignment.is_finishing_merge(&self.checkout))
     }
 
     pub fn check_operation(&mut self) -> Result<()> {

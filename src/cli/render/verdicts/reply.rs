@@ -56,8 +56,9 @@ fn item(judged: &Judged<'_>, finding: &Finding, links: &Links) -> String {
         text += &format!(" ({})", markdown_with_code(hint));
     }
 
-    let cited =
-        |found: &&Match<'_>| finding.record.as_ref().is_some_and(|own| own.id == found.record.id);
+    let cited = |found: &&Match<'_>| {
+        finding.record.as_ref().is_some_and(|cited| cited.id == found.record.id)
+    };
     if let Some(other) = shown(judged).into_iter().skip(1).find(cited) {
         text += &format!(" See {}.", links.record(other.record));
     }

@@ -20,7 +20,7 @@ pub(super) fn style(verdict: Verdict) -> Style {
 /// `shown` are the records that follow it.
 pub(super) fn meaning(judged: &Judged<'_>, shown: &[&Match<'_>]) -> &'static str {
     let is_change = judged.governed.is_some();
-    let has_no_answer = judged.findings.iter().any(|own| own.code == Code::JudgeFailed);
+    let has_no_answer = judged.findings.iter().any(|finding| finding.code == Code::JudgeFailed);
     let is_close = shown.first().is_some_and(|found| found.relation == Relation::Rejected);
     match judged.verdict {
         Verdict::Conflict => "This breaks a rule that the project has decided on.",
@@ -59,7 +59,7 @@ pub(super) fn shown<'j, 'b>(judged: &'j Judged<'b>) -> Vec<&'j Match<'b>> {
     let is_cited = |found: &&Match<'_>| {
         let path = found.record.path.text();
         judged.findings.iter().any(|finding| {
-            finding.record.as_ref().is_some_and(|own| own.path.as_deref() == Some(&*path))
+            finding.record.as_ref().is_some_and(|cited| cited.path.as_deref() == Some(&*path))
         })
     };
 

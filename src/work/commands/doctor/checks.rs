@@ -80,7 +80,7 @@ pub(super) fn hooks(doctor: &Doctor<'_>) -> Result<Vec<Finding>> {
     }
 
     for worktree in doctor.worktrees {
-        let absent = worktree.sound().and_then(|own| problems::absent_hooks(repo, own));
+        let absent = worktree.sound().and_then(|checkout| problems::absent_hooks(repo, checkout));
         findings.extend(absent.map(|finding| finding.about(&worktree.name)));
     }
 
@@ -170,8 +170,10 @@ pub(super) fn leaks(doctor: &Doctor<'_>) -> Result<Vec<Finding>> {
     }
 
     for worktree in doctor.worktrees {
-        let Some(before) =
-            worktree.assignment.as_ref().and_then(|own| own.seen.primary_edits.as_ref())
+        let Some(before) = worktree
+            .assignment
+            .as_ref()
+            .and_then(|assignment| assignment.seen.primary_edits.as_ref())
         else {
             continue;
         };

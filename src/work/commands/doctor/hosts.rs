@@ -19,7 +19,10 @@ pub(super) fn unguarded(doctor: &Doctor<'_>) -> Result<Vec<Finding>> {
 
     for host in HOSTS.iter().filter(|host| settings::has_guard(&primary.root.join(host.file))) {
         for worktree in doctor.workers().filter(|_| !is_for_user(host)) {
-            if worktree.sound().is_none_or(|own| settings::has_guard(&own.root.join(host.file))) {
+            if worktree
+                .sound()
+                .is_none_or(|checkout| settings::has_guard(&checkout.root.join(host.file)))
+            {
                 continue;
             }
 

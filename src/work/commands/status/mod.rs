@@ -92,7 +92,7 @@ fn observe(session: &Session, worktree: &Worktree) -> (Row, Option<Judgement>) {
 
     match worktree.report(&session.repo, || Ok(row.dirty != Some(false))) {
         Ok(report) => {
-            row.report = report.map(|own| ReportSummary { kind: own.kind, note: own.note })
+            row.report = report.map(|report| ReportSummary { kind: report.kind, note: report.note })
         }
         Err(error) => row.findings.extend(error.findings()),
     }

@@ -153,8 +153,8 @@ impl Row {
             head: worktree.head.commit,
             is_assigned: worktree.assignment.is_some(),
             is_missing: worktree.link == Link::FolderGone,
-            role: worktree.assignment.as_ref().map(|own| own.role.clone()),
-            task: worktree.assignment.as_ref().and_then(|own| own.task.clone()),
+            role: worktree.assignment.as_ref().map(|assignment| assignment.role.clone()),
+            task: worktree.assignment.as_ref().and_then(|assignment| assignment.task.clone()),
             only: worktree
                 .assignment
                 .as_ref()

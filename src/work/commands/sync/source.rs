@@ -111,7 +111,11 @@ impl Incoming {
         assignment: &Assignment,
     ) -> Result<Self> {
         let repo = &session.repo;
-        let known = assignment.published.as_ref().map(|own| own.last_known(repo)).transpose()?;
+        let known = assignment
+            .published
+            .as_ref()
+            .map(|published| published.last_known(repo))
+            .transpose()?;
         if let Some(from) = assignment.remote_branch(repo)
             && let Some(commit) = known.flatten().or(repo.last_seen(&from)?)
         {

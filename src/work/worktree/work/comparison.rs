@@ -133,7 +133,8 @@ impl<'a> Comparison<'a> {
         let bounds = self.bounds(commit, landings)?;
         for cancelled in self.cancelled_below(&bounds, landings)?.into_iter().rev() {
             let again = self.repo.commits_without(cancelled.to, &[cancelled.from, self.onto])?;
-            let again: Vec<_> = again.into_iter().filter(|own| !commits.contains(own)).collect();
+            let again: Vec<_> =
+                again.into_iter().filter(|commit| !commits.contains(commit)).collect();
             commits.extend(again);
         }
         Ok(commits)
