@@ -169,3 +169,19 @@ fn a_child_is_published_only_if_its_merge_keeps_the_rules() {
     lab.sh("r", "ci f SPDX 1 2 3 4; git push -q; git msd publish p");
     lab.msd("r", "publish c").refused(1, "breaks-rule");
 }
+
+#[test]
+fn reverted_work_does_not_take_its_own_landing_in_from_below() {
+    let lab = Lab::trusting("verify = 'true'")
+        .then("r", "ci policy/worktrees.toml \"keep_both = ['list']\"; ci list top");
+    lab.sh("r", "git msd dispatch a --path ../a; (cd ../a; ci lower)");
+    lab.sh("r", "git msd dispatch b --on a --path ../b; (cd ../b; ci upper; ci list top b)");
+    lab.sh("r", "git msd land a b --reap; ci list top b later");
+    // The work of b no longer fits the target, so it comes back on what it first landed on.
+    lab.sh("r", "git msd revert a -m wrong; git msd revert b -m wrong");
+
+    let refusal = lab.msd("r", "sync b").refused(1, "unlanded");
+    assert_says(&refusal["message"], "the revert of this work");
+    lab.follow(&refusal);
+    assert!(lab.has("b/upper") && lab.has("b/lower"));
+}

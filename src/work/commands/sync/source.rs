@@ -1,12 +1,12 @@
 //! What `sync` brings into a worktree.
 
 use crate::finding::{Code, Context, Finding, Result, hint, refuse_on_error};
-use crate::git::Oid;
+use crate::git::{Oid, Repo};
 use crate::task::session::Session;
-use crate::task::store::{Assignment, Name};
+use crate::task::store::{Assignment, Landing, Name};
 use crate::work::landing::{turn, upstream};
 use crate::work::worktree::stack::{self, StackedOn};
-use crate::work::worktree::{Planned, Provenance, Work, Worktree};
+use crate::work::worktree::{Planned, Provenance, Work, Worktree, landing_in_force};
 
 pub struct Incoming {
     pub commit: Oid,
@@ -88,6 +88,11 @@ impl Incoming {
                 let message = format!("{lead} that it has already");
                 return Err(Finding::error(Code::Unlanded, message).hint(sync).into());
             }
+            // The work would pass for a part of its base, and go when the revert comes in.
+            if has_reverted_work(repo, worktree, commit)? {
+                let message = format!("{lead}, among them the revert of this work");
+                return Err(Finding::error(Code::Unlanded, message).hint(sync).into());
+            }
             stale_parent = Some(Finding::note(Code::Unlanded, lead).hint(sync));
         }
 
@@ -163,4 +168,12 @@ fn start_after_pull(
 
     let is_newer = repo.holds(shared, assignment.basis.start)? && !repo.contains(tip, shared)?;
     Ok(is_newer.then_some(shared))
+}
+
+/// Whether `commit` still has a landing of this worktree's that `revert` has given back to it.
+fn has_reverted_work(repo: &Repo, worktree: &Worktree, commit: Oid) -> Result<bool> {
+    let given_back = worktree.history.landings.iter().filter(|landing| landing.is_given_back);
+    let as_landed: Vec<_> =
+        given_back.map(|landing| Landing { is_given_back: false, ..landing.clone() }).collect();
+    Ok(landing_in_force(repo, &as_landed, commit)?.is_some())
 }
