@@ -32,17 +32,8 @@ impl Repo {
         if self.config("core.fsmonitor").is_some_and(|monitor| monitor != "false") {
             return None;
         }
-        let hash = self.gix().object_hash();
-        // git does not verify the index's checksum either.
-        let skips_checksum = true;
         let index =
-            File::at(checkout.index_file(), hash, skips_checksum, Default::default()).ok()?;
-        let head = self.commit(self.head(&checkout.git_dir).ok()?.commit?).ok()?;
-        let is_head =
-            index.tree().is_some_and(|tree| tree.num_entries.is_some() && tree.id == head.tree.0);
-        if !is_head || !index.entries().iter().all(is_plain) {
-            return None;
-        }
+            self.index_of_head(checkout).filter(|index| index.entries().iter().all(is_plain))?;
 
         let found = AtomicUsize::new(0);
         let folders = parallel::map_in_batches(&listings(&index), |(folder, listing)| {
@@ -56,6 +47,22 @@ impl Repo {
         let suspects = folders.into_iter().collect::<Option<Vec<_>>>()?.concat();
         (suspects.len() <= MOST_SUSPECTS && !suspects.contains(&RepoPath::default()))
             .then_some(suspects)
+    }
+
+    /// Whether the index says of itself that nothing is staged. If not, only git can tell.
+    pub fn is_plainly_unstaged(&self, checkout: &Checkout) -> bool {
+        self.index_of_head(checkout).is_some()
+    }
+
+    fn index_of_head(&self, checkout: &Checkout) -> Option<File> {
+        // git does not verify the index's checksum either.
+        let skips_checksum = true;
+        let hash = self.gix().object_hash();
+        let index =
+            File::at(checkout.index_file(), hash, skips_checksum, Default::default()).ok()?;
+        let head = self.commit(self.head(&checkout.git_dir).ok()?.commit?).ok()?;
+        let tree = index.tree().filter(|tree| tree.num_entries.is_some())?;
+        (tree.id == head.tree.0).then_some(index)
     }
 
     fn suspects_in(

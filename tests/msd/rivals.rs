@@ -335,3 +335,15 @@ fn one_who_checks_the_target_out_as_it_moves_gets_its_new_files() {
     assert_eq!(lab.sh("r", "git status --short --branch; cat work"), "## main\nwork");
     assert_eq!(lab.sh("r", "git reflog main | grep -c 'msd land'"), "1");
 }
+
+#[test]
+fn an_old_index_that_is_written_back_during_a_landing_is_mended() {
+    let lab = Lab::worked();
+    let git = lab.sh(".", "command -v git");
+    let late = "case \"$*\" in *'merge --quiet'*) cp ../old-index .git/index;; esac";
+    lab.write("shim/git", format!("#!/bin/sh\n{git} \"$@\"; code=$?\n{late}\nexit $code\n"));
+
+    lab.sh("r", "cp .git/index ../old-index; chmod +x ../shim/git");
+    lab.sh("r", "PATH=$PWD/../shim:$PATH git-msd land a");
+    assert_eq!(lab.sh("r", "git status --short; git ls-files work"), "work");
+}

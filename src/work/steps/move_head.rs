@@ -4,7 +4,9 @@ use serde::{Deserialize, Serialize};
 
 use super::{keep_commits, undo_files};
 use crate::finding::{Code, Context, Error, Finding, Result, refuse_on_error};
-use crate::git::{self, Branch, Checkout, Dirt, Head, HeldBack, LogEntry, Oid, Repo, Scope};
+use crate::git::{
+    self, Branch, Change, Checkout, Dirt, Head, HeldBack, LogEntry, Oid, Repo, Scope,
+};
 use crate::task::session::Session;
 use crate::task::store::{Assignment, Mark};
 use crate::work::worktree::{obstacles, other_gits, problems, reflog};
@@ -132,7 +134,7 @@ impl HeadMove {
         // A hook that fails afterwards has not kept it from arriving.
         if self.has_arrived(repo)? {
             return if self.settle_arrival(session, name)? {
-                Ok(())
+                self.mend_index(repo)
             } else {
                 Err(self.lost_race())
             };
@@ -170,6 +172,28 @@ impl HeadMove {
             return self.settle_arrival(session, name);
         }
         self.undo(session, name).map(|_| false)
+    }
+
+    /// A git that began during the move may write back the index that it had read before. The files
+    /// are then new and the index is old, so the user's next commit would undo the move.
+    fn mend_index(&self, repo: &Repo) -> Result<()> {
+        let checkout = &self.checkout;
+        if other_gits::wait_for_writers(checkout).is_some()
+            || repo.is_plainly_unstaged(checkout)
+            || repo.head(&checkout.git_dir)?.commit != Some(self.to)
+        {
+            return Ok(());
+        }
+
+        let staged = repo.staged(checkout, Some(self.to), None)?;
+        let is_undone = |change: &&Change| {
+            let file = repo.hash_file(&change.path.on_disk(&checkout.root)).ok();
+            staged.iter().any(|entry| entry.path == change.path && entry.new == change.old)
+                && file == change.new.map(|new| new.id)
+        };
+        let changes = repo.changes(self.from.commit, self.to)?;
+        let undone: Vec<_> = changes.iter().filter(is_undone).collect();
+        if undone.is_empty() { Ok(()) } else { repo.stage(checkout, &undone) }
     }
 
     fn lost_race(&self) -> Error {
