@@ -119,7 +119,7 @@ pub fn measure(folder: &Path, source: Option<&str>) {
     do_git(&primary, &["add .", "commit -m policy"]);
     measure::header();
     fresh_checkouts(folder, &primary);
-    refresh(&[primary.clone()]);
+    refresh(std::slice::from_ref(&primary));
 
     let (ours, plain, worktrunk) =
         (Tool::msd(&primary), Tool::git(&primary), Tool::worktrunk(&primary));

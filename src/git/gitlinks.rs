@@ -179,7 +179,8 @@ fn move_to(folder: &Path, original: &Path, commit: Oid) -> Result<()> {
     let fetch = || git_in(folder).run("fetch --quiet --no-recurse-submodules");
 
     // The remote comes first, so that the clone knows which commits are published.
-    if !has_commit() && !(fetch().stdout().is_ok() && has_commit()) {
+    let is_there = has_commit() || fetch().stdout().is_ok() && has_commit();
+    if !is_there {
         let from_user = fetch().arg(original).arg(&commit).stdout();
         from_user.or_else(|_| fetch().args(["origin", &commit]).stdout())?;
     }

@@ -136,7 +136,7 @@ impl Wording<'_> {
         let diff = self.worktree.command("diff");
         let changes = self.worktree.command("review").with("--changes TEXT");
         hint!(
-            "read `{diff}`; if it is sound, `{}`, and if not, `{changes}`",
+            "if the work is sound, `{}`, and if not, `{changes}`; `{diff}` shows it",
             approval(self.worktree, self.judged.work.tip)
         )
     }
