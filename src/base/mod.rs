@@ -19,6 +19,7 @@ pub mod progress;
 pub mod relocate;
 pub mod repo_path;
 pub mod serialize;
+pub mod tally;
 pub mod token;
 pub mod tool_folders;
 pub mod transplant;

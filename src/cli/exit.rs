@@ -37,6 +37,7 @@ impl Printer {
     pub fn of(invocation: &Invocation) -> Self {
         Self { style: ExitStyle::Usual, format: invocation.format, color: invocation.color }
     }
+
     /// Prints the result, and returns the exit code.
     pub fn finish(self, mut output: Output) -> u8 {
         match self.style {

@@ -11,7 +11,6 @@ use crate::base::{disk, relocate};
 use crate::finding::Result;
 
 /// The commit that a tree names for a submodule.
-#[derive(PartialEq)]
 pub struct Gitlink {
     pub path: RepoPath,
     pub commit: Oid,
@@ -45,6 +44,11 @@ impl Gitlink {
 }
 
 impl Checkout {
+    /// Whether a submodule is checked out at `path`.
+    pub fn has_submodule_at(&self, path: &RepoPath) -> bool {
+        is_checked_out(&path.on_disk(&self.root))
+    }
+
     /// The commit that the submodule at `path` has checked out, if it is checked out.
     pub fn submodule_commit(&self, path: &RepoPath) -> Option<Oid> {
         commit_of(&path.on_disk(&self.root))

@@ -65,6 +65,7 @@ impl Repo {
     pub fn move_files(&self, checkout: &Checkout, from: Oid, to: Oid) -> Result<()> {
         move_files(|| self.git_in(checkout), from, to)
     }
+
     /// Makes the changes in the checkout's own index.
     pub fn stage(&self, checkout: &Checkout, changes: &[&Change]) -> Result<()> {
         stage(self.git_in(checkout), changes)

@@ -1,6 +1,6 @@
 //! Uncommitted state. It comes from git, since gix's own status fails on a sparse index and can miss edits.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::path::Path;
 
 use super::entry::parse_raw_diff;
@@ -248,6 +248,18 @@ impl Repo {
             git = git.env("GIT_INDEX_FILE", index);
         }
         parse_raw_diff(&git.args(["--ignore-submodules=none", &head.to_string(), "--"]).stdout()?)
+    }
+
+    /// Those of `changes`, which have led to `head`, for which the index still has the old entry.
+    pub fn lacking_in_index<'c>(
+        &self,
+        checkout: &Checkout,
+        head: Oid,
+        changes: &'c [Change],
+    ) -> Result<Vec<&'c Change>> {
+        let staged = self.staged(checkout, Some(head), None)?;
+        let staged: HashMap<_, _> = staged.iter().map(|entry| (&entry.path, entry.new)).collect();
+        Ok(changes.iter().filter(|change| staged.get(&change.path) == Some(&change.old)).collect())
     }
 
     /// Whether git refuses the index itself, rather than failing for a passing cause.

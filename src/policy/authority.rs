@@ -82,6 +82,7 @@ impl Authority {
             Next::owner("adopt").arg(name).with("--update --as").arg(policy.roles.default_role());
         format!("; a person who works there alone runs `{lift}` in the primary checkout")
     }
+
     /// The refusal for a path outside the assignment's `--only`.
     pub fn scope_refusal(&self, path: &RepoPath) -> Option<Finding> {
         if self.only.is_empty() || self.only.deciding(|glob| glob.covers(path)).is_some() {

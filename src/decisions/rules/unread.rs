@@ -31,6 +31,7 @@ impl RuleCheck<'_> {
         };
         Ok(names.iter().map(refusal).collect())
     }
+
     /// An unread folder is an error if it may hold rules, unless the change fixes that.
     pub(super) fn unread_folders(&self, range: &Range) -> Result<Vec<Finding>> {
         let unread = self.policy.unread_folders()?;

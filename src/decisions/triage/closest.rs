@@ -159,12 +159,12 @@ impl Triage<'_> {
 
     /// How much the proposal looks like a request for something rejected: how close its opening is to the
     /// closest rejection, and whether it asks for anything at all.
-    pub(super) fn priority(&self, search: &Search<'_>) -> f64 {
+    pub(super) fn priority(&self, search: &Search<'_>, intent: f32) -> f64 {
         let opening = search.opening();
         let index = &self.ranking.rejections;
         let closest =
             index.ranked(&index.query(opening.iter().copied())).first().map(|best| best.closeness);
 
-        rounded(closest.unwrap_or(0.0) + INTENT_WEIGHT * search.intent())
+        rounded(closest.unwrap_or(0.0) + INTENT_WEIGHT * intent)
     }
 }

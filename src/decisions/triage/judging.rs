@@ -170,6 +170,7 @@ impl Triage<'_> {
         hits.dedup_by(|a, b| a.finding == b.finding);
 
         let search = rank::Search { proposal, blocks: &blocks, asked };
+        let intent = search.intent();
         let leading = hits.first().filter(|hit| hit.verdict != Verdict::NoRule);
         let against_first = hits
             .iter()
@@ -180,8 +181,8 @@ impl Triage<'_> {
             title: proposal.title.clone(),
             verdict: leading.map_or(Verdict::NoRule, |hit| hit.verdict),
             decided_by: leading.map(|hit| hit.by),
-            priority: self.priority(&search),
-            is_upkeep: reading == Reading::Prose && search.intent() <= -1.0,
+            priority: self.priority(&search, intent),
+            is_upkeep: reading == Reading::Prose && intent <= -1.0,
             claims: against_first.filter_map(|hit| hit.claim.clone()).collect(),
             matches: self.closest(&search, &hits),
             findings: hits.into_iter().map(|hit| hit.finding).chain(self.slips(proposal)).collect(),

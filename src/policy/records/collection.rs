@@ -26,6 +26,7 @@ impl Collection {
     pub fn new(files: Files, folders: Vec<Folder>) -> Self {
         Self { files, folders, vocabulary: Vocabulary::default(), imported: Vec::new() }
     }
+
     /// Every file in the folders, once, with the kind of the innermost folder that holds it.
     pub fn all_files(&self) -> Result<Vec<(Item, RecordKind)>> {
         let mut folders: Vec<_> = self.folders.iter().collect();

@@ -29,9 +29,9 @@ impl Caller {
     }
 
     pub fn require(&self, capability: Capability) -> Result<()> {
+        let Some(refusal) = self.refusal(capability) else { return Ok(()) };
         let alone = self.authority.way_out_for_a_person(&self.policy);
-        let hint = || hint!("{}{alone}", self.instead_of(capability));
-        refuse_on_error(self.refusal(capability).map(|refusal| refusal.hint(hint()))).map(drop)
+        refuse_on_error([refusal.hint(hint!("{}{alone}", self.instead_of(capability)))]).map(drop)
     }
 
     /// As [`Self::require`] for `worktree`. An owner who has stepped into a worker's folder is told

@@ -84,6 +84,7 @@ impl fmt::Display for EventKind {
 impl Event {
     /// The detail of an agent's end, where it has reported and then exited with nothing left over.
     pub const PLAIN_EXIT: &str = "the agent reported, and exited";
+
     /// One that is happening now.
     pub fn new(kind: EventKind, name: impl ToString, commit: Option<Oid>, detail: &str) -> Self {
         // A command's output stays in its own log, which the detail names.

@@ -6,10 +6,9 @@
 //! worktree       ours-----merge---tip     `tip` has what `ours` had where `theirs` had changed it.
 //! ```
 
-use std::collections::HashMap;
-
 use crate::base::limits::CHANGED_FILE_BYTES;
 use crate::base::repo_path::RepoPath;
+use crate::base::tally;
 use crate::finding::Result;
 use crate::git::{Gitlink, Oid, Repo};
 use crate::project_commands;
@@ -96,8 +95,7 @@ pub fn paths(repo: &Repo, worktree: &Worktree, judged: &Judgement) -> Result<Vec
 }
 
 fn counts<'t>(items: impl Iterator<Item = &'t str>) -> impl Fn(&str) -> usize {
-    let mut counts: HashMap<_, usize> = HashMap::new();
-    items.for_each(|item| *counts.entry(item).or_default() += 1);
+    let counts = tally::of(items);
     move |item| counts.get(item).copied().unwrap_or(0)
 }
 

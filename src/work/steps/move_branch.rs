@@ -1,7 +1,5 @@
 //! Moving a branch that is checked out nowhere, by compare-and-swap.
 
-use std::collections::HashMap;
-
 use serde::{Deserialize, Serialize};
 
 use super::keep_files;
@@ -61,12 +59,7 @@ impl BranchMove {
             return Ok(false);
         }
 
-        let staged = repo.staged(&holder, Some(self.to), None)?;
-        let staged: HashMap<_, _> =
-            staged.iter().map(|change| (&change.path, change.new)).collect();
-        let has_old_files =
-            changes.iter().all(|change| staged.get(&change.path) == Some(&change.old));
-        if !has_old_files {
+        if repo.lacking_in_index(&holder, self.to, &changes)?.len() < changes.len() {
             return Ok(false);
         }
 

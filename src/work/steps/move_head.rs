@@ -4,9 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{keep_commits, undo_files};
 use crate::finding::{Code, Context, Error, Finding, Result, refuse_on_error};
-use crate::git::{
-    self, Branch, Change, Checkout, Dirt, Head, HeldBack, LogEntry, Oid, Repo, Scope,
-};
+use crate::git::{self, Branch, Checkout, Dirt, Head, HeldBack, LogEntry, Oid, Repo, Scope};
 use crate::task::session::Session;
 use crate::task::store::{Assignment, Mark};
 use crate::work::worktree::{obstacles, other_gits, problems, reflog};
@@ -185,14 +183,12 @@ impl HeadMove {
             return Ok(());
         }
 
-        let staged = repo.staged(checkout, Some(self.to), None)?;
-        let is_undone = |change: &&Change| {
-            let file = repo.hash_file(&change.path.on_disk(&checkout.root)).ok();
-            staged.iter().any(|entry| entry.path == change.path && entry.new == change.old)
-                && file == change.new.map(|new| new.id)
-        };
         let changes = repo.changes(self.from.commit, self.to)?;
-        let undone: Vec<_> = changes.iter().filter(is_undone).collect();
+        let mut undone = repo.lacking_in_index(checkout, self.to, &changes)?;
+        undone.retain(|change| {
+            repo.hash_file(&change.path.on_disk(&checkout.root)).ok()
+                == change.new.map(|new| new.id)
+        });
         if undone.is_empty() { Ok(()) } else { repo.stage(checkout, &undone) }
     }
 

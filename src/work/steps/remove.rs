@@ -10,7 +10,7 @@ use super::keep_files::FileFilter;
 use super::{Done, DoneKind, Kept, keep_commits};
 use crate::base::{disk, relocate};
 use crate::finding::{Context, Result, ensure};
-use crate::git::{Branch, Checkout, Dirt, EntryKind, Head, Link, Oid, Repo, git_dir};
+use crate::git::{Branch, Checkout, Dirt, Gitlink, Head, Link, Oid, Repo, git_dir};
 use crate::policy::Disposable;
 use crate::task::session::Session;
 use crate::task::store::layout::RecordId;
@@ -265,10 +265,8 @@ impl Removal {
         if self.entry.cause != Cause::Reaped || !git_dir::has_submodules(&trashed.git_dir) {
             return Ok(());
         }
-        for file in repo.changes(None, head)?.iter() {
-            if file.new.is_some_and(|entry| entry.kind == EntryKind::Submodule) {
-                repo.drop_untouched_submodule(trashed, &file.path)?;
-            }
+        for link in repo.changes(None, head)?.iter().filter_map(Gitlink::after) {
+            repo.drop_untouched_submodule(trashed, &link.path)?;
         }
         Ok(())
     }

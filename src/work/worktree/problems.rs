@@ -113,7 +113,7 @@ pub fn unless_behind<'p>(
     edited: impl IntoIterator<Item = &'p RepoPath>,
     hint: Hint,
 ) -> Hint {
-    if !edited.into_iter().any(|path| is_checked_out_submodule(checkout, path)) {
+    if !edited.into_iter().any(|path| checkout.has_submodule_at(path)) {
         return hint;
     }
     let update = git_in(checkout).with("submodule update");
@@ -132,10 +132,6 @@ pub fn commit_hint(checkout: &Checkout, hidden: &[RepoPath]) -> String {
     format!(
         "git has been told to overlook edits, which `{git} update-index --no-assume-unchanged -- {paths} && {git} update-index --no-skip-worktree -- {paths}` undoes; then commit them"
     )
-}
-
-fn is_checked_out_submodule(checkout: &Checkout, path: &RepoPath) -> bool {
-    disk::exists(&path.on_disk(&checkout.root).join(".git"))
 }
 
 pub fn staged(checkout: &Checkout, dirt: &Dirt) -> Option<Finding> {

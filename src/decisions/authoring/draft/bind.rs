@@ -29,8 +29,8 @@ pub fn bind(session: &Session, ids: &[String], mode: Mode) -> Result<Written> {
         let record = policy.records()?.find(id)?;
         let nothing =
             || Finding::error(Code::NotFound, format!("{} has no drafted rule here", record.id));
-        let rules = policy
-            .rulebook()?
+        let book = policy.rulebook()?;
+        let rules = book
             .of_record(&record.path)
             .filter(|rules| !rules.is_imported())
             .ok_or_else(nothing)?;
@@ -43,7 +43,6 @@ pub fn bind(session: &Session, ids: &[String], mode: Mode) -> Result<Written> {
         };
 
         // Once such a rule binds, the policy contradicts itself, and no command runs under it.
-        let book = policy.rulebook()?;
         let mut broken = policy.contradictions(book);
         broken.retain(|found| found.rules.path == rules.path);
         let refusal = |found| {

@@ -141,6 +141,7 @@ impl Search<'_> {
         // The title stands first, and again as the first block.
         intent::of(self.proposal, self.opening().get(2..).unwrap_or_default())
     }
+
     /// The proposal's title, which so counts twice, and its first words.
     pub fn opening(&self) -> Vec<&str> {
         let mut texts = vec![self.proposal.title.as_str()];

@@ -1,10 +1,10 @@
 //! Keeping both sides of a conflict in which each has only added lines.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::BTreeSet;
 
 use bstr::ByteSlice;
 
-use crate::base::wording;
+use crate::base::{tally, wording};
 
 /// Longer than any marker that a file is likely to hold as text.
 const MARKER: usize = 61;
@@ -39,11 +39,7 @@ pub fn take_back(landed: &[u8], now: &[u8], before: &[u8]) -> Option<Vec<u8>> {
     };
 
     // A merge takes a line that has moved for one that was deleted and added anew, and leaves it in.
-    let [in_before, in_landed, in_now] = [before, landed, now].map(|text| {
-        let mut counts: HashMap<_, usize> = HashMap::new();
-        text.lines().for_each(|line| *counts.entry(line).or_default() += 1);
-        counts
-    });
+    let [in_before, in_landed, in_now] = [before, landed, now].map(|text| tally::of(text.lines()));
     Some(lines_but(&merged, |line| {
         !in_before.contains_key(line) && in_landed.get(line) == in_now.get(line)
     }))

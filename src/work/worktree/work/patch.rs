@@ -10,6 +10,7 @@ use std::sync::Arc;
 
 use crate::base::limits::CHANGED_FILE_BYTES;
 use crate::base::repo_path::RepoPath;
+use crate::base::tally;
 use crate::finding::Result;
 use crate::git::{self, Change, EntryKind, Files, Oid, Repo, TreeEntry};
 
@@ -95,12 +96,6 @@ impl<'r> Patches<'r> {
     }
 }
 
-fn line_counts(text: &[u8]) -> HashMap<&[u8], usize> {
-    let mut counts = HashMap::new();
-    text.lines().for_each(|line| *counts.entry(line).or_default() += 1);
-    counts
-}
-
 fn hash(line: &[u8]) -> u64 {
     let mut hasher = DefaultHasher::new();
     hasher.write(line);
@@ -124,7 +119,7 @@ fn extends(repo: &Repo, ours: &Change, theirs: &Change) -> bool {
             None => (text_of(repo, ours.new).filter(|_| theirs.old.is_none())?, Vec::new()),
         };
         let made = text_of(repo, theirs.new)?;
-        let [olds, wanteds, mades] = [&old, &wanted, &made].map(|text| line_counts(text));
+        let [olds, wanteds, mades] = [&old, &wanted, &made].map(|text| tally::of(text.lines()));
         let has_all = keeps_in_place(&wanted, &made, |line| wanteds.get(line) > olds.get(line));
         let has_come_back = |(line, &before): (&&[u8], &usize)| {
             let [wanted, made] =
@@ -175,7 +170,7 @@ pub fn has_all_deleted_lines(repo: &Repo, change: &Change, file: Option<TreeEntr
     else {
         return false;
     };
-    let [mut deleted, in_new, in_file] = [&old, &new, &file].map(|text| line_counts(text));
+    let [mut deleted, in_new, in_file] = [&old, &new, &file].map(|text| tally::of(text.lines()));
     deleted.retain(|line, _| !in_new.contains_key(line));
     !deleted.is_empty() && deleted.keys().all(|line| in_file.contains_key(line))
 }
